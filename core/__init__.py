@@ -5,10 +5,10 @@ from typing import Any
 
 # Loaded on first use, so that the commands that need none of them start at once.
 _HOMES = {
-    "Model": "model",
+    "Model": "model.model",
     "PerceptuiError": "errors",
     "export": "api",
-    "load_model": "sources",
+    "load_model": "formats.sources",
     "predict": "api",
     "train": "api",
 }

@@ -8,19 +8,19 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from perceptui.core import run
-from perceptui.core.config import Config, with_settings
 from perceptui.core.data.cells import Cells, Coded, NumberCells, TextCells
-from perceptui.core.data.encoding import Column
+from perceptui.core.data.encoder import Column
 from perceptui.core.data.names import unique_names
-from perceptui.core.data.reading import read_table
+from perceptui.core.data.reading.files import read_table
 from perceptui.core.data.table import Table
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.model import Model
-from perceptui.core.options import full_key, parse_setting
-from perceptui.core.predictions import prediction_columns
-from perceptui.core.recipes import with_recipe
-from perceptui.core.sources import Opened, open_sources, suited_to
+from perceptui.core.formats.sources import Opened, open_sources, suited_to
+from perceptui.core.model.config import Config, with_settings
+from perceptui.core.model.model import Model
+from perceptui.core.model.options import full_key, parse_setting
+from perceptui.core.model.predictions import prediction_columns
+from perceptui.core.model.recipes import with_recipe
+from perceptui.core.training import run
 
 Data = str | Path | pd.DataFrame | np.ndarray | list
 
@@ -68,7 +68,7 @@ def export(
     force: bool = False,
 ) -> str:
     """Write a sketch folder, and say how far its arithmetic is from the float model."""
-    from perceptui.core.firmware.boards import find_board
+    from perceptui.core.boards import find_board
     from perceptui.core.firmware.quantize import quantize
     from perceptui.core.firmware.sketch import export_sketch
 

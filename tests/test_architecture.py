@@ -9,11 +9,11 @@ from tests.conftest import ROOT
 UI = ("perceptui.tui", "textual", "plotext", "rich", "typer")
 DEVICE = ("perceptui.core.device", *UI)
 FIRMWARE = ("perceptui.core.firmware", *DEVICE)
-MODEL = ("perceptui.core.model", "perceptui.core.run", *FIRMWARE)
+MODEL = ("perceptui.core.model.model", "perceptui.core.training.run", *FIRMWARE)
 BANNED = {
     "core/data/**/*.py": ("perceptui.core.net", *MODEL),
     "core/net/**/*.py": MODEL,
-    "core/model.py": FIRMWARE,
+    "core/model/model.py": FIRMWARE,
     "core/firmware/**/*.py": DEVICE,
     "core/**/*.py": UI,
     "tui/cli/*.py": ("textual", "plotext"),

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from perceptui import core
-from perceptui.core.options import OPTIONS
+from perceptui.core.model.options import OPTIONS
 from perceptui.tui.cli.main import COMMANDS
 from tests.conftest import ROOT
 from tests.core.device.boards import needs_simulator

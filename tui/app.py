@@ -20,16 +20,16 @@ from textual.widgets import Input
 
 from perceptui.core.errors import PerceptuiError
 from perceptui.tui import themes
-from perceptui.tui.ascii import AsciiFilter, terminal_needs_ascii
 from perceptui.tui.help import Palette, help_page
-from perceptui.tui.pace import FrameGate
-from perceptui.tui.painter import Painter
 from perceptui.tui.recovery import offer_recovery
-from perceptui.tui.session import Changed, Session
+from perceptui.tui.state.pace import FrameGate
+from perceptui.tui.state.session import Changed, Session
 from perceptui.tui.tabs.base import Tab
-from perceptui.tui.terminal import guard_terminal
+from perceptui.tui.terminal.ascii import AsciiFilter, terminal_needs_ascii
+from perceptui.tui.terminal.painter import Painter
+from perceptui.tui.terminal.signals import guard_terminal
+from perceptui.tui.terminal.typeahead import Typeahead
 from perceptui.tui.text import paragraphs, safe
-from perceptui.tui.typeahead import Typeahead
 from perceptui.tui.widgets.dialogs import Confirm
 from perceptui.tui.widgets.footer import KeyBar
 from perceptui.tui.widgets.header import Header, TabName

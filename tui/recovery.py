@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from textual.binding import Binding
 
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.workspace import Draft, Workspace
+from perceptui.core.training.workspace import Draft, Workspace
 from perceptui.tui.widgets.dialogs import Confirm
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perceptui.core.data.encoding import BLANK
-from perceptui.core.data.lines import LARGEST
+from perceptui.core.data.encoder import BLANK
+from perceptui.core.data.limits import LARGEST
 from perceptui.core.data.names import tidy
 from perceptui.core.data.notation import MISSING, NO_NUMBER, format_numbers, parse_numbers
 

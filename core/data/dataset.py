@@ -8,16 +8,17 @@ from pathlib import Path
 import numpy as np
 from msgspec import structs
 
-from perceptui.core.data.encoding import UNSEEN, Column, Encoder, Inputs, NumberColumn
+from perceptui.core.data.encoder import UNSEEN, Column, Encoder, Inputs, NumberColumn
 from perceptui.core.data.fitting import CLASSIFIER_MARGIN, REGRESSION_MARGIN, fit_labels, fit_number
-from perceptui.core.data.names import counted, listing, match_names
-from perceptui.core.data.population import Population, population_of
-from perceptui.core.data.reading import read_table, with_file_class
+from perceptui.core.data.groups import Population, population_of
+from perceptui.core.data.names import match_names
+from perceptui.core.data.reading.files import read_table, with_file_class
 from perceptui.core.data.roles import CHOSEN, ColumnRole, assign_roles, column_settings
 from perceptui.core.data.settings import ColumnSettings, DataSettings
 from perceptui.core.data.split import DEFAULT_HOLDBACK, Split, hold_back
 from perceptui.core.data.table import Table, join_tables, raw_values
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.wording import counted, listing
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,9 +6,9 @@ import numpy as np
 
 from perceptui.core.data.cells import TextCells
 from perceptui.core.data.dataset import Dataset
-from perceptui.core.data.encoding import LabelColumn, NumberColumn
-from perceptui.core.data.names import counted, listing
-from perceptui.core.data.population import row_patterns
+from perceptui.core.data.encoder import LabelColumn, NumberColumn
+from perceptui.core.data.groups import row_patterns
+from perceptui.core.wording import counted, listing
 
 _FEWEST_ROWS = 20
 _NEIGHBOUR_ROWS, _NEIGHBOUR_CELLS = 1500, 3_000_000

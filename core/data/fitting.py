@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from perceptui.core.data.cells import Cells, label_key
-from perceptui.core.data.encoding import BLANK, LabelColumn, NumberColumn
-from perceptui.core.data.lines import LARGEST
+from perceptui.core.data.encoder import BLANK, LabelColumn, NumberColumn
+from perceptui.core.data.limits import LARGEST
 from perceptui.core.data.names import tidy
 from perceptui.core.data.outliers import find_outliers
 from perceptui.core.data.settings import ColumnSettings, Encoding, Scaling

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.wording import listing
 
 CLASS_WORDS = frozenset({"label", "labels", "class", "classes", "category", "species"})
 TARGET_WORDS = CLASS_WORDS | {"target", "outcome", "diagnosis", "survived"}
@@ -74,15 +75,3 @@ def find_column(wanted: str, names: Sequence[str]) -> str:
     close = get_close_matches(wanted, names, n=1)
     hint = f" Did you mean '{close[0]}'?" if close else ""
     raise PerceptuiError(f"There is no column '{wanted}'.{hint} The columns are {listing(names)}.")
-
-
-def listing(items: Sequence[object], most: int = 12) -> str:
-    """ "a, b and c", cut short for a message."""
-    shown = [text if len(text := str(item)) <= 40 else f"{text[:37]}..." for item in items[:most]]
-    if len(items) > most:
-        shown.append(f"{len(items) - most:,} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

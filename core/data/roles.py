@@ -8,14 +8,7 @@ import numpy as np
 
 from perceptui.core.data.cells import Cells
 from perceptui.core.data.limits import MAX_LABELS
-from perceptui.core.data.names import (
-    CLASS_WORDS,
-    TARGET_WORDS,
-    counted,
-    find_column,
-    position_in,
-    words_in,
-)
+from perceptui.core.data.names import CLASS_WORDS, TARGET_WORDS, find_column, position_in, words_in
 from perceptui.core.data.screening import (
     is_serial,
     reason_to_ignore,
@@ -25,6 +18,7 @@ from perceptui.core.data.screening import (
 from perceptui.core.data.settings import ColumnSettings, DataSettings, Kind, Role
 from perceptui.core.data.table import Table
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.wording import counted
 
 CHOSEN = "your choice"
 _MOST_NUMBERED_CLASSES = 20

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from perceptui.core.data.names import counted
-from perceptui.core.data.population import FEWEST_OWNERS, Population
+from perceptui.core.data.groups import FEWEST_OWNERS, Population
+from perceptui.core.wording import counted
 
 DEFAULT_HOLDBACK = 20.0  # percent
 _FEWEST_ROWS = 20  # different ones, below which a held-back score would mean nothing

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from perceptui.core.data.dataset import Dataset
-from perceptui.core.data.encoding import BLANK, Column, Encoder, LabelColumn, NumberColumn
-from perceptui.core.data.names import counted
+from perceptui.core.data.encoder import BLANK, Column, Encoder, LabelColumn, NumberColumn
 from perceptui.core.data.settings import Kind
 from perceptui.core.data.table import Table, raw_values
+from perceptui.core.wording import counted
 
 
 class Histogram(NamedTuple):

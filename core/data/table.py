@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from perceptui.core.data.cells import Cells, NumberCells, join_cells, label_key
-from perceptui.core.data.encoding import BLANK, UNSEEN, Column, LabelColumn
-from perceptui.core.data.names import counted, listing, match_names, position_in
+from perceptui.core.data.encoder import BLANK, UNSEEN, Column, LabelColumn
+from perceptui.core.data.names import match_names, position_in
 from perceptui.core.data.notation import format_numbers, parse_numbers
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.wording import counted, listing
 
 
 @dataclass(eq=False, repr=False)

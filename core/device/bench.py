@@ -9,31 +9,31 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import serial
 
-from perceptui.core.data.lines import Reading
-from perceptui.core.device.capture import Take
-from perceptui.core.device.client import BoardClient
-from perceptui.core.device.guided import SETTLING_READINGS, GuidedTest
-from perceptui.core.device.link import Link
-from perceptui.core.device.listener import Listener
-from perceptui.core.device.ports import is_emulated, open_port
-from perceptui.core.device.protocol import BAUD, Answer, Identity
-from perceptui.core.device.readings import Readings
-from perceptui.core.device.sensor import COLOURS, Sensor
-from perceptui.core.device.sighting import (
+from perceptui.core.data.reading.serial_line import Reading
+from perceptui.core.device.answers import (
     Sighting,
     answer_label,
     named_values,
     pc_answer,
     raw_rows,
 )
+from perceptui.core.device.capture import Take
+from perceptui.core.device.client import BoardClient
+from perceptui.core.device.emulated.colour_sensor import COLOURS, Sensor
+from perceptui.core.device.guided import SETTLING_READINGS, GuidedTest
+from perceptui.core.device.link import Link
+from perceptui.core.device.listener import Listener
+from perceptui.core.device.ports import is_emulated, open_port
+from perceptui.core.device.protocol import BAUD, Answer, Identity
+from perceptui.core.device.readings import Readings
 from perceptui.core.device.transcript import Line, Transcript, dated_path
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import write_atomic
 
 if TYPE_CHECKING:
-    from perceptui.core.firmware.layout import Precision
+    from perceptui.core.firmware.blob import Precision
     from perceptui.core.firmware.quantize import BoardModel
-    from perceptui.core.model import Model
+    from perceptui.core.model.model import Model
 
 _FEWEST_TO_TEACH = 8
 

@@ -12,12 +12,13 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from perceptui.core.data.lines import Rejected
-from perceptui.core.data.names import counted, tidy, unique_names
+from perceptui.core.data.names import tidy, unique_names
+from perceptui.core.data.reading.serial_line import Rejected
 from perceptui.core.device.listener import Heard
 from perceptui.core.device.readings import Shape, commonest
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import explaining, spreadsheet_safe, unused_path, write_atomic
+from perceptui.core.wording import counted
 
 LABEL_COLUMN = "label"
 MOST_ROWS = 1_000_000

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Protocol
 
 import serial
 
+from perceptui.core.boards import BOARDS
 from perceptui.core.device import protocol
 from perceptui.core.device.ports import PORT_ERRORS
 from perceptui.core.device.protocol import Answer, Identity, Reply
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.firmware.boards import BOARDS
 from perceptui.core.firmware.sketch import input_codes, keys_line_up, push_room, stream_keys
 
 if TYPE_CHECKING:

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from perceptui.core.boards import Board
 from perceptui.core.device.client import BoardClient, PortChannel
+from perceptui.core.device.emulated.colour_sensor import Sensor
+from perceptui.core.device.emulated.simulator import SimulatedBoard, Simulator
 from perceptui.core.device.ports import open_port
 from perceptui.core.device.protocol import Identity
-from perceptui.core.device.sensor import Sensor
-from perceptui.core.device.simulator import SimulatedBoard, Simulator
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.firmware.boards import Board
 from perceptui.core.firmware.estimate import require_fit
 from perceptui.core.firmware.sketch import KINDS, edited_sketch, make_sketch
 from perceptui.core.firmware.toolchain import compile_sketch, upload, upload_with_avrdude

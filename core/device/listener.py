@@ -3,7 +3,7 @@
 import time
 from typing import NamedTuple
 
-from perceptui.core.data.lines import Reading, Rejected, parse_line
+from perceptui.core.data.reading.serial_line import Reading, Rejected, parse_line
 from perceptui.core.device.protocol import Answer, Identity, parse_answer, parse_identity
 from perceptui.core.device.readings import Readings
 from perceptui.core.device.transcript import Line

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, NamedTuple
 import serial
 from serial.tools.list_ports import comports
 
+from perceptui.core.boards import BOARDS
+from perceptui.core.device.emulated.colour_sensor import Sensor
 from perceptui.core.device.protocol import BAUD
-from perceptui.core.device.sensor import Sensor
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.firmware.boards import BOARDS
 
 if TYPE_CHECKING:
     from perceptui.core.firmware.quantize import BoardModel
 
 # pyserial looks here for protocol_virtual and protocol_sim.
-serial.protocol_handler_packages.append("perceptui.core.device")
+serial.protocol_handler_packages.append("perceptui.core.device.emulated")
 
 # What using an unplugged port raises. SerialException is an OSError; termios.error is not.
 PORT_ERRORS: tuple[type[Exception], ...] = (OSError,)

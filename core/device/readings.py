@@ -8,8 +8,8 @@ from statistics import median
 
 from msgspec import Struct
 
-from perceptui.core.data.lines import Reading
 from perceptui.core.data.names import unique_names
+from perceptui.core.data.reading.serial_line import Reading
 
 Shape = tuple[str, ...]
 

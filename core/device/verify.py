@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perceptui.core.data.names import counted
 from perceptui.core.device.client import BoardClient
+from perceptui.core.device.emulated.virtual import expected_answers
 from perceptui.core.device.protocol import Identity
-from perceptui.core.device.virtual import expected_answers
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.quantize import BoardModel, Report, compare
-from perceptui.core.firmware.twin import Outcome
-from perceptui.core.model import Model
+from perceptui.core.firmware.twin.runtime import Outcome
+from perceptui.core.model.model import Model
+from perceptui.core.wording import counted
 
 
 class Verification(NamedTuple):

@@ -3,14 +3,14 @@
 from bisect import bisect_left
 from typing import TYPE_CHECKING, NamedTuple
 
-from perceptui.core.data.encoding import Encoder
+from perceptui.core.boards import BOARDS, Board, Processor, find_board
+from perceptui.core.data.encoder import Encoder
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.familiar import usual_size
 from perceptui.core.firmware import costs
-from perceptui.core.firmware.boards import BOARDS, Board, Processor, find_board
-from perceptui.core.firmware.layout import MAX_COUNT, Precision
+from perceptui.core.firmware.blob import MAX_COUNT, Precision
 from perceptui.core.firmware.shape import Shape
 from perceptui.core.firmware.sketch import TRAFFIC_LIGHT, kind_for, stream_keys
+from perceptui.core.model.familiarity import usual_size
 
 if TYPE_CHECKING:
     from perceptui.core.firmware.quantize import BoardModel

@@ -9,12 +9,12 @@ from typing import NamedTuple
 from anyascii import anyascii
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from perceptui.core.data.encoding import LabelColumn
+from perceptui.core.data.encoder import LabelColumn
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.firmware.fixed import FIXED_POINT, HALVING
-from perceptui.core.firmware.layout import BITS, VERSION, Precision, Room
+from perceptui.core.firmware.blob import BITS, VERSION, Precision, Room
 from perceptui.core.firmware.quantize import BoardModel
 from perceptui.core.firmware.shape import FEATURES
+from perceptui.core.firmware.twin.fixed import FIXED_POINT, HALVING
 
 _LONGEST_NAME = 40
 _SIGNS = {"+": "PLUS", "-": "MINUS", "<": "BELOW", ">": "ABOVE"}

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from perceptui.core.data.encoding import Encoder, LabelColumn, NumberColumn, is_one_hot
-from perceptui.core.data.names import counted
+from perceptui.core.data.encoder import Encoder, LabelColumn, NumberColumn, is_one_hot
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.familiar import as_float32
-from perceptui.core.firmware.layout import MAX_CODES, MAX_COUNT, Precision, pack
+from perceptui.core.firmware.blob import MAX_CODES, MAX_COUNT, Precision, pack
 from perceptui.core.firmware.shape import Shape
 from perceptui.core.firmware.translate import translate
-from perceptui.core.firmware.twin import BlobModel, Outcome
+from perceptui.core.firmware.twin.runtime import BlobModel, Outcome
+from perceptui.core.model.familiarity import as_float32
+from perceptui.core.wording import counted
 
 if TYPE_CHECKING:
-    from perceptui.core.model import Model
+    from perceptui.core.model.model import Model
 
 MAX_CHANGED = 0.001  # the share of answers that the default precision may change
 NUMBER_TOLERANCE = 0.001  # a number has changed once it moves by this share of its usual range

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perceptui.core.familiar import as_float32
-from perceptui.core.firmware.fixed import (
+from perceptui.core.firmware.blob import Curve, Layer, Precision, neuron_type
+from perceptui.core.firmware.twin.fixed import (
     FIXED_POINT,
     GAIN_ONE,
     SOFTMAX_STEP,
     TOTAL_BITS,
     FixedPoint,
 )
-from perceptui.core.firmware.floating import LIMIT
-from perceptui.core.firmware.layout import Curve, Layer, Precision, neuron_type
+from perceptui.core.firmware.twin.floating import LIMIT
+from perceptui.core.model.familiarity import as_float32
 
 _TOTAL_LIMIT = (1 << (TOTAL_BITS - 1)) - 1
 # How far a hidden neuron may go past the sums seen, as a share of their range.

@@ -3,8 +3,8 @@
 import operator
 from typing import NamedTuple
 
-from perceptui.core.data.encoding import Column, Encoder, LabelColumn, NumberColumn, is_one_hot
-from perceptui.core.firmware.layout import (
+from perceptui.core.data.encoder import Column, Encoder, LabelColumn, NumberColumn, is_one_hot
+from perceptui.core.firmware.blob import (
     BITS,
     HEADER,
     LABELS,

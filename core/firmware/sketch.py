@@ -7,12 +7,12 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from perceptui.core.boards import Board
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import read_bytes, write_atomic
-from perceptui.core.firmware.boards import Board
 
 if TYPE_CHECKING:
-    from perceptui.core.firmware.layout import Room
+    from perceptui.core.firmware.blob import Room
     from perceptui.core.firmware.quantize import BoardModel
     from perceptui.core.firmware.shape import Shape
 
@@ -75,7 +75,7 @@ def kind_for(model: "BoardModel | Shape | None") -> str:
 
 def push_room(inputs: int, board: Board) -> "Room":
     """The largest network that a push may bring. Its buffers have to fit the board's stack."""
-    from perceptui.core.firmware.layout import Room
+    from perceptui.core.firmware.blob import Room
 
     scale = board.ram // 2048
     return Room(inputs=inputs, outputs=16 * scale, widest=64 * scale, boxes=16 * scale + 4)

@@ -14,9 +14,9 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 from serial.tools.list_ports import comports
 
+from perceptui.core.boards import Board
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import explaining
-from perceptui.core.firmware.boards import Board
 from perceptui.core.firmware.sketch import Sketch
 
 AVR_CORE = Path("/usr/share/arduino/hardware/arduino/avr")

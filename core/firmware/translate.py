@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from perceptui.core.data.encoding import (
+from perceptui.core.data.encoder import (
     BLANK,
     UNSEEN,
     Column,
@@ -14,9 +14,7 @@ from perceptui.core.data.encoding import (
     NumberColumn,
     is_one_hot,
 )
-from perceptui.core.familiar import Familiarity, as_float32
-from perceptui.core.firmware.floating import LIMIT
-from perceptui.core.firmware.layout import UNITS, Curve, Flag, Input, Layer, Precision, Program
+from perceptui.core.firmware.blob import UNITS, Curve, Flag, Input, Layer, Precision, Program
 from perceptui.core.firmware.scales import (
     RealLayer,
     Scale,
@@ -26,10 +24,12 @@ from perceptui.core.firmware.scales import (
     unit_scale,
 )
 from perceptui.core.firmware.shape import CURVES, Shape
+from perceptui.core.firmware.twin.floating import LIMIT
+from perceptui.core.model.familiarity import Familiarity, as_float32
 from perceptui.core.net.network import ACTIVATIONS
 
 if TYPE_CHECKING:
-    from perceptui.core.model import Model
+    from perceptui.core.model.model import Model
 
 _EXTREME_ROWS, _EXTREME_COLUMNS = 512, 3
 

@@ -7,7 +7,7 @@ from math import ceil, sqrt
 import numpy as np
 from msgspec.structs import replace
 
-from perceptui.core.data.encoding import Encoder, NumberColumn, is_one_hot
+from perceptui.core.data.encoder import Encoder, NumberColumn, is_one_hot
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.net.network import Network
 from perceptui.core.net.settings import (

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from perceptui.core.data.encoding import Encoder, LabelColumn, NumberColumn, is_one_hot
+from perceptui.core.data.encoder import Encoder, LabelColumn, NumberColumn, is_one_hot
 from perceptui.core.net.network import Network
 
 _IMPORTANCE_ROWS = (300, 2_000)  # the more columns there are to shuffle, the fewer rows are tried

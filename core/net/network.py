@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from perceptui.core.data.encoding import Inputs
+from perceptui.core.data.encoder import Inputs
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.net.settings import Activation, OutputActivation
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from perceptui.core.data.encoding import Encoder, Inputs, is_one_hot
+from perceptui.core.data.encoder import Encoder, Inputs, is_one_hot
 from perceptui.core.data.summary import network_values
 from perceptui.core.net.network import ACTIVATIONS, Network
 

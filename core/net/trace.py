@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from perceptui.core.data.encoding import Inputs
+from perceptui.core.data.encoder import Inputs
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.net.metrics import row_losses
 from perceptui.core.net.network import Network

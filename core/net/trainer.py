@@ -7,11 +7,11 @@ from math import ceil, inf
 import numpy as np
 from msgspec.structs import replace
 
-from perceptui.core.data.encoding import Inputs
+from perceptui.core.data.encoder import Inputs
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.net.buffers import Buffers
 from perceptui.core.net.defaults import check_output, parameter_count
-from perceptui.core.net.kernels.layout import OPTIMIZERS, PROGRESS, Job, Optimizer, pack
+from perceptui.core.net.kernels.buffers import Buffers
+from perceptui.core.net.kernels.structs import OPTIMIZERS, PROGRESS, Job, Optimizer, pack
 from perceptui.core.net.network import Network
 from perceptui.core.net.settings import Change, TrainingSettings
 
@@ -28,7 +28,7 @@ _CHANGEABLE = ("learning_rate", "batch_size", "momentum", "weight_decay")
 
 def warm_up(on_compile: Callable[[], None] | None = None) -> Callable[[bytes, int], None]:
     """Load the kernels, from any thread. `on_compile` is called if they must be compiled first."""
-    from perceptui.core.net.kernels.machine_code import load
+    from perceptui.core.net.kernels.compiler.machine_code import load
 
     return load(on_compile)
 

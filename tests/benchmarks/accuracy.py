@@ -13,11 +13,11 @@ from sklearn import datasets
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-from perceptui.core.config import Config
 from perceptui.core.data.dataset import prepare
-from perceptui.core.data.reading import read_table
+from perceptui.core.data.reading.files import read_table
 from perceptui.core.data.settings import DataSettings
-from perceptui.core.run import Run
+from perceptui.core.model.config import Config
+from perceptui.core.training.run import Run
 from tests.benchmarks.harness import Row
 from tests.conftest import DATA
 

@@ -7,13 +7,13 @@ import emlearn
 import numpy as np
 from emlearn.net import c_generate_net_loadable
 
-from perceptui.core.data.reading import read_table
-from perceptui.core.firmware.boards import BOARDS
+from perceptui.core.boards import BOARDS
+from perceptui.core.data.reading.files import read_table
 from perceptui.core.firmware.estimate import estimate_shape
 from perceptui.core.firmware.header import render_header
 from perceptui.core.firmware.quantize import quantize
-from perceptui.core.run import train
-from perceptui.core.sources import load_model, open_sources
+from perceptui.core.formats.sources import load_model, open_sources
+from perceptui.core.training.run import train
 from tests.benchmarks.harness import MUSHROOMS, Row
 from tests.conftest import DATA
 from tests.core.firmware import rig

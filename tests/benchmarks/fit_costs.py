@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import nnls
 
 from perceptui.core.firmware import costs
+from perceptui.core.firmware.blob import BITS
 from perceptui.core.firmware.header import render_header
-from perceptui.core.firmware.layout import BITS
 from perceptui.core.firmware.quantize import quantize
 from tests.core.firmware import rig
 from tests.core.firmware.random_models import random_model, usual_model

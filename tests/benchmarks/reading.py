@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from perceptui.core.data.lines import parse_line
+from perceptui.core.data.reading.serial_line import parse_line
 from tests.benchmarks.harness import MUSHROOMS, Row, best_of, time_process
 
 OURS = """

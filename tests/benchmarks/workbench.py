@@ -7,11 +7,11 @@ from statistics import median, quantiles
 
 import psutil
 
-from perceptui.core.config import save_config, with_settings
 from perceptui.core.data.dataset import load_dataset
-from perceptui.core.run import Run
-from perceptui.core.sources import load_model, open_sources
-from perceptui.core.workspace import Workspace
+from perceptui.core.formats.sources import load_model, open_sources
+from perceptui.core.model.config import save_config, with_settings
+from perceptui.core.training.run import Run
+from perceptui.core.training.workspace import Workspace
 from tests.benchmarks.harness import MUSHROOMS, Row, best_of
 from tests.tui.terminal import Terminal
 

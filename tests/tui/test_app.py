@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from perceptui.core.workspace import Workspace
+from perceptui.core.training.workspace import Workspace
 
 
 async def test_a_newcomer_goes_through_all_four_tabs_by_keys(bench):

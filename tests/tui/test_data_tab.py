@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from perceptui.core.config import load_config, setting
-from perceptui.core.data.encoding import LabelColumn
-from perceptui.tui import project
+from perceptui.core.data.encoder import LabelColumn
+from perceptui.core.model.config import load_config, setting
+from perceptui.tui.state import project
 
 FRUIT = "id,weight,skin,fruit\n" + "".join(
     f"{n + 1},{weight},{skin},{fruit}\n"

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from perceptui.core.device import flashing
+from perceptui.core.device.emulated.colour_sensor import COLOURS
 from perceptui.core.device.ports import open_port
-from perceptui.core.device.sensor import COLOURS
 from tests.core.device.boards import needs_simulator, trained
 from tests.core.device.cables import NOISE, Cable, CabledBoard
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from perceptui.core.config import load_config
-from perceptui.core.sources import load_model
+from perceptui.core.formats.sources import load_model
+from perceptui.core.model.config import load_config
 from perceptui.tui.widgets.form import Form
 
 

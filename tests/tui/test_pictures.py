@@ -9,9 +9,9 @@ from textual.app import App
 
 from perceptui.core.data.dataset import load_dataset
 from perceptui.core.data.settings import DataSettings
+from perceptui.core.formats.sources import open_sources
 from perceptui.core.net.network import Network
 from perceptui.core.net.surface import Plane
-from perceptui.core.sources import open_sources
 from perceptui.tui.widgets.surface import DecisionSurface
 from perceptui.tui.widgets.weights import WeightDiagram
 

@@ -8,8 +8,8 @@ import pytest
 
 from perceptui.core.device import ports
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.examples import EXAMPLES
-from perceptui.core.sources import open_sources
+from perceptui.core.formats.sources import open_sources
+from perceptui.core.model.examples import EXAMPLES
 from perceptui.tui.keys import shortcuts
 
 KEYS = int(os.environ.get("PERCEPTUI_RANDOM_KEYS", "30"))  # in each tab; raise it for a soak
@@ -42,7 +42,7 @@ def fenced_in(monkeypatch, tmp_path):
     monkeypatch.setattr(ports, "comports", list)
     monkeypatch.setattr("perceptui.core.device.bench.open_port", only_virtual)
     monkeypatch.setattr("perceptui.core.device.flashing.open_port", only_virtual)
-    monkeypatch.setattr("perceptui.tui.session.open_sources", only_our_own)
+    monkeypatch.setattr("perceptui.tui.state.session.open_sources", only_our_own)
 
 
 def next_key(ui, chance):

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from perceptui.core.run import train
-from perceptui.core.workspace import Workspace
+from perceptui.core.training.run import train
+from perceptui.core.training.workspace import Workspace
 
 if sys.platform == "win32":
     pytest.skip("needs a pty", allow_module_level=True)
@@ -113,6 +113,6 @@ def test_resizing_lays_the_screen_out_anew_and_quitting_leaves_no_draft():
     ],
 )
 def test_ascii_is_chosen_from_the_locale_and_the_terminal(environment, plain):
-    script = "from perceptui.tui.ascii import terminal_needs_ascii as it; print(it())"
+    script = "from perceptui.tui.terminal.ascii import terminal_needs_ascii as it; print(it())"
     answer = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
     assert answer.strip() == str(plain)

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import numpy as np
 
-from perceptui.core.run import train
-from perceptui.core.workspace import Workspace
+from perceptui.core.training.run import train
+from perceptui.core.training.workspace import Workspace
 
 
 def same_weights(first, second):

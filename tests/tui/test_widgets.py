@@ -13,9 +13,9 @@ from textual._compositor import ChopsUpdate
 from textual.app import App
 from textual.strip import Strip
 
-from perceptui.tui.ascii import to_ascii
-from perceptui.tui.pace import WATCH
-from perceptui.tui.painter import Painter
+from perceptui.tui.state.pace import WATCH
+from perceptui.tui.terminal.ascii import to_ascii
+from perceptui.tui.terminal.painter import Painter
 from perceptui.tui.text import count, fit, number, printable
 from perceptui.tui.widgets.confusion import ConfusionMatrix
 from perceptui.tui.widgets.plot import Plot, Series

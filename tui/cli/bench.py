@@ -47,7 +47,7 @@ def monitor(
     """Show what a board prints, send it what you type, and log both. Ctrl-C stops."""
     from perceptui.core.device.link import LINE_ENDINGS, Link
     from perceptui.core.device.ports import open_port
-    from perceptui.core.workspace import Workspace
+    from perceptui.core.training.workspace import Workspace
 
     printer, remarks, transcript = _Printer(timestamps, as_hex, lines), _Remarks(), Transcript()
     transcript.log_to(dated_path(Workspace(workspace).logs, port, ".log"))
@@ -81,10 +81,10 @@ def capture(
     workspace: WorkspaceFolder = None,
 ) -> None:
     """Record a board's readings as one take of one class."""
-    from perceptui.core.data.names import counted
     from perceptui.core.device.bench import Bench
     from perceptui.core.device.capture import Take
-    from perceptui.core.workspace import Workspace
+    from perceptui.core.training.workspace import Workspace
+    from perceptui.core.wording import counted
 
     refuse_overwrite(out, force)
     take, bench = Take(out, label, rows), Bench(Workspace(workspace).logs)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, get_args
 
 import typer
 
+from perceptui.core.boards import BOARDS, find_board
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import refuse_overwrite
-from perceptui.core.firmware.boards import BOARDS, find_board
 from perceptui.tui.cli.common import Json, ModelFile, Port, note, progress, show, show_json
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from perceptui.core.device.client import BoardClient
     from perceptui.core.device.protocol import Identity
     from perceptui.core.firmware.quantize import BoardModel
-    from perceptui.core.model import Model
+    from perceptui.core.model.model import Model
 
 Precision = Literal["int16", "int8", "float"]
 
@@ -68,9 +68,9 @@ def export(
     ] = False,
 ) -> None:
     """Write an Arduino sketch with the model in model.h."""
-    from perceptui.core.evolve import save_state
     from perceptui.core.firmware.estimate import estimate_shape
     from perceptui.core.firmware.sketch import export_sketch, kind_for, main_file
+    from perceptui.core.formats.evolve import save_state
 
     loaded = _load(model, data)
     if evolve:
@@ -185,8 +185,8 @@ def verify(
 
 
 def _load(path: Path, data: Path | None) -> _Loaded:
-    from perceptui.core.data.reading import read_table
-    from perceptui.core.sources import load_model, suited_to
+    from perceptui.core.data.reading.files import read_table
+    from perceptui.core.formats.sources import load_model, suited_to
 
     model = load_model(path)
     if data is None:

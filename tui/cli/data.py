@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from msgspec.structs import replace
 
-from perceptui.core.data.names import counted
 from perceptui.core.data.settings import DataSettings, Encoding, Scaling
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import refuse_overwrite, replacing, write_atomic
+from perceptui.core.wording import counted
 from perceptui.tui.cli.common import (
     Force,
     Json,
@@ -24,7 +24,7 @@ from perceptui.tui.cli.common import (
 
 if TYPE_CHECKING:
     from perceptui.core.data.table import Table
-    from perceptui.core.sources import Opened
+    from perceptui.core.formats.sources import Opened
 
 Header = Annotated[
     bool | None,
@@ -137,25 +137,25 @@ def normalize(
     """Write the data as a TSV of numbers: inputs, then outputs."""
     import msgspec
 
-    from perceptui.core.data import normalizing
+    from perceptui.core.formats import normalized
 
     if dictionary and dictionary.resolve() == out.resolve():
         raise PerceptuiError("--out and --dictionary name the same file. Give each its own.")
     for path in filter(None, (out, dictionary)):
         refuse_overwrite(path, force)
     table, settings, opened = _open(sources, target, header)
-    dataset = normalizing.prepare_all(
+    dataset = normalized.prepare_all(
         table,
         replace(settings, scaling=scaling, encoding=encoding),
         missing="drop-row" if skip_incomplete else missing,
         keep_columns=keep_columns,
     )
     if opened.model and not opened.model.imported:
-        dataset = normalizing.as_trained(dataset, opened.model.encoder)
+        dataset = normalized.as_trained(dataset, opened.model.encoder)
     with replacing(out) as file:
-        normalizing.write_normalized(dataset, file, header=write_header, rownum=rownum)
+        normalized.write_normalized(dataset, file, header=write_header, rownum=rownum)
     if dictionary:
-        content = msgspec.json.encode(normalizing.dictionary(dataset))
+        content = msgspec.json.encode(normalized.dictionary(dataset))
         write_atomic(dictionary, msgspec.json.format(content) + b"\n")
     for line in dataset.notes:
         note(line)
@@ -171,7 +171,7 @@ def _open(
 ) -> tuple["Table", DataSettings, "Opened"]:
     """The sources' table, its settings, and what was opened."""
     from perceptui.core.data.dataset import read_sources
-    from perceptui.core.sources import open_sources
+    from perceptui.core.formats.sources import open_sources
 
     with progress("Downloading") as report:
         opened = open_sources(sources, report)

@@ -62,7 +62,7 @@ def _toolchain() -> Iterator[_Check]:
 
 
 def _simulator() -> _Check:
-    from perceptui.core.device.simulator import INSTALL_SIMULATOR, simavr_headers
+    from perceptui.core.device.emulated.simulator import INSTALL_SIMULATOR, simavr_headers
 
     if simavr_headers() is None:
         return _Check("simulator", "no simavr or no C compiler, for sim://", INSTALL_SIMULATOR)

@@ -10,7 +10,7 @@ from perceptui.tui.cli.common import Json, Sources, Targets, progress, show, sho
 from perceptui.tui.cli.settings import Hidden, Others, Recipe, Seed, configure, read_data
 
 if TYPE_CHECKING:
-    from perceptui.tui.explain import Explanation
+    from perceptui.core.net.explain import Explanation
 
 _WIDTH = 96
 _LAYER_FIELDS = (
@@ -45,8 +45,8 @@ def explain(
     has a target error, it also counts the updates that training takes to get there.
     """
     from perceptui.core.net.defaults import initial_network
-    from perceptui.core.run import Run, resolved_config
-    from perceptui.tui.explain import explain_row
+    from perceptui.core.net.explain import explain_row
+    from perceptui.core.training.run import Run, resolved_config
 
     opened = configure(
         sources, {"hidden": hidden, "seed": seed}, targets=target, recipe=recipe, others=others
@@ -83,7 +83,7 @@ def explain(
 
 
 def _as_text(explanation: "Explanation", milestones: dict[float, int]) -> list[str]:
-    from perceptui.tui.explain import PHASES, layout
+    from perceptui.core.net.explain import PHASES, layout
 
     lines = []
     for phase, steps in groupby(explanation.steps, key=lambda step: step.phase):

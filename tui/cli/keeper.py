@@ -3,12 +3,12 @@
 import time
 from pathlib import Path
 
-from perceptui.core import workspace
-from perceptui.core.config import Config, differences
-from perceptui.core.data.names import listing
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.model import Model
-from perceptui.core.run import Run
+from perceptui.core.model.config import Config, differences
+from perceptui.core.model.model import Model
+from perceptui.core.training import workspace
+from perceptui.core.training.run import Run
+from perceptui.core.wording import listing
 from perceptui.tui.cli.common import from_here, note
 from perceptui.tui.cli.settings import read_data
 

@@ -67,7 +67,7 @@ def workbench(
 
 def examples() -> None:
     """List the built-in examples."""
-    from perceptui.core.examples import EXAMPLES
+    from perceptui.core.model.examples import EXAMPLES
 
     show_table([list(example) for example in EXAMPLES.items()])
     note("\nOpen one with `perceptui NAME`, or train it with `perceptui train NAME`.")

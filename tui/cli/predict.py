@@ -29,12 +29,12 @@ def predict(
 
     The output is CSV: the row's own columns, prediction, a score per output, and familiar.
     """
-    from perceptui.core.data.reading import read_table
+    from perceptui.core.data.reading.files import read_table
+    from perceptui.core.data.reading.photo import PHOTO_SUFFIXES, photo_table
     from perceptui.core.data.writing import write_csv
     from perceptui.core.files import refuse_overwrite, refuse_own_input, replacing
-    from perceptui.core.photo import PHOTO_SUFFIXES, photo_table
-    from perceptui.core.predictions import prediction_columns, remarks
-    from perceptui.core.sources import load_model, suited_to
+    from perceptui.core.formats.sources import load_model, suited_to
+    from perceptui.core.model.predictions import prediction_columns, remarks
 
     if out:
         refuse_own_input(out, [model, *data])

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from perceptui.core.data.names import counted
-from perceptui.core.model import Model
+from perceptui.core.model.model import Model
 from perceptui.core.net.metrics import confusion
-from perceptui.core.run import Run
+from perceptui.core.training.run import Run
+from perceptui.core.wording import counted
 from perceptui.tui.cli.common import show, show_table
 
 

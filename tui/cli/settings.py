@@ -10,9 +10,9 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.tui.cli.common import note, progress
 
 if TYPE_CHECKING:
-    from perceptui.core.config import Config
     from perceptui.core.data.dataset import Dataset
-    from perceptui.core.sources import Opened
+    from perceptui.core.formats.sources import Opened
+    from perceptui.core.model.config import Config
 
 
 def _setting(metavar: str, help: str) -> Any:
@@ -46,10 +46,10 @@ def configure(
     others: list[str] | None = None,
 ) -> "Opened":
     """Open the sources, then apply the recipe, the typed settings and --set, in that order."""
-    from perceptui.core.config import with_settings
-    from perceptui.core.options import full_key, parse_setting
-    from perceptui.core.recipes import with_recipe
-    from perceptui.core.sources import open_sources
+    from perceptui.core.formats.sources import open_sources
+    from perceptui.core.model.config import with_settings
+    from perceptui.core.model.options import full_key, parse_setting
+    from perceptui.core.model.recipes import with_recipe
 
     with progress("Downloading") as report:
         opened = open_sources(sources, report)

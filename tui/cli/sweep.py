@@ -20,7 +20,7 @@ from perceptui.tui.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from perceptui.core.sweep import Candidate
+    from perceptui.core.training.sweep import Candidate
 
 
 def sweep(
@@ -55,9 +55,9 @@ def sweep(
     workspace: WorkspaceFolder = None,
 ) -> None:
     """Search settings on all cores. Stop with Ctrl-C; the same command goes on from there."""
-    from perceptui.core.sweep import DEFAULT_SPACE, SIZES, Sweep, parse_space
-    from perceptui.core.workspace import Workspace
-    from perceptui.tui.cli.repeat import train_command
+    from perceptui.core.training.sweep import DEFAULT_SPACE, SIZES, Sweep, parse_space
+    from perceptui.core.training.workspace import Workspace
+    from perceptui.tui.command_line import train_command
 
     typed = {"holdback": holdback, "seed": seed, "epochs": epochs, "board": board}
     opened = settings.configure(

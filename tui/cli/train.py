@@ -25,10 +25,10 @@ from perceptui.tui.cli.common import (
 from perceptui.tui.cli.data import Header
 
 if TYPE_CHECKING:
-    from perceptui.core.config import Config
-    from perceptui.core.evolve import Experiment
-    from perceptui.core.model import Model
-    from perceptui.core.run import Run
+    from perceptui.core.formats.evolve import Experiment
+    from perceptui.core.model.config import Config
+    from perceptui.core.model.model import Model
+    from perceptui.core.training.run import Run
     from perceptui.tui.cli.keeper import Keeper
 
 _POINTS = 20  # enough of a curve to compare in the workbench, at little cost
@@ -59,7 +59,7 @@ def train(
     workspace: WorkspaceFolder = None,
 ) -> None:
     """Train a network, and test it on rows that it has not seen."""
-    from perceptui.core.run import DIVERGED, Run
+    from perceptui.core.training.run import DIVERGED, Run
     from perceptui.tui.cli.keeper import Keeper
     from perceptui.tui.cli.results import result_fields, show_summary
 
@@ -114,7 +114,7 @@ def train(
 def _protect(out: Path, config: "Config", force: bool) -> None:
     """--out may replace an earlier model. Anything else is more likely a slip."""
     from perceptui.core.files import refuse_overwrite, refuse_own_input
-    from perceptui.core.sources import is_model
+    from perceptui.core.formats.sources import is_model
 
     refuse_own_input(out, [*config.data.sources, *config.data.corrections, config.data.test])
     refuse_overwrite(out, force or is_model(out))
@@ -149,7 +149,7 @@ def _finish(
 def _write_like_evolve(
     run: "Run", model: "Model", experiment: "Experiment", show_rows: bool
 ) -> None:
-    from perceptui.core.evolve import output_lines, save_state
+    from perceptui.core.formats.evolve import output_lines, save_state
     from perceptui.tui.text import printable
 
     if path := experiment.final_network_state_path:

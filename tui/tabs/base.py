@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, TypeVar, cast
 
 from textual.widget import Widget
 
-from perceptui.tui.session import Changed, Session
+from perceptui.tui.state.session import Changed, Session
 
 if TYPE_CHECKING:
     from perceptui.tui.app import Workbench

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rich.text import Text
 from textual import events
 
-from perceptui.tui.session import Session
+from perceptui.tui.state.session import Session
 from perceptui.tui.style import ACCENT, BAD, GOOD, KEY, MUTED, WARN
 from perceptui.tui.text import bar, fit, safe, shape
 from perceptui.tui.widgets.canvas import Canvas

@@ -14,18 +14,18 @@ from textual.binding import Binding
 from textual.widget import Widget
 from textual.widgets import Input
 
-from perceptui.core.data.reading import DATA_SUFFIXES
+from perceptui.core.data.reading.files import DATA_SUFFIXES
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.examples import EXAMPLES
 from perceptui.core.files import explaining
-from perceptui.tui.recent import recent
+from perceptui.core.model.examples import EXAMPLES
+from perceptui.tui.state.recent import recent
 from perceptui.tui.style import ACCENT, GOOD, MUTED
 from perceptui.tui.text import safe
 from perceptui.tui.widgets.dialogs import Dialog, text_field
 from perceptui.tui.widgets.listing import Listing
 
 if TYPE_CHECKING:
-    from perceptui.tui.session import Session
+    from perceptui.tui.state.session import Session
 
 _MOST_ENTRIES = 2000  # typing narrows a larger folder down
 _KINDS = ("open", "recent", "file", "example", "folder")  # in the order in which they are listed

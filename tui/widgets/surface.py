@@ -11,12 +11,12 @@ from rich.style import Style
 from rich.text import Text
 from textual.binding import Binding
 
-from perceptui.core.data.encoding import Column, LabelColumn, NumberColumn
+from perceptui.core.data.encoder import Column, LabelColumn, NumberColumn
 from perceptui.core.net.network import Network
 from perceptui.core.net.surface import Plane, spread_rows
+from perceptui.core.net.unit_names import output_labels
 from perceptui.tui.style import ACCENT, MUTED, label_styles, series_marker
 from perceptui.tui.text import fit, number, safe
-from perceptui.tui.units import output_labels
 from perceptui.tui.widgets.dialogs import Choose
 from perceptui.tui.widgets.picture import Mark, Picture, Shade
 

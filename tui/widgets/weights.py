@@ -12,9 +12,9 @@ from rich.text import Text
 from textual.binding import Binding
 
 from perceptui.core.net.network import Network
+from perceptui.core.net.unit_names import Unit, Wire, output_labels, unit_name, units, wires_into
 from perceptui.tui.style import MUTED
 from perceptui.tui.text import fit, number
-from perceptui.tui.units import Unit, Wire, output_labels, unit_name, units, wires_into
 from perceptui.tui.widgets.picture import Picture, Shade
 from perceptui.tui.widgets.wiring import Wiring
 

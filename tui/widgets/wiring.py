@@ -7,8 +7,8 @@ import numpy as np
 from rich.style import StyleType
 from rich.text import Text
 
+from perceptui.core.net.unit_names import Unit, Wire
 from perceptui.tui.text import fit
-from perceptui.tui.units import Unit, Wire
 
 _BRAILLE_BLANK = 0x2800
 _BRAILLE_DOTS = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])  # [row, column] of a cell

@@ -1,17 +1,17 @@
 """Gradient descent on batches, as products of matrices with one row for each example."""
 
-from perceptui.core.net.kernels.examples import (
+from perceptui.core.net.kernels.activations import blame, fire, softmax
+from perceptui.core.net.kernels.compiler.language import kernel, lanes, subroutine
+from perceptui.core.net.kernels.optimizers import BETA_2, descend
+from perceptui.core.net.kernels.products import dot_products, multiply, transpose
+from perceptui.core.net.kernels.sampling import (
     add_to_hot_rows,
     hot_sum,
     next_example,
     output_error,
     present,
 )
-from perceptui.core.net.kernels.language import kernel, lanes, subroutine
-from perceptui.core.net.kernels.layout import SOFTMAX, Job
-from perceptui.core.net.kernels.optimizers import BETA_2, descend
-from perceptui.core.net.kernels.products import dot_products, multiply, transpose
-from perceptui.core.net.kernels.units import blame, fire, softmax
+from perceptui.core.net.kernels.structs import SOFTMAX, Job
 
 
 @subroutine

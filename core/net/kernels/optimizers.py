@@ -1,8 +1,8 @@
 """How a batch's gradients change the weights."""
 
-from perceptui.core.net.kernels.language import lanes, subroutine
-from perceptui.core.net.kernels.layout import ADAMW, MOMENTUM, Job, Parameters
-from perceptui.core.net.kernels.vectors import splat, sqrt
+from perceptui.core.net.kernels.compiler.language import lanes, subroutine
+from perceptui.core.net.kernels.compiler.vectors import splat, sqrt
+from perceptui.core.net.kernels.structs import ADAMW, MOMENTUM, Job, Parameters
 
 BETA_2 = 0.999
 EPSILON = 1e-8

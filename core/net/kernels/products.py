@@ -1,6 +1,6 @@
 """The linear algebra. Every loop runs along rows, a vector at a time."""
 
-from perceptui.core.net.kernels.language import (
+from perceptui.core.net.kernels.compiler.language import (
     Units,
     kernel,
     lanes,
@@ -9,9 +9,9 @@ from perceptui.core.net.kernels.language import (
     subroutine,
     within,
 )
-from perceptui.core.net.kernels.layout import Matrix
-from perceptui.core.net.kernels.processor import LANES, REGISTERS
-from perceptui.core.net.kernels.vectors import Vector, splat, total, zip_high, zip_low
+from perceptui.core.net.kernels.compiler.processor import LANES, REGISTERS
+from perceptui.core.net.kernels.compiler.vectors import Vector, splat, total, zip_high, zip_low
+from perceptui.core.net.kernels.structs import Matrix
 
 # A tile of the product takes three quarters of the registers, and its operands the rest.
 TILE_ROWS, TILE_VECTORS = REGISTERS // 4, 3

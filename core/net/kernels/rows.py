@@ -3,18 +3,18 @@
 A narrow layer learns in the transposed copy of its weights alone, which `settle` copies back.
 """
 
-from perceptui.core.net.kernels.examples import (
+from perceptui.core.net.kernels.activations import blame, fire, softmax
+from perceptui.core.net.kernels.compiler.language import Units, kernel, lanes, prefetch
+from perceptui.core.net.kernels.compiler.vectors import Vector, splat
+from perceptui.core.net.kernels.products import add_outer, dot_products, transpose, weighted_sum
+from perceptui.core.net.kernels.sampling import (
     add_to_hot_rows,
     hot_sum,
     next_example,
     output_error,
     present,
 )
-from perceptui.core.net.kernels.language import Units, kernel, lanes, prefetch
-from perceptui.core.net.kernels.layout import SOFTMAX, Job, Layer
-from perceptui.core.net.kernels.products import add_outer, dot_products, transpose, weighted_sum
-from perceptui.core.net.kernels.units import blame, fire, softmax
-from perceptui.core.net.kernels.vectors import Vector, splat
+from perceptui.core.net.kernels.structs import SOFTMAX, Job, Layer
 
 
 @kernel

@@ -1,11 +1,11 @@
 """The training loop, which is the kernels' one way in."""
 
 from perceptui.core.net.kernels.batches import forward, learn_batch
-from perceptui.core.net.kernels.examples import present
-from perceptui.core.net.kernels.language import lanes, subroutine
-from perceptui.core.net.kernels.layout import Job
+from perceptui.core.net.kernels.compiler.language import lanes, subroutine
+from perceptui.core.net.kernels.compiler.vectors import splat, total
 from perceptui.core.net.kernels.rows import learn_row, settle
-from perceptui.core.net.kernels.vectors import splat, total
+from perceptui.core.net.kernels.sampling import present
+from perceptui.core.net.kernels.structs import Job
 
 
 @subroutine

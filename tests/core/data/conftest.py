@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from perceptui.core.data.dataset import prepare
-from perceptui.core.data.reading import read_table
+from perceptui.core.data.reading.files import read_table
 from perceptui.core.data.settings import DataSettings
 
 

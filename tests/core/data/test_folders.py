@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from perceptui.core.data.filenames import class_names
-from perceptui.core.data.reading import read_table
+from perceptui.core.data.reading.class_names import class_names
+from perceptui.core.data.reading.files import read_table
 from perceptui.core.errors import PerceptuiError
 from tests.core.data.conftest import content
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from perceptui.core.data.lines import Reading, Rejected, parse_line
+from perceptui.core.data.reading.serial_line import Reading, Rejected, parse_line
 
 RGB = {"R": 149, "G": 56, "B": 61}
 BARE = {"field0": 149, "field1": 56, "field2": 61}

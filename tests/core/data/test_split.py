@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from perceptui.core.data.dataset import load_dataset
-from perceptui.core.data.encoding import UNSEEN
+from perceptui.core.data.encoder import UNSEEN
 from perceptui.core.data.settings import ColumnSettings, DataSettings
 from perceptui.core.errors import PerceptuiError
 

@@ -6,7 +6,7 @@ import pytest
 
 from perceptui.core.data import writing
 from perceptui.core.data.cells import Coded
-from perceptui.core.data.encoding import UNSEEN, LabelColumn, NumberColumn
+from perceptui.core.data.encoder import UNSEEN, LabelColumn, NumberColumn
 from perceptui.core.data.writing import write_csv
 from perceptui.core.errors import PerceptuiError
 

@@ -6,13 +6,13 @@ from functools import cache
 
 import pytest
 
-from perceptui.core.config import with_settings
 from perceptui.core.device.client import BoardClient, PortChannel
-from perceptui.core.device.simulator import simavr_headers
+from perceptui.core.device.emulated.simulator import simavr_headers
 from perceptui.core.firmware.quantize import quantize
 from perceptui.core.firmware.toolchain import find_compiler
-from perceptui.core.run import train
-from perceptui.core.sources import open_sources
+from perceptui.core.formats.sources import open_sources
+from perceptui.core.model.config import with_settings
+from perceptui.core.training.run import train
 
 PATIENCE = 60  # seconds; only a failing test waits this long
 

@@ -13,9 +13,9 @@ from types import SimpleNamespace
 import serial
 from serial.rfc2217 import PortManager
 
+from perceptui.core.device.emulated.colour_sensor import Sensor
+from perceptui.core.device.emulated.virtual import VirtualBoard
 from perceptui.core.device.ports import open_port
-from perceptui.core.device.sensor import Sensor
-from perceptui.core.device.virtual import VirtualBoard
 
 PATIENCE = 60  # seconds; only a failing test waits this long
 NOISE = [

@@ -6,11 +6,11 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
-from perceptui.core.data.lines import parse_line
+from perceptui.core.data.reading.serial_line import parse_line
 from perceptui.core.device import protocol
+from perceptui.core.device.emulated.colour_sensor import COLOURS, Sensor
 from perceptui.core.device.ports import open_port
 from perceptui.core.device.protocol import parse_answer, parse_identity
-from perceptui.core.device.sensor import COLOURS, Sensor
 from perceptui.core.device.verify import verify
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.quantize import quantize

@@ -6,10 +6,10 @@ import pytest
 
 from perceptui.core.data.dataset import load_dataset
 from perceptui.core.data.settings import DataSettings
+from perceptui.core.device.answers import raw_rows
 from perceptui.core.device.capture import Collection, Take
 from perceptui.core.device.guided import READINGS_PER_CLASS, SETTLING_READINGS, GuidedTest
 from perceptui.core.device.listener import Listener
-from perceptui.core.device.sighting import raw_rows
 from perceptui.core.device.transcript import RECEIVED, Line
 from perceptui.core.errors import PerceptuiError
 from tests.core.device.boards import trained

@@ -12,10 +12,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from perceptui.core.boards import BOARDS
 from perceptui.core.device import protocol
-from perceptui.core.device.sensor import Sensor
-from perceptui.core.device.virtual import VirtualBoard
-from perceptui.core.firmware.boards import BOARDS
+from perceptui.core.device.emulated.colour_sensor import Sensor
+from perceptui.core.device.emulated.virtual import VirtualBoard
 from perceptui.core.firmware.sketch import GENERAL, make_sketch
 from tests.core.device.boards import on_board
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from perceptui.core.data.reading import read_table
+from perceptui.core.data.reading.files import read_table
 from perceptui.core.device import link as link_module
 from perceptui.core.device.bench import Bench
 from perceptui.core.device.ports import open_port

@@ -5,7 +5,8 @@ from types import SimpleNamespace
 import pytest
 import serial
 
-from perceptui.core.device import ports, sensor
+from perceptui.core.device import ports
+from perceptui.core.device.emulated import colour_sensor
 from perceptui.core.device.ports import board_on, list_ports, open_port
 from perceptui.core.errors import PerceptuiError
 
@@ -71,10 +72,10 @@ def test_pyserial_itself_opens_the_virtual_board():
 
 def test_the_sensor_goes_through_a_traffic_light_until_shown_a_colour(monkeypatch):
     clock = SimpleNamespace(now=0.0)
-    monkeypatch.setattr(sensor, "time", SimpleNamespace(monotonic=lambda: clock.now))
-    eye, seen = sensor.Sensor(), []
+    monkeypatch.setattr(colour_sensor, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    eye, seen = colour_sensor.Sensor(), []
     for light in range(5):
-        clock.now = (light + 0.5) * sensor.SECONDS_PER_LIGHT
+        clock.now = (light + 0.5) * colour_sensor.SECONDS_PER_LIGHT
         seen.append(eye.showing)
     assert seen == ["red", "amber", "green", "amber", "red"]
     eye.show((10, 20, 30), brightness=0.5, noise=0)

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 
 from perceptui.core.device import protocol
 from perceptui.core.device.client import BoardClient
+from perceptui.core.device.emulated.colour_sensor import Sensor
+from perceptui.core.device.emulated.virtual import VirtualBoard
 from perceptui.core.device.protocol import Answer, Identity
-from perceptui.core.device.sensor import Sensor
 from perceptui.core.device.verify import verify
-from perceptui.core.device.virtual import VirtualBoard
 from perceptui.core.errors import PerceptuiError
 from tests.core.device.boards import on_board, trained
 

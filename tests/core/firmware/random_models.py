@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from perceptui.core.data.encoding import BLANK, Encoder, LabelColumn, NumberColumn
-from perceptui.core.familiar import fit_familiarity
-from perceptui.core.model import Model
+from perceptui.core.data.encoder import BLANK, Encoder, LabelColumn, NumberColumn
+from perceptui.core.model.familiarity import fit_familiarity
+from perceptui.core.model.model import Model
 from perceptui.core.net.network import Network
 
 ACTIVATIONS = ["relu", "sigmoid", "tanh", "linear"]

@@ -2,14 +2,14 @@ import re
 
 import pytest
 
+from perceptui.core.boards import BOARDS, find_board
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.firmware.boards import BOARDS, find_board
 from perceptui.core.firmware.estimate import estimate, estimate_shape, require_fit
 from perceptui.core.firmware.header import render_header
 from perceptui.core.firmware.quantize import quantize
 from perceptui.core.firmware.sketch import make_sketch
 from perceptui.core.firmware.toolchain import compile_sketch
-from perceptui.core.sources import load_model
+from perceptui.core.formats.sources import load_model
 from tests.core.firmware import rig
 from tests.core.firmware.random_models import PRECISIONS, labels, make_model, number, usual_model
 

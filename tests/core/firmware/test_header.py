@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 import pytest
 
-from perceptui.core.data.encoding import LabelColumn
+from perceptui.core.data.encoder import LabelColumn
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.header import render_header
 from perceptui.core.firmware.quantize import quantize

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from perceptui.core.firmware.blob import Room
 from perceptui.core.firmware.header import render_runtime
-from perceptui.core.firmware.layout import Room
 from perceptui.core.firmware.quantize import quantize
 from tests.core.firmware import rig
 from tests.core.firmware.random_models import extreme_rows, labels, make_model, number, random_model

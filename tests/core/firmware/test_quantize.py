@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from perceptui.core.data.reading import read_table
+from perceptui.core.data.reading.files import read_table
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.firmware import floating
 from perceptui.core.firmware.quantize import quantize
-from perceptui.core.firmware.twin import BlobModel
+from perceptui.core.firmware.twin import floating
+from perceptui.core.firmware.twin.runtime import BlobModel
+from perceptui.core.formats.sources import load_model
 from perceptui.core.net.network import Network
-from perceptui.core.sources import load_model
 from tests.core.firmware.random_models import (
     PRECISIONS,
     extreme_rows,

@@ -5,15 +5,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from perceptui.core.data.lines import parse_line
+from perceptui.core.boards import BOARDS
+from perceptui.core.data.reading.serial_line import parse_line
+from perceptui.core.device.emulated.colour_sensor import Sensor
+from perceptui.core.device.emulated.simulator import SimulatedBoard, Simulator
 from perceptui.core.device.flashing import flash
 from perceptui.core.device.ports import open_port
 from perceptui.core.device.protocol import parse_answer
-from perceptui.core.device.sensor import Sensor
-from perceptui.core.device.simulator import SimulatedBoard, Simulator
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware import toolchain
-from perceptui.core.firmware.boards import BOARDS
 from perceptui.core.firmware.quantize import quantize
 from perceptui.core.firmware.sketch import (
     edited_sketch,

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from perceptui.core.data.encoding import Inputs, LabelColumn, NumberColumn
+from perceptui.core.data.encoder import Inputs, LabelColumn, NumberColumn
 from perceptui.core.net.network import Network
 from perceptui.core.net.settings import TrainingSettings
 

@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
 
-from perceptui.core.config import Config
 from perceptui.core.data.dataset import prepare
-from perceptui.core.data.encoding import Encoder
-from perceptui.core.data.reading import read_table
+from perceptui.core.data.encoder import Encoder
+from perceptui.core.data.reading.files import read_table
 from perceptui.core.data.settings import DataSettings
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.model.config import Config
 from perceptui.core.net.defaults import initial_network, parameter_count, resolve
 from perceptui.core.net.metrics import confusion
 from perceptui.core.net.settings import NetworkSettings, TrainingSettings
-from perceptui.core.run import Run
+from perceptui.core.training.run import Run
 from tests.core.net.oracle import flat, label_column, number_column
 
 READINGS = tuple(map(number_column, "RGB"))

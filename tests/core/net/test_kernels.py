@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from perceptui.core.data.encoding import Inputs
+from perceptui.core.data.encoder import Inputs
 from perceptui.core.net.network import Network
 from perceptui.core.net.trace import trace_row
 from perceptui.core.net.trainer import Trainer

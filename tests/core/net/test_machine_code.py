@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.net.kernels import machine_code
+from perceptui.core.net.kernels.compiler import machine_code
 from perceptui.core.net.trainer import warm_up
 from tests.conftest import ROOT
 
@@ -44,7 +44,7 @@ def test_kernels_load_with_nowhere_to_cache_them(compiles, tmp_path):
 
 
 def test_any_kernel_source_changes_the_cache_key(monkeypatch, tmp_path):
-    monkeypatch.setattr(machine_code, "__file__", str(tmp_path / "machine_code.py"))
+    monkeypatch.setattr(machine_code, "__file__", str(tmp_path / "compiler" / "machine_code.py"))
     (tmp_path / "helper.py").write_text("one")
     before = machine_code.cache_path()
     (tmp_path / "helper.py").write_text("two")

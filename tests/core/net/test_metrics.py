@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics as peer
 
-from perceptui.core.data.encoding import UNSEEN, Encoder
+from perceptui.core.data.encoder import UNSEEN, Encoder
 from perceptui.core.net.metrics import Scores, baseline, confusion, evaluate, importance, worst_rows
 from perceptui.core.net.network import Network
 from tests.core.net.oracle import label_column, number_column

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from perceptui.core.data.encoding import Inputs
+from perceptui.core.data.encoder import Inputs
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.net.network import Network
 from perceptui.core.net.trace import trace_row

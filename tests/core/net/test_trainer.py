@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from perceptui.core.data.encoding import Inputs
+from perceptui.core.data.encoder import Inputs
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.net.network import Network
 from perceptui.core.net.settings import Change

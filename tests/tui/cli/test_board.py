@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from perceptui.core.boards import BOARDS
 from perceptui.core.device import ports
-from perceptui.core.firmware.boards import BOARDS
 from perceptui.core.firmware.estimate import estimate_shape
 from perceptui.core.firmware.quantize import quantize
 from tests.core.device.boards import needs_simulator, on_board, trained

@@ -6,11 +6,11 @@ from typing import Any, get_args
 from textual.binding import Binding
 from textual.widget import Widget
 
-from perceptui.core.config import COLUMNS, Config, setting
-from perceptui.core.data.encoding import LabelColumn, NumberColumn
+from perceptui.core.data.encoder import LabelColumn, NumberColumn
 from perceptui.core.data.names import find_column
 from perceptui.core.data.settings import Encoding, Scaling
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.model.config import COLUMNS, Config, setting
 from perceptui.tui.tabs.data.sheet import Entry
 from perceptui.tui.widgets.dialogs import Dialog
 from perceptui.tui.widgets.listing import Listing

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from rich.text import Text
 
-from perceptui.core.data.encoding import BLANK, LabelColumn, NumberColumn
+from perceptui.core.data.encoder import BLANK, LabelColumn, NumberColumn
 from perceptui.core.data.summary import Histogram, Summary
 from perceptui.tui.style import ACCENT, GOOD, MUTED, label_styles
 from perceptui.tui.tabs.data.rows import network_texts

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from perceptui.core.data.dataset import Dataset
-from perceptui.core.data.names import counted
 from perceptui.core.net.metrics import baseline
-from perceptui.tui.errand import Errand
-from perceptui.tui.session import Session
+from perceptui.core.wording import counted
+from perceptui.tui.state.errand import Errand
+from perceptui.tui.state.session import Session
 from perceptui.tui.style import ACCENT, BAD, KEY, MUTED, WARN
 from perceptui.tui.text import number, safe
 from perceptui.tui.widgets.canvas import Lines

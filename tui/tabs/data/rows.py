@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from perceptui.core.data.dataset import Dataset
-from perceptui.core.data.encoding import Column, is_one_hot
+from perceptui.core.data.encoder import Column, is_one_hot
 from perceptui.core.data.summary import network_values
 from perceptui.core.data.table import Table, raw_values
 from perceptui.tui.style import ACCENT, GOOD, MUTED, WARN

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from perceptui.core.data.encoding import LabelColumn, NumberColumn
+from perceptui.core.data.encoder import LabelColumn, NumberColumn
 from perceptui.core.data.table import Table, raw_values
 from perceptui.core.net.surface import spread_rows
 from perceptui.tui.tabs.data.sheet import Entry, Sheet

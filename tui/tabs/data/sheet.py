@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from perceptui.core.data.dataset import Dataset
-from perceptui.core.data.encoding import Column, LabelColumn
+from perceptui.core.data.encoder import Column, LabelColumn
 from perceptui.core.data.settings import Kind, Role
 from perceptui.core.data.summary import Summary, summarize_column
 from perceptui.core.data.table import Table
-from perceptui.tui.errand import Errand
-from perceptui.tui.session import Session
+from perceptui.tui.state.errand import Errand
+from perceptui.tui.state.session import Session
 from perceptui.tui.text import number
 
 BINS = 24

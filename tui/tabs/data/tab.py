@@ -5,12 +5,12 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container, Horizontal
 
-from perceptui.core.config import setting
-from perceptui.core.data.encoding import LabelColumn, NumberColumn
-from perceptui.core.data.names import counted
+from perceptui.core.data.encoder import LabelColumn, NumberColumn
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.options import OPTIONS, format_setting, parse_setting
-from perceptui.tui.session import Changed
+from perceptui.core.model.config import setting
+from perceptui.core.model.options import OPTIONS, format_setting, parse_setting
+from perceptui.core.wording import counted
+from perceptui.tui.state.session import Changed
 from perceptui.tui.style import ACCENT, GOOD
 from perceptui.tui.tabs.base import Tab
 from perceptui.tui.tabs.data import choices

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from perceptui.core.data.encoding import Encoder
+from perceptui.core.data.encoder import Encoder
+from perceptui.core.device.answers import VALUE_LABEL, Sighting
 from perceptui.core.device.guided import UNKNOWN_LABEL
 from perceptui.core.device.protocol import UNKNOWN, Answer
-from perceptui.core.device.sighting import VALUE_LABEL, Sighting
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED, WARN, label_styles
 from perceptui.tui.text import bar, fit, number, safe
 from perceptui.tui.widgets.canvas import Canvas

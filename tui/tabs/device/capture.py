@@ -8,9 +8,10 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
 
-from perceptui.core.data.names import counted, match_names
+from perceptui.core.data.names import match_names
 from perceptui.core.device.capture import Collection, Take, checked_label, checked_rows
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.wording import counted
 from perceptui.tui.style import ACCENT, BAD, KEY, MUTED, WARN, label_styles
 from perceptui.tui.tabs.device.controls import Controls
 from perceptui.tui.tabs.device.view import Traces, View

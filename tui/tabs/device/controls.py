@@ -10,19 +10,20 @@ from pathlib import Path
 import numpy as np
 from textual.app import App
 
-from perceptui.core.data.names import counted, match_names
+from perceptui.core.boards import Board, find_board
+from perceptui.core.data.names import match_names
+from perceptui.core.device.answers import save_correction
 from perceptui.core.device.bench import Bench
 from perceptui.core.device.capture import checked_label
 from perceptui.core.device.link import BAUD_RATES
 from perceptui.core.device.ports import board_on, list_ports
 from perceptui.core.device.protocol import BAUD
-from perceptui.core.device.sighting import save_correction
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import explaining
-from perceptui.core.firmware.boards import Board, find_board
 from perceptui.core.firmware.sketch import export_sketch, main_file
-from perceptui.core.model import Model
-from perceptui.tui.session import Session
+from perceptui.core.model.model import Model
+from perceptui.core.wording import counted
+from perceptui.tui.state.session import Session
 from perceptui.tui.tabs.device.jobs import Jobs
 from perceptui.tui.widgets.dialogs import Choose, Confirm, Prompt, typed_path
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from perceptui.core.errors import PerceptuiError
-from perceptui.tui.session import Session
+from perceptui.tui.state.session import Session
 
 
 class Outcome(NamedTuple):

@@ -6,9 +6,9 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
 
-from perceptui.core.data.names import listing
-from perceptui.core.device.sighting import Sighting
+from perceptui.core.device.answers import Sighting
 from perceptui.core.firmware.sketch import GENERAL
+from perceptui.core.wording import listing
 from perceptui.tui.tabs.device.answer_panel import AnswerPanel
 from perceptui.tui.tabs.device.controls import Controls
 from perceptui.tui.tabs.device.sensor_panel import SensorPanel

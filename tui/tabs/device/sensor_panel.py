@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from rich.text import Text
 
-from perceptui.core.device.sighting import Sighting, colour_initial
+from perceptui.core.device.answers import Sighting, colour_initial
 from perceptui.tui.style import MUTED
 from perceptui.tui.tabs.device.view import channel_style
 from perceptui.tui.text import bar, fit, number, safe

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
+from perceptui.core.boards import BOARDS
 from perceptui.core.device.bench import Bench
-from perceptui.core.device.sensor import COLOURS, Sensor
-from perceptui.core.firmware.boards import BOARDS
+from perceptui.core.device.emulated.colour_sensor import COLOURS, Sensor
 from perceptui.tui.style import ACCENT, BAD, GOOD, KEY, MUTED, WARN
 from perceptui.tui.tabs.device.controls import Controls
 from perceptui.tui.text import bar, fit, safe

@@ -5,9 +5,9 @@ from functools import cached_property
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from perceptui.core.device.sensor import COLOURS
+from perceptui.core.device.emulated.colour_sensor import COLOURS
 from perceptui.core.firmware.sketch import GENERAL
-from perceptui.tui.session import Changed
+from perceptui.tui.state.session import Changed
 from perceptui.tui.tabs.base import Tab
 from perceptui.tui.tabs.device.capture import CaptureView
 from perceptui.tui.tabs.device.controls import VIRTUAL, Controls

@@ -7,8 +7,8 @@ from typing import TypeVar
 from rich.text import Text
 from textual.widget import Widget
 
+from perceptui.core.device.answers import colour_initial
 from perceptui.core.device.readings import Readings
-from perceptui.core.device.sighting import colour_initial
 from perceptui.tui.tabs.device.controls import Controls
 from perceptui.tui.widgets.plot import Plot, Series
 

@@ -10,19 +10,19 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 
-from perceptui.core.config import Config
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.options import OPTIONS, format_setting, parse_setting
-from perceptui.core.recipes import RECIPES, with_recipe
-from perceptui.tui.cli.repeat import train_command
-from perceptui.tui.fields import UNIT_COUNTS, next_rung, setting_field
-from perceptui.tui.session import Session
+from perceptui.core.model.config import Config
+from perceptui.core.model.options import OPTIONS, format_setting, parse_setting
+from perceptui.core.model.recipes import RECIPES, with_recipe
+from perceptui.tui.command_line import train_command
+from perceptui.tui.state.session import Session
 from perceptui.tui.style import MUTED
 from perceptui.tui.tabs.network.shape import Shape, costs
 from perceptui.tui.tabs.network.view import View
 from perceptui.tui.text import safe
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.dialogs import Notice, Prompt, ask_to_save, typed_path
+from perceptui.tui.widgets.fields import UNIT_COUNTS, next_rung, setting_field
 from perceptui.tui.widgets.form import Field, Form
 
 _HIDDEN = "network.hidden"

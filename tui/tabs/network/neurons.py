@@ -10,7 +10,6 @@ from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 
 from perceptui.core.data.dataset import Dataset
-from perceptui.core.data.names import counted, listing
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.net.network import Network
 from perceptui.core.net.threshold import (
@@ -22,6 +21,7 @@ from perceptui.core.net.threshold import (
     Trial,
     truth_table,
 )
+from perceptui.core.wording import counted, listing
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED, WARN
 from perceptui.tui.tabs.network.view import View
 from perceptui.tui.text import fit, safe

@@ -9,11 +9,11 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from perceptui.core.config import Config, with_settings
-from perceptui.core.data.names import listing
+from perceptui.core.model.config import Config, with_settings
 from perceptui.core.net.trainer import MILESTONES
-from perceptui.core.stuck import StuckRate, stuck_rate
-from perceptui.tui.session import Session
+from perceptui.core.training.seeds import StuckRate, stuck_rate
+from perceptui.core.wording import listing
+from perceptui.tui.state.session import Session
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED
 from perceptui.tui.tabs.network.view import View
 from perceptui.tui.text import count

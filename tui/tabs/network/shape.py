@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from rich.style import Style
 from rich.text import Text
 
-from perceptui.core.firmware.boards import find_board
+from perceptui.core.boards import find_board
 from perceptui.core.net.defaults import parameter_count
-from perceptui.tui.session import Session
+from perceptui.core.net.unit_names import output_labels, units, wires_into
+from perceptui.tui.state.session import Session
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED, WARN
 from perceptui.tui.text import bar, number
-from perceptui.tui.units import output_labels, units, wires_into
 from perceptui.tui.widgets.picture import Picture
 from perceptui.tui.widgets.wiring import Wiring
 

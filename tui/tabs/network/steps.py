@@ -6,13 +6,13 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from perceptui.core.config import Config
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.model.config import Config
+from perceptui.core.net.explain import PHASES, Explanation, Step, explain_row, figure, layout
 from perceptui.core.net.network import Network
-from perceptui.tui.errand import Errand
-from perceptui.tui.explain import PHASES, Explanation, Step, explain_row, figure, layout
-from perceptui.tui.session import Session
+from perceptui.tui.state.errand import Errand
+from perceptui.tui.state.session import Session
 from perceptui.tui.style import ACCENT, KEY, MUTED
 from perceptui.tui.tabs.network.view import View
 from perceptui.tui.text import safe

@@ -3,7 +3,7 @@
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from perceptui.tui.session import Changed
+from perceptui.tui.state.session import Changed
 from perceptui.tui.tabs.base import Tab
 from perceptui.tui.tabs.network.design import DesignView
 from perceptui.tui.tabs.network.neurons import PerceptronView, ThresholdView

@@ -2,7 +2,7 @@
 
 from textual.widget import Widget
 
-from perceptui.tui.session import Session
+from perceptui.tui.state.session import Session
 
 
 class View(Widget):

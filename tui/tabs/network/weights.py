@@ -11,13 +11,13 @@ from textual.containers import Container
 
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.net.defaults import MAX_STARTING_WEIGHT
+from perceptui.core.net.explain import figure, require_small
 from perceptui.core.net.network import Network
-from perceptui.tui.explain import figure, require_small
-from perceptui.tui.session import Session
+from perceptui.core.net.unit_names import Unit, Wire, unit_name, wire_name
+from perceptui.tui.state.session import Session
 from perceptui.tui.style import MUTED
 from perceptui.tui.tabs.network.view import View
 from perceptui.tui.text import number
-from perceptui.tui.units import Unit, Wire, unit_name, wire_name
 from perceptui.tui.widgets.dialogs import Prompt
 from perceptui.tui.widgets.listing import CursorList
 from perceptui.tui.widgets.surface import DecisionSurface

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from perceptui.core.history import Point
 from perceptui.core.net.metrics import Scores
+from perceptui.core.training.history import Point
 from perceptui.tui.style import MUTED
 from perceptui.tui.tabs.train.view import View
 from perceptui.tui.widgets.plot import Plot, Range, Series

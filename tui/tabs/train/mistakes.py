@@ -7,7 +7,7 @@ import numpy as np
 from rich.text import Text
 
 from perceptui.core.data.dataset import Dataset
-from perceptui.core.data.encoding import LabelColumn, NumberColumn
+from perceptui.core.data.encoder import LabelColumn, NumberColumn
 from perceptui.core.net import metrics
 from perceptui.core.net.network import Network
 from perceptui.tui.style import ACCENT, BAD, MUTED

@@ -9,8 +9,8 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.workspace import RunRecord
-from perceptui.tui.comparison import distinctions
+from perceptui.core.training.workspace import RunRecord
+from perceptui.tui.state.comparison import distinctions
 from perceptui.tui.style import ACCENT, BAD, MUTED, series_style
 from perceptui.tui.tabs.train.curves import LOSS, curve
 from perceptui.tui.tabs.train.status import score_text

@@ -5,10 +5,10 @@ from contextlib import suppress
 from functools import partial
 
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.options import OPTIONS, format_setting
-from perceptui.core.sweep import DEFAULT_SPACE, MAX_TRIALS, parse_space
-from perceptui.tui.fields import next_rung
+from perceptui.core.model.options import OPTIONS, format_setting
+from perceptui.core.training.sweep import DEFAULT_SPACE, MAX_TRIALS, parse_space
 from perceptui.tui.text import number
+from perceptui.tui.widgets.fields import next_rung
 from perceptui.tui.widgets.form import Field
 
 _SWEPT = (

@@ -6,9 +6,9 @@ from rich.text import Text
 from textual.renderables.digits import Digits
 
 from perceptui.core.net.metrics import Scores
-from perceptui.tui.comparison import distinctions
-from perceptui.tui.live import Frame
-from perceptui.tui.session import Session
+from perceptui.tui.state.comparison import distinctions
+from perceptui.tui.state.live_run import Frame
+from perceptui.tui.state.session import Session
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED, WARN
 from perceptui.tui.text import bar, count, fit, number, safe
 from perceptui.tui.widgets.canvas import Canvas

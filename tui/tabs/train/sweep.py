@@ -11,10 +11,10 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
 
-from perceptui.core.config import Config
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.options import format_setting
-from perceptui.core.sweep import SIZES, Candidate, Space, Sweep
+from perceptui.core.model.config import Config
+from perceptui.core.model.options import format_setting
+from perceptui.core.training.sweep import SIZES, Candidate, Space, Sweep
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED, WARN
 from perceptui.tui.tabs.train.search import Search
 from perceptui.tui.tabs.train.view import View

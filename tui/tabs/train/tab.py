@@ -10,11 +10,10 @@ from textual.containers import Horizontal, Vertical
 from textual.widget import Widget
 
 from perceptui.core.files import write_atomic
-from perceptui.core.history import history_csv
-from perceptui.tui.comparison import LIVE_SETTINGS
-from perceptui.tui.fields import setting_field
-from perceptui.tui.pace import PACES
-from perceptui.tui.session import Changed
+from perceptui.core.training.history import history_csv
+from perceptui.tui.state.comparison import LIVE_SETTINGS
+from perceptui.tui.state.pace import PACES
+from perceptui.tui.state.session import Changed
 from perceptui.tui.tabs.base import Tab
 from perceptui.tui.tabs.train.curves import AccuracyView, CurveView, ErrorView
 from perceptui.tui.tabs.train.inside import SurfaceView, WeightsView
@@ -26,6 +25,7 @@ from perceptui.tui.tabs.train.trial import TrialView
 from perceptui.tui.tabs.train.view import View
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.dialogs import ask_to_save
+from perceptui.tui.widgets.fields import setting_field
 from perceptui.tui.widgets.form import Field, Form
 from perceptui.tui.widgets.listing import Listing
 from perceptui.tui.widgets.strip import view_strip

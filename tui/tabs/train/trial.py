@@ -9,7 +9,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from perceptui.core.data.encoding import Column, Encoder, LabelColumn, is_one_hot
+from perceptui.core.data.encoder import Column, Encoder, LabelColumn, is_one_hot
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.net.network import Network
 from perceptui.tui.style import ACCENT, GOOD, MUTED, WARN

@@ -6,9 +6,9 @@ from textual.message import Message
 from textual.widget import Widget
 
 from perceptui.core.data.dataset import Dataset, Part
-from perceptui.core.data.encoding import Column, LabelColumn
+from perceptui.core.data.encoder import Column, LabelColumn
 from perceptui.core.net.network import Network
-from perceptui.tui.session import Session
+from perceptui.tui.state.session import Session
 from perceptui.tui.text import number
 
 if TYPE_CHECKING:

@@ -1,0 +1,1 @@
+"""Users' files, folders and serial logs to one table."""

@@ -1,0 +1,254 @@
+"""Separated text to a table. pandas parses it; rows that are not data are left out and noted."""
+
+import io
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from perceptui.core.data.cells import Cells, NumberCells, TextCells, join_cells
+from perceptui.core.data.names import unique_names
+from perceptui.core.data.notation import MISSING
+from perceptui.core.data.reading.sniffing import RULE, SPACES, Layout, find_decimal
+from perceptui.core.data.table import Table, line_ranges
+from perceptui.core.errors import PerceptuiError
+from perceptui.core.wording import counted
+
+_CHUNK_CELLS = 2_000_000  # parsed between two reports of progress
+_PLAIN = {
+    mark: re.compile(rf"[-+]?(0|[1-9][0-9]*|(?=[{mark}][0-9]))([{mark}][0-9]+)?([eE][-+]?[0-9]+)?")
+    for mark in ".,"
+}
+_WRITTEN = re.compile(rb"[A-Za-z?]")
+_CONVERTED = {"true", "false", "inf", "infinity"}
+_TOTALS = re.compile(r"(grand )?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
+
+
+def read_delimited(
+    content: bytes, layout: Layout, path: Path, progress: Callable[[float], None]
+) -> Table:
+    body = content.split(b"\n", layout.start)[-1] if layout.body else b""
+    *columns, overflow = _parse(body, layout, path, progress)
+    names = unique_names(layout.header or [""] * layout.width)
+    lines = layout.start + _line_numbers(body, [*columns, overflow], layout, path)
+    table = Table.of_file(path, dict(zip(names, columns, strict=True)), lines)
+    table.has_header = layout.header is not None
+    if layout.skipped:
+        table.notes.append(f"Skipped {line_ranges(layout.skipped)}, above the data.")
+
+    dropped = np.zeros(table.rows, bool)
+    text = _RowTexts(body, table.lines - layout.start - 1, layout)
+    for reason, rows in _not_data(table, overflow, text).items():
+        table.notes += table.left_out(rows & ~dropped, reason) if reason else []
+        dropped |= rows
+    if layout.header and (padded := _padded(table, text) & ~dropped).any():
+        table.notes.append(
+            f"Read the absent last cells of {counted(padded.sum(), 'short row')} as missing: "
+            f"{table.where(padded)}."
+        )
+    if dropped.any():
+        table = table.take(np.flatnonzero(~dropped))
+    for name, given in reversed([*zip(names, layout.header or [""] * layout.width, strict=True)]):
+        if not given and table.columns[name].blank.all():
+            del table.columns[name]
+        elif not layout.header:
+            break  # here an empty column keeps the others in their places
+    return table
+
+
+@dataclass
+class _RowTexts:
+    """The rows as the file has them, for what their parsed cells no longer show."""
+
+    body: bytes
+    places: np.ndarray  # each row's index among the lines
+    layout: Layout
+
+    @cached_property
+    def _lines(self) -> list[bytes]:
+        return self.body.split(b"\n")
+
+    def where(self, suspects: np.ndarray, test: Callable[[bytes], object]) -> np.ndarray:
+        """The flagged rows whose line passes a test."""
+        found = suspects.copy()
+        found[suspects] = [bool(test(self._lines[place])) for place in self.places[suspects]]
+        return found
+
+    def shorter(self, suspects: np.ndarray, width: int) -> np.ndarray:
+        mark = None if self.layout.separator == SPACES else self.layout.separator.encode()
+        # After an odd number of quotes, a cell goes on in the next line.
+        return self.where(
+            suspects, lambda line: len(line.split(mark)) < width and line.count(b'"') % 2 == 0
+        )
+
+
+def _parse(
+    body: bytes, layout: Layout, path: Path, progress: Callable[[float], None]
+) -> list[Cells]:
+    """Every line's cells, and one more column for whatever a line has too many."""
+    decimal = find_decimal(layout, path)
+    positions = range(layout.width + 1)
+    types = {position: _type(layout, position, decimal) for position in positions}
+
+    missing: Any = {position: MISSING for position, kind in types.items() if not kind}
+
+    # A first line of the full width tells pandas how many columns to expect.
+    source = io.BytesIO(layout.separator.join(map(str, positions)).encode() + b"\n" + body)
+    chunks: list[list[Cells]] = []
+    try:
+        for frame in pd.read_csv(
+            source,
+            sep=r"\s+" if layout.separator == SPACES else layout.separator,
+            header=0,
+            names=positions,
+            usecols=positions,
+            index_col=False,
+            dtype={position: kind for position, kind in types.items() if kind},
+            decimal="." if layout.separator == "," else decimal,
+            keep_default_na=False,
+            na_values=missing,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            low_memory=False,
+            chunksize=max(_CHUNK_CELLS // len(positions), 5000),
+        ):
+            chunks.append([_cells(series, decimal) for _, series in frame.items()])
+            progress(source.tell() / max(len(body), source.tell()))
+    except pd.errors.ParserError as error:
+        opened = re.search(r"EOF inside string starting at row (\d+)", str(error))
+        if opened:
+            raise _open_quote(path, layout.start + int(opened[1])) from error
+        raise PerceptuiError(f"Cannot read {path} as a table: {error}") from error
+    return [join_cells(parts) for parts in zip(*chunks, strict=True)]
+
+
+def _type(layout: Layout, position: int, decimal: str) -> Any:
+    """The type that pandas should give a column; None lets it parse plain numbers."""
+    sample = set(layout.column(position)) - MISSING
+    if sample and decimal != layout.separator and all(map(_PLAIN[decimal].fullmatch, sample)):
+        return None
+    # Categories cost no Python object per cell. But pandas sorts them, and it rewrites
+    # 007 and TRUE where a column has no other word.
+    has_word = any(cell[0].isalpha() and cell.lower() not in _CONVERTED for cell in sample)
+    return "category" if has_word and 2 * len(sample) <= len(layout.body) else object
+
+
+def _cells(series: pd.Series, decimal: str) -> Cells:
+    values = series.array
+    if isinstance(values, pd.Categorical):
+        return TextCells(values.codes, list(map(str, values.categories.tolist())), decimal)
+    if series.dtype.kind in "iuf":
+        return NumberCells(series.to_numpy())
+    return TextCells.of(series.to_numpy(object), decimal)
+
+
+def _line_numbers(body: bytes, columns: list[Cells], layout: Layout, path: Path) -> np.ndarray:
+    """The line on which each row starts, from 1."""
+    lines = np.arange(1, len(columns[0]) + 1, dtype=np.int32)
+    if b'"' not in body:
+        return lines
+    for cells in columns:
+        if not isinstance(cells, TextCells) or "\n" not in "".join(cells.written.texts):
+            continue
+        codes, texts = cells.written
+        # Two stray quotes would swallow the rows between them.
+        swallowed = cells.written.where([_holds_rows(text, layout) for text in texts])
+        if swallowed.any():
+            raise _open_quote(path, layout.start + lines[swallowed][0])
+        breaks = np.array([text.count("\n") for text in texts], np.int32)[codes]
+        lines += np.cumsum(breaks, dtype=np.int32) - breaks
+    return lines
+
+
+def _holds_rows(cell: str, layout: Layout) -> bool:
+    breaks = cell.count("\n")
+    return breaks > 0 and cell.count(layout.separator) >= breaks * max(layout.width - 1, 2)
+
+
+def _open_quote(path: Path, line: int) -> PerceptuiError:
+    return PerceptuiError(f'{path}, line {line}: a quote (") is not closed. Close or remove it.')
+
+
+def _not_data(table: Table, overflow: Cells, source: _RowTexts) -> dict[str, np.ndarray]:
+    """Rows to leave out, by reason. Empty ones need none."""
+    columns = list(table.columns.values())
+    texts = [cells for cells in columns if isinstance(cells, TextCells)]
+    filled, numbers, words, repeats = np.zeros((4, table.rows), np.int16)
+    for name, cells in table.columns.items():
+        filled += ~cells.blank
+        if cells.numeric:
+            numbers += ~np.isnan(cells.numbers)
+        if isinstance(cells, TextCells):
+            repeats += cells.written.where([text == name for text in cells.tidied])
+            filled -= cells.written.where([bool(RULE.fullmatch(text)) for text in cells.tidied])
+            if cells.numeric:
+                words += cells.words
+
+    totals = np.zeros(table.rows, bool)
+    for cells in texts[:1]:
+        named = np.array([bool(_TOTALS.fullmatch(text)) for text in cells.tidied], bool)
+        if named.any():
+            totals = cells.written.where(named & (cells.written.counts() == 1))
+    for last in np.flatnonzero(filled)[-1:]:
+        totals[last] |= _sums_the_rest(columns, last)
+    # A banner or a footnote has no number where numbers go, and leaves most cells empty.
+    lone = (filled == 1) & ((words == 1) | (len(columns) > 2) & _found_once(columns[0]))
+    prose = (numbers == 0) & ((words > 1) | lone)
+    empty = (filled == 0) & overflow.blank
+    return {
+        "every value is missing": source.where(empty, _WRITTEN.search),
+        "": empty,
+        "the header again": (repeats > 0) & (2 * repeats > filled),
+        "a comment": _comments(columns[0]),
+        "text, not data": prose,
+        "more cells than there are columns": ~overflow.blank,
+        "cut short": _cut_short(table, source),
+        "a total": totals & (np.cumsum(filled[::-1] > 0)[::-1] <= 3),
+    }
+
+
+def _sums_the_rest(columns: list[Cells], row: int) -> bool:
+    """Whether a row holds nothing but its columns' sums, as a spreadsheet's AutoSum leaves it."""
+
+    def is_sum(cells: Cells) -> bool:
+        if not cells.numeric:
+            return False
+        above = cells.numbers[:row][np.abs(cells.numbers[:row]) > 0]
+        # With values of both signs, or with only a few, the last could be their sum by chance.
+        telling = len(above) >= 5 and (above > 0).all()
+        return bool(telling and np.isclose(above.sum(), cells.numbers[row], rtol=1e-9, atol=0))
+
+    return all(is_sum(cells) for cells in columns if not cells.blank[row])
+
+
+def _comments(first: Cells) -> np.ndarray:
+    if isinstance(first, TextCells):
+        return first.written.where([text.startswith("# ") for text in first.tidied])
+    return np.zeros(len(first), bool)
+
+
+def _found_once(cells: Cells) -> np.ndarray:
+    """The rows whose text no other row has."""
+    if cells.numeric:
+        return np.zeros(len(cells), bool)
+    return cells.written.where(cells.written.counts() == 1) & ~cells.blank
+
+
+def _cut_short(table: Table, text: _RowTexts) -> np.ndarray:
+    """Rows with too few cells. Below a header these just end in blanks, but for an unended last."""
+    layout, suspects = text.layout, table.columns[table.names[-1]].blank.copy()
+    if layout.header is not None and layout.separator != SPACES:
+        ragged = any(1 < len(row.cells) < layout.width for row in layout.body[:-1])
+        suspects[: None if ragged or text.body.endswith(b"\n") else -1] = False
+    return text.shorter(suspects, layout.width)
+
+
+def _padded(table: Table, text: _RowTexts) -> np.ndarray:
+    """The rows that end before the last named column."""
+    last = max((place for place, name in enumerate(text.layout.header or ()) if name), default=0)
+    return text.shorter(table.columns[table.names[last]].blank, last + 1)

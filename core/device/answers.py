@@ -1,0 +1,88 @@
+"""A sketch's readings as a model's inputs: what the PC makes of them, and correcting it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from perceptui.core.data.encoder import Column, Encoder, LabelColumn
+from perceptui.core.data.names import loose, match_names
+from perceptui.core.data.reading.serial_line import Reading
+from perceptui.core.device.capture import checked_label, labelled_csv, numbered_path
+from perceptui.core.device.guided import UNKNOWN_LABEL
+from perceptui.core.device.protocol import UNKNOWN, Answer
+from perceptui.core.files import write_atomic
+
+if TYPE_CHECKING:
+    from perceptui.core.model.model import Model
+
+VALUE_LABEL = "value"  # what our sketches call an answer that is a number
+_INITIALS = {"red": "r", "green": "g", "blue": "b"}
+
+
+class Sighting(NamedTuple):
+    """One reading, with the board's answer and the PC's where there are any."""
+
+    values: Mapping[str, float | str]
+    board: Answer | None
+    pc: Answer | None
+    encoder: Encoder | None  # of the PC's model, which may have been replaced since
+    replayed: bool = False  # a row of the data, sent to a board that streams no readings
+
+
+def raw_rows(model: "Model", readings: Sequence[Reading], in_order: bool) -> np.ndarray | None:
+    """Readings of one shape as the model's raw rows, or None if they lack one of its inputs.
+
+    Keys are matched by name. Bare numbers, or readings known to be `in_order`, go by position.
+    """
+    first, inputs = readings[0], model.encoder.inputs
+    rows = np.array([reading.values for reading in readings], np.float32)
+    if in_order or not any(first.keys):
+        return rows if len(first.keys) == len(inputs) else None
+    names = list(map(colour_initial, first.names))
+    found = match_names([colour_initial(column.name) for column in inputs], names)
+    return None if None in found else rows[:, [names.index(str(name)) for name in found]]
+
+
+def colour_initial(name: str) -> str:
+    """`Red` and `R` both give `r`. Other names stay as they are."""
+    plain = loose(name)
+    return plain if plain in _INITIALS.values() else _INITIALS.get(plain, name)
+
+
+def pc_answer(model: "Model", row: np.ndarray) -> Answer:
+    """What the float model says, in the form that a board gives."""
+    scores, answers, familiar = model.predict(row[None])
+    top = int(answers[0, 0]) if model.encoder.labels else 0
+    index = top if familiar[0] else UNKNOWN
+    return Answer(index, answer_label(model, index), tuple(scores[0].tolist()))
+
+
+def answer_label(model: "Model", index: int) -> str:
+    if index == UNKNOWN:
+        return UNKNOWN_LABEL
+    labels = model.encoder.labels
+    return labels[index] if index < len(labels) else VALUE_LABEL
+
+
+def named_values(model: "Model", row: np.ndarray) -> dict[str, float | str]:
+    """A raw row as a data file has it."""
+    pairs = zip(model.encoder.inputs, row, strict=True)
+    return {column.name: _cell(column, value) for column, value in pairs}
+
+
+def _cell(column: Column, value: np.float32) -> float | str:
+    if isinstance(column, LabelColumn):
+        return column.labels[int(value)] if 0 <= value < len(column.labels) else ""
+    return "" if np.isnan(value) else float(str(value))  # 0.1, and not 0.10000000149
+
+
+def save_correction(model: "Model", raw: np.ndarray, label: str, folder: Path) -> Path:
+    """Write rows and their right label under the model's own column names."""
+    label, encoder = checked_label(label), model.encoder
+    header = [column.name for column in (*encoder.inputs, encoder.targets[0])]
+    rows = (list(named_values(model, row).values()) for row in raw)
+    path = numbered_path(folder, label)
+    write_atomic(path, labelled_csv(rows, label, header))
+    return path

@@ -1,0 +1,1 @@
+"""Boards with no hardware: `virtual://` and `sim://`."""

@@ -1,0 +1,1 @@
+"""The board's arithmetic in Python, equal to the bit."""

@@ -1,0 +1,121 @@
+"""The twin of sketches/runtime/multiply.h and fixed.h: the same integers, for many rows at once."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from perceptui.core.firmware.blob import Curve, Precision
+
+TOTAL_BITS = 24  # of a neuron's running total
+GAIN_ONE = 1 << 16
+SOFTMAX_STEP = math.log(2) / 4096  # what one step of a softmax's sum is worth
+# 2 to the minus 0, 1/64, 2/64 ... 1.
+HALVING = np.rint(2 ** (14 - np.arange(65) / 64)).astype(np.uint16)
+
+_BYTES_PER_BLOCK = 1 << 20
+
+
+def _sigmoid_tail(top: int, sums: np.ndarray) -> np.ndarray:
+    return np.rint(top / (1 + np.exp(sums))).astype(np.min_scalar_type(top))
+
+
+class FixedPoint(NamedTuple):
+    bits: int  # of a weight
+    top: int  # the highest level
+    one_hot_level: int
+    sigmoid_step: float  # what one step of a sigmoid's sum is worth
+    sigmoid_end: int  # the step from which the tail is zero
+    sigmoid_tail: np.ndarray  # the sigmoid of minus each sum; at 16 bits, of some of them
+
+    @property
+    def level_type(self) -> type[np.int64]:
+        return np.int64
+
+    @property
+    def dropped_bits(self) -> int:
+        """Those that each product leaves out."""
+        return self.bits - 8
+
+    @property
+    def weight_offset(self) -> int:
+        return 1 << (self.bits - 1)
+
+    def input_level(self, scaling: tuple[float, ...], raw: np.ndarray) -> np.ndarray:
+        largest_exponent, offset, top, _ = map(int, scaling)
+        bits = raw.view(np.int32).astype(np.int64)
+        shift = largest_exponent - (bits >> 23 & 0xFF)
+        size = ((((bits & 0x7FFFFF) | 0x800000) >> shift.clip(0, 32)) + 1) >> 1
+        size[shift < 0] = 0xFFFFFF
+        return (np.where(bits < 0, -size, size) + offset).clip(0, top)
+
+    def sums(self, neurons: np.ndarray, levels: np.ndarray, picks: np.ndarray) -> np.ndarray:
+        weights = neurons["weights"].astype(np.int64)
+        dense, choices = np.split(weights, [levels.shape[1]], axis=1)
+        totals = neurons["bias"] @ (1 << np.array([0, 8, 16])) + self._dot(levels, dense)
+        totals -= levels.sum(axis=1, keepdims=True) << 7
+        for pick in picks.T:
+            totals += choices.T[pick] * (self.one_hot_level >> self.dropped_bits)
+        half = 1 << (TOTAL_BITS - 1)
+        totals, gains = (totals + half) % (2 * half) - half, neurons["gain"]
+        return (totals * gains - (totals & 0xFF) * (gains & 0xFF)) // GAIN_ONE
+
+    def _dot(self, levels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        # These totals stay below 2**53, so the fast floating-point product is exact.
+        totals = (levels.astype(float) @ weights.T.astype(float)).astype(np.int64)
+        if self.dropped_bits:
+            level_bytes, weight_bytes = levels.astype(np.uint8), weights.astype(np.uint8)
+            block = _BYTES_PER_BLOCK // max(weights.size, 1) + 1
+            for start in range(0, len(levels), block):
+                rows = slice(start, start + block)
+                totals[rows] -= (level_bytes[rows, None] * weight_bytes).sum(2, np.int32)
+        return totals >> self.dropped_bits
+
+    def clip(self, curve: Curve, sums: np.ndarray) -> np.ndarray:
+        return sums.clip(0, self.top)
+
+    def sigmoid(self, sums: np.ndarray, doublings: int) -> np.ndarray:
+        places = _distance(np.where(sums < 0, ~sums, sums), doublings, self.sigmoid_end)
+        table = self.sigmoid_tail.astype(np.int64)
+        if self.bits == 8:
+            tail = table[places]
+        else:
+            tail = _look_up(table, np.minimum(places, 0x3000 + (places >> 2)))
+        return np.where(sums < 0, tail, self.top - tail)
+
+    def score(self, levels: np.ndarray) -> np.ndarray:
+        return (levels * 257 / 2**16 if self.bits == 8 else levels / self.top).astype(np.float32)
+
+    def softmax(self, sums: np.ndarray, doublings: int) -> np.ndarray:
+        places = _distance(sums.max(axis=1, keepdims=True) - sums, doublings, 0xFFFF)
+        powers = _look_up(HALVING.astype(np.int64), (places & 0xFFF) << 2) << 1 >> (places >> 12)
+        return (powers * (2**30 // powers.sum(axis=1, keepdims=True)) / 2**30).astype(np.float32)
+
+
+def _distance(steps: np.ndarray, doublings: int, limit: int) -> np.ndarray:
+    return np.minimum(steps << min(doublings, 16), limit)
+
+
+def _look_up(table: np.ndarray, places: np.ndarray) -> np.ndarray:
+    before, after = table[places >> 8], table[(places >> 8) + 1]
+    return before - (((before - after) * (places & 0xFF) + 128) >> 8)
+
+
+FIXED_POINT: dict[Precision, FixedPoint] = {
+    "int8": FixedPoint(
+        bits=8,
+        top=255,
+        one_hot_level=256,
+        sigmoid_step=1 / 64,
+        sigmoid_end=399,
+        sigmoid_tail=_sigmoid_tail(255, (np.arange(400) + 0.5) / 64),
+    ),
+    "int16": FixedPoint(
+        bits=16,
+        top=1 << 14,
+        one_hot_level=1 << 12,
+        sigmoid_step=1 / 4096,
+        sigmoid_end=42 * 1024,
+        sigmoid_tail=_sigmoid_tail(1 << 14, np.r_[0 : 4 : 1 / 16, 4 : 11 : 1 / 4]),
+    ),
+}

@@ -1,0 +1,77 @@
+"""The twin of sketches/runtime/maths.h and floating.h: float32 steps in the same order."""
+
+import numpy as np
+
+from perceptui.core.firmware.blob import Curve
+
+LIMIT = 1e15  # of a level or a weight, so that no sum can overflow
+
+_LN2 = np.float32(0.6931472)
+_EXP_SERIES = (0.009582854, 0.055906426, 0.24024099, 0.6931242, 1.0)
+_LOG_SERIES = (0.2857143, 0.4, 0.6666667, 2.0)
+
+
+def clamp(values: np.ndarray, low: float, high: float) -> np.ndarray:
+    """Unlike `np.clip`, this treats NaN and the sign of zero as the C does."""
+    below, above = np.float32(low), np.float32(high)
+    return np.where(values > below, np.where(values < above, values, above), below)
+
+
+def exp(values: np.ndarray) -> np.ndarray:
+    octaves = clamp(values, -80, 88) * np.float32(1.442695)
+    whole = (octaves + np.float32(128.5)).astype(np.int32) - 128
+    power = _horner(_EXP_SERIES, octaves - whole.astype(np.float32))
+    return (power.view(np.int32) + (whole << 23)).view(np.float32)
+
+
+def log(values: np.ndarray) -> np.ndarray:
+    bits = clamp(values, 1e-37, np.inf).view(np.int32)
+    whole = ((bits + 0x4AFB0D) >> 23) - 127
+    rest = (bits - (whole << 23)).view(np.float32)
+    ratio = (rest - 1) / (rest + 1)
+    return whole.astype(np.float32) * _LN2 + ratio * _horner(_LOG_SERIES, ratio * ratio)
+
+
+def _horner(coefficients: tuple[float, ...], values: np.ndarray) -> np.ndarray:
+    total = np.full_like(values, coefficients[0])
+    for coefficient in coefficients[1:]:
+        total = values * total + np.float32(coefficient)
+    return total
+
+
+class Floating:
+    top = 1
+    level_type = np.float32
+
+    def input_level(self, scaling: tuple[float, ...], raw: np.ndarray) -> np.ndarray:
+        low, high, centre, gain, _ = scaling
+        return self.clip(Curve.LINEAR, (clamp(raw, low, high) - centre) * gain)
+
+    def sums(self, neurons: np.ndarray, levels: np.ndarray, picks: np.ndarray) -> np.ndarray:
+        weights = np.ascontiguousarray(neurons["weights"].T)
+        totals = np.tile(neurons["bias"], (len(levels), 1))
+        for column, column_weights in zip(levels.T, weights, strict=False):
+            totals += column[:, None] * column_weights
+        if picks.shape[1]:
+            choices = weights[levels.shape[1] :]
+            totals += sum((choices[pick] for pick in picks.T), np.float32(0))
+        return totals
+
+    def clip(self, curve: Curve, sums: np.ndarray) -> np.ndarray:
+        return clamp(sums, 0 if curve == Curve.RELU else -LIMIT, LIMIT)
+
+    def sigmoid(self, sums: np.ndarray, doublings: int) -> np.ndarray:
+        odds = _decay(np.abs(sums))
+        return np.where(sums < 0, odds, 1) / (1 + odds)
+
+    def score(self, levels: np.ndarray) -> np.ndarray:
+        return levels
+
+    def softmax(self, sums: np.ndarray, doublings: int) -> np.ndarray:
+        powers = _decay(sums.max(axis=1, keepdims=True) - sums)
+        # A cumulative sum adds from left to right, as the C does.
+        return powers * (1 / powers.cumsum(axis=1)[:, -1:])
+
+
+def _decay(gaps: np.ndarray) -> np.ndarray:
+    return np.where(gaps < 60, exp(-gaps), 0)

@@ -1,0 +1,148 @@
+"""Runs a blob on the PC, bit for bit as sketches/runtime/columns.h and network.h do on a board."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from perceptui.core.firmware.blob import UNKNOWN, Curve, Flag, Input, Room, blob_hash, unpack
+from perceptui.core.firmware.twin import floating
+from perceptui.core.firmware.twin.fixed import FIXED_POINT, FixedPoint
+from perceptui.core.model.familiarity import fewest_outside
+
+_VALUES_PER_BLOCK = 1 << 18
+
+
+class Outcome(NamedTuple):
+    outputs: np.ndarray  # float32 [row, output]
+    top: np.ndarray  # each row's label, familiar or not; UNKNOWN for a regression
+
+
+class BlobModel:
+    """What a board computes from these bytes. `raw` is always float32 [row, input]."""
+
+    def __init__(self, blob: bytes) -> None:
+        self._blob = bytes(blob)
+        self.program = unpack(self._blob)
+        self.precision = self.program.precision
+        self.hash = blob_hash(self._blob)
+        self.labels = self.program.labels
+        self.inputs = len(self.program.inputs)
+        self.outputs = len(self.program.layers[-1].neurons)
+        self._numbers: FixedPoint | floating.Floating = FIXED_POINT.get(
+            self.precision, floating.Floating()
+        )
+
+    def blob(self) -> bytes:
+        return self._blob
+
+    def fits(self, room: Room) -> bool:
+        """Whether a sketch with these buffers takes it by `push`."""
+        widest = max((len(layer.neurons) for layer in self.program.layers[:-1]), default=0)
+        needs = Room(self.inputs, self.outputs, widest, self.program.bounds.shape[1])
+        return self.precision == "int16" and all(
+            needed <= offered for needed, offered in zip(needs, room, strict=True)
+        )
+
+    def predict(self, raw: np.ndarray) -> np.ndarray:
+        return self.run(raw).outputs
+
+    def top(self, raw: np.ndarray) -> np.ndarray:
+        return self.run(raw).top
+
+    def classify(self, raw: np.ndarray) -> np.ndarray:
+        return np.where(self.familiar(raw), self.top(raw), UNKNOWN)
+
+    def familiar(self, raw: np.ndarray) -> np.ndarray:
+        strays, watched = np.zeros(len(raw), np.int32), []
+        for column, values in zip(self.program.inputs, _by_column(raw), strict=True):
+            if Flag.LABEL in column.flags:
+                strays += _choices(column, values) == 0
+                continue
+            missing = _is_missing(column, values)
+            if Flag.COMPLETE in column.flags:
+                strays += missing
+            if Flag.WATCHED in column.flags:
+                watched.append(np.where(missing, np.nan, values))
+        return strays + fewest_outside(self.program.bounds, watched) <= self.program.allowance
+
+    def run(self, raw: np.ndarray) -> Outcome:
+        widest = max(self.inputs, *(len(layer.neurons) for layer in self.program.layers))
+        block = max(_VALUES_PER_BLOCK // widest, 1024)
+        # Like the C, let extreme values run to infinity; they are clamped afterwards.
+        with np.errstate(all="ignore"):
+            parts = [self._run(raw[at : at + block]) for at in range(0, max(len(raw), 1), block)]
+        return Outcome(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _run(self, raw: np.ndarray) -> Outcome:
+        numbers, (*hidden, last) = self._numbers, self.program.layers
+        levels, picks = self._encode(raw)
+        for curve, doublings, neurons in hidden:
+            sums, picks = numbers.sums(neurons, levels, picks), picks[:, :0]
+            is_sigmoid = curve == Curve.SIGMOID
+            levels = numbers.sigmoid(sums, doublings) if is_sigmoid else numbers.clip(curve, sums)
+        sums = numbers.sums(last.neurons, levels, picks)
+        if last.curve == Curve.RELU:
+            sums = np.where(sums < 0, 0, sums)
+        outputs = self._restore_units(self._activate_outputs(sums))
+        return Outcome(outputs, self._top(sums, outputs))
+
+    def _encode(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The dense levels, and the weight that each one-hot column picks."""
+        levels, picks, first_choice = [], [], 0
+        for column, values in zip(self.program.inputs, _by_column(raw), strict=True):
+            if Flag.LABEL in column.flags:
+                choices = _choices(column, values)
+                if Flag.ONE_HOT in column.flags:
+                    picks.append(np.where(choices, first_choice + choices, 0))
+                    first_choice += column.labels
+                    continue
+                missing, values = choices == 0, choices.astype(np.float32)
+            else:
+                missing = _is_missing(column, values)
+                if Flag.LOG in column.flags:
+                    values = floating.log(values + column.log_shift)
+            known = self._numbers.input_level(column.scaling, values)
+            levels.append(np.where(missing, column.scaling[-1], known))
+            if Flag.FLAGGED in column.flags:
+                levels.append(missing * self._numbers.top)
+        return (
+            np.array(levels, self._numbers.level_type).reshape(len(levels), len(raw)).T.copy(),
+            np.array(picks, np.intp).reshape(len(picks), len(raw)).T,
+        )
+
+    def _activate_outputs(self, sums: np.ndarray) -> np.ndarray:
+        curve, doublings, _ = self.program.layers[-1]
+        if curve == Curve.SOFTMAX:
+            return self._numbers.softmax(sums, doublings)
+        if curve == Curve.SIGMOID:
+            return self._numbers.score(self._numbers.sigmoid(sums, doublings))
+        return sums.astype(np.float32)
+
+    def _restore_units(self, outputs: np.ndarray) -> np.ndarray:
+        units = self.program.units
+        if not len(units):
+            return outputs
+        values = outputs * units["gain"] + units["offset"]
+        return np.where(units["exp"], floating.exp(values) - units["log_shift"], values)
+
+    def _top(self, sums: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        if not self.labels:
+            return np.full(len(sums), UNKNOWN)
+        if self.program.spread:
+            return (floating.clamp(outputs[:, 0], 0, 1) * (len(self.labels) - 1) + 0.5).astype(int)
+        return sums[:, : len(self.labels)].argmax(axis=1)
+
+
+def _by_column(raw: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(np.asarray(raw, np.float32).T)
+
+
+def _choices(column: Input, values: np.ndarray) -> np.ndarray:
+    """Each label's index plus 1, or 0 for one that training never saw."""
+    known = (values >= 0) & (values < column.labels)
+    indices = np.where(known, values, -1).astype(np.intp)
+    return np.where(np.isnan(values), column.blank, indices + 1)
+
+
+def _is_missing(column: Input, values: np.ndarray) -> np.ndarray:
+    return np.isnan(values) | np.isin(values, column.codes)

@@ -1,0 +1,1 @@
+"""What a SOURCE can be, and other programs' file formats."""

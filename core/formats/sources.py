@@ -1,0 +1,127 @@
+"""What a SOURCE means: data files, a folder, an example's name, a config or a model."""
+
+import difflib
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
+
+from perceptui.core.errors import PerceptuiError
+from perceptui.core.files import explaining, read_json
+from perceptui.core.model.config import Config, load_config
+from perceptui.core.model.examples import EXAMPLES, FOLDER, fetch_if_needed
+from perceptui.core.model.model import Model, model_from_json
+
+if TYPE_CHECKING:
+    from perceptui.core.data.table import Table
+    from perceptui.core.formats.evolve import Experiment
+
+_DEFINITIONS = (".toml", ".json")
+_MODEL_START = re.compile(rb'\{"format_version":\d+,"columns":')
+
+
+class Opened(NamedTuple):
+    name: str
+    config: Config = Config()
+    model: Model | None = None
+    experiment: "Experiment | None" = None  # where the source is one of evolve's configs
+
+
+def open_sources(
+    sources: Sequence[str | Path], on_download: Callable[[float], None] | None = None
+) -> Opened:
+    """At most one source is an example, a config or a model. Data beside it replaces its own."""
+    paths = [_find(str(source)) for source in sources]
+    definitions = [path for path in paths if _is_definition(path)]
+    data = [path for path in paths if path not in definitions]
+    if len(definitions) > 1:
+        raise PerceptuiError("Give one example, config or model at a time.")
+    if not paths:
+        raise PerceptuiError("Give a data file, a folder, an example's name, a config or a model.")
+    opened = _open_definition(definitions[0]) if definitions else Opened("")
+    if data:
+        settings = replace(opened.config.data, sources=tuple(map(str, data)))
+        name = data[0].name.partition(".")[0] if len(data) == 1 else data[0].parent.name
+        opened = opened._replace(name=name or "data", config=replace(opened.config, data=settings))
+    if not opened.config.data.sources and not opened.model:
+        raise PerceptuiError(f"{definitions[0].name} names no data. Give a data file beside it.")
+    if not opened.model:
+        for source in opened.config.data.sources:
+            fetch_if_needed(Path(source), on_download)
+    return opened
+
+
+def load_model(path: Path | str) -> Model:
+    """One of our models, or a network in evolve's state format."""
+    path = Path(path)
+    if str(path) in EXAMPLES and not path.is_file():
+        raise PerceptuiError(
+            f"{path} is an example, not a model. Run: perceptui train {path} --out model.json"
+        )
+    return _model(read_json(path), path)
+
+
+def suited_to(model: Model, data: "Table") -> Model:
+    """An imported network knows no ranges for its inputs, so it takes those of the data."""
+    if not model.imported:
+        return model
+    from perceptui.core.formats.evolve import bare_model
+
+    return bare_model(model.network, data.raw(model.encoder.inputs))
+
+
+def _model(tree: dict, path: Path) -> Model:
+    if "format_version" in tree:
+        return model_from_json(tree, path)
+    if "Layers" in tree or "Network" in tree:
+        from perceptui.core.formats.evolve import import_state
+
+        return import_state(tree.get("Network", tree), path)
+    raise PerceptuiError(f"{path} is not a model. Make one with `perceptui train`.")
+
+
+def _find(source: str) -> Path:
+    path = Path(source).expanduser()
+    # A folder named like an example is most often the sketch that was exported from it.
+    if source.lower() in EXAMPLES and not path.is_file() and not _holds_data(path):
+        return FOLDER / f"{source.lower()}.toml"
+    if not path.exists():
+        close = difflib.get_close_matches(source, EXAMPLES, n=1, cutoff=0.75)
+        hint = f"Did you mean the example {close[0]}?" if close else "Check the name."
+        raise PerceptuiError(f"There is no file, folder or example called {source}. {hint}")
+    return path.resolve()
+
+
+def _holds_data(folder: Path) -> bool:
+    from perceptui.core.data.reading.files import DATA_SUFFIXES
+
+    return any(path.suffix.lower() in DATA_SUFFIXES for path in folder.glob("*"))
+
+
+def _is_definition(path: Path) -> bool:
+    if path.suffix.lower() in _DEFINITIONS:
+        return not path.is_dir()
+    return is_model(path)
+
+
+def is_model(path: Path) -> bool:
+    """One of ours, which `train --out` saves under any name."""
+    if not path.is_file():
+        return False
+    with explaining("read", path), path.open("rb") as file:
+        return bool(_MODEL_START.match(file.read(64)))
+
+
+def _open_definition(path: Path) -> Opened:
+    if path.suffix.lower() == ".toml" and not is_model(path):
+        return Opened(path.stem, load_config(path))
+    tree = read_json(path)
+    if "Network" in tree:
+        from perceptui.core.formats.evolve import experiment_config, read_experiment
+
+        experiment = read_experiment(tree, path)
+        return Opened(path.stem, experiment_config(experiment), None, experiment)
+    model = _model(tree, path)
+    return Opened(path.stem, model.config, model)

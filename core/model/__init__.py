@@ -1,0 +1,1 @@
+"""A model, and the config that it is trained from."""

@@ -1,0 +1,220 @@
+"""A config: everything that decides a run, and its form as a TOML file."""
+
+import difflib
+import os
+import re
+import tomllib
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from perceptui.core.data.settings import ColumnSettings, DataSettings, Settings
+from perceptui.core.errors import PerceptuiError
+from perceptui.core.files import decode_text, read_bytes, require_version, write_atomic
+from perceptui.core.model.examples import example_file, example_reference
+from perceptui.core.model.options import OPTIONS
+from perceptui.core.net.settings import Change, NetworkSettings, TrainingSettings
+
+FORMAT_VERSION = 1
+MAX_CONFIG_BYTES = 16 << 20
+COLUMNS = "data.columns."
+
+
+class Config(Settings, frozen=True):
+    about: str = ""  # a few lines on what to try
+    seed: Annotated[int, msgspec.Meta(ge=0, lt=2**32)] = 0
+    board: str = "uno"
+    precision: Literal["int16", "int8", "float"] | None = None
+    data: DataSettings = DataSettings()
+    network: NetworkSettings = NetworkSettings()
+    training: TrainingSettings = TrainingSettings()
+    changes: tuple[Change, ...] = ()
+
+
+def setting(config: Config, key: str) -> Any:
+    """The value under a dotted key, such as `training.epochs` or `data.columns.age.scaling`."""
+    value: Any = config
+    for part in _parts(key):
+        value = (
+            value.get(part, ColumnSettings()) if isinstance(value, dict) else getattr(value, part)
+        )
+    return value
+
+
+def with_settings(config: Config, values: Mapping[str, Any]) -> Config:
+    """A checked copy with new values under dotted keys. `None` brings the default back."""
+    tree = msgspec.to_builtins(config)
+    # A new length or shape clears the older settings that would overrule or contradict it.
+    cleared: list[str] = ["training.iterations"] if values.get("training.epochs") else []
+    if values.get("network.hidden", config.network.hidden) != config.network.hidden:
+        cleared += ["network.weights", "network.biases"]
+    for key, value in (dict.fromkeys(cleared) | dict(values)).items():
+        *sections, field = _parts(key)
+        branch = tree
+        for section in sections:
+            branch = branch.setdefault(section, {})
+        branch.pop(field, None)
+        if value is not None:
+            branch[field] = msgspec.to_builtins(value, enc_hook=_plain)
+    return _checked(tree)
+
+
+def differences(first: Config, second: Config) -> dict[str, tuple[Any, Any]]:
+    """The settings in which two configs differ, with both values."""
+    columns = {**first.data.columns, **second.data.columns}
+    keys = [
+        *(key for key in _KEYS if key not in ("about", "data.columns")),
+        *(
+            f"{COLUMNS}{name}.{field}"
+            for name in columns
+            for field in ColumnSettings.__struct_fields__
+        ),
+    ]
+    pairs = {key: (setting(first, key), setting(second, key)) for key in keys}
+    return {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}
+
+
+def load_config(path: Path) -> Config:
+    text = decode_text(read_bytes(path, MAX_CONFIG_BYTES), path)
+    try:
+        tree = tomllib.loads(re.sub(r"\r\n?", "\n", text))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise PerceptuiError(f"{path} is not valid TOML: {error}.") from error
+    require_version(tree.pop("format_version", FORMAT_VERSION), FORMAT_VERSION, path)
+    try:
+        return located(_checked(tree), path.resolve().parent)
+    except (ValueError, RecursionError) as error:  # a NUL in a path; tables nested without end
+        raise PerceptuiError(f"{path} is damaged: {error}.") from error
+    except PerceptuiError as error:
+        raise PerceptuiError(f"{path}: {error}") from error
+
+
+def save_config(config: Config, path: Path) -> None:
+    write_atomic(path, config_toml(portable(config, path.resolve().parent)))
+
+
+def config_toml(config: Config) -> str:
+    """The config as TOML, with each option's help as a comment, and unset ones commented out."""
+    import tomlkit
+
+    tree = msgspec.to_builtins(config)
+    lines = ["# A perceptui config. A setting that is left out is chosen for you."]
+    lines += [f"format_version = {FORMAT_VERSION}"]
+    for section in ("", "data", "network", "training"):
+        values = tree.pop(section, {}) if section else tree
+        prefix = f"{section}." if section else ""
+        lines += ["", f"[{section}]"] if section else []
+        for key in _KEYS:
+            field = key.removeprefix(prefix)
+            if not key.startswith(prefix) or "." in field or field in ("columns", "changes"):
+                continue
+            if key in OPTIONS:
+                lines.append(f"# {OPTIONS[key].help}")
+            if field in values:
+                lines.append(tomlkit.dumps({field: values.pop(field)}).rstrip("\n"))
+            elif key in OPTIONS:
+                lines.append(f"# {field} = {OPTIONS[key].example}")
+        if section and values:
+            lines += ["", tomlkit.dumps({section: values}).rstrip("\n")]
+    return "\n".join([*lines, "", tomlkit.dumps(tree)]).rstrip("\n") + "\n"
+
+
+def portable(config: Config, folder: Path) -> Config:
+    """For storing in `folder`: paths that still hold when the whole project is moved."""
+
+    def relative(path: str) -> str:
+        if Path(path).resolve().anchor != folder.resolve().anchor:  # another Windows drive
+            return path
+        return Path(os.path.relpath(Path(path).resolve(), folder.resolve())).as_posix()
+
+    return _with_paths(config, lambda path: example_reference(Path(path)) or relative(path))
+
+
+def located(config: Config, folder: Path) -> Config:
+    """The inverse of `portable`."""
+    return _with_paths(config, lambda path: str(example_file(path) or (folder / path).resolve()))
+
+
+def _with_paths(config: Config, convert: Callable[[str], str]) -> Config:
+    data = config.data
+    moved = replace(
+        data,
+        sources=tuple(map(convert, data.sources)),
+        corrections=tuple(map(convert, data.corrections)),
+        test=data.test and convert(data.test),
+    )
+    return replace(config, data=moved)
+
+
+def _plain(value: Any) -> Any:
+    """Paths and numpy's values, as scripts pass them."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def _keys(section: type[Settings]) -> Iterator[str]:
+    for field in msgspec.structs.fields(section):
+        if isinstance(field.default, Settings):
+            yield from (f"{field.name}.{key}" for key in _keys(type(field.default)))
+        else:
+            yield field.name
+
+
+_KEYS = tuple(_keys(Config))
+
+
+def _parts(key: str) -> list[str]:
+    name, _, field = key.removeprefix(COLUMNS).rpartition(".")
+    if key.startswith(COLUMNS) and field in ColumnSettings.__struct_fields__:
+        return ["data", "columns", name, field]  # a column's name may itself hold dots
+    if key not in _KEYS and key not in Config.__struct_fields__:
+        raise PerceptuiError(_unknown_setting(key))
+    return key.split(".")
+
+
+def _unknown_setting(key: str) -> str:
+    field = key.rpartition(".")[2].lower()
+    by_field = {known.rpartition(".")[2]: known for known in _KEYS}
+    close = difflib.get_close_matches(field, by_field, n=1)
+    hint = f"Did you mean {by_field[close[0]]}?" if close else "See docs/training.md for the list."
+    return f"There is no setting {key}. {hint}"
+
+
+def _checked(tree: dict[str, Any]) -> Config:
+    from perceptui.core.boards import BOARDS
+
+    try:
+        config = msgspec.convert(_lower_choices(tree), Config, strict=False)
+    except msgspec.ValidationError as error:
+        raise PerceptuiError(_plain_message(str(error))) from error
+    if config.board not in BOARDS:
+        raise PerceptuiError(f"There is no board {config.board}. Choose from {', '.join(BOARDS)}.")
+    chosen = {
+        name: column for name, column in config.data.columns.items() if column != ColumnSettings()
+    }
+    return replace(config, data=replace(config.data, columns=chosen))
+
+
+def _lower_choices(tree: dict[str, Any]) -> dict[str, Any]:
+    """`ReLU` is `relu`. Names, labels and paths keep their case."""
+    lowered = dict(tree)
+    for field, value in tree.items():
+        if isinstance(value, dict):
+            lowered[field] = _lower_choices(value)
+        elif isinstance(value, str) and field not in ("about", "test"):
+            lowered[field] = value.strip().lower()
+    return lowered
+
+
+def _plain_message(problem: str) -> str:
+    """Reword msgspec's "Expected `int` >= 1 - at `$.network.hidden[0]`"."""
+    cause, _, place = problem.partition(" - at `$.")
+    key = place.rstrip("`")
+    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", cause, re.DOTALL):
+        return _unknown_setting(f"{key}.{unknown[1]}".lstrip("."))
+    if option := OPTIONS.get(key.partition("[")[0]):
+        return option.complaint()
+    key = key.replace("[...]", ".NAME")
+    return f"The setting {key} is wrong: {cause[:1].lower()}{cause[1:].replace('`', '')}."

@@ -1,0 +1,138 @@
+"""A model: preprocessing, network and labels. The one thing that is saved, used and exported."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from perceptui.core.data.encoder import Encoder
+from perceptui.core.errors import PerceptuiError
+from perceptui.core.files import require_version, write_atomic
+from perceptui.core.model.config import Config, located, portable
+from perceptui.core.model.familiarity import Familiarity
+from perceptui.core.net.metrics import Scores
+from perceptui.core.net.network import Network
+from perceptui.core.net.settings import Activation, OutputActivation
+
+FORMAT_VERSION = 1
+SAMPLE_ROWS = 1000
+_SAMPLE_VALUES = 200_000  # a wide table keeps fewer rows
+_VALUES_PER_BLOCK = 1 << 19
+
+
+class Metrics(msgspec.Struct, frozen=True):
+    """How a model was trained and tested."""
+
+    split: str
+    split_description: str
+    train_rows: int
+    test_rows: int
+    samples: int
+    train_seconds: float
+    scores: Scores  # on the held-back rows; on the training rows where there are none
+    baseline: float | None  # the accuracy of always guessing the commonest answer
+
+
+class Prediction(NamedTuple):
+    scores: np.ndarray  # [row, output]: scores, or values in the target's units
+    answers: np.ndarray  # [row, target]: a label's index, or the number
+    familiar: np.ndarray  # bool [row]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    encoder: Encoder
+    network: Network
+    familiarity: Familiarity
+    sample: np.ndarray  # raw training rows, so that export and verify need no data file
+    config: Config = field(default_factory=Config)
+    metrics: Metrics | None = None  # an imported network has none
+
+    def __post_init__(self) -> None:
+        widths, encoder = self.network.widths, self.encoder
+        if (widths[0], widths[-1]) != (encoder.input_width, encoder.output_width):
+            raise PerceptuiError("The network does not fit the columns.")
+        if self.sample.shape[1:] != (len(encoder.inputs),):
+            raise PerceptuiError("The sample rows do not fit the columns.")
+        self.familiarity.check(encoder)
+
+    @property
+    def imported(self) -> bool:
+        """Whether this is a bare network from evolve's state format."""
+        return self.metrics is None
+
+    def scores(self, raw: np.ndarray) -> np.ndarray:
+        rows = max(_VALUES_PER_BLOCK // len(self.encoder.inputs), 1024)
+        blocks = np.split(raw, range(rows, len(raw), rows))
+        outputs = [self.network.forward(self.encoder.encode(block)) for block in blocks]
+        return self.encoder.scores(np.concatenate(outputs))
+
+    def predict(self, raw: np.ndarray) -> Prediction:
+        scores = self.scores(raw)
+        familiar = self.familiarity.accepts(self.encoder, raw)
+        return Prediction(scores, self.encoder.answers(scores), familiar)
+
+    def save(self, path: Path | str) -> None:
+        path = Path(path)
+        stored = _ModelFile(
+            format_version=FORMAT_VERSION,
+            columns=self.encoder,
+            metrics=self.metrics,
+            config=portable(self.config, path.resolve().parent),
+            activation=self.network.activation,
+            output=self.network.output,
+            weights=[layer.tolist() for layer in self.network.weights],
+            biases=[layer.tolist() for layer in self.network.biases],
+            familiarity=self.familiarity,
+            sample=self.sample.tolist(),
+        )
+        write_atomic(path, msgspec.json.encode(stored) + b"\n")
+
+
+class _ModelFile(msgspec.Struct):
+    format_version: int
+    columns: Encoder
+    metrics: Metrics | None
+    config: Config
+    activation: Activation
+    output: OutputActivation
+    weights: list[list[list[float]]]
+    biases: list[list[float]]
+    familiarity: Familiarity
+    sample: list[list[float | None]]  # JSON has null for NaN
+
+
+def model_from_json(tree: dict[str, Any], path: Path) -> Model:
+    require_version(tree["format_version"], FORMAT_VERSION, path)
+    try:
+        stored = msgspec.convert(tree, _ModelFile)
+        with np.errstate(all="raise", under="ignore"):
+            network = Network(
+                tuple(np.array(layer, np.float32) for layer in stored.weights),
+                tuple(np.array(layer, np.float32) for layer in stored.biases),
+                stored.activation,
+                stored.output,
+            )
+            sample = np.array(stored.sample, np.float32)
+            config = located(stored.config, path.resolve().parent)
+            model = Model(
+                stored.columns, network, stored.familiarity, sample, config, stored.metrics
+            )
+        # Parts that are each well formed may still not fit together: a trial run shows it.
+        with np.errstate(all="ignore"):
+            if not np.isfinite(model.predict(sample).scores).all():
+                raise PerceptuiError("It gives answers that are not numbers.")
+    except (PerceptuiError, ValueError, IndexError, ArithmeticError) as error:
+        raise PerceptuiError(
+            f"The model {path} is damaged ({str(error).rstrip('.')}). "
+            "Train it again, or restore a copy."
+        ) from error
+    return model
+
+
+def sample_rows(raw: np.ndarray, seed: int) -> np.ndarray:
+    """A bounded, seeded choice of rows to keep in a model."""
+    count = min(len(raw), SAMPLE_ROWS, max(_SAMPLE_VALUES // raw.shape[1], 50))
+    return raw[np.sort(np.random.default_rng(seed).choice(len(raw), count, replace=False))]

@@ -1,0 +1,66 @@
+"""A model's answers as named columns, and what is worth saying about them."""
+
+import numpy as np
+
+from perceptui.core.data.cells import Coded
+from perceptui.core.data.encoder import Column, LabelColumn
+from perceptui.core.data.names import match_names
+from perceptui.core.data.table import Table, raw_values
+from perceptui.core.model.model import Model, Prediction
+from perceptui.core.wording import counted, listing
+
+
+def prediction_columns(
+    model: Model, prediction: Prediction, decimals: int | None = 4
+) -> dict[str, np.ndarray | Coded]:
+    """`prediction` (one for each of several targets), a score per output, and `familiar`."""
+    targets = model.encoder.targets
+    columns: dict[str, np.ndarray | Coded] = {}
+    for target, answers in zip(targets, prediction.answers.T, strict=True):
+        name = f"prediction_{target.name}" if targets[1:] else "prediction"
+        if isinstance(target, LabelColumn):
+            columns[name] = Coded(answers.astype(np.intp), list(target.labels))
+        else:
+            columns[name] = answers
+    outputs = [(target, name) for target in targets for name in _score_names(model, target)]
+    for index, ((target, name), scores) in enumerate(
+        zip(outputs, prediction.scores.T, strict=True)
+    ):
+        if decimals and isinstance(target, LabelColumn):
+            scores = scores.astype(np.float64).round(decimals)
+        columns[f"out{index}" if model.imported else name] = scores
+    columns["familiar"] = prediction.familiar
+    return columns
+
+
+def _score_names(model: Model, target: Column) -> list[str]:
+    prefix = f"score_{target.name}" if model.encoder.targets[1:] else "score"
+    if not isinstance(target, LabelColumn):
+        return [f"score_{target.name}"]
+    if target.encoding == "one-hot":
+        return [f"{prefix}_{label}" for label in target.labels]
+    # The one output of a two-label target is the score of its second label.
+    return [f"{prefix}_{target.labels[1]}" if len(target.labels) == 2 else prefix]
+
+
+def remarks(model: Model, table: Table, prediction: Prediction) -> list[str]:
+    """Columns taken by position, unfamiliar rows, and the score against the table's answers."""
+    lines = []
+    wanted = [column.name for column in model.encoder.inputs]
+    if table.has_header and None in match_names(wanted, table.names):
+        lines.append(f"Took the inputs by position: {listing(table.locate(wanted))}.")
+    if strange := int(np.count_nonzero(~prediction.familiar)):
+        lines.append(
+            f"Unlike anything in the training data: {counted(strange, 'row')} "
+            f"({table.where(~prediction.familiar)}). A board answers unknown there."
+        )
+    target = model.encoder.targets[0]
+    [name] = match_names(["exp0" if model.imported else target.name], table.names)
+    if name and isinstance(target, LabelColumn) and (not model.imported or target.width == 1):
+        cells = table.columns[name]
+        truth = cells.numbers if model.imported else raw_values(cells, target)
+        known = ~np.isnan(truth)
+        if count := int(known.sum()):
+            wrong = int((truth != prediction.answers[:, 0])[known].sum())
+            lines.append(f"Against the column {name}: {wrong:,} wrong of {counted(count, 'row')}.")
+    return lines

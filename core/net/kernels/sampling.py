@@ -1,0 +1,77 @@
+"""Choosing rows, and reading their inputs and targets."""
+
+import numpy as np
+
+from perceptui.core.net.kernels.compiler.language import (
+    Units,
+    kernel,
+    lanes,
+    lanes_at,
+    prefetch,
+    within,
+)
+from perceptui.core.net.kernels.compiler.vectors import Vector, splat
+from perceptui.core.net.kernels.structs import PADDING, Examples, Job, Layer, Matrix
+
+# Knuth's linear congruential generator, of which only the upper half is used.
+MULTIPLIER, INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
+HALF = np.uint64(32)
+# A shuffled row is seldom in the cache, so its first lines are asked for some rows early.
+LOOK_AHEAD, LINES_AHEAD = 8, 4
+
+
+@kernel
+def next_example(job: Job) -> int:
+    """Each pass over the rows starts with a Fisher-Yates shuffle."""
+    order, progress = job.examples.order, job.progress
+    position = progress.position
+    if position == 0:
+        for i in range(order.shape[1]):
+            progress.random = progress.random * MULTIPLIER + INCREMENT
+            j = (progress.random >> HALF) * np.uint64(i + 1) >> HALF
+            order[0, i], order[0, j] = order[0, j], order[0, i]
+    if position + LOOK_AHEAD < order.shape[1]:
+        for line in range(LINES_AHEAD):
+            prefetch(
+                job.examples.all_dense, (order[0, position + LOOK_AHEAD], lanes_at(line * PADDING))
+            )
+    progress.position = position + 1 if position + 1 < order.shape[1] else 0
+    return order[0, position]
+
+
+@kernel
+def present(job: Job, row: int, example: int) -> None:
+    """Make an example one of the rows in hand."""
+    examples, inputs = job.examples, job.layers[0].inputs
+    for units in lanes(inputs.shape[1]):
+        inputs[row, units] = within(inputs.shape[1], units, examples.all_dense[example, units], 0)
+    for units in lanes(examples.others.shape[1]):
+        examples.others[row, units] = examples.all_others[example, units]
+
+
+@kernel
+def output_error(examples: Examples, layer: Layer, row: int, units: Units) -> Vector:
+    targets = within(examples.targets.shape[1], units, examples.targets[row, units], 0)
+    return layer.values[row, units] - targets
+
+
+@kernel
+def hot_sum(examples: Examples, weights: Matrix, row: int, units: Units) -> Vector:
+    """A one-hot column has a single input of 1, so its product is one row of the weights."""
+    sums = splat(0)
+    for column in range(examples.hot.shape[1]):
+        lit = examples.hot[row, column]
+        if lit >= 0:
+            sums += weights[lit, units]
+    return sums
+
+
+@kernel
+def add_to_hot_rows(
+    examples: Examples, out: Matrix, row: int, units: Units, addend: Vector
+) -> None:
+    """As `add_outer`, for one row's one-hot inputs."""
+    for column in range(examples.hot.shape[1]):
+        lit = examples.hot[row, column]
+        if lit >= 0:
+            out[lit, units] += addend

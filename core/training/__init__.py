@@ -1,0 +1,1 @@
+"""Runs and sweeps, and the workspace that keeps them."""

@@ -1,0 +1,231 @@
+"""A run: one config trained on one dataset, with its history and its mid-run changes."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from math import ceil
+from threading import Event
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from perceptui.core.data.dataset import Dataset, Part, load_dataset, prepare
+from perceptui.core.data.table import Table
+from perceptui.core.errors import PerceptuiError
+from perceptui.core.model.config import Config, with_settings
+from perceptui.core.model.familiarity import fit_familiarity
+from perceptui.core.model.model import Metrics, Model, sample_rows
+from perceptui.core.net.defaults import DECAY_CHOICES, initial_network, resolve
+from perceptui.core.net.metrics import Scores, baseline, evaluate
+from perceptui.core.net.network import Network
+from perceptui.core.net.settings import MAX_COUNT, Change
+from perceptui.core.net.trainer import Trainer
+from perceptui.core.training.history import Point, diagnose
+
+POINTS = 100
+DIVERGED = "Training diverged; the last good weights are kept. Lower the learning rate."
+_WATCHED_ROWS = 1000  # the curves are measured on this many rows of each part
+_SECONDS_BETWEEN_REPORTS = 0.1
+_LONGEST_TRIAL = 20_000  # updates, so that a long run is not kept waiting for its weight decay
+
+
+class Run:
+    """However `advance` is paced, the weights and the history come out the same.
+
+    `points` is how many times the history is measured in a schedule; 0 keeps none.
+    """
+
+    def __init__(self, config: Config, dataset: Dataset, points: int = POINTS) -> None:
+        self.config = config  # as the user gave it, and the changes made so far
+        self.dataset = dataset
+        self.points = points
+        self.history: list[Point] = []
+        self.resolved = resolved_config(config, dataset)
+        if self.resolved.training.weight_decay is None:
+            decay = _best_decay(self.resolved, dataset)
+            self.resolved = with_settings(self.resolved, {"training.weight_decay": decay})
+
+        encoder, train = dataset.encoder, dataset.train
+        network = self.resolved.network
+        self.trainer = Trainer(
+            initial_network(network, encoder.input_width, encoder.output_width, config.seed),
+            train.inputs,
+            train.targets,
+            self.resolved.training,
+            config.seed,
+            learn_biases=network.learn_biases,
+            classes=_classes(train),
+        )
+        self._pending = sorted(config.changes, key=lambda change: change.step)
+        self._spacing = self._spacing_for(self.trainer.total_steps)
+        self._watched = [_watched(part) for part in (train, dataset.test)] if points else []
+        self._record()
+        self._apply_due_changes()
+
+    @property
+    def finished(self) -> bool:
+        return self.trainer.finished
+
+    @property
+    def fraction(self) -> float:
+        return 1.0 if self.finished else self.trainer.step / self.trainer.total_steps
+
+    def advance(self, steps: int) -> None:
+        """Take this many updates, or as many as are left."""
+        trainer = self.trainer
+        stop = trainer.step + steps
+        while not trainer.finished and trainer.step < stop:
+            next_point = (trainer.step // self._spacing + 1) * self._spacing
+            pause = min(stop, next_point, *(change.step for change in self._pending[:1]))
+            trainer.advance(pause - trainer.step)
+            if trainer.step == next_point or trainer.finished:
+                self._record()
+            self._apply_due_changes()
+
+    def finish(
+        self,
+        on_progress: Callable[[float], None] | None = None,
+        stop: Event | None = None,
+        until: int = MAX_COUNT,
+    ) -> "Run":
+        """Train to the end, to step `until` or until `stop`, reporting about ten times a second."""
+        steps = 64
+        while not self.finished and self.trainer.step < until and not (stop and stop.is_set()):
+            before = self.trainer.seconds
+            self.advance(min(steps, until - self.trainer.step))
+            if self.trainer.seconds - before < _SECONDS_BETWEEN_REPORTS / 2:
+                steps *= 4
+            if on_progress:
+                on_progress(self.fraction)
+        return self
+
+    def change(self, **settings: float) -> None:
+        """Set `learning_rate`, `batch_size`, `momentum`, `weight_decay` or `more_steps` now."""
+        more_steps = settings.pop("more_steps", None)
+        # For its plain message about a value out of bounds.
+        with_settings(self.config, {f"training.{name}": value for name, value in settings.items()})
+        fields = {"step": self.trainer.step, "more_steps": more_steps, **settings}
+        try:
+            change = msgspec.convert(fields, Change, strict=False)
+        except msgspec.ValidationError as error:
+            raise PerceptuiError(f"That change cannot be made in mid-run: {error}.") from error
+        self.config = replace(self.config, changes=(*self.config.changes, change))
+        self._apply(change)
+
+    def measure(self) -> Point:
+        """The scores now, on the rows that the history watches."""
+        network = self.trainer.network()
+        train, test = (score(network, part) for part in self._watched)
+        return Point(self.trainer.step, self.trainer.samples, train, test if test.rows else None)
+
+    def scores(self, part: Part | None = None) -> Scores:
+        return score(self.trainer.network(), part or self.tested)
+
+    @property
+    def tested(self) -> Part:
+        """The held-back rows; the training rows where there are none."""
+        return self.dataset.test if self.dataset.test.rows else self.dataset.train
+
+    def diagnosis(self) -> str | None:
+        """A sentence, if the run is diverging, overfitting or stuck."""
+        return DIVERGED if self.trainer.diverged else diagnose(self.history, self.fraction)
+
+    def model(self) -> Model:
+        dataset, train = self.dataset, self.dataset.train
+        metrics = Metrics(
+            split=dataset.split.kind,
+            split_description=dataset.split.description,
+            train_rows=train.rows,
+            test_rows=dataset.test.rows,
+            samples=self.trainer.samples,
+            train_seconds=self.trainer.seconds,
+            scores=self.scores(),
+            baseline=baseline(dataset.encoder, train.answers, self.tested.answers).accuracy,
+        )
+        return Model(
+            dataset.encoder,
+            self.trainer.network(),
+            fit_familiarity(dataset.encoder, train.raw, _classes(train)),
+            sample_rows(train.raw, self.config.seed),
+            self.config,
+            metrics,
+        )
+
+    def state(self) -> dict[str, np.ndarray]:
+        return self.trainer.state() | {"run": np.array([len(self._pending), self._spacing])}
+
+    def restore(self, state: Mapping[str, np.ndarray], history: list[Point]) -> None:
+        """Take up where a run with the same config and data left off."""
+        self.trainer.restore(state)
+        pending, spacing = state["run"].tolist()
+        changes = sorted(self.config.changes, key=lambda change: change.step)
+        self._pending, self._spacing = changes[len(changes) - pending :], max(spacing, 1)
+        self.history = list(history)
+
+    def _spacing_for(self, steps: int) -> int:
+        return ceil(steps / max(self.points, 1))
+
+    def _record(self) -> None:
+        if self.points:
+            self.history.append(self.measure())
+        # A run with a target error usually stops long before its last step.
+        if self.resolved.training.target_error and self.points:
+            early = 1 << (8 * self.trainer.step // self.points).bit_length()
+            self._spacing = min(early, self._spacing_for(self.trainer.total_steps))
+
+    def _apply_due_changes(self) -> None:
+        while self._pending and self._pending[0].step <= self.trainer.step:
+            self._apply(self._pending.pop(0))
+
+    def _apply(self, change: Change) -> None:
+        self.trainer.apply(change)
+        if change.more_steps:
+            self._spacing = self._spacing_for(change.more_steps)
+
+
+def train(config: Config, table: Table | None = None) -> Model:
+    """Train to the end, on `table` or else on the config's own data."""
+    data, seed = config.data, config.seed
+    dataset = prepare(table, data, seed) if table else load_dataset(data, seed)
+    run = Run(config, dataset, points=0).finish()
+    if run.trainer.diverged:
+        warnings.warn(DIVERGED, RuntimeWarning, stacklevel=2)
+    return run.model()
+
+
+def resolved_config(config: Config, dataset: Dataset) -> Config:
+    """The config with our defaults for this data filled in."""
+    network, training = resolve(
+        config.network, config.training, dataset.encoder, dataset.train.rows
+    )
+    return replace(config, network=network, training=training)
+
+
+def score(network: Network, part: Part) -> Scores:
+    return evaluate(part.encoder, network.forward(part.inputs), part.targets, part.answers)
+
+
+def _classes(part: Part) -> np.ndarray | None:
+    return part.answers[:, 0].astype(np.intp) if part.encoder.labels else None
+
+
+def _watched(part: Part) -> Part:
+    if part.rows <= _WATCHED_ROWS:
+        return part
+    chosen = np.random.default_rng(0).choice(part.source_rows, _WATCHED_ROWS, replace=False)
+    return Part(part.table, part.encoder, chosen)
+
+
+def _best_decay(config: Config, dataset: Dataset) -> float:
+    """Chosen on a validation split of the training rows: the test rows have no say."""
+    validation = dataset.validation(config.seed)
+    if not validation.test.rows:
+        return min(DECAY_CHOICES)
+    steps = min(config.training.iterations or _LONGEST_TRIAL, _LONGEST_TRIAL)
+    shortened = with_settings(config, {"training.iterations": steps, "changes": None})
+
+    def loss(decay: float) -> float:
+        trial = with_settings(shortened, {"training.weight_decay": decay})
+        return Run(trial, validation, points=0).finish().scores().loss or 0.0
+
+    return min(DECAY_CHOICES, key=loss)

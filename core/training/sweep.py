@@ -1,0 +1,242 @@
+"""Searches settings on all cores. Trials are judged on a validation split, never on test rows."""
+
+import hashlib
+import os
+import random
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
+from math import prod
+from pathlib import Path
+from statistics import fmean, pstdev
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from perceptui.core.boards import find_board
+from perceptui.core.data.dataset import Dataset
+from perceptui.core.errors import PerceptuiError
+from perceptui.core.files import read_json, write_atomic
+from perceptui.core.model.config import Config, with_settings
+from perceptui.core.model.options import OPTIONS, format_setting, full_key, parse_setting
+from perceptui.core.training.run import Run, resolved_config
+
+Space = Mapping[str, Sequence[Any]]  # the values to try for each setting
+
+MAX_TRIALS = 100_000
+DEFAULT_SPACE: Space = {
+    "network.hidden": [(8,), (16,), (40,), (16, 16), (40, 40)],
+    "training.learning_rate": [0.003, 0.01, 0.03],
+}
+SIZES: Space = {
+    "network.hidden": [
+        (),
+        *((width,) for width in (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128)),
+        *((width, width) for width in (4, 8, 12, 16, 24, 40)),
+    ]
+}
+_SECONDS_BETWEEN_SAVES = 1.0
+
+
+class Trial(msgspec.Struct, frozen=True):
+    score: float  # accuracy, or R² for a regression
+    loss: float
+    diverged: bool = False
+
+
+class Candidate(NamedTuple):
+    """One combination of settings, over the seeds that have been tried so far."""
+
+    settings: dict[str, Any]
+    config: Config  # the user's config with these settings
+    widths: tuple[int, ...]
+    flash: int  # bytes, on the config's board
+    fits: bool
+    trials: tuple[Trial, ...] = ()
+
+    @property
+    def score(self) -> float:
+        return fmean(trial.score for trial in self.trials)
+
+    @property
+    def spread(self) -> float:
+        return pstdev(trial.score for trial in self.trials)
+
+    @property
+    def diverged(self) -> bool:
+        return any(trial.diverged for trial in self.trials)
+
+    @property
+    def label(self) -> str:
+        return "  ".join(
+            f"{OPTIONS[key].label} {format_setting(value)}" for key, value in self.settings.items()
+        )
+
+
+def parse_space(texts: Sequence[str]) -> Space:
+    """From texts such as `learning_rate=0.01,0.1` and `hidden=none/8/40,40`."""
+    space = {}
+    for text in texts:
+        name, _, values = text.partition("=")
+        key = full_key(name)
+        if key not in OPTIONS or not key.startswith(("network.", "training.")) or not values:
+            raise PerceptuiError(
+                f"Cannot sweep {text}. Give a network or training setting and its values, "
+                "such as learning-rate=0.01/0.1 or hidden=8/16/40,40."
+            )
+        if OPTIONS[key].form not in ("widths", "range"):  # there, commas are inside one value
+            values = values.replace(",", " ")
+        parsed = [parse_setting(key, value) for value in values.replace("/", " ").split()]
+        space[key] = list(dict.fromkeys(parsed))
+    return space
+
+
+class Sweep:
+    """The whole grid, or `count` combinations drawn from it.
+
+    With a `folder`, finished trials are kept there, so the same sweep goes on where it stopped.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        dataset: Dataset,
+        space: Space,
+        *,
+        seeds: int = 3,
+        count: int | None = None,
+        folder: Path | None = None,
+    ) -> None:
+        self.validation = dataset.validation(config.seed)
+        self._seeds = [(config.seed + offset) % 2**32 for offset in range(min(seeds, MAX_TRIALS))]
+        config = replace(config, changes=())
+        self._candidates: list[Candidate] = []
+        self._keys: list[list[str]] = []
+        for settings in _combinations(space, count, seeds, config.seed):
+            self._add_candidate(config, settings)
+        rows = [
+            part.source_rows.tobytes() for part in (self.validation.train, self.validation.test)
+        ]
+        name = _digest(dataset.table.fingerprint, dataset.encoder, rows)
+        self._path = folder / f"{name}.json" if folder else None
+        self._trials: dict[str, Trial] = {}
+        if self._path:
+            with suppress(PerceptuiError, msgspec.ValidationError):
+                self._trials = msgspec.convert(read_json(self._path), dict[str, Trial])
+
+    @property
+    def total(self) -> int:
+        return len(self._candidates) * len(self._seeds)
+
+    @property
+    def done(self) -> int:
+        return sum(key in self._trials for keys in self._keys for key in keys)
+
+    def run(self, stop: threading.Event | None = None) -> Iterator[float]:
+        """Train what is left, giving the fraction done after each trial."""
+        stop = stop or threading.Event()
+        todo = {
+            keys[turn]: replace(candidate.config, seed=seed)
+            for turn, seed in enumerate(self._seeds)
+            for candidate, keys in zip(self._candidates, self._keys, strict=True)
+            if keys[turn] not in self._trials
+        }
+        for part in (self.validation.train, self.validation.test):
+            part.inputs, part.targets  # noqa: B018 - made once, before the threads share them
+        saved = time.monotonic()
+        # Threads are enough, since the kernels release the GIL.
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            futures = {pool.submit(self._try, config, stop): key for key, config in todo.items()}
+            try:
+                for finished, future in enumerate(as_completed(futures), 1):
+                    if (trial := future.result()) is None:
+                        break
+                    self._trials[futures[future]] = trial
+                    if time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
+                        saved = time.monotonic()
+                        self._save()
+                    yield 1 - (len(todo) - finished) / self.total
+            except BaseException:
+                stop.set()
+                raise
+            finally:
+                pool.shutdown(cancel_futures=True)
+                self._save()
+
+    def ranking(self) -> list[Candidate]:
+        """The candidates that have been tried, best first. Any that diverged come last."""
+        tried = [
+            candidate._replace(trials=trials)
+            for candidate, keys in zip(self._candidates, self._keys, strict=True)
+            if (trials := tuple(self._trials[key] for key in keys if key in self._trials))
+        ]
+        return sorted(
+            tried,
+            key=lambda it: (it.diverged, -it.score, fmean(trial.loss for trial in it.trials)),
+        )
+
+    def best(self) -> Candidate | None:
+        return next((it for it in self.ranking() if not it.diverged), None)
+
+    def smallest(self, points: float) -> Candidate | None:
+        """The least flash that fits the board and loses at most `points` against the best."""
+        ranking = [candidate for candidate in self.ranking() if not candidate.diverged]
+        enough = [
+            candidate
+            for candidate in ranking
+            if candidate.fits and candidate.score >= ranking[0].score - points / 100 - 1e-12
+        ]
+        return min(enough, key=lambda candidate: candidate.flash, default=None)
+
+    def _add_candidate(self, base: Config, settings: dict[str, Any]) -> None:
+        from perceptui.core.firmware.estimate import estimate
+
+        config = with_settings(base, settings)
+        resolved = resolved_config(config, self.validation)
+        encoder, network = self.validation.encoder, resolved.network
+        assert network.hidden is not None and network.activation and network.output
+        widths = (encoder.input_width, *network.hidden, encoder.output_width)
+        precision, board = config.precision or "int16", find_board(config.board)
+        size = estimate(encoder, widths, network.activation, network.output, precision, board)
+        self._candidates.append(Candidate(settings, config, widths, size.flash, size.fits))
+        # Each trial is known by all that decides it, so that sweeps can share results.
+        self._keys.append([_digest(network, resolved.training, seed) for seed in self._seeds])
+
+    def _try(self, config: Config, stop: threading.Event) -> Trial | None:
+        run = Run(config, self.validation, points=0).finish(stop=stop)
+        if not run.finished:
+            return None
+        scores = run.scores()
+        return Trial(scores.accuracy or scores.r2 or 0.0, scores.loss or 0.0, run.trainer.diverged)
+
+    def _save(self) -> None:
+        if self._path:
+            with suppress(PerceptuiError):  # the results are still good without their cache
+                write_atomic(self._path, msgspec.json.encode(self._trials))
+
+
+def _combinations(space: Space, count: int | None, seeds: int, seed: int) -> list[dict[str, Any]]:
+    size = prod(map(len, space.values()))
+    if not 0 < min(count or size, size) * seeds <= MAX_TRIALS:
+        raise PerceptuiError(
+            f"A sweep has from 1 to {MAX_TRIALS:,} runs. Try other values or fewer seeds, "
+            "or a random search."
+        )
+    chosen = (
+        random.Random(seed).sample(range(size), count) if count and count < size else range(size)
+    )
+    combinations = []
+    for index in chosen:
+        settings = {}
+        for key, values in space.items():
+            index, position = divmod(index, len(values))
+            settings[key] = values[position]
+        combinations.append(settings)
+    return combinations
+
+
+def _digest(*parts: Any) -> str:
+    return hashlib.sha256(msgspec.msgpack.encode(parts)).hexdigest()[:20]

@@ -1,0 +1,259 @@
+"""Runs, checkpoints, drafts, captures and logs on disk. Several processes may share one."""
+
+import os
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from perceptui.core.data.dataset import Dataset
+from perceptui.core.errors import PerceptuiError
+from perceptui.core.files import explaining, read_json, replacing, require_version, write_atomic
+from perceptui.core.model.config import Config, located, portable
+from perceptui.core.model.model import Model
+from perceptui.core.net.metrics import Scores
+from perceptui.core.training.history import Point
+from perceptui.core.training.run import Run
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+FORMAT_VERSION = 1
+DEFAULT_ROOT = Path("perceptui-runs")
+SECONDS_BETWEEN_CHECKPOINTS = 2.0
+
+
+class RunRecord(msgspec.Struct, frozen=True):
+    format_version: int
+    number: int
+    name: str
+    saved: float  # seconds since 1970
+    config: Config
+    resolved: Config  # with the defaults that were chosen
+    fingerprint: str
+    widths: tuple[int, ...]
+    step: int
+    total_steps: int
+    finished: bool
+    diverged: bool
+    scores: Scores | None
+    points: int
+    history: list[Point]
+
+
+class Draft(msgspec.Struct, frozen=True):
+    """What a workbench had open."""
+
+    name: str
+    config: Config
+    run: int | None = None
+    saved: float = 0.0
+    format_version: int = FORMAT_VERSION
+
+
+Stored = TypeVar("Stored", RunRecord, Draft)
+
+
+class Workspace:
+    """Nothing is created on disk until there is something to keep."""
+
+    def __init__(self, root: Path | None = None) -> None:
+        self.root = (root or DEFAULT_ROOT).absolute()
+        self.captures = self.root / "captures"
+        self.logs = self.root / "logs"
+        self.reports = self.root / "reports"
+        self.sweeps = self.root / "sweeps"
+        self._runs = self.root / "runs"
+        self._draft = self.root / "drafts" / f"{os.urandom(6).hex()}.json"
+        # The system frees a lock however its process ends, which tells the living from the dead.
+        self._locks: dict[Path, BaseFileLock] = {}
+
+    def folder(self, number: int) -> Path:
+        return self._runs / str(number)
+
+    def model_path(self, number: int) -> Path:
+        return self.folder(number) / "model.json"
+
+    def new_number(self) -> int:
+        """Reserve the next run's number. Making its folder decides a race."""
+        with explaining("write", self._runs):
+            self._runs.mkdir(parents=True, exist_ok=True)
+            number = max(self._numbers(), default=0)
+            while True:
+                number += 1
+                with suppress(FileExistsError):
+                    self.folder(number).mkdir()
+                    return number
+
+    def save(self, number: int, run: Run, name: str, model: Model | None = None) -> RunRecord:
+        """Checkpoint a run, with its model if one is given. A name given earlier stays."""
+        folder, trainer = self.folder(number), run.trainer
+        if not run.finished:
+            self._hold(folder / "run.json")
+        with suppress(PerceptuiError):
+            name = self.record(number).name
+        latest = run.history[-1:] and (run.history[-1].test or run.history[-1].train)
+        record = RunRecord(
+            format_version=FORMAT_VERSION,
+            number=number,
+            name=name,
+            saved=time.time(),
+            config=run.config,
+            resolved=run.resolved,
+            fingerprint=run.dataset.table.fingerprint,
+            widths=trainer.network().widths,
+            step=trainer.step,
+            total_steps=trainer.total_steps,
+            finished=run.finished,
+            diverged=trainer.diverged,
+            scores=model.metrics.scores if model and model.metrics else latest or None,
+            points=run.points,
+            history=run.history,
+        )
+        encoded = _encode(record, folder)
+        # The checkpoint holds its own copy of the record, so the two can never be out of step.
+        arrays = run.state() | {"record": np.frombuffer(encoded, np.uint8)}
+        with replacing(folder / "checkpoint.npz") as file:
+            np.savez(file, allow_pickle=False, **arrays)
+        if model:
+            model.save(self.model_path(number))
+        write_atomic(folder / "run.json", encoded)
+        if run.finished:
+            self._let_go(folder / "run.json")
+        return record
+
+    def record(self, number: int) -> RunRecord:
+        path = self.folder(number) / "run.json"
+        return replace(_decode(read_json(path), RunRecord, path), number=number)
+
+    def records(self) -> list[RunRecord]:
+        """Every readable run, newest first."""
+        records = []
+        for number in sorted(self._numbers(), reverse=True):
+            with suppress(PerceptuiError):
+                records.append(self.record(number))
+        return records
+
+    def in_use(self, number: int) -> bool:
+        """Whether another process is in the middle of this run."""
+        return self._held_elsewhere(self.folder(number) / "run.json")
+
+    def restore(self, number: int, dataset: Dataset) -> Run:
+        """The run as of its last checkpoint. `dataset` is prepared from its record's config."""
+        from zipfile import BadZipFile
+
+        self._require_free(number)
+        path = self.folder(number) / "checkpoint.npz"
+        try:
+            with explaining("read", path), np.load(path) as archive:
+                state = dict(archive)
+            record = _decode(msgspec.json.decode(state["record"].tobytes()), RunRecord, path)
+        except (ValueError, KeyError, EOFError, BadZipFile) as error:
+            raise PerceptuiError(f"The checkpoint {path} is damaged. Start a new run.") from error
+        if record.fingerprint != dataset.table.fingerprint:
+            raise PerceptuiError(f"The data has changed since run {number}. Start a new run.")
+        # From the settings that it started with, whatever today's defaults would be.
+        run = Run(replace(record.resolved, changes=record.config.changes), dataset, record.points)
+        run.config = record.config
+        run.restore(state, record.history)
+        if not run.finished:
+            self._hold(self.folder(number) / "run.json")
+        return run
+
+    def rename(self, number: int, name: str) -> None:
+        self._require_free(number)
+        folder = self.folder(number)
+        write_atomic(folder / "run.json", _encode(replace(self.record(number), name=name), folder))
+
+    def delete(self, number: int) -> None:
+        self._require_free(number)
+        self._let_go(self.folder(number) / "run.json")
+        with explaining("delete", self.folder(number)):
+            shutil.rmtree(self.folder(number))
+            self.folder(number).mkdir()  # so that no later run takes its number
+
+    def save_draft(self, name: str, config: Config, run: int | None) -> None:
+        """Keep what this process has open, to be offered if it ends without `discard_draft`."""
+        self._hold(self._draft)
+        draft = Draft(name, config, run, time.time())
+        write_atomic(self._draft, _encode(draft, self._draft.parent))
+
+    def abandoned_drafts(self) -> dict[Path, Draft]:
+        """The drafts whose process is gone, newest first."""
+        drafts = {}
+        for path in self._draft.parent.glob("*.json"):
+            with suppress(PerceptuiError):
+                if path != self._draft and not self._held_elsewhere(path):
+                    drafts[path] = _decode(read_json(path), Draft, path)
+        return dict(sorted(drafts.items(), key=lambda item: -item[1].saved))
+
+    def discard_draft(self, path: Path | None = None) -> None:
+        """Delete an abandoned draft, or by default our own."""
+        path = path or self._draft
+        with suppress(OSError):
+            path.unlink(missing_ok=True)
+            self._let_go(path)
+            path.with_suffix(".lock").unlink(missing_ok=True)
+
+    def close(self) -> None:
+        """Let other processes take up our unfinished runs and our draft."""
+        for path in list(self._locks):
+            self._let_go(path)
+
+    def _numbers(self) -> list[int]:
+        return [int(path.name) for path in self._runs.glob("*") if path.name.isdecimal()]
+
+    def _require_free(self, number: int) -> None:
+        if self.in_use(number):
+            raise PerceptuiError(f"Run {number} is open in another perceptui. Close that first.")
+
+    def _hold(self, path: Path) -> None:
+        if path not in self._locks:
+            lock = _try_lock(path)
+            if lock is None:
+                raise PerceptuiError(f"{path.parent} is in use by another perceptui.")
+            self._locks[path] = lock
+
+    def _let_go(self, path: Path) -> None:
+        if lock := self._locks.pop(path, None):
+            lock.release()
+
+    def _held_elsewhere(self, path: Path) -> bool:
+        if path in self._locks or not path.with_suffix(".lock").exists():
+            return False
+        if lock := _try_lock(path):
+            lock.release()
+        return lock is None
+
+
+def _try_lock(path: Path) -> "BaseFileLock | None":
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(path.with_suffix(".lock"), thread_local=False)
+    with explaining("write", path.parent), suppress(Timeout):
+        lock.acquire(blocking=False)
+        return lock
+    return None
+
+
+def _encode(stored: RunRecord | Draft, folder: Path) -> bytes:
+    stored = replace(stored, config=portable(stored.config, folder))
+    if isinstance(stored, RunRecord):
+        stored = replace(stored, resolved=portable(stored.resolved, folder))
+    return msgspec.json.encode(stored)
+
+
+def _decode(tree: dict, kind: type[Stored], path: Path) -> Stored:
+    require_version(tree.get("format_version"), FORMAT_VERSION, path)
+    try:
+        stored = msgspec.convert(tree, kind)
+    except msgspec.ValidationError as error:
+        raise PerceptuiError(f"{path} is damaged: {error}.") from error
+    if isinstance(stored, RunRecord):
+        stored = replace(stored, resolved=located(stored.resolved, path.parent))
+    return replace(stored, config=located(stored.config, path.parent))

@@ -1,0 +1,73 @@
+import json
+import threading
+from pathlib import Path
+
+import pytest
+
+from perceptui.core.data.dataset import load_dataset
+from perceptui.core.errors import PerceptuiError
+from perceptui.core.formats.sources import open_sources
+from perceptui.core.training.sweep import Sweep, parse_space
+
+SPACE = parse_space(["hidden=none/8/8,8", "learning-rate=0.003,0.03"])
+
+
+@pytest.fixture(scope="module")
+def circles():
+    config = open_sources(["circles"]).config
+    return config, load_dataset(config.data, config.seed)
+
+
+def finished(sweep):
+    list(sweep.run())
+    return sweep
+
+
+def test_a_grid_is_ranked_without_the_test_rows(circles):
+    sweep = finished(Sweep(*circles, SPACE, seeds=2))
+    ranking = sweep.ranking()
+    assert len(ranking) == 6 and all(len(candidate.trials) == 2 for candidate in ranking)
+    assert [it.settings["network.hidden"] == () for it in ranking] == [False] * 4 + [True] * 2
+    seen = {*sweep.validation.train.source_rows, *sweep.validation.test.source_rows}
+    assert seen.isdisjoint(circles[1].test.source_rows)
+    assert sweep.smallest(1).widths == (2, 8, 1)
+    assert sweep.smallest(100).widths == (2, 1)
+
+
+def test_a_random_search_is_a_seeded_part_of_the_grid(circles):
+    first, second = (finished(Sweep(*circles, SPACE, seeds=1, count=3)) for _ in range(2))
+    assert len({candidate.label for candidate in first.ranking()}) == 3
+    assert first.ranking() == second.ranking()
+
+
+def test_a_stopped_sweep_goes_on_to_the_same_result(circles):
+    stop = threading.Event()
+    stopped = Sweep(*circles, SPACE, seeds=8, folder=Path("sweeps"))
+    for _ in stopped.run(stop):
+        stop.set()
+    continued = Sweep(*circles, SPACE, seeds=8, folder=Path("sweeps"))
+    assert 0 < continued.done == stopped.done < stopped.total
+    assert len(list(continued.run())) == stopped.total - stopped.done
+    assert continued.ranking() == finished(Sweep(*circles, SPACE, seeds=8)).ranking()
+
+
+@pytest.mark.parametrize("text", ["hidden", "colour=red", "seed=1/2", "epochs=many"])
+def test_a_wrong_space_gets_a_message(text):
+    with pytest.raises(PerceptuiError):
+        parse_space([text])
+
+
+def test_the_command_finds_the_smallest_network_that_fits(cli):
+    result = cli("sweep", "circles", "--smallest", "1", "--seeds", "1", "--json")
+    report = json.loads(result.out)
+    good = [it for it in report["results"] if it["score"] >= report["results"][0]["score"] - 0.01]
+    assert report["best"]["flash"] == min(it["flash"] for it in good)
+    assert report["command"].startswith("perceptui train circles --hidden ")
+
+
+def test_a_combination_that_diverged_is_never_the_best(cli):
+    wild = ["sweep", "circles", "--seeds", "1", "--set", "optimizer=sgd"]
+    report = json.loads(cli(*wild, "--vary", "learning-rate=1e6/1e-9", "--json").out)
+    assert [it["diverged"] for it in report["results"]] == [False, True]
+    result = cli(*wild, "--vary", "learning-rate=1e6")
+    assert result.code == 1 and "diverged" in result.out and "Best" not in result.out

@@ -1,0 +1,1 @@
+"""What the workbench has open. Widgets only draw it."""

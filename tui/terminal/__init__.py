@@ -1,0 +1,1 @@
+"""Every use of Textual's internals, and of the terminal itself."""
