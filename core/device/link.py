@@ -63,8 +63,9 @@ class Link:
             self._try_to_connect()
         else:
             self._connect(self._open_port())
-        self._thread = threading.Thread(target=self._run, name="serial link", daemon=True)
-        self._thread.start()
+        thread = threading.Thread(target=self._run, name="serial link", daemon=True)
+        thread.start()
+        self._thread = thread  # only now, since `close` may join it from another thread
 
     def close(self) -> None:
         """Let go of the port. It is free for another program once this returns."""

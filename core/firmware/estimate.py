@@ -11,6 +11,7 @@ from perceptui.core.firmware.blob import MAX_COUNT, Precision
 from perceptui.core.firmware.shape import Shape
 from perceptui.core.firmware.sketch import TRAFFIC_LIGHT, kind_for, stream_keys
 from perceptui.core.model.familiarity import usual_size
+from perceptui.core.net.settings import Architecture
 
 if TYPE_CHECKING:
     from perceptui.core.firmware.quantize import BoardModel
@@ -53,14 +54,13 @@ class Estimate(NamedTuple):
 
 def estimate(
     encoder: Encoder,
-    widths: tuple[int, ...],
-    activation: str,
-    output: str,
+    network: Architecture,
     precision: Precision | None,
-    board: Board | str,
+    board: str,
 ) -> Estimate:
-    shape = Shape(encoder, widths, activation, output, precision or "int16", *usual_size(encoder))
-    return estimate_shape(shape, find_board(board) if isinstance(board, str) else board)
+    layers = network.widths, network.activation, network.output
+    shape = Shape(encoder, *layers, precision or "int16", *usual_size(encoder))
+    return estimate_shape(shape, find_board(board))
 
 
 def estimate_shape(shape: Shape, board: Board) -> Estimate:

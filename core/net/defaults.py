@@ -5,13 +5,14 @@ from itertools import pairwise
 from math import ceil, sqrt
 
 import numpy as np
-from msgspec.structs import replace
 
 from perceptui.core.data.encoder import Encoder, NumberColumn, is_one_hot
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.net.network import Network
 from perceptui.core.net.settings import (
     MAX_COUNT,
+    Architecture,
+    Hyperparameters,
     Loss,
     NetworkSettings,
     Optimizer,
@@ -22,8 +23,8 @@ from perceptui.core.net.settings import (
 MAX_PARAMETERS = 10_000_000
 MAX_UNITS = 131_072
 MAX_STARTING_WEIGHT = 1e4
-DECAY_CHOICES = (0.03, 0.3, 3.0)  # no one decay suits every regression
 
+_DECAY_CHOICES = (0.03, 0.3, 3.0)  # no one decay suits every regression
 _RATES = {"adamw": 0.01, "momentum": 0.02, "sgd": 0.1}
 _BATCH_SIZE = 32
 _EPOCHS, _FEWEST_EPOCHS = 50, 4
@@ -35,8 +36,8 @@ _TINY, _LARGE = 300, 200_000  # parameters
 
 def resolve(
     network: NetworkSettings, training: TrainingSettings, encoder: Encoder, rows: int
-) -> tuple[NetworkSettings, TrainingSettings]:
-    """Fill in every open choice, but a weight decay that is best chosen among `DECAY_CHOICES`."""
+) -> tuple[Architecture, list[Hyperparameters]]:
+    """Fill in every open choice. Where only a trial can decide one, give each candidate."""
     if rows < 1:
         raise PerceptuiError("There are no rows to train on. Hold back fewer, or add data.")
     squared = training.loss == "squared" or training.rule == "classic"
@@ -53,29 +54,36 @@ def resolve(
         hidden = _hidden(encoder, rows)
     widths = (encoder.input_width, *hidden, encoder.output_width)
     check_size(widths)
-    network = replace(
-        network, hidden=hidden, activation=network.activation or "relu", output=output
-    )
 
     batch_size = min(training.batch_size or _BATCH_SIZE, rows)
     size = parameter_count(widths)
     learning_rate = training.learning_rate or _learning_rate(training.optimizer, size)
-    decay = training.weight_decay
-    if decay is None and training.optimizer != "adamw":
-        decay = 0.0
-    elif decay is None and encoder.classifies:
-        decay = _decay(rows, size, learning_rate)
-    training = replace(
-        training,
-        loss=loss,
-        learning_rate=learning_rate,
-        batch_size=batch_size,
-        iterations=training.iterations or _steps(training.epochs, rows, batch_size, size),
-        weight_decay=decay,
-        target_margin=training.target_margin if encoder.classifies else 0.0,
-        balance=encoder.classifies and len(encoder.targets) == 1 and training.balance is not False,
-    )
-    return network, training
+    decays: Sequence[float] = _DECAY_CHOICES
+    if training.weight_decay is not None:
+        decays = [training.weight_decay]
+    elif training.optimizer != "adamw":
+        decays = [0.0]
+    elif encoder.classifies:
+        decays = [_decay(rows, size, learning_rate)]
+    one_label = encoder.classifies and len(encoder.targets) == 1
+    architecture = Architecture(widths, network.activation or "relu", output, network.learn_biases)
+    return architecture, [
+        Hyperparameters(
+            loss=loss,
+            optimizer=training.optimizer,
+            rule=training.rule,
+            learning_rate=learning_rate,
+            schedule=training.schedule,
+            momentum=training.momentum,
+            weight_decay=decay,
+            batch_size=batch_size,
+            iterations=training.iterations or _steps(training.epochs, rows, batch_size, size),
+            target_error=training.target_error or 0.0,
+            target_margin=training.target_margin if encoder.classifies else 0.0,
+            balance=one_label and training.balance is not False,
+        )
+        for decay in decays
+    ]
 
 
 def _hidden(encoder: Encoder, rows: int) -> tuple[int, ...]:
@@ -164,11 +172,9 @@ def _check_reach(output: OutputActivation, encoder: Encoder) -> None:
             )
 
 
-def initial_network(network: NetworkSettings, inputs: int, outputs: int, seed: int) -> Network:
-    """The weights that the resolved settings give, or else seeded random ones."""
-    assert network.hidden is not None and network.activation and network.output
-    widths = (inputs, *network.hidden, outputs)
-    check_size(widths)
+def initial_network(architecture: Architecture, network: NetworkSettings, seed: int) -> Network:
+    """The starting weights that the settings give, or else seeded random ones."""
+    widths = architecture.widths
     random = np.random.default_rng(seed)
 
     def draw(bounds: tuple[float, float], shape: tuple[int, ...]) -> np.ndarray:
@@ -183,8 +189,8 @@ def initial_network(network: NetworkSettings, inputs: int, outputs: int, seed: i
     return Network(
         _given(network.weights, weights, "weights", widths),
         _given(network.biases, biases, "biases", widths),
-        network.activation,
-        network.output,
+        architecture.activation,
+        architecture.output,
     )
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from perceptui.core.data.encoder import Encoder
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.net.defaults import parameter_count
-from perceptui.core.net.settings import TrainingSettings
+from perceptui.core.net.settings import Hyperparameters
 from perceptui.core.net.unit_names import (
     Unit,
     Wire,
@@ -25,7 +25,6 @@ from perceptui.core.net.unit_names import (
 
 if TYPE_CHECKING:
     from perceptui.core.data.dataset import Dataset
-    from perceptui.core.model.config import Config
     from perceptui.core.net.network import Network
     from perceptui.core.net.trace import LayerTrace, Trace
 
@@ -94,7 +93,7 @@ def require_small(widths: Sequence[int]) -> None:
 
 class Explanation:
     def __init__(
-        self, trace: Trace, encoder: Encoder, settings: TrainingSettings, learn_biases: bool
+        self, trace: Trace, encoder: Encoder, settings: Hyperparameters, learn_biases: bool
     ) -> None:
         self.trace, self.widths = trace, trace.before.widths
         self._names = {0: encoder.input_names(), len(trace.layers): output_labels(encoder)}
@@ -278,11 +277,13 @@ def layout(equation: Equation, width: int) -> list[str]:
     return [f"{indent if at else equation.name} = {side}" for at, side in enumerate(sides)]
 
 
-def explain_row(network: Network, dataset: Dataset, resolved: Config, row: int) -> Explanation:
+def explain_row(
+    network: Network, dataset: Dataset, settings: Hyperparameters, learn_biases: bool, row: int
+) -> Explanation:
     """One update of `network` on a training row, by the trainer itself."""
     from perceptui.core.net.trace import trace_row
 
     require_small(network.widths)
-    train, settings, learn_biases = dataset.train, resolved.training, resolved.network.learn_biases
+    train = dataset.train
     trace = trace_row(network, train.inputs, train.targets, row, settings, learn_biases)
     return Explanation(trace, dataset.encoder, settings, learn_biases)

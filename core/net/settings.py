@@ -1,8 +1,12 @@
-"""What the user has chosen about the network and its training. `None` leaves a choice to us."""
+"""The network's and the training's settings: as the user gave them, and with nothing left open.
+
+In `NetworkSettings` and `TrainingSettings`, `None` leaves a choice to us. `defaults.resolve` turns
+them into an `Architecture` and `Hyperparameters`, which have no optional fields.
+"""
 
 from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, Struct
 
 from perceptui.core.data.settings import Settings
 
@@ -49,6 +53,32 @@ class TrainingSettings(Settings, frozen=True):
     target_error: Annotated[float, Meta(gt=0)] | None = None  # stop below this training error
     target_margin: Annotated[float, Meta(ge=0, lt=0.5)] = 0.0  # 0.01 aims at 0.01 and 0.99
     balance: bool | None = None  # give rare classes more weight
+
+
+class Architecture(Struct, frozen=True):
+    widths: tuple[int, ...]  # inputs, each hidden layer, outputs
+    activation: Activation
+    output: OutputActivation
+    learn_biases: bool = True
+
+    @property
+    def hidden(self) -> tuple[int, ...]:
+        return self.widths[1:-1]
+
+
+class Hyperparameters(Struct, frozen=True):
+    loss: Loss
+    optimizer: Optimizer
+    rule: Rule
+    learning_rate: float
+    schedule: Schedule
+    momentum: float
+    weight_decay: float
+    batch_size: int
+    iterations: int
+    target_error: float  # 0 never stops the run
+    target_margin: float
+    balance: bool
 
 
 class Change(Settings, frozen=True):

@@ -9,7 +9,7 @@ from perceptui.core.data.encoder import Inputs
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.net.metrics import row_losses
 from perceptui.core.net.network import Network
-from perceptui.core.net.settings import OutputActivation, TrainingSettings
+from perceptui.core.net.settings import Hyperparameters, OutputActivation
 from perceptui.core.net.trainer import Trainer
 
 
@@ -47,10 +47,10 @@ def trace_row(
     inputs: Inputs,
     targets: np.ndarray,
     row: int,
-    settings: TrainingSettings,
+    settings: Hyperparameters,
     learn_biases: bool = True,
 ) -> Trace:
-    """One step of plain gradient descent, with the resolved settings' rate, loss and rule."""
+    """One step of plain gradient descent, with the settings' rate, loss and rule."""
     if not 0 <= row < inputs.rows:
         raise PerceptuiError(f"There is no such row: choose one from 1 to {inputs.rows:,}.")
     plain = replace(
@@ -60,7 +60,7 @@ def trace_row(
         batch_size=1,
         weight_decay=0.0,
         iterations=2,
-        target_error=None,
+        target_error=0.0,
     )
     only = slice(row, row + 1)
     trainer = Trainer(

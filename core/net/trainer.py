@@ -13,7 +13,7 @@ from perceptui.core.net.defaults import check_output, parameter_count
 from perceptui.core.net.kernels.buffers import Buffers
 from perceptui.core.net.kernels.structs import OPTIMIZERS, PROGRESS, Job, Optimizer, pack
 from perceptui.core.net.network import Network
-from perceptui.core.net.settings import Change, TrainingSettings
+from perceptui.core.net.settings import Change, Hyperparameters
 
 MILESTONES = (0.001, 0.0005, 0.0001)
 MAX_WEIGHT = 1e6  # past this, training has diverged
@@ -26,28 +26,35 @@ _MOST_REPEATS = 20
 _CHANGEABLE = ("learning_rate", "batch_size", "momentum", "weight_decay")
 
 
-def warm_up(on_compile: Callable[[], None] | None = None) -> Callable[[bytes, int], None]:
-    """Load the kernels, from any thread. `on_compile` is called if they must be compiled first."""
+def warm_up(on_compile: Callable[[], None] | None = None) -> str | None:
+    """Load the kernels, from any thread. `on_compile` is called if they must be compiled first.
+
+    Returns a note for the user, if there is one.
+    """
+    _load(on_compile)
+    return None
+
+
+def _load(on_compile: Callable[[], None] | None = None) -> Callable[[bytes, int], None]:
     from perceptui.core.net.kernels.compiler.machine_code import load
 
     return load(on_compile)
 
 
 class Trainer:
-    """Takes resolved settings. With `balance`, `classes` gives each row's label."""
+    """With `balance`, `classes` gives each row's label."""
 
     def __init__(
         self,
         network: Network,
         inputs: Inputs,
         targets: np.ndarray,
-        settings: TrainingSettings,
+        settings: Hyperparameters,
         seed: int,
         *,
         learn_biases: bool = True,
         classes: np.ndarray | None = None,
     ) -> None:
-        assert settings.loss and settings.iterations
         check_output(network.output, settings.loss, network.widths[-1])
         self.settings = settings
         self.total_steps = settings.iterations
@@ -85,7 +92,7 @@ class Trainer:
 
     def advance(self, steps: int) -> None:
         """Take this many updates, or as many as are left."""
-        self._kernel = self._kernel or warm_up()
+        self._kernel = self._kernel or _load()
         stop = self.step + steps
         started = time.perf_counter()
         while not self.finished and (before := self.step) < stop:
@@ -124,9 +131,7 @@ class Trainer:
         counts = [self.total_steps, self._schedule_start, self.samples, self.diverged]
         return {name: array.copy() for name, array in self._arrays().items()} | {
             "counts": np.array(counts, np.int64),
-            "settings": np.array(
-                [getattr(self.settings, name) or 0 for name in _CHANGEABLE], float
-            ),
+            "settings": np.array([getattr(self.settings, name) for name in _CHANGEABLE], float),
             "milestones": np.array([self.milestones.get(error, 0) for error in MILESTONES]),
             "seconds": np.array(self.seconds),
         }
@@ -183,7 +188,6 @@ class Trainer:
     def _prepare(self) -> None:
         """Describe the work to the kernels, as the settings now stand."""
         settings, buffers = self.settings, self.buffers
-        assert settings.learning_rate and settings.batch_size
         rows = len(buffers.examples.all_dense)
         batch_size = max(min(settings.batch_size, rows), 1)
         schedule_steps = max(self.total_steps - self._schedule_start, 1)
@@ -197,7 +201,7 @@ class Trainer:
                 start=self._schedule_start,
                 fall=1 / schedule_steps if settings.schedule == "linear" else 0.0,
                 momentum=float(settings.momentum),
-                decay=float(settings.weight_decay or 0),
+                decay=float(settings.weight_decay),
                 batch_size=batch_size,
                 learn_biases=self._learn_biases,
             ),
@@ -223,7 +227,7 @@ class Trainer:
             if error < milestone:
                 self.milestones.setdefault(milestone, self.step)
         # Whoever asks to train further wants to go past the target.
-        target = 0.0 if self._schedule_start else self.settings.target_error or 0.0
+        target = 0.0 if self._schedule_start else self.settings.target_error
         if error < target:
             self.total_steps = self.step
         self._progress.goal = max({target, *MILESTONES} - self.milestones.keys(), default=0.0)

@@ -15,12 +15,13 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.config import Config, with_settings
 from perceptui.core.model.familiarity import fit_familiarity
 from perceptui.core.model.model import Metrics, Model, sample_rows
-from perceptui.core.net.defaults import DECAY_CHOICES, initial_network, resolve
+from perceptui.core.net.defaults import initial_network
 from perceptui.core.net.metrics import Scores, baseline, evaluate
 from perceptui.core.net.network import Network
 from perceptui.core.net.settings import MAX_COUNT, Change
 from perceptui.core.net.trainer import Trainer
 from perceptui.core.training.history import Point, diagnose
+from perceptui.core.training.plan import Plan, candidate_plans, resolved_config
 
 POINTS = 100
 DIVERGED = "Training diverged; the last good weights are kept. Lower the learning rate."
@@ -35,25 +36,24 @@ class Run:
     `points` is how many times the history is measured in a schedule; 0 keeps none.
     """
 
-    def __init__(self, config: Config, dataset: Dataset, points: int = POINTS) -> None:
+    def __init__(
+        self, config: Config, dataset: Dataset, points: int = POINTS, plan: Plan | None = None
+    ) -> None:
         self.config = config  # as the user gave it, and the changes made so far
         self.dataset = dataset
         self.points = points
         self.history: list[Point] = []
-        self.resolved = resolved_config(config, dataset)
-        if self.resolved.training.weight_decay is None:
-            decay = _best_decay(self.resolved, dataset)
-            self.resolved = with_settings(self.resolved, {"training.weight_decay": decay})
+        self.plan = plan = plan or _best_plan(config, dataset)
+        self.resolved = resolved_config(config, [plan])
 
-        encoder, train = dataset.encoder, dataset.train
-        network = self.resolved.network
+        train = dataset.train
         self.trainer = Trainer(
-            initial_network(network, encoder.input_width, encoder.output_width, config.seed),
+            initial_network(plan.network, config.network, config.seed),
             train.inputs,
             train.targets,
-            self.resolved.training,
+            plan.training,
             config.seed,
-            learn_biases=network.learn_biases,
+            learn_biases=plan.network.learn_biases,
             classes=_classes(train),
         )
         self._pending = sorted(config.changes, key=lambda change: change.step)
@@ -169,7 +169,7 @@ class Run:
         if self.points:
             self.history.append(self.measure())
         # A run with a target error usually stops long before its last step.
-        if self.resolved.training.target_error and self.points:
+        if self.plan.training.target_error and self.points:
             early = 1 << (8 * self.trainer.step // self.points).bit_length()
             self._spacing = min(early, self._spacing_for(self.trainer.total_steps))
 
@@ -193,14 +193,6 @@ def train(config: Config, table: Table | None = None) -> Model:
     return run.model()
 
 
-def resolved_config(config: Config, dataset: Dataset) -> Config:
-    """The config with our defaults for this data filled in."""
-    network, training = resolve(
-        config.network, config.training, dataset.encoder, dataset.train.rows
-    )
-    return replace(config, network=network, training=training)
-
-
 def score(network: Network, part: Part) -> Scores:
     return evaluate(part.encoder, network.forward(part.inputs), part.targets, part.answers)
 
@@ -216,16 +208,15 @@ def _watched(part: Part) -> Part:
     return Part(part.table, part.encoder, chosen)
 
 
-def _best_decay(config: Config, dataset: Dataset) -> float:
+def _best_plan(config: Config, dataset: Dataset) -> Plan:
     """Chosen on a validation split of the training rows: the test rows have no say."""
-    validation = dataset.validation(config.seed)
-    if not validation.test.rows:
-        return min(DECAY_CHOICES)
-    steps = min(config.training.iterations or _LONGEST_TRIAL, _LONGEST_TRIAL)
-    shortened = with_settings(config, {"training.iterations": steps, "changes": None})
+    plans = candidate_plans(config, dataset)
+    if len(plans) == 1 or not (validation := dataset.validation(config.seed)).test.rows:
+        return plans[0]
 
-    def loss(decay: float) -> float:
-        trial = with_settings(shortened, {"training.weight_decay": decay})
-        return Run(trial, validation, points=0).finish().scores().loss or 0.0
+    def loss(plan: Plan) -> float:
+        short = replace(plan.training, iterations=min(plan.training.iterations, _LONGEST_TRIAL))
+        trial = Run(replace(config, changes=()), validation, 0, plan._replace(training=short))
+        return trial.finish().scores().loss or 0.0
 
-    return min(DECAY_CHOICES, key=loss)
+    return min(plans, key=loss)

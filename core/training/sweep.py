@@ -16,13 +16,13 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from perceptui.core.boards import find_board
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import read_json, write_atomic
 from perceptui.core.model.config import Config, with_settings
 from perceptui.core.model.options import OPTIONS, format_setting, full_key, parse_setting
-from perceptui.core.training.run import Run, resolved_config
+from perceptui.core.training.plan import candidate_plans, resolved_config
+from perceptui.core.training.run import Run
 
 Space = Mapping[str, Sequence[Any]]  # the values to try for each setting
 
@@ -195,15 +195,14 @@ class Sweep:
         from perceptui.core.firmware.estimate import estimate
 
         config = with_settings(base, settings)
-        resolved = resolved_config(config, self.validation)
-        encoder, network = self.validation.encoder, resolved.network
-        assert network.hidden is not None and network.activation and network.output
-        widths = (encoder.input_width, *network.hidden, encoder.output_width)
-        precision, board = config.precision or "int16", find_board(config.board)
-        size = estimate(encoder, widths, network.activation, network.output, precision, board)
-        self._candidates.append(Candidate(settings, config, widths, size.flash, size.fits))
+        plans = candidate_plans(config, self.validation)
+        resolved, network = resolved_config(config, plans), plans[0].network
+        size = estimate(self.validation.encoder, network, config.precision, config.board)
+        self._candidates.append(Candidate(settings, config, network.widths, size.flash, size.fits))
         # Each trial is known by all that decides it, so that sweeps can share results.
-        self._keys.append([_digest(network, resolved.training, seed) for seed in self._seeds])
+        self._keys.append(
+            [_digest(resolved.network, resolved.training, seed) for seed in self._seeds]
+        )
 
     def _try(self, config: Config, stop: threading.Event) -> Trial | None:
         run = Run(config, self.validation, points=0).finish(stop=stop)

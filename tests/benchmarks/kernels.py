@@ -19,7 +19,7 @@ from sklearn.neural_network import MLPClassifier
 from perceptui.core.data.dataset import load_dataset
 from perceptui.core.data.settings import DataSettings
 from perceptui.core.net.defaults import initial_network
-from perceptui.core.net.settings import NetworkSettings
+from perceptui.core.net.settings import Architecture, NetworkSettings
 from perceptui.core.net.trainer import Trainer, warm_up
 from tests.benchmarks.harness import MUSHROOMS, Row
 from tests.core.net.oracle import problem, resolved
@@ -69,7 +69,7 @@ def best_rate(work):
 
 
 def our_rate(widths, inputs, targets, network, **settings):
-    start = initial_network(NetworkSettings(widths[1:-1], *network), widths[0], widths[-1], 0)
+    start = initial_network(Architecture(widths, *network), NetworkSettings(), 0)
     trainer = Trainer(start, inputs, targets, resolved(iterations=10**12, **settings), 0)
 
     def work(steps):

@@ -46,7 +46,8 @@ def explain(
     """
     from perceptui.core.net.defaults import initial_network
     from perceptui.core.net.explain import explain_row
-    from perceptui.core.training.run import Run, resolved_config
+    from perceptui.core.training.plan import candidate_plans
+    from perceptui.core.training.run import Run
 
     opened = configure(
         sources, {"hidden": hidden, "seed": seed}, targets=target, recipe=recipe, others=others
@@ -58,20 +59,14 @@ def explain(
             "of one of evolve's configs, and name that config."
         )
     dataset = read_data(config)
-    resolved, encoder = resolved_config(config, dataset), dataset.encoder
+    plan, encoder = candidate_plans(config, dataset)[0], dataset.encoder
     if model and (model.encoder, model.config.network) != (encoder, config.network):
         raise PerceptuiError(
             "The model was trained with other data or settings. Name the model alone, "
             "or name its data to explain a new network."
         )
-    network = (
-        model.network
-        if model
-        else initial_network(
-            resolved.network, encoder.input_width, encoder.output_width, config.seed
-        )
-    )
-    explanation = explain_row(network, dataset, resolved, row - 1)
+    network = model.network if model else initial_network(plan.network, config.network, config.seed)
+    explanation = explain_row(network, dataset, plan.training, plan.network.learn_biases, row - 1)
     milestones: dict[float, int] = {}
     if config.training.target_error and not model:
         with progress("Counting updates") as report:

@@ -19,7 +19,7 @@ from perceptui.core.model.config import Config, with_settings
 from perceptui.core.model.examples import fetch_if_needed
 from perceptui.core.net.defaults import initial_network
 from perceptui.core.net.network import Network
-from perceptui.core.training.run import resolved_config
+from perceptui.core.training.plan import Plan, candidate_plans, resolved_config
 
 Result = TypeVar("Result")
 Post = Callable[[Callable[[], object]], None]
@@ -57,6 +57,7 @@ class Project:
         self.name = ""
         self.config = Config()
         self.resolved: Config | None = None  # with every default filled in
+        self.plan: Plan | None = None  # the first candidate, where a trial will choose
         self.estimate: Estimate | None = None
         self.problem: str | None = None  # why the data or the network cannot be used
         self.loading: tuple[str, float] | None = (OPENING, 0)
@@ -86,10 +87,7 @@ class Project:
     @property
     def widths(self) -> tuple[int, ...]:
         """Of the network that the config describes; none while there is a problem."""
-        if not (self.dataset and self.resolved):
-            return ()
-        encoder = self.dataset.encoder
-        return (encoder.input_width, *(self.resolved.network.hidden or ()), encoder.output_width)
+        return self.plan.network.widths if self.plan else ()
 
     @property
     def can_undo(self) -> bool:
@@ -109,11 +107,10 @@ class Project:
 
     def starting_network(self) -> Network | None:
         """The weights that a new run would start from."""
-        if self._starting_network is None and self.resolved:
-            inputs, *_, outputs = self.widths
+        if self._starting_network is None and self.plan:
             with suppress(PerceptuiError):  # training will say what is wrong with them
                 self._starting_network = initial_network(
-                    self.resolved.network, inputs, outputs, self.config.seed
+                    self.plan.network, self.config.network, self.config.seed
                 )
         return self._starting_network
 
@@ -268,19 +265,16 @@ class Project:
     def _resolve(self) -> None:
         config, dataset = self.config, self.dataset
         self.resolved, self.estimate, self.problem = None, None, self._loaded.problem
-        self._starting_network = None
+        self.plan = self._starting_network = None
         if dataset is None:
             return
         try:
-            self.resolved = resolved_config(config, dataset)
+            plans = candidate_plans(config, dataset)
         except PerceptuiError as error:
             self.problem = str(error)
             return
-        encoder, network = dataset.encoder, self.resolved.network
-        assert network.activation and network.output
-        self.estimate = estimate(
-            encoder, self.widths, network.activation, network.output, config.precision, config.board
-        )
+        self.plan, self.resolved = plans[0], resolved_config(config, plans)
+        self.estimate = estimate(dataset.encoder, self.plan.network, config.precision, config.board)
 
 
 def _same_files(first: Config, second: Config) -> bool:

@@ -14,7 +14,7 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.net.defaults import check_size
 from perceptui.core.net.kernels.structs import ACTIVATIONS, PADDING, Examples, Layer, Parameters
 from perceptui.core.net.network import Network
-from perceptui.core.net.settings import TrainingSettings
+from perceptui.core.net.settings import Hyperparameters
 
 BLOCK_ROWS = 128  # a larger batch goes through in blocks that stay in the processor's cache
 _CACHE_LINE = 64
@@ -30,7 +30,7 @@ class Buffers:
         inputs: Inputs,
         targets: np.ndarray,
         repeats: np.ndarray | int,
-        settings: TrainingSettings,
+        settings: Hyperparameters,
     ) -> None:
         check_size(network.widths)
         _check_examples(network, inputs, targets)

@@ -10,6 +10,7 @@ from perceptui.core.firmware.quantize import quantize
 from perceptui.core.firmware.sketch import make_sketch
 from perceptui.core.firmware.toolchain import compile_sketch
 from perceptui.core.formats.sources import load_model
+from perceptui.core.net.settings import Architecture
 from tests.core.firmware import rig
 from tests.core.firmware.random_models import PRECISIONS, labels, make_model, number, usual_model
 
@@ -29,11 +30,9 @@ def test_estimates_are_within_15_percent_of_a_simulated_uno(seed, tmp_path):
     cost, _ = rig.cost_on_uno(tmp_path, render_header(board_model), model.sample[:8])
     expected = estimate(
         model.encoder,
-        network.widths,
-        network.activation,
-        network.output,
+        Architecture(network.widths, network.activation, network.output),
         board_model.precision,
-        UNO,
+        "uno",
     )
     assert (expected.cycles, expected.flash, expected.ram) == pytest.approx(cost, rel=0.15)
     assert expected.milliseconds == pytest.approx(cost.cycles / 16_000, rel=0.15)
@@ -85,9 +84,9 @@ def test_a_model_too_large_is_refused_with_cures_that_work():
 
 def test_ram_alone_can_rule_a_board_out():
     encoder = classifier([f"x{index}" for index in range(200)]).encoder
-    needs = estimate(encoder, (200, 3), "relu", "softmax", None, "uno")
+    needs = estimate(encoder, Architecture((200, 3), "relu", "softmax"), None, "uno")
     assert needs.sketch_flash < UNO.flash and not needs.fits
-    assert estimate(encoder, (200, 3), "relu", "softmax", None, "mega").fits
+    assert estimate(encoder, Architecture((200, 3), "relu", "softmax"), None, "mega").fits
 
 
 def test_an_unknown_board_gets_the_list():

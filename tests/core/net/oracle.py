@@ -6,7 +6,7 @@ import numpy as np
 
 from perceptui.core.data.encoder import Inputs, LabelColumn, NumberColumn
 from perceptui.core.net.network import Network
-from perceptui.core.net.settings import TrainingSettings
+from perceptui.core.net.settings import Hyperparameters
 
 UNITS = {
     "linear": (lambda z: z, lambda a: np.ones_like(a)),
@@ -102,7 +102,9 @@ def problem(widths, rows, activation="tanh", output="linear", one_hot=(), seed=0
 
 def resolved(**settings):
     usual = {"loss": "squared", "learning_rate": 0.01, "weight_decay": 0.0, "iterations": 200}
-    return TrainingSettings(**usual | {"batch_size": 8} | settings)
+    rest = {"optimizer": "adamw", "rule": "textbook", "schedule": "linear", "momentum": 0.9}
+    rest |= {"batch_size": 8, "target_error": 0.0, "target_margin": 0.0, "balance": False}
+    return Hyperparameters(**usual | rest | settings)
 
 
 def flat(network):

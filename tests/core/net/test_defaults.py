@@ -10,6 +10,7 @@ from perceptui.core.model.config import Config
 from perceptui.core.net.defaults import initial_network, parameter_count, resolve
 from perceptui.core.net.metrics import confusion
 from perceptui.core.net.settings import NetworkSettings, TrainingSettings
+from perceptui.core.training.plan import Plan, resolved_config
 from perceptui.core.training.run import Run
 from tests.core.net.oracle import flat, label_column, number_column
 
@@ -19,7 +20,14 @@ NUMBER, YES_NO, COLOUR = number_column("y"), label_column("y", 2, "spread"), lab
 
 def resolved(targets=(COLOUR,), rows=1000, network=None, **training):
     encoder = Encoder(READINGS, targets)
-    return resolve(NetworkSettings(**network or {}), TrainingSettings(**training), encoder, rows)
+    given = NetworkSettings(**network or {}), TrainingSettings(**training)
+    architecture, candidates = resolve(*given, encoder, rows)
+    return architecture, *candidates
+
+
+def starting(targets, seed, **network):
+    architecture, _ = resolved(targets, network=network)
+    return initial_network(architecture, NetworkSettings(**network), seed)
 
 
 def default_runs(path, seeds, **data):
@@ -42,18 +50,21 @@ def default_runs(path, seeds, **data):
     ],
 )
 def test_the_output_and_loss_suit_the_targets(targets, training, output, loss):
-    network, training = resolved(targets, **training)
+    network, training, *_ = resolved(targets, **training)
     assert (network.output, training.loss) == (output, loss)
 
 
 def test_resolving_again_changes_nothing():
     once = resolved(epochs=3, batch_size=100, network={"hidden": ()})
     assert (once[0].hidden, once[1].iterations) == ((), 30)
-    assert resolve(*once, Encoder(READINGS, (COLOUR,)), 1000) == once
+    written = resolved_config(Config(), [Plan(*once)])
+    again = resolve(written.network, written.training, Encoder(READINGS, (COLOUR,)), 1000)
+    assert again == (once[0], [once[1]])
 
 
 def test_only_a_regression_leaves_its_decay_open():
-    assert resolved((NUMBER,))[1].weight_decay is None
+    assert [it.weight_decay for it in resolved((NUMBER,))[1:]] == [0.03, 0.3, 3]
+    assert len(resolved()) == len(resolved((NUMBER,), optimizer="sgd")) == 2
     assert resolved((NUMBER,), optimizer="sgd")[1].weight_decay == 0
     assert resolved()[1].weight_decay > 0
 
@@ -87,8 +98,8 @@ def test_impossible_networks_are_refused(settings, message):
 
 
 def test_starting_weights_follow_the_seed_and_the_range():
-    network, _ = resolved(network={"weight_range": (0.25, 0.75), "bias_range": (0.25, 0.75)})
-    first, again, other = (flat(initial_network(network, 3, 4, seed)) for seed in (1, 1, 2))
+    ranges = {"weight_range": (0.25, 0.75), "bias_range": (0.25, 0.75)}
+    first, again, other = (flat(starting((COLOUR,), seed, **ranges)) for seed in (1, 1, 2))
     assert np.array_equal(first, again) and not np.array_equal(first, other)
     assert 0.25 <= first.min() < 0.3 and 0.7 < first.max() <= 0.75
 
@@ -105,7 +116,7 @@ def test_starting_weights_follow_the_seed_and_the_range():
 )
 def test_starting_weights_that_do_not_fit_are_refused(given):
     with pytest.raises(PerceptuiError, match=r"[Ss]tarting"):
-        initial_network(resolved((YES_NO,), network=given)[0], 3, 1, 0)
+        starting((YES_NO,), 0, **given)
 
 
 def test_xor_is_solved_on_every_seed(tmp_path):

@@ -8,9 +8,9 @@ from textual.binding import Binding
 
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.model.config import Config
 from perceptui.core.net.explain import PHASES, Explanation, Step, explain_row, figure, layout
 from perceptui.core.net.network import Network
+from perceptui.core.training.plan import Plan
 from perceptui.tui.state.errand import Errand
 from perceptui.tui.state.session import Session
 from perceptui.tui.style import ACCENT, KEY, MUTED
@@ -103,14 +103,14 @@ class StepsView(View, can_focus=True):
         workings.empty = self.why_empty
         if session.training:
             workings.explanation, workings.empty = None, "Press t to pause the training first."
-        elif session.network and session.dataset and session.resolved:
-            self._explain(session.network, session.dataset, session.resolved)
+        elif session.network and session.dataset and session.plan:
+            self._explain(session.network, session.dataset, session.plan)
         else:
             workings.explanation = None
         self._go_to(workings.position)
 
-    def _explain(self, network: Network, dataset: Dataset, config: Config) -> None:
-        question = network, dataset, config, self._diagram.row
+    def _explain(self, network: Network, dataset: Dataset, plan: Plan) -> None:
+        question = network, dataset, plan.training, plan.network.learn_biases, self._diagram.row
         self._workings.empty = (
             "Working it out. The very first time, the trainer has to be compiled."
         )

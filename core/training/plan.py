@@ -1,0 +1,45 @@
+"""A plan: a config with nothing left open."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import asdict, replace
+
+from perceptui.core.data.dataset import Dataset
+from perceptui.core.model.config import Config
+from perceptui.core.net.defaults import resolve
+from perceptui.core.net.settings import Architecture, Hyperparameters
+
+
+class Plan(NamedTuple):
+    """The network to build and how to train it, with our defaults for the data filled in."""
+
+    network: Architecture
+    training: Hyperparameters
+
+
+def candidate_plans(config: Config, dataset: Dataset) -> list[Plan]:
+    """One plan, or several where only a trial can choose. It trains nothing, so it is quick."""
+    network, choices = resolve(config.network, config.training, dataset.encoder, dataset.train.rows)
+    return [Plan(network, training) for training in choices]
+
+
+def resolved_config(config: Config, plans: Sequence[Plan]) -> Config:
+    """`config` with every value written in on which the plans agree: to show, or to store."""
+    network, first = plans[0]
+    training = {
+        name: value
+        for name, value in asdict(first).items()
+        if all(getattr(plan.training, name) == value for plan in plans)
+    }
+    del training["target_error"]  # never chosen by us, and a config spells 0 as None
+    return replace(
+        config,
+        network=replace(
+            config.network,
+            hidden=network.hidden,
+            activation=network.activation,
+            output=network.output,
+        ),
+        training=replace(config.training, **training),
+    )
