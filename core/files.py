@@ -12,6 +12,7 @@ import msgspec
 
 from perceptui.core.errors import PerceptuiError
 
+FORMAT_VERSION = 2  # of configs, models and runs
 MAX_JSON_BYTES = 512 << 20
 
 
@@ -137,12 +138,12 @@ def spreadsheet_safe(cell: str) -> str:
     return cell
 
 
-def require_version(found: object, supported: int, path: Path) -> None:
+def require_version(found: object, path: Path) -> None:
     """Refuse a file in a format that this release does not know."""
     if not isinstance(found, int) or found < 1:
         raise PerceptuiError(f"{path} is damaged: its format_version is {found!r}.")
-    if found > supported:
+    if found > FORMAT_VERSION:
         raise PerceptuiError(
-            f"{path} comes from a newer perceptui (format {found}; this one reads {supported}). "
-            "Upgrade perceptui to open it."
+            f"{path} comes from a newer perceptui (format {found}; this one reads "
+            f"{FORMAT_VERSION}). Upgrade perceptui to open it."
         )

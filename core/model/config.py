@@ -13,12 +13,17 @@ from msgspec.structs import replace
 
 from perceptui.core.data.settings import ColumnSettings, DataSettings, Settings
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.files import decode_text, read_bytes, require_version, write_atomic
+from perceptui.core.files import (
+    FORMAT_VERSION,
+    decode_text,
+    read_bytes,
+    require_version,
+    write_atomic,
+)
 from perceptui.core.model.examples import example_file, example_reference
 from perceptui.core.model.options import OPTIONS
 from perceptui.core.net.settings import Change, NetworkSettings, TrainingSettings
 
-FORMAT_VERSION = 1
 MAX_CONFIG_BYTES = 16 << 20
 COLUMNS = "data.columns."
 
@@ -83,7 +88,7 @@ def load_config(path: Path) -> Config:
         tree = tomllib.loads(re.sub(r"\r\n?", "\n", text))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise PerceptuiError(f"{path} is not valid TOML: {error}.") from error
-    require_version(tree.pop("format_version", FORMAT_VERSION), FORMAT_VERSION, path)
+    require_version(tree.pop("format_version", FORMAT_VERSION), path)
     try:
         return located(_checked(tree), path.resolve().parent)
     except (ValueError, RecursionError) as error:  # a NUL in a path; tables nested without end

@@ -9,14 +9,13 @@ import numpy as np
 
 from perceptui.core.data.encoder import Encoder
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.files import require_version, write_atomic
+from perceptui.core.files import FORMAT_VERSION, require_version, write_atomic
 from perceptui.core.model.config import Config, located, portable
 from perceptui.core.model.familiarity import Familiarity
 from perceptui.core.net.metrics import Scores
 from perceptui.core.net.network import Network
 from perceptui.core.net.settings import Activation, OutputActivation
 
-FORMAT_VERSION = 1
 SAMPLE_ROWS = 1000
 _SAMPLE_VALUES = 200_000  # a wide table keeps fewer rows
 _VALUES_PER_BLOCK = 1 << 19
@@ -105,7 +104,7 @@ class _ModelFile(msgspec.Struct):
 
 
 def model_from_json(tree: dict[str, Any], path: Path) -> Model:
-    require_version(tree["format_version"], FORMAT_VERSION, path)
+    require_version(tree["format_version"], path)
     try:
         stored = msgspec.convert(tree, _ModelFile)
         with np.errstate(all="raise", under="ignore"):

@@ -13,7 +13,14 @@ from msgspec.structs import replace
 
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.files import explaining, read_json, replacing, require_version, write_atomic
+from perceptui.core.files import (
+    FORMAT_VERSION,
+    explaining,
+    read_json,
+    replacing,
+    require_version,
+    write_atomic,
+)
 from perceptui.core.model.config import Config, located, portable
 from perceptui.core.model.model import Model
 from perceptui.core.net.metrics import Scores
@@ -23,7 +30,6 @@ from perceptui.core.training.run import Run
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-FORMAT_VERSION = 1
 DEFAULT_ROOT = Path("perceptui-runs")
 SECONDS_BETWEEN_CHECKPOINTS = 2.0
 
@@ -249,7 +255,7 @@ def _encode(stored: RunRecord | Draft, folder: Path) -> bytes:
 
 
 def _decode(tree: dict, kind: type[Stored], path: Path) -> Stored:
-    require_version(tree.get("format_version"), FORMAT_VERSION, path)
+    require_version(tree.get("format_version"), path)
     try:
         stored = msgspec.convert(tree, kind)
     except msgspec.ValidationError as error:

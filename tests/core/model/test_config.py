@@ -113,7 +113,7 @@ def test_choices_may_be_typed_in_any_case():
         ("[training]\nlearning_rate = nan", "a number above 0"),
         ("[network]\nactivation = 'swish'", "one of relu"),
         ("board = 'abacus'", "uno"),
-        ("format_version = 2", "newer perceptui"),
+        ("format_version = 3", "newer perceptui"),
         ("seed = ", "not valid TOML"),
         ("x = " + "[" * 5000, "not valid TOML"),
     ],

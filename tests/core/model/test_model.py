@@ -108,7 +108,7 @@ def test_a_damaged_model_works_or_gets_a_message(model, data):
 
 
 def test_a_model_from_a_newer_release_says_so():
-    Path("m.json").write_text('{"format_version": 2, "anything": "else"}')
+    Path("m.json").write_text('{"format_version": 3, "anything": "else"}')
     with pytest.raises(core.PerceptuiError, match="newer perceptui"):
         core.load_model("m.json")
 
