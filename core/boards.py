@@ -1,10 +1,17 @@
-"""The boards that we export for."""
+"""The boards that we export for, and the precisions in which a model can run on them."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from perceptui.core.errors import PerceptuiError
 
 Processor = Literal["avr", "cortex-m0", "cortex-m3", "xtensa"]
+Precision = Literal["int16", "int8", "float"]
+
+PRECISIONS: tuple[Precision, ...] = get_args(Precision)
+DEFAULT_PRECISION: Precision = "int16"
+PUSH_PRECISION: Precision = "int16"  # the only one that a running sketch takes over the wire
+DEFAULT_BOARD = "uno"
+UNKNOWN_LABEL = "unknown"  # a board's answer to a reading that is unlike the training data
 
 
 class Upload(NamedTuple):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from perceptui.core.data.encoder import BLANK
-from perceptui.core.data.limits import LARGEST
+from perceptui.core.data.limits import FLOAT32_MAX
 from perceptui.core.data.names import tidy
 from perceptui.core.data.notation import MISSING, NO_NUMBER, format_numbers, parse_numbers
 
@@ -251,5 +251,5 @@ def _narrow(codes: np.ndarray) -> np.ndarray:
 
 
 def _within_float32(values: np.ndarray) -> np.ndarray:
-    beyond = np.abs(values) > LARGEST
+    beyond = np.abs(values) > FLOAT32_MAX
     return np.where(beyond, np.nan, values) if beyond.any() else values

@@ -13,7 +13,8 @@ from perceptui.core.data.fitting import CLASSIFIER_MARGIN, REGRESSION_MARGIN, fi
 from perceptui.core.data.groups import Population, population_of
 from perceptui.core.data.names import match_names
 from perceptui.core.data.reading.files import read_table, with_file_class
-from perceptui.core.data.roles import CHOSEN, ColumnRole, assign_roles, column_settings
+from perceptui.core.data.reasons import Reason
+from perceptui.core.data.roles import ColumnRole, assign_roles, column_settings
 from perceptui.core.data.settings import ColumnSettings, DataSettings
 from perceptui.core.data.split import DEFAULT_HOLDBACK, Split, hold_back
 from perceptui.core.data.table import Table, join_tables, raw_values
@@ -67,6 +68,7 @@ class Dataset:
     split: Split
     columns: tuple[ColumnRole, ...]
     notes: list[str]  # what was chosen, and what was left out
+    left_out: list[str]  # those notes that tell of rows, columns or cells that are not used
     _population: Population  # the first training rows; the rest are corrections
 
     def findings(self) -> list[str]:
@@ -110,11 +112,11 @@ def prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
     )
     test_start = whole.rows - sum(extra.rows for extra in given)
 
-    usable, left_out = _usable_rows(whole, table.rows, used, chosen)
+    usable, dropped = _usable_rows(whole, table.rows, used, chosen)
     own, added, tested = np.split(usable, np.searchsorted(usable, [table.rows, test_start]))
     if not len(own) or (given and not len(tested)):
         empty = table if not len(own) else given[0]
-        raise PerceptuiError(f"No row of {empty.title} is left to use. {' '.join(left_out)}")
+        raise PerceptuiError(f"No row of {empty.title} is left to use. {' '.join(dropped)}")
     population = population_of(table, roles, own)
     if given:
         held, split = np.zeros(len(own), bool), Split("given", f"the rows of {given[0].title}")
@@ -125,13 +127,17 @@ def prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
 
     encoder = _fit(whole, used, chosen, settings, trained, np.append(own, added))
     train, test = Part(whole, encoder, trained), Part(whole, encoder, tested)
-    notes = [*whole.notes, *_choices(roles, encoder), *left_out, *_value_notes(whole, encoder)]
+    unused = [*_ignored_notes(roles), *dropped, *_value_notes(whole, encoder)]
+    notes = [*whole.notes, *_target_notes(roles, encoder), *unused]
     if given and encoder.classifies and (strange := (test.answers == UNSEEN).any(axis=1)).any():
         notes.append(
             f"{counted(strange.sum(), 'test row')} with a label that no training row has "
             f"will count as wrong: {whole.where(tested[strange])}."
         )
-    return Dataset(whole, encoder, train, test, split, roles, notes, population.take(~held))
+    left_out = [*whole.notes, *unused]
+    return Dataset(
+        whole, encoder, train, test, split, roles, notes, left_out, population.take(~held)
+    )
 
 
 def _read_more(
@@ -212,20 +218,26 @@ def _fit(
     return Encoder(tuple(inputs), tuple(targets))
 
 
-def _choices(roles: Sequence[ColumnRole], encoder: Encoder) -> list[str]:
-    reasons = {column.name: column.reason for column in roles}
+def _target_notes(roles: Sequence[ColumnRole], encoder: Encoder) -> list[str]:
+    by_name = {column.name: column for column in roles}
     notes = []
     for target in encoder.targets[:5]:
         task = "a number to predict"
         if not isinstance(target, NumberColumn):
             task = f"{len(target.labels):,} classes ({listing(target.labels, 6)})"
-        why = "" if reasons[target.name] == CHOSEN else f" ({reasons[target.name]})"
+        role = by_name[target.name]
+        why = "" if role.reason is Reason.CHOSEN else f" ({role.reason})"
         notes.append(f"The target is {target.name}{why}: {task}.")
+    return notes
+
+
+def _ignored_notes(roles: Sequence[ColumnRole]) -> list[str]:
+    """The columns that we left out, with one note for each reason."""
     ignored: dict[str, list[str]] = {}
     for column in roles:
-        if column.role == "ignore" and column.reason != CHOSEN:
+        if column.role == "ignore" and column.reason is not Reason.CHOSEN:
             ignored.setdefault(column.reason, []).append(column.name)
-    return notes + [f"Not using {listing(names, 6)}: {why}." for why, names in ignored.items()]
+    return [f"Not using {listing(names, 6)}: {why}." for why, names in ignored.items()]
 
 
 def _value_notes(table: Table, encoder: Encoder) -> list[str]:

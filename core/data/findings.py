@@ -8,6 +8,7 @@ from perceptui.core.data.cells import TextCells
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.encoder import LabelColumn, NumberColumn
 from perceptui.core.data.groups import row_patterns
+from perceptui.core.data.reasons import Reason
 from perceptui.core.wording import counted, listing
 
 _FEWEST_ROWS = 20
@@ -76,7 +77,9 @@ def _imbalance(dataset: Dataset, target: LabelColumn) -> Iterator[str]:
 
 def _stuck(dataset: Dataset) -> Iterator[str]:
     table = dataset.table
-    constant = [c.name for c in dataset.columns if c.reason == "constant" and c.kind == "number"]
+    constant = [
+        c.name for c in dataset.columns if c.reason is Reason.CONSTANT and c.kind == "number"
+    ]
     if constant:
         yield (
             f"{listing(constant, 4)} {'are' if constant[1:] else 'is'} stuck at one value and not "

@@ -6,7 +6,7 @@ import numpy as np
 
 from perceptui.core.data.cells import Cells, label_key
 from perceptui.core.data.encoder import BLANK, LabelColumn, NumberColumn
-from perceptui.core.data.limits import LARGEST
+from perceptui.core.data.limits import FLOAT32_MAX
 from perceptui.core.data.names import tidy
 from perceptui.core.data.outliers import find_outliers
 from perceptui.core.data.settings import ColumnSettings, Encoding, Scaling
@@ -36,7 +36,7 @@ def fit_number(
 
     least, most = float(usual[0]), float(usual[-1])
     reach = margin * (most - least) or max(abs(most), 1.0)
-    low, high = max(least - reach, -LARGEST), min(most + reach, LARGEST)
+    low, high = max(least - reach, -FLOAT32_MAX), min(most + reach, FLOAT32_MAX)
     shift = 0.0
     if scaling == "log":
         shift = 0.0 if least > _TINY else max(1, -least / 1000) - least
@@ -44,7 +44,7 @@ def fit_number(
     center, scale = _center_and_scale(np.log(usual + shift) if scaling == "log" else usual, scaling)
     if chosen.range and scaling == "min-max":
         start, end = chosen.range
-        if not -LARGEST < start < end < LARGEST:
+        if not -FLOAT32_MAX < start < end < FLOAT32_MAX:
             raise PerceptuiError(f"The range of '{name}' must go from a lower number to a higher.")
         center, scale = start, end - start
         low, high = min(start, least), max(end, most)

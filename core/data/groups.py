@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from perceptui.core.data.cells import Cells
+from perceptui.core.data.reasons import Reason
 from perceptui.core.data.roles import ColumnRole
-from perceptui.core.data.screening import IDENTIFIER, RECORDING, TIME, runs_in_order
+from perceptui.core.data.screening import runs_in_order
 from perceptui.core.data.table import Table
 
 FEWEST_OWNERS = 5
@@ -74,20 +75,22 @@ def _tenths(values: np.ndarray) -> np.ndarray:
 
 
 def _recordings(table: Table, roles: Sequence[ColumnRole]) -> np.ndarray | None:
-    named = [table.columns[c.name].labels.codes for c in roles if c.reason == RECORDING]
+    named = [table.columns[c.name].labels.codes for c in roles if c.reason is Reason.RECORDING]
     if named:
         # Each class may count its takes from 1, so a recording ends wherever its name changes.
         names = row_patterns([table.recordings, *named])
         stretches = np.cumsum(np.diff(names, prepend=names[0]) != 0)
         shuffled = 3 * stretches[-1] > table.rows
         return np.unique(names, return_inverse=True)[1] if shuffled else stretches
-    timed = any(c.reason == TIME and runs_in_order(table, c.name) for c in roles)
+    timed = any(c.reason is Reason.TIME and runs_in_order(table, c.name) for c in roles)
     return table.recordings if len(table.files) > 1 or table.is_log or timed else None
 
 
 def _repeating_identifier(table: Table, roles: Sequence[ColumnRole]) -> str:
     """The identifier with the fewest values that are still enough to split by, if any."""
-    varieties = {c.name: table.columns[c.name].variety for c in roles if c.reason == IDENTIFIER}
+    varieties = {
+        c.name: table.columns[c.name].variety for c in roles if c.reason is Reason.IDENTIFIER
+    }
     fit = [name for name, count in varieties.items() if FEWEST_OWNERS <= count < table.rows]
     return min(fit, key=varieties.__getitem__, default="")
 

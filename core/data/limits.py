@@ -7,4 +7,4 @@ MAX_CELLS = 100_000_000
 MAX_SHEET_CELLS = 30_000_000  # of a spreadsheet, from A1 to its furthest cell
 MAX_LABELS = 1_000  # in one column
 MAX_FILES = 10_000
-LARGEST = 3.4e38  # the largest number that a board's float holds
+FLOAT32_MAX = (2 - 2**-23) * 2**127  # the largest number that a board holds: about 3.4e38

@@ -36,8 +36,8 @@ def unique_names(names: Iterable[str]) -> tuple[str, ...]:
 
 
 def position_in(name: str) -> int | None:
-    """The position that a made-up name stands for: our `field3`, or evolve's `in3`."""
-    match = re.fullmatch(r"(?:field|in)([0-9]{1,9})", name)
+    """The position of a column that had no name, from the one that we gave it: 3 for `field3`."""
+    match = re.fullmatch(r"field([0-9]{1,9})", name)
     return int(match[1]) if match else None
 
 

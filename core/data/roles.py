@@ -9,10 +9,11 @@ import numpy as np
 from perceptui.core.data.cells import Cells
 from perceptui.core.data.limits import MAX_LABELS
 from perceptui.core.data.names import CLASS_WORDS, TARGET_WORDS, find_column, position_in, words_in
+from perceptui.core.data.reasons import Reason
 from perceptui.core.data.screening import (
     is_serial,
     reason_to_ignore,
-    restates_target,
+    restated_target,
     unnamed_identifier,
 )
 from perceptui.core.data.settings import ColumnSettings, DataSettings, Kind, Role
@@ -20,18 +21,19 @@ from perceptui.core.data.table import Table
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.wording import counted
 
-CHOSEN = "your choice"
 _MOST_NUMBERED_CLASSES = 20
-_ANSWER_NAMES = re.compile(r"y|out(put)?|result|answer|colou?r|type|quality|exp\d+", re.I)
+_ANSWER_NAMES = re.compile(r"y|out(put)?|result|answer|colou?r|type|quality", re.I)
 _AMOUNT_WORDS = {"price", "cost", "charges", "sales", "salary", "amount", "total", "count", "cnt"}
 _AMOUNT_WORDS |= {"age", "rings", "score", "years", "days", "hours", "minutes", "quantity"}
 
 
 class ColumnRole(NamedTuple):
+    """What one column is used for, whether it is read as numbers or as labels, and why."""
+
     name: str
     role: Role
     kind: Kind
-    reason: str  # why it has this role; "" for an ordinary input
+    reason: Reason | str  # plain text where it names a column or a file format
 
 
 def column_settings(table: Table, settings: DataSettings) -> dict[str, ColumnSettings]:
@@ -41,11 +43,17 @@ def column_settings(table: Table, settings: DataSettings) -> dict[str, ColumnSet
 
 
 def assign_roles(table: Table, settings: DataSettings) -> tuple[ColumnRole, ...]:
+    """A role for every column: the user's choice, else the format's hint, else our guess."""
+    from perceptui.core.formats.evolve_names import role_hints
+
+    table.hints = role_hints(table.names)  # for callers that do not use formats.sources.read_data
     chosen = column_settings(table, settings)
-    targets = {find_column(name, table.names): CHOSEN for name in settings.targets} or {
-        name: CHOSEN for name, own in chosen.items() if own.role == "target"
+    targets: dict[str, str] = {
+        find_column(name, table.names): Reason.CHOSEN for name in settings.targets
+    } or {name: Reason.CHOSEN for name, own in chosen.items() if own.role == "target"}
+    ignored: dict[str, str] = {
+        name: Reason.CHOSEN for name, own in chosen.items() if own.role == "ignore"
     }
-    ignored = {name: CHOSEN for name, own in chosen.items() if own.role == "ignore"}
     free = [name for name, own in chosen.items() if own.role in (None, "target")]
     free = [name for name in free if name not in targets]
     doubts = {name: reason for name in free if (reason := reason_to_ignore(table, name))}
@@ -59,12 +67,12 @@ def assign_roles(table: Table, settings: DataSettings) -> tuple[ColumnRole, ...]
     }
     answers = {name: kinds[name] for name in targets}
     for name in free:
-        if name not in targets and name not in doubts:
-            reason = restates_target(table, name, answers) or unnamed_identifier(
-                table, name, answers
-            )
-            if reason:
-                doubts[name] = reason
+        if name in targets or name in doubts:
+            continue
+        if target := restated_target(table, name, answers):
+            doubts[name] = f"restates {target}"
+        elif reason := unnamed_identifier(table, name, answers):
+            doubts[name] = reason
     others = [name for name in table.names if name not in targets and name not in ignored]
     if all(name in doubts for name in others):
         # With nothing else to learn from, a counter is the x of y = f(x), and a copy is an input.
@@ -76,7 +84,9 @@ def assign_roles(table: Table, settings: DataSettings) -> tuple[ColumnRole, ...]
             return ColumnRole(name, "target", kinds[name], targets[name])
         if name in ignored:
             return ColumnRole(name, "ignore", kinds[name], ignored[name])
-        return ColumnRole(name, "input", kinds[name], CHOSEN if chosen[name].role else "")
+        return ColumnRole(
+            name, "input", kinds[name], Reason.CHOSEN if chosen[name].role else Reason.NONE
+        )
 
     roles = tuple(map(role, table.names))
     _check(table, roles)
@@ -92,27 +102,28 @@ def _last_resort(table: Table, name: str) -> bool:
 def _suggest_targets(table: Table, names: Sequence[str]) -> dict[str, str]:
     if not names:
         raise PerceptuiError("No column is left to be the target. Choose one with --target.")
-    if expected := [name for name in names if re.fullmatch(r"exp\d+", name)]:
-        return dict.fromkeys(expected, "evolve's expected output")
+    hints = {name: table.hints[name] for name in names if name in table.hints}
+    if hinted := {name: hint.reason for name, hint in hints.items() if hint.role == "target"}:
+        return hinted
     # A class column with one label or none is still the target, and the user is told what it lacks.
     for name in reversed(table.names):
         usable = name in names or (table.columns[name].variety <= 1 and not table.file_class)
         if usable and name != table.file_class and name.casefold() in TARGET_WORDS:
-            return {name: "by its name"}
+            return {name: Reason.TARGET_NAME}
     if table.file_class in names:
-        return {str(table.file_class): "from the files' names"}
+        return {str(table.file_class): Reason.CLASS_FROM_FILES}
     last = names[-1]
     first = names[1] if len(names) > 2 and is_serial(table, names[0]) else names[0]
     named = [name for name in names if words_in(name)[-1] in TARGET_WORDS]
     if named and not _ANSWER_NAMES.fullmatch(last):
-        return {named[-1]: "by its name"}
+        return {named[-1]: Reason.TARGET_NAME}
     answers = _ANSWER_NAMES.fullmatch(last) or _is_amount(last)
     if not answers and not _has_classes(table.columns[last]):
         # Wholly numbered classes in front are the custom of files with no header.
         cells = table.columns[first]
         if _has_classes(cells) and not (cells.numeric and table.has_header):
-            return {first: "the first column, which holds classes"}
-    return {last: "the last usable column"}
+            return {first: Reason.FIRST_COLUMN}
+    return {last: Reason.LAST_COLUMN}
 
 
 def _is_amount(name: str) -> bool:

@@ -9,12 +9,9 @@ from perceptui.core.data.cells import Cells, label_key
 from perceptui.core.data.limits import MAX_LABELS
 from perceptui.core.data.names import SPLIT_WORDS, position_in, words_in
 from perceptui.core.data.notation import is_moment
+from perceptui.core.data.reasons import Reason
 from perceptui.core.data.settings import Kind
 from perceptui.core.data.table import Table
-
-TIME = "a date or time"
-IDENTIFIER = "an identifier"
-RECORDING = "names the recording"
 
 _ID_WORDS = {"id", "uuid", "guid", "rownum", "rowid", "rownames", "unnamed", "identifier"}
 # These name an identifier only where the values are many: a sample, but not a UV index.
@@ -32,22 +29,22 @@ _CLOCK_WORDS |= {"ticks", "zeit", "tijd", "temps", "tiempo"}
 _ENOUGH_ROWS = 10  # to tell a pattern from chance
 
 
-def reason_to_ignore(table: Table, name: str) -> str | None:
+def reason_to_ignore(table: Table, name: str) -> Reason | str | None:
     """What is wrong with a column, whatever the target."""
     cells = table.columns[name]
     words = words_in(name)
     if name == table.file_class:
-        return "the files' names"
+        return Reason.FILE_NAMES
     if cells.variety == 0:
-        return "empty"
+        return Reason.EMPTY
     if cells.variety == 1 and table.rows > 1 and (cells.numeric or not cells.blank.any()):
-        return "constant"
-    if re.fullmatch(r"(out|err)\d+", name) and f"exp{name[3:]}" in table.columns:
-        return "an earlier network's result"
+        return Reason.CONSTANT
+    if (hint := table.hints.get(name)) and hint.role == "ignore":
+        return hint.reason
     if _RECORDING_NAME.fullmatch(" ".join(words)) and 3 * cells.variety <= table.rows:
-        return RECORDING
+        return Reason.RECORDING
     if _ID_WORDS & {words[0], words[-1]} and (cells.whole or not cells.numeric):
-        return IDENTIFIER
+        return Reason.IDENTIFIER
     if cells.numeric:
         return _screen_numbers(table, name, words)
     return _screen_labels(cells, words)
@@ -69,38 +66,38 @@ def runs_in_order(table: Table, name: str) -> bool:
     )
 
 
-def _screen_numbers(table: Table, name: str, words: list[str]) -> str | None:
+def _screen_numbers(table: Table, name: str, words: list[str]) -> Reason | None:
     cells = table.columns[name]
     if _STAMP_WORDS & {words[0], words[-1]} or _TIMER_WORDS.issuperset(words):
-        return TIME
+        return Reason.TIME
     # A time can be a measurement too, but then it goes up and down.
     timed = words[0] in _CLOCK_WORDS or words[-1] == "time" or _TIMER_WORDS.intersection(words)
     if timed and runs_in_order(table, name):
-        return TIME
+        return Reason.TIME
     first, last = cells.distinct[[0, -1]]
     since_1970 = any(1e9 * unit < first and last < 2.5e9 * unit for unit in (1, 1000))
     if since_1970 and runs_in_order(table, name):
-        return TIME
+        return Reason.TIME
     if table.rows < _ENOUGH_ROWS or not cells.whole:
         return None
     if first >= 1900_00_00 and last < 2100_00_00 and _are_packed_dates(cells.distinct):
-        return TIME
+        return Reason.TIME
     if words[-1] in _WHO_WORDS and cells.variety > 2 and words[-1] != "sample":
-        return IDENTIFIER
+        return Reason.IDENTIFIER
     if 2 * cells.variety * len(table.files) < table.rows:
         return None
     if words[-1] in _SERIAL_WORDS | _WHO_WORDS and 2 * cells.variety >= table.rows:
-        return IDENTIFIER
+        return Reason.IDENTIFIER
     unnamed = position_in(name) is not None
     steps = np.diff(cells.numbers)
     counts = np.count_nonzero(steps == 1) >= 0.9 * len(steps)
     shuffled = cells.variety == table.rows == np.ptp(cells.distinct) + 1
     counter = counts and (words[-1] in _COUNTER_WORDS or table.file_class)
     if counter or ((counts or shuffled) and (unnamed or first in (0, 1))):
-        return "a row number"
+        return Reason.ROW_NUMBER
     ticks = np.count_nonzero(steps > 0) >= 0.95 * len(steps)
     if (unnamed or table.file_class) and name == table.names[0] and ticks and last >= 1000:
-        return TIME
+        return Reason.TIME
     return None
 
 
@@ -110,30 +107,30 @@ def _are_packed_dates(values: np.ndarray) -> bool:
     return bool(((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all())
 
 
-def _screen_labels(cells: Cells, words: list[str]) -> str | None:
+def _screen_labels(cells: Cells, words: list[str]) -> Reason | None:
     labels = cells.labels.texts
     sample = [label for label in labels[:: len(labels) // 50 + 1] if label]
     if sum(map(is_moment, sample)) > 0.8 * len(sample):
-        return TIME
+        return Reason.TIME
     if len(labels) <= 4 and SPLIT_WORDS.issuperset(map(label_key, sample)):
-        return "marks an earlier split"
+        return Reason.EARLIER_SPLIT
     if words[-1] in _WHO_WORDS and cells.variety > 5:
-        return IDENTIFIER
+        return Reason.IDENTIFIER
     filled = np.count_nonzero(~cells.blank)
     if filled < min(_ENOUGH_ROWS // 2, len(cells) / 20):
-        return "nearly empty"
+        return Reason.NEARLY_EMPTY
     if filled >= _ENOUGH_ROWS // 2 and cells.variety > max(0.5 * filled, min(20, 0.9 * filled)):
-        return "names or free text"
+        return Reason.FREE_TEXT
     prose = np.mean([label.count(" ") for label in sample or [""]]) >= 4 and cells.variety > 10
     if prose or (words[-1] in _TEXT_WORDS and (words[-1] != "name" or cells.variety > 20)):
-        return "names or free text"
+        return Reason.FREE_TEXT
     if cells.variety > MAX_LABELS:
-        return f"more than {MAX_LABELS:,} labels"
+        return Reason.TOO_MANY_LABELS
     return None
 
 
-def restates_target(table: Table, name: str, targets: Mapping[str, Kind]) -> str | None:
-    """A column that is the target under other labels, codes or units."""
+def restated_target(table: Table, name: str, targets: Mapping[str, Kind]) -> str | None:
+    """The target that a column repeats under other labels, codes or units, if any."""
     cells = table.columns[name]
     for target, kind in targets.items():
         answers = table.columns[target]
@@ -144,7 +141,7 @@ def restates_target(table: Table, name: str, targets: Mapping[str, Kind]) -> str
         else:
             same = cells.numeric and _is_conversion(cells, answers, related)
         if same and table.rows >= 2 * _ENOUGH_ROWS:
-            return f"restates {target}"
+            return target
     return None
 
 
@@ -173,7 +170,7 @@ def _is_conversion(cells: Cells, answers: Cells, related: bool) -> bool:
     return any(_explained(*pair) > 0.9999 for pair in pairs)
 
 
-def unnamed_identifier(table: Table, name: str, targets: Mapping[str, Kind]) -> str | None:
+def unnamed_identifier(table: Table, name: str, targets: Mapping[str, Kind]) -> Reason | None:
     """Long whole numbers at one end of a row, which say nothing of the target."""
     own = [other for other in table.names if other != table.file_class]
     if name not in (own[0], own[-1]) or not is_serial(table, name):
@@ -190,7 +187,7 @@ def unnamed_identifier(table: Table, name: str, targets: Mapping[str, Kind]) -> 
             expected = (np.bincount(codes, ranks) / np.bincount(codes).clip(1))[codes]
         if _explained(ranks, expected) > 0.2:
             return None
-    return IDENTIFIER
+    return Reason.IDENTIFIER
 
 
 def is_serial(table: Table, name: str) -> bool:

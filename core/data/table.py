@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,12 +13,27 @@ from perceptui.core.data.cells import Cells, NumberCells, join_cells, label_key
 from perceptui.core.data.encoder import BLANK, UNSEEN, Column, LabelColumn
 from perceptui.core.data.names import match_names, position_in
 from perceptui.core.data.notation import format_numbers, parse_numbers
+from perceptui.core.data.settings import Role
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.wording import counted, listing
 
 
+class RoleHint(NamedTuple):
+    """The role that a file format gives a column. It beats our guess, but not the user's choice."""
+
+    role: Role
+    reason: str  # as users read it
+
+
 @dataclass(eq=False, repr=False)
 class Table:
+    """Named columns of equal length, as read from the user's files.
+
+    A table knows nothing of targets, scaling or splits; `dataset.prepare` adds those. It keeps
+    each row's file and line, so that a message can point at the row, and `notes` on whatever the
+    reader skipped. Code that knows another program's format adds `hints` and `aliases`.
+    """
+
     columns: dict[str, Cells]
     files: tuple[Path, ...]
     recordings: np.ndarray  # each row's index into `files`
@@ -26,6 +42,8 @@ class Table:
     has_header: bool = True
     is_log: bool = False  # readings in the order in which a sensor gave them
     file_class: str | None = None  # the column that we made from the files' names
+    hints: dict[str, RoleHint] = field(default_factory=dict)  # by column
+    aliases: dict[str, str] = field(default_factory=dict)  # another name for a column: its own
 
     @classmethod
     def of_file(cls, path: Path, columns: dict[str, Cells], lines: np.ndarray) -> "Table":
@@ -58,6 +76,14 @@ class Table:
             digest.update("\0".join(sorted(labels)).encode() + ranks[codes].tobytes())
         return digest.hexdigest()[:16]
 
+    def number_columns(self) -> list[str]:
+        """The file's own columns of numbers. An empty one counts, as numbers that are missing."""
+        return [
+            name
+            for name, cells in self.columns.items()
+            if name != self.file_class and (cells.numeric or not cells.variety)
+        ]
+
     def take(self, rows: np.ndarray) -> "Table":
         columns = {name: cells.take(rows) for name, cells in self.columns.items()}
         return replace(
@@ -84,10 +110,8 @@ class Table:
         )
 
     def locate(self, wanted: Sequence[str]) -> list[str]:
-        """Our name for each wanted column: by name, or by position where one side has none."""
+        """Our name for each wanted column: by name, by alias, or by position if one has none."""
         own = [name for name in self.columns if name != self.file_class]
-        # An empty column may be one of numbers, all missing.
-        numbers = [n for n in own if self.columns[n].numeric or not self.columns[n].variety]
         found = match_names(wanted, self.names)
         named = [name for name in found if name is not None]
         positions = [place for place in map(position_in, wanted) if place is not None]
@@ -96,11 +120,11 @@ class Table:
             return own
         if named == found:
             return named
-        # All the inputs of one of evolve's networks are numbers, and they come first.
-        candidates = numbers if wanted[0] == "in0" else own
-        if made_up and max(positions) < len(candidates):
-            return [candidates[position] for position in positions]
-        if not self.has_header and len(numbers) == len(wanted):
+        if all(name in self.aliases for name in wanted):
+            return [self.aliases[name] for name in wanted]
+        if made_up and max(positions) < len(own):
+            return [own[position] for position in positions]
+        if not self.has_header and len(numbers := self.number_columns()) == len(wanted):
             return numbers
         missing = [f"'{name}'" for name, ours in zip(wanted, found, strict=True) if ours is None]
         if not self.has_header:

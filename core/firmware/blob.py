@@ -5,19 +5,18 @@ import zlib
 from collections.abc import Iterator
 from enum import IntEnum, IntFlag
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from perceptui.core.boards import UNKNOWN_LABEL, Precision
 from perceptui.core.errors import PerceptuiError
-
-Precision = Literal["int16", "int8", "float"]
 
 VERSION = 1
 BITS: dict[Precision, int] = {"int8": 8, "int16": 16, "float": 32}
 MAX_COUNT = 32_767  # of inputs, neurons or labels: an `int` has 16 bits on an AVR
 MAX_CODES = 255
-UNKNOWN, UNKNOWN_TEXT = -1, "unknown"
+UNKNOWN = -1  # in place of a label's index
 
 HEADER = struct.Struct("<BBHHHIHBBBBII")
 SHAPE = struct.Struct("<HHBB")  # levels read, neurons, curve, doublings
@@ -143,7 +142,9 @@ def blob_hash(blob: bytes) -> str:
 
 
 def label_text(labels: tuple[str, ...]) -> bytes:
-    texts = (label.replace("\0", " ").encode(errors="replace") for label in (UNKNOWN_TEXT, *labels))
+    texts = (
+        label.replace("\0", " ").encode(errors="replace") for label in (UNKNOWN_LABEL, *labels)
+    )
     return b"".join(text + b"\0" for text in texts)
 
 

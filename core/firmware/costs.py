@@ -6,8 +6,9 @@ to the runtime, `python -m tests.benchmarks.fit_costs` prints them afresh.
 
 from collections import Counter
 
+from perceptui.core.boards import Precision
 from perceptui.core.data.encoder import LabelColumn, NumberColumn
-from perceptui.core.firmware.blob import BITS, Curve, Precision
+from perceptui.core.firmware.blob import BITS, Curve
 from perceptui.core.firmware.shape import CURVES, Shape
 
 Costs = dict[str, tuple[float, float, float]]

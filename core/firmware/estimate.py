@@ -3,13 +3,13 @@
 from bisect import bisect_left
 from typing import TYPE_CHECKING, NamedTuple
 
-from perceptui.core.boards import BOARDS, Board, Processor, find_board
+from perceptui.core.boards import BOARDS, DEFAULT_PRECISION, Board, Precision, Processor, find_board
 from perceptui.core.data.encoder import Encoder
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware import costs
-from perceptui.core.firmware.blob import MAX_COUNT, Precision
+from perceptui.core.firmware.blob import BITS, MAX_COUNT
+from perceptui.core.firmware.kinds import TRAFFIC_LIGHT, kind_for, stream_keys
 from perceptui.core.firmware.shape import Shape
-from perceptui.core.firmware.sketch import TRAFFIC_LIGHT, kind_for, stream_keys
 from perceptui.core.model.familiarity import usual_size
 from perceptui.core.net.settings import Architecture
 
@@ -59,7 +59,7 @@ def estimate(
     board: str,
 ) -> Estimate:
     layers = network.widths, network.activation, network.output
-    shape = Shape(encoder, *layers, precision or "int16", *usual_size(encoder))
+    shape = Shape(encoder, *layers, precision or DEFAULT_PRECISION, *usual_size(encoder))
     return estimate_shape(shape, find_board(board))
 
 
@@ -114,7 +114,8 @@ def require_fit(model: "BoardModel", board: Board) -> None:
 
 
 def _narrower(precision: Precision) -> list[Precision]:
-    widest_first: list[Precision] = ["float", "int16", "int8"]
+    """The precisions with fewer bits, the widest first."""
+    widest_first = sorted(BITS, key=BITS.__getitem__, reverse=True)
     return widest_first[widest_first.index(precision) + 1 :]
 
 

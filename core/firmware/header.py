@@ -9,9 +9,10 @@ from typing import NamedTuple
 from anyascii import anyascii
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from perceptui.core.boards import PUSH_PRECISION, Precision
 from perceptui.core.data.encoder import LabelColumn
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.firmware.blob import BITS, VERSION, Precision, Room
+from perceptui.core.firmware.blob import BITS, VERSION, Room
 from perceptui.core.firmware.quantize import BoardModel
 from perceptui.core.firmware.shape import FEATURES
 from perceptui.core.firmware.twin.fixed import FIXED_POINT, HALVING
@@ -70,7 +71,7 @@ def render_runtime(room: Room, name: str = "pushed") -> str:
         "MAX_OUTPUTS": room.outputs,
         "MAX_BOXES": room.boxes,
     }
-    return _runtime(name, "int16", sizes, {*FEATURES, "DOUBLINGS"}, pushed=True) + "\n"
+    return _runtime(name, PUSH_PRECISION, sizes, {*FEATURES, "DOUBLINGS"}, pushed=True) + "\n"
 
 
 @cache

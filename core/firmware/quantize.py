@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from perceptui.core.boards import DEFAULT_PRECISION, Precision
 from perceptui.core.data.encoder import Encoder, LabelColumn, NumberColumn, is_one_hot
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.firmware.blob import MAX_CODES, MAX_COUNT, Precision, pack
+from perceptui.core.firmware.blob import MAX_CODES, MAX_COUNT, pack
 from perceptui.core.firmware.shape import Shape
 from perceptui.core.firmware.translate import translate
 from perceptui.core.firmware.twin.runtime import BlobModel, Outcome
@@ -85,7 +86,7 @@ def quantize(
     given precision, the bytes depend on the model alone.
     """
     rows = model.sample if rows is None or not len(rows) else rows
-    narrow = BoardModel(model, precision or "int16", rows)
+    narrow = BoardModel(model, precision or DEFAULT_PRECISION, rows)
     if precision:
         return narrow
     changed = narrow.report.changed

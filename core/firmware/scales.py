@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perceptui.core.firmware.blob import Curve, Layer, Precision, neuron_type
+from perceptui.core.boards import Precision
+from perceptui.core.firmware.blob import Curve, Layer, neuron_type
 from perceptui.core.firmware.twin.fixed import (
     FIXED_POINT,
     GAIN_ONE,

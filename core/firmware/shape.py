@@ -3,6 +3,7 @@
 import operator
 from typing import NamedTuple
 
+from perceptui.core.boards import Precision
 from perceptui.core.data.encoder import Column, Encoder, LabelColumn, NumberColumn, is_one_hot
 from perceptui.core.firmware.blob import (
     BITS,
@@ -11,7 +12,6 @@ from perceptui.core.firmware.blob import (
     SHAPE,
     UNITS,
     Curve,
-    Precision,
     label_text,
     neuron_type,
     scaling_format,

@@ -1,8 +1,6 @@
 """A model and our sources in sketches/, put together as an Arduino sketch."""
 
 import re
-import zlib
-from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,21 +8,26 @@ from typing import TYPE_CHECKING, NamedTuple
 from perceptui.core.boards import Board
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import read_bytes, write_atomic
+from perceptui.core.firmware.kinds import (
+    COLOUR_KEYS,
+    GENERAL,
+    TRAFFIC_LIGHT,
+    input_codes,
+    keys_line_up,
+    kind_for,
+    stream_keys,
+)
 
+# Talking to a board needs this module but not numpy, so whatever loads numpy is imported late.
 if TYPE_CHECKING:
     from perceptui.core.firmware.blob import Room
     from perceptui.core.firmware.quantize import BoardModel
-    from perceptui.core.firmware.shape import Shape
 
-GENERAL = "general"
-TRAFFIC_LIGHT = "traffic-light"
 KINDS = (GENERAL, TRAFFIC_LIGHT)
-COLOUR_KEYS = ("R", "G", "B")
 
 _SOURCES = files("perceptui.sketches")
 _PUSH_FLASH = 9_000  # what taking pushes adds to a sketch on an AVR, at the most
 _GENERATED = ("model.h", "pushed.h", "settings.h")
-_LONGEST_KEY = 40
 _LARGEST_SOURCE = 16 << 20
 _DEFINE = re.compile(r'^#define +(\w+) +"?([^"\s]+)', re.MULTILINE)
 _SOURCE_SUFFIXES = {".c", ".cpp", ".h", ".hpp", ".ino", ".S"}
@@ -43,34 +46,6 @@ class Sketch(NamedTuple):
 def main_file(folder: Path) -> Path:
     """Arduino's tools want the .ino to have its folder's name."""
     return folder / f"{folder.resolve().name}.ino"
-
-
-def stream_keys(model: "BoardModel | Shape | None") -> tuple[str, ...]:
-    """What a sketch calls each input, in characters that cannot be taken for separators."""
-    if model is None:
-        return COLOUR_KEYS
-    keys = (re.sub(r"[^\w.-]+", "_", column.name).strip("_.-") for column in model.encoder.inputs)
-    return tuple((key if key[:1].isalpha() else f"in{key}")[:_LONGEST_KEY] for key in keys)
-
-
-def keys_line_up(ours: Sequence[str], theirs: Sequence[str]) -> bool:
-    """Whether readings for one list suit the other. A key may be renamed, but not moved."""
-    ours, theirs = ([key.casefold() for key in keys] for keys in (ours, theirs))
-    return len(ours) == len(theirs) and all(
-        key == other or key not in theirs for key, other in zip(ours, theirs, strict=True)
-    )
-
-
-def input_codes(model: "BoardModel | None") -> str | None:
-    """A hash of how the inputs' labels are numbered, since a sketch has the numbers compiled in."""
-    labels = [getattr(column, "labels", ()) for column in model.encoder.inputs] if model else []
-    return f"{zlib.crc32(ascii(labels).encode()):08x}" if any(labels) else None
-
-
-def kind_for(model: "BoardModel | Shape | None") -> str:
-    """The traffic light for a model of a colour, and for no model at all."""
-    keys = [key.casefold() for key in stream_keys(model)]
-    return TRAFFIC_LIGHT if keys in (["r", "g", "b"], ["red", "green", "blue"]) else GENERAL
 
 
 def push_room(inputs: int, board: Board) -> "Room":

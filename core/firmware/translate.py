@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from perceptui.core.boards import Precision
 from perceptui.core.data.encoder import (
     BLANK,
     UNSEEN,
@@ -14,7 +15,7 @@ from perceptui.core.data.encoder import (
     NumberColumn,
     is_one_hot,
 )
-from perceptui.core.firmware.blob import UNITS, Curve, Flag, Input, Layer, Precision, Program
+from perceptui.core.firmware.blob import UNITS, Curve, Flag, Input, Layer, Program
 from perceptui.core.firmware.scales import (
     RealLayer,
     Scale,

@@ -12,6 +12,7 @@ from perceptui.core.data.encoder import Encoder, LabelColumn, NumberColumn, is_o
 from perceptui.core.data.reading.files import read_table
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import refuse_own_input, spreadsheet_safe, write_atomic
+from perceptui.core.formats.evolve_names import input_names
 from perceptui.core.model.config import COLUMNS, Config, with_settings
 from perceptui.core.model.familiarity import Box, Familiarity
 from perceptui.core.model.model import SAMPLE_ROWS, Model, sample_rows
@@ -134,7 +135,7 @@ def import_state(tree: dict[str, Any], path: Path) -> Model:
 def bare_model(network: Network, rows: np.ndarray) -> Model:
     """A model with no scaling, whose inputs range as in `rows`, and at least over 0 to 1."""
     width = network.widths[0]
-    names = [f"in{index}" for index in range(width)]
+    names = input_names(width)
     known = np.where(np.isfinite(rows), rows, 0)
     lows, highs = known.min(axis=0, initial=0).tolist(), known.max(axis=0, initial=1).tolist()
     encoder = Encoder(tuple(map(_unscaled, names, lows, highs)), _imported_targets(network))
@@ -199,7 +200,7 @@ def output_lines(network: Network, part: Part) -> Iterator[str]:
     def line(own: list[str], extra: list[str]) -> str:
         return "\t".join([*own, *(spreadsheet_safe(" ".join(text.split())) for text in extra)])
 
-    header = [f"in{index}" for index in range(inputs)]
+    header = input_names(inputs)
     header += [f"{kind}{index}" for index in range(width) for kind in ("out", "exp", "err")]
     yield line(header, list(extra_names))
     for row, values in enumerate(numbers.tolist()):

@@ -15,6 +15,7 @@ from perceptui.core.data.settings import DataSettings, MissingPolicy
 from perceptui.core.data.summary import network_values
 from perceptui.core.data.table import Table
 from perceptui.core.data.writing import write_columns
+from perceptui.core.formats.evolve_names import alias_inputs
 from perceptui.core.wording import listing
 
 _DECIMALS = 6
@@ -45,12 +46,15 @@ def prepare_all(
 def as_trained(dataset: Dataset, encoder: Encoder) -> Dataset:
     """The same rows, with the columns, scaling and labels that a model was trained on."""
     own = encoder.inputs + encoder.targets
+    alias_inputs(dataset.table)
     names = dataset.table.locate([column.name for column in own])
     columns = tuple(replace(column, name=name) for column, name in zip(own, names, strict=True))
     encoder = Encoder(columns[: len(encoder.inputs)], columns[len(encoder.inputs) :])
     part = Part(dataset.table, encoder, dataset.train.source_rows)
     notes = [*dataset.table.notes, "The columns, scaling and labels are the model's own."]
-    return dataclasses.replace(dataset, encoder=encoder, train=part, notes=notes)
+    return dataclasses.replace(
+        dataset, encoder=encoder, train=part, notes=notes, left_out=dataset.table.notes
+    )
 
 
 def write_normalized(dataset: Dataset, out: BinaryIO, *, header: bool, rownum: bool) -> None:

@@ -6,11 +6,12 @@ import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 from msgspec.structs import replace
 
+from perceptui.core.boards import BOARDS, DEFAULT_BOARD, Precision
 from perceptui.core.data.settings import ColumnSettings, DataSettings, Settings
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import (
@@ -31,8 +32,8 @@ COLUMNS = "data.columns."
 class Config(Settings, frozen=True):
     about: str = ""  # a few lines on what to try
     seed: Annotated[int, msgspec.Meta(ge=0, lt=2**32)] = 0
-    board: str = "uno"
-    precision: Literal["int16", "int8", "float"] | None = None
+    board: str = DEFAULT_BOARD
+    precision: Precision | None = None
     data: DataSettings = DataSettings()
     network: NetworkSettings = NetworkSettings()
     training: TrainingSettings = TrainingSettings()
@@ -188,8 +189,6 @@ def _unknown_setting(key: str) -> str:
 
 
 def _checked(tree: dict[str, Any]) -> Config:
-    from perceptui.core.boards import BOARDS
-
     try:
         config = msgspec.convert(_lower_choices(tree), Config, strict=False)
     except msgspec.ValidationError as error:

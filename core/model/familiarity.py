@@ -11,6 +11,7 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from perceptui.core.data.encoder import UNSEEN, Encoder, LabelColumn, NumberColumn
+from perceptui.core.data.limits import FLOAT32_MAX
 from perceptui.core.errors import PerceptuiError
 
 MAX_ALLOWANCE = 254  # the board counts strays in a byte
@@ -25,7 +26,6 @@ _REFUSED = 0.005  # the share of ordinary rows that cross-validation may refuse
 _MAX_STRETCH = 2.5
 _FOLDS, _FEWEST_TRIAL_ROWS, _MOST_TRIAL_ROWS = 5, 30, 2000
 _VALUES_PER_BLOCK = 1 << 18
-_LARGEST = float(np.finfo(np.float32).max)
 
 
 class Box(Struct, frozen=True):
@@ -241,8 +241,8 @@ def _calibrate(reach: np.ndarray) -> tuple[int, float]:
 
 
 def as_float32(values: float | np.ndarray) -> np.ndarray:
-    """Rounded, and never to infinity."""
-    return np.clip(values, -_LARGEST, _LARGEST).astype(np.float32)
+    """The nearest float32 values, with the largest finite one in place of an overflow."""
+    return np.clip(values, -FLOAT32_MAX, FLOAT32_MAX).astype(np.float32)
 
 
 def _tidy(bounds: np.ndarray) -> list[tuple[float, ...]]:

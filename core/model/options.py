@@ -4,6 +4,7 @@ import re
 import tomllib
 from typing import Any, Literal, NamedTuple, get_args
 
+from perceptui.core.boards import BOARDS, Precision
 from perceptui.core.data.settings import DataSettings, Encoding, Scaling, Settings
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.net import settings as net
@@ -47,8 +48,6 @@ def _switch(key: str, label: str, help: str) -> Option:
 def _range(key: str, label: str, help: str) -> Option:
     return Option(key, label, "range", "[-1, 1]", help, "two numbers, such as -1,1")
 
-
-_BOARDS = ("uno", "nano", "mega", "leonardo", "due", "zero", "esp32", "pico")
 
 # fmt: off
 OPTIONS = {option.key: option for option in (
@@ -101,8 +100,8 @@ OPTIONS = {option.key: option for option in (
     Option("seed", "seed", "count", "0",
            "Decides the split, the starting weights and the order of the rows.",
            "a whole number from 0 to 4294967295"),
-    _choice("board", "board", _BOARDS, "The board that the network has to fit."),
-    _choice("precision", "precision", ("int16", "int8", "float"),
+    _choice("board", "board", tuple(BOARDS), "The board that the network has to fit."),
+    _choice("precision", "precision", Precision,
             "Numbers on the board. Auto is int16, or wider if that would change answers."),
 )}
 # fmt: on

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from perceptui.core.data.limits import LARGEST
+from perceptui.core.data.limits import FLOAT32_MAX
 from perceptui.core.data.names import unique_names
 
 MAX_LINE = 20_000
@@ -78,7 +78,7 @@ def parse_line(text: str, decimal_commas: bool = True) -> Reading | Rejected:
     if isinstance(form, Rejected):
         return form
     values = tuple(map(float, pieces[1::2]))
-    if max(values) > LARGEST or min(values) < -LARGEST:
+    if max(values) > FLOAT32_MAX or min(values) < -FLOAT32_MAX:
         return Rejected("a number is too large")
     return Reading(form.keys, values, form.words)
 

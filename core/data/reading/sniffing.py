@@ -275,7 +275,7 @@ def _header_cells(names: Row, body: Sequence[Row], width: int) -> list[str]:
         del cells[0]
     cells[0] = cells[0].removeprefix("# ")
     if len(cells) == width - 1:
-        # R writes no name above its row names; evolve writes none above its last columns.
+        # R writes no name above its row names; other programs leave the last column bare.
         firsts = [row.cells[0] for row in body]
         counts = firsts == [str(n + 1) for n in range(len(firsts))]
         named = len(set(firsts)) == len(firsts) and not any(map(is_number, firsts))

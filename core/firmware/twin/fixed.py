@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perceptui.core.firmware.blob import Curve, Precision
+from perceptui.core.boards import Precision
+from perceptui.core.firmware.blob import Curve
 
 TOTAL_BITS = 24  # of a neuron's running total
 GAIN_ONE = 1 << 16

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from perceptui.core.boards import PUSH_PRECISION
 from perceptui.core.firmware.blob import UNKNOWN, Curve, Flag, Input, Room, blob_hash, unpack
 from perceptui.core.firmware.twin import floating
 from perceptui.core.firmware.twin.fixed import FIXED_POINT, FixedPoint
@@ -39,7 +40,7 @@ class BlobModel:
         """Whether a sketch with these buffers takes it by `push`."""
         widest = max((len(layer.neurons) for layer in self.program.layers[:-1]), default=0)
         needs = Room(self.inputs, self.outputs, widest, self.program.bounds.shape[1])
-        return self.precision == "int16" and all(
+        return self.precision == PUSH_PRECISION and all(
             needed <= offered for needed, offered in zip(needs, room, strict=True)
         )
 

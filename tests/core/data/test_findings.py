@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from perceptui.core.data.findings import findings
+
 random = np.random.default_rng(0)
 N = 400
 CLASS = np.arange(N) // 200
@@ -13,7 +15,7 @@ CLEAN = {
 
 
 def test_clean_data_has_no_findings(dataset):
-    assert dataset(CLEAN).findings() == []
+    assert findings(dataset(CLEAN)) == []
 
 
 @pytest.mark.parametrize(
@@ -42,12 +44,12 @@ def test_clean_data_has_no_findings(dataset):
     ],
 )
 def test_each_fault_gets_one_sentence_with_a_cure(dataset, change, expected):
-    (finding,) = dataset(CLEAN | change).findings()
+    (finding,) = findings(dataset(CLEAN | change))
     assert expected in finding and finding.endswith(".") and ". " not in finding
 
 
 def test_contradictions_and_a_test_file_that_repeats_the_training_rows(dataset):
     columns = {"x": [*range(40), 0], "z": [*range(40), 0], "label": [*"a" * 20, *"b" * 21]}
-    found = " ".join(dataset(columns, test="data.csv").findings())
+    found = " ".join(findings(dataset(columns, test="data.csv")))
     assert "the same inputs have different labels" in found
     assert "41 of 41 test rows are also among the training rows" in found

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
-from perceptui.core.data.settings import ColumnSettings
+from perceptui.core.data.dataset import prepare
+from perceptui.core.data.settings import ColumnSettings, DataSettings
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.formats.sources import with_hints
 
 N = 60
 random = np.random.default_rng(0)
@@ -141,3 +143,27 @@ def test_a_target_is_named_loosely_or_by_position(dataset):
 def test_unusable_roles_get_a_message(dataset, columns, settings, message):
     with pytest.raises(PerceptuiError, match=message):
         dataset(columns, **settings)
+
+
+def test_a_formats_hints_beat_the_guess_but_not_the_user(read):
+    rows = "".join(f"{x},{x / 2},{x > 0:d},{x / 3},{x * x}\n" for x in X)
+    table = with_hints(read("in0,out0,exp0,err0,weight\n" + rows))
+    assert roles(prepare(table, DataSettings(), 0)) == {
+        "in0": ("input", ""),
+        "out0": ("ignore", "an earlier network's result"),
+        "exp0": ("target", "evolve's expected output"),
+        "err0": ("ignore", "an earlier network's result"),
+        "weight": ("input", ""),
+    }
+    chosen = DataSettings(targets=("weight",), columns={"out0": ColumnSettings(role="input")})
+    found = roles(prepare(table, chosen, 0))
+    assert [role for role, _ in found.values()] == ["input", "input", "input", "ignore", "target"]
+
+
+def test_left_out_has_the_notes_on_what_is_not_used(dataset):
+    prepared = dataset({"id": SERIAL, "x": X, "label": ["", *LABEL[1:]]})
+    assert prepared.left_out == [
+        "Not using id: an identifier.",
+        "Left out 1 row (no label): line 2.",
+    ]
+    assert prepared.notes[0].startswith("The target") and prepared.notes[1:] == prepared.left_out

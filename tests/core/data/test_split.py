@@ -7,6 +7,7 @@ from perceptui.core.data.dataset import load_dataset
 from perceptui.core.data.encoder import UNSEEN
 from perceptui.core.data.settings import ColumnSettings, DataSettings
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.formats.sources import load_data
 
 random = np.random.default_rng(0)
 PLAIN = {"x": random.normal(size=500).round(4), "label": ["common"] * 450 + ["rare"] * 50}
@@ -200,7 +201,7 @@ def test_rows_with_no_target_or_a_required_value_missing_are_reported(dataset):
     ],
 )
 def test_the_public_data_opens_with_no_settings(public_data, source, rows, target, inputs, split):
-    prepared = load_dataset(DataSettings(sources=(str(public_data / Path(source)),)), seed=0)
+    prepared = load_data(DataSettings(sources=(str(public_data / Path(source)),)), seed=0)
     assert prepared.train.rows + prepared.test.rows == rows
     assert [column.name for column in prepared.encoder.targets] == [target]
     assert (len(prepared.encoder.inputs), prepared.split.kind) == (inputs, split)

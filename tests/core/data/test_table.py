@@ -9,6 +9,7 @@ from perceptui.core.data.cells import Coded
 from perceptui.core.data.encoder import UNSEEN, LabelColumn, NumberColumn
 from perceptui.core.data.writing import write_csv
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.formats.evolve_names import alias_inputs
 
 
 def number(name):
@@ -33,14 +34,19 @@ def test_columns_are_matched_by_name_whatever_their_order_case_and_spacing(read)
         ("1,2,setosa\n3,4,setosa\n", ["a", "b"], [1, 2]),
         ("1,2\n", ["field1", "field2"], [1, 2]),
         ("7,1,2\n", ["field1", "field2"], [1, 2]),
-        ("1\t2\t0\t99\n", ["in0", "in1"], [1, 2]),
-        ("r,g,label\n1,2,red\n", ["in0", "in1"], [1, 2]),
-        ("image,r,g,label\nx.jpg,1,2,red\n", ["in0", "in1"], [1, 2]),
-        ("in1,in0\n2,1\n", ["in0", "in1"], [1, 2]),
     ],
 )
 def test_unnamed_columns_are_matched_by_position(read, saved, names, expected):
     assert read(saved).raw(list(map(number, names)))[0].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "saved",
+    ["1\t2\t0\t99\n", "r,g,label\n1,2,red\n", "image,r,g,label\nx.jpg,1,2,red\n", "in1,in0\n2,1\n"],
+)
+def test_evolves_inputs_are_the_number_columns_unless_the_file_names_them(read, saved):
+    alias_inputs(table := read(saved))
+    assert table.raw([number("in0"), number("in1")])[0].tolist() == [1, 2]
 
 
 def test_an_empty_column_keeps_the_others_in_their_places(read):

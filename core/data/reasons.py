@@ -1,0 +1,31 @@
+"""Why a column has its role."""
+
+from enum import StrEnum
+
+from perceptui.core.data.limits import MAX_LABELS
+
+
+class Reason(StrEnum):
+    """Code tests for a member with `is`. Its value is only what users read, and may be reworded."""
+
+    NONE = ""  # an ordinary input
+    CHOSEN = "your choice"
+
+    # Why a column is the target.
+    TARGET_NAME = "by its name"
+    CLASS_FROM_FILES = "from the files' names"
+    FIRST_COLUMN = "the first column, which holds classes"
+    LAST_COLUMN = "the last usable column"
+
+    # Why a column is left out.
+    FILE_NAMES = "the files' names"
+    EMPTY = "empty"
+    NEARLY_EMPTY = "nearly empty"
+    CONSTANT = "constant"
+    TIME = "a date or time"
+    IDENTIFIER = "an identifier"
+    ROW_NUMBER = "a row number"
+    RECORDING = "names the recording"
+    EARLIER_SPLIT = "marks an earlier split"
+    FREE_TEXT = "names or free text"
+    TOO_MANY_LABELS = f"more than {MAX_LABELS:,} labels"
