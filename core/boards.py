@@ -23,6 +23,8 @@ class Upload(NamedTuple):
 
 
 class Board(NamedTuple):
+    """One kind of board: what a sketch may take of it, how to build for it and how to find it."""
+
     name: str
     title: str
     fqbn: str

@@ -1,4 +1,4 @@
-"""One column of a table, readable as numbers or as labels. What is worked out once is kept."""
+"""One column of a table, readable as numbers or as labels."""
 
 import unicodedata
 from abc import ABC, abstractmethod
@@ -39,6 +39,13 @@ def label_key(label: str) -> str:
 
 
 class Cells(ABC):
+    """One column of a table, before anything is decided about its use.
+
+    The same cells can be read as `numbers`, as `labels`, or as they were `written`, so a user can
+    change a column's kind without the file being read again. Each reading is cached. `NumberCells`
+    holds plain numbers, and `TextCells` everything else.
+    """
+
     @abstractmethod
     def __len__(self) -> int: ...
 
@@ -73,7 +80,7 @@ class Cells(ABC):
     @property
     @abstractmethod
     def numeric(self) -> bool:
-        """Whether this is a column of numbers, give or take a stray word."""
+        """Whether this is a column of numbers, perhaps with the odd word among them."""
 
     @cached_property
     def distinct(self) -> np.ndarray:
@@ -143,6 +150,8 @@ class NumberCells(Cells):
 
 
 class TextCells(Cells):
+    """A column of text, which may spell numbers. Each different text is parsed only once."""
+
     def __init__(self, codes: np.ndarray, texts: list[str], decimal: str = ".") -> None:
         self._written = Coded(codes, texts)
         self.decimal = decimal

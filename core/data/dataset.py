@@ -10,7 +10,7 @@ from msgspec import structs
 
 from perceptui.core.data.encoder import UNSEEN, Column, Encoder, Inputs, NumberColumn
 from perceptui.core.data.fitting import CLASSIFIER_MARGIN, REGRESSION_MARGIN, fit_labels, fit_number
-from perceptui.core.data.groups import Population, population_of
+from perceptui.core.data.groups import RowGroups, group_rows
 from perceptui.core.data.names import match_names
 from perceptui.core.data.reading.files import read_table, with_file_class
 from perceptui.core.data.reasons import Reason
@@ -24,7 +24,11 @@ from perceptui.core.wording import counted, listing
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Part:
-    """Some rows of a dataset. Each array is made when it is first needed."""
+    """The training rows or the test rows of a dataset.
+
+    It holds only their row numbers, and makes each array when it is first needed: `raw` and
+    `answers` in the data's own units, and `inputs` and `targets` as the network sees them.
+    """
 
     table: Table
     encoder: Encoder
@@ -61,6 +65,12 @@ class Part:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
+    """A table with everything decided that training needs. `prepare` makes one.
+
+    Each column has a role, the rows are split into `train` and `test`, and the encoder is fitted
+    on the training rows alone. The same table, settings and seed always give the same dataset.
+    """
+
     table: Table  # the source's rows, then those of the corrections and the test file
     encoder: Encoder
     train: Part
@@ -69,7 +79,7 @@ class Dataset:
     columns: tuple[ColumnRole, ...]
     notes: list[str]  # what was chosen, and what was left out
     left_out: list[str]  # those notes that tell of rows, columns or cells that are not used
-    _population: Population  # the first training rows; the rest are corrections
+    _groups: RowGroups  # of the training rows, less the corrections, which come last
 
     def findings(self) -> list[str]:
         """What may spoil the result, each with what to do about it."""
@@ -80,14 +90,14 @@ class Dataset:
     def validation(self, seed: int) -> "Dataset":
         """The training rows alone, split again: for choices that must not see the test rows."""
         percent = None if self.split.kind == "none" else DEFAULT_HOLDBACK
-        held, split = hold_back(self._population, percent, seed + 1)
+        held, split = hold_back(self._groups, percent, seed + 1)
         own, corrections = np.split(self.train.source_rows, [len(held)])
         return replace(
             self,
             train=Part(self.table, self.encoder, np.append(own[~held], corrections)),
             test=Part(self.table, self.encoder, own[held]),
             split=split,
-            _population=self._population.take(~held),
+            _groups=self._groups.take(~held),
         )
 
 
@@ -117,11 +127,11 @@ def prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
     if not len(own) or (given and not len(tested)):
         empty = table if not len(own) else given[0]
         raise PerceptuiError(f"No row of {empty.title} is left to use. {' '.join(dropped)}")
-    population = population_of(table, roles, own)
+    groups = group_rows(table, roles, own)
     if given:
         held, split = np.zeros(len(own), bool), Split("given", f"the rows of {given[0].title}")
     else:
-        held, split = hold_back(population, settings.holdback, seed)
+        held, split = hold_back(groups, settings.holdback, seed)
         tested = own[held]
     trained = np.append(own[~held], added)
 
@@ -135,15 +145,13 @@ def prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
             f"will count as wrong: {whole.where(tested[strange])}."
         )
     left_out = [*whole.notes, *unused]
-    return Dataset(
-        whole, encoder, train, test, split, roles, notes, left_out, population.take(~held)
-    )
+    return Dataset(whole, encoder, train, test, split, roles, notes, left_out, groups.take(~held))
 
 
 def _read_more(
     path: str, table: Table, used: Sequence[ColumnRole], header: bool | None = None
 ) -> Table:
-    """A test file or a correction, under the main table's names."""
+    """Read a test file or a file of corrections, and give its columns the main table's names."""
     extra = read_table([Path(path)], header=header)
     names = [column.name for column in used]
     targets = [column.name for column in used if column.role == "target"]
@@ -167,7 +175,7 @@ def _read_more(
 def _usable_rows(
     table: Table, own_rows: int, used: Sequence[ColumnRole], chosen: dict[str, ColumnSettings]
 ) -> tuple[np.ndarray, list[str]]:
-    """The rows that have a target, and a value wherever the user insists on one."""
+    """The rows with no missing target or `drop-row` column, and notes on the others."""
     dropped = np.zeros(table.rows, bool)
     notes = []
     for name, role, kind, _ in used:
@@ -241,7 +249,7 @@ def _ignored_notes(roles: Sequence[ColumnRole]) -> list[str]:
 
 
 def _value_notes(table: Table, encoder: Encoder) -> list[str]:
-    """Cells that we read as something other than what they say."""
+    """Notes on the words and the missing-value codes that were read as missing numbers."""
     notes = []
     for column in encoder.inputs + encoder.targets:
         if not isinstance(column, NumberColumn):

@@ -108,9 +108,11 @@ class Inputs(NamedTuple):
 
 
 class Encoder(Struct, frozen=True):
-    """The input and target columns, in the data's own order.
+    """The preprocessing: raw rows to a network's inputs, and its outputs back to answers.
 
-    Each target has its own run of outputs. A two-label target is spread, so it has one.
+    It holds the fitted input and target columns, in the data's own order. It is fitted once, on
+    the training rows, and saved with the model, so that new rows are treated in the same way on
+    the PC and on a board. Each target has its own run of outputs; a two-label target has one.
     """
 
     inputs: tuple[Column, ...]

@@ -7,7 +7,7 @@ import numpy as np
 from perceptui.core.data.cells import TextCells
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.encoder import LabelColumn, NumberColumn
-from perceptui.core.data.groups import row_patterns
+from perceptui.core.data.groups import row_hashes
 from perceptui.core.data.reasons import Reason
 from perceptui.core.wording import counted, listing
 
@@ -34,15 +34,15 @@ def _duplicates(dataset: Dataset) -> Iterator[str]:
     parts = (dataset.train, dataset.test)
     raw = np.concatenate([part.raw.T for part in parts], axis=1)
     answers = np.concatenate([part.answers.T for part in parts], axis=1)
-    patterns = row_patterns(list(raw))
-    inputs = _count_different(patterns)
-    rows = _count_different(row_patterns([patterns, *answers]))
-    if repeats := len(patterns) - rows:
+    hashes = row_hashes(list(raw))
+    inputs = _count_different(hashes)
+    rows = _count_different(row_hashes([hashes, *answers]))
+    if repeats := len(hashes) - rows:
         cure = "remove them if they are copies and not repeated measurements"
         if dataset.split.kind in ("files", "tail"):
             cure = "vary the distance and the light as you record, so that each row adds something"
         yield (
-            f"{repeats:,} of {len(patterns):,} rows ({repeats / len(patterns):.1%}) are "
+            f"{repeats:,} of {len(hashes):,} rows ({repeats / len(hashes):.1%}) are "
             f"duplicates of another: {cure}."
         )
     if rows > inputs and dataset.encoder.classifies:
@@ -51,7 +51,7 @@ def _duplicates(dataset: Dataset) -> Iterator[str]:
             "network can get right: check the labels, or measure something that tells them apart."
         )
     if dataset.split.kind == "given":
-        trained, tested = np.split(patterns, [dataset.train.rows])
+        trained, tested = np.split(hashes, [dataset.train.rows])
         if seen := int(np.isin(tested, trained).sum()):
             yield (
                 f"{seen:,} of {len(tested):,} test rows are also among the training rows, which "
@@ -59,8 +59,8 @@ def _duplicates(dataset: Dataset) -> Iterator[str]:
             )
 
 
-def _count_different(patterns: np.ndarray) -> int:
-    return 1 + int(np.count_nonzero(np.diff(np.sort(patterns))))
+def _count_different(hashes: np.ndarray) -> int:
+    return 1 + int(np.count_nonzero(np.diff(np.sort(hashes))))
 
 
 def _imbalance(dataset: Dataset, target: LabelColumn) -> Iterator[str]:

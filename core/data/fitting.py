@@ -67,7 +67,7 @@ def _center_and_scale(ordered: np.ndarray, scaling: Scaling) -> tuple[float, flo
     quartiles = _quantile(ordered, 0.75) - _quantile(ordered, 0.25)
     median = _quantile(ordered, 0.5)
     if median in (ordered[0], ordered[-1]) or not quartiles:
-        # A pixel that is nearly always dark has a tiny deviation, and its rare ink would shout.
+        # A pixel that is nearly always dark has a tiny deviation, which would blow up its rare ink.
         deviation = max(deviation, span / _SPARSE_SPAN)
     if scaling == "robust":
         return median, quartiles or deviation

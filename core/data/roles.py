@@ -56,9 +56,9 @@ def assign_roles(table: Table, settings: DataSettings) -> tuple[ColumnRole, ...]
     }
     free = [name for name, own in chosen.items() if own.role in (None, "target")]
     free = [name for name in free if name not in targets]
-    doubts = {name: reason for name in free if (reason := reason_to_ignore(table, name))}
+    unsuitable = {name: reason for name in free if (reason := reason_to_ignore(table, name))}
     if not targets:
-        usable = [name for name in free if name not in doubts or name == table.file_class]
+        usable = [name for name in free if name not in unsuitable or name == table.file_class]
         targets = _suggest_targets(table, usable if len(usable) > 1 else free)
 
     kinds = {
@@ -67,17 +67,19 @@ def assign_roles(table: Table, settings: DataSettings) -> tuple[ColumnRole, ...]
     }
     answers = {name: kinds[name] for name in targets}
     for name in free:
-        if name in targets or name in doubts:
+        if name in targets or name in unsuitable:
             continue
         if target := restated_target(table, name, answers):
-            doubts[name] = f"restates {target}"
+            unsuitable[name] = f"restates {target}"
         elif reason := unnamed_identifier(table, name, answers):
-            doubts[name] = reason
+            unsuitable[name] = reason
     others = [name for name in table.names if name not in targets and name not in ignored]
-    if all(name in doubts for name in others):
+    if all(name in unsuitable for name in others):
         # With nothing else to learn from, a counter is the x of y = f(x), and a copy is an input.
-        doubts = {n: why for n, why in doubts.items() if not _last_resort(table, n)}
-    ignored |= doubts
+        unsuitable = {
+            n: why for n, why in unsuitable.items() if not _usable_as_last_resort(table, n)
+        }
+    ignored |= unsuitable
 
     def role(name: str) -> ColumnRole:
         if name in targets:
@@ -93,7 +95,7 @@ def assign_roles(table: Table, settings: DataSettings) -> tuple[ColumnRole, ...]
     return roles
 
 
-def _last_resort(table: Table, name: str) -> bool:
+def _usable_as_last_resort(table: Table, name: str) -> bool:
     cells = table.columns[name]
     plain = cells.numeric or 2 * cells.variety <= table.rows or table.rows < 10
     return plain and cells.variety > 1 and name != table.file_class

@@ -16,6 +16,8 @@ class Settings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
 
 
 class ColumnSettings(Settings, frozen=True):
+    """A `[data.columns.NAME]` section: the choices for one column."""
+
     role: Role | None = None
     kind: Kind | None = None
     scaling: Scaling | None = None
@@ -27,6 +29,8 @@ class ColumnSettings(Settings, frozen=True):
 
 
 class DataSettings(Settings, frozen=True):
+    """The `[data]` section: which files to read, what to predict, and how to split and scale."""
+
     sources: tuple[str, ...] = ()  # files and folders
     header: bool | None = None  # whether they, and the test file, start with a line of names
     targets: tuple[str, ...] = ()  # names or 1-based positions

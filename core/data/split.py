@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from perceptui.core.data.groups import FEWEST_OWNERS, Population
+from perceptui.core.data.groups import FEWEST_SUBJECTS, RowGroups
 from perceptui.core.wording import counted
 
 DEFAULT_HOLDBACK = 20.0  # percent
@@ -15,11 +15,13 @@ SplitKind = Literal["none", "rows", "files", "tail", "given"]
 
 
 class Split(NamedTuple):
+    """How the held-back rows were chosen. Code reads `kind`; `description` is only for users."""
+
     kind: SplitKind
     description: str
 
 
-def hold_back(rows: Population, percent: float | None, seed: int) -> tuple[np.ndarray, Split]:
+def hold_back(rows: RowGroups, percent: float | None, seed: int) -> tuple[np.ndarray, Split]:
     """A flag for each held-back row, and how they were chosen."""
     nothing = np.zeros(len(rows.strata), bool)
 
@@ -37,45 +39,46 @@ def hold_back(rows: Population, percent: float | None, seed: int) -> tuple[np.nd
     if rows.recordings is not None:
         held, split = _by_recording(rows, rows.recordings, share, random)
     else:
-        groups = _numbered(rows.patterns)
+        groups = _numbered(rows.hashes)
         if percent is None and groups.max() + 1 < _FEWEST_ROWS:
             return none("too few different rows")
-        by_owner = _by_owner(rows, groups, share, random)
-        held = _by_row(rows, groups, share, random) if by_owner is None else by_owner
-        also = "" if by_owner is None else f" and those of one {rows.owner_name}"
+        by_subject = _by_subject(rows, groups, share, random)
+        held = _by_row(rows, groups, share, random) if by_subject is None else by_subject
+        also = "" if by_subject is None else f" and those of one {rows.subject_name}"
         split = Split(
             "rows", f"{share * 100:g}% of the rows at random, identical rows{also} together"
         )
     return (held, split) if held.any() else none("too few rows")
 
 
-def _numbered(patterns: np.ndarray) -> np.ndarray:
-    """Number the patterns as they first appear, so that a split does not hang on the hash."""
+def _numbered(hashes: np.ndarray) -> np.ndarray:
+    """Number the hashes as they first appear, so that a split does not hang on the hash."""
     import pandas as pd
 
-    return pd.factorize(patterns)[0]
+    return pd.factorize(hashes)[0]
 
 
-def _by_owner(
-    rows: Population, groups: np.ndarray, share: float, random: np.random.Generator
+def _by_subject(
+    rows: RowGroups, groups: np.ndarray, share: float, random: np.random.Generator
 ) -> np.ndarray | None:
-    """All the rows of some identifiers; None where these cannot make a fair test."""
-    if rows.owners is None:
+    """Hold back all the rows of some subjects. None where that cannot make a fair test."""
+    if rows.subjects is None:
         return None
-    owners = _numbered(rows.owners)
-    sizes = np.bincount(owners)
-    if len(sizes) < FEWEST_OWNERS or 3 * sizes.max() > len(owners):
+    subjects = _numbered(rows.subjects)
+    sizes = np.bincount(subjects)
+    if len(sizes) < FEWEST_SUBJECTS or 3 * sizes.max() > len(subjects):
         return None
-    held = _by_row(rows, owners, share, random)
-    # A row that is identical to another owner's training row joins it, and gives nothing away.
+    held = _by_row(rows, subjects, share, random)
+    # A row that is identical to another subject's training row joins it, and gives nothing away.
     unseen = held & ~np.isin(groups, groups[~held])
     untaught = rows.classified and not np.isin(rows.strata, rows.strata[~unseen]).all()
     return unseen if 2 * unseen.sum() > held.sum() and not untaught else None
 
 
 def _by_row(
-    rows: Population, groups: np.ndarray, share: float, random: np.random.Generator
+    rows: RowGroups, groups: np.ndarray, share: float, random: np.random.Generator
 ) -> np.ndarray:
+    """Hold back whole groups at random: about `share` of the rows of each stratum."""
     sizes = np.bincount(groups)
     strata = np.empty(len(sizes), np.int16)
     strata[groups] = rows.strata
@@ -96,14 +99,15 @@ def _by_row(
 
 
 def _by_recording(
-    rows: Population, recordings: np.ndarray, share: float, random: np.random.Generator
+    rows: RowGroups, recordings: np.ndarray, share: float, random: np.random.Generator
 ) -> tuple[np.ndarray, Split]:
+    """Hold back whole recordings where a class has several, and else the end of its only one."""
     classes = rows.strata if rows.classified else np.zeros_like(rows.strata)
     # Recordings that hold the same classes can stand in for each other.
     # Copies of one recording count as one, and are stacked: [copy, row].
     copies: dict[bytes, list[np.ndarray]] = {}
     for members in _grouped(recordings):
-        content = rows.patterns[members].tobytes() + classes[members].tobytes()
+        content = rows.hashes[members].tobytes() + classes[members].tobytes()
         copies.setdefault(content, []).append(members)
     alike: dict[bytes, list[np.ndarray]] = {}
     for same in copies.values():

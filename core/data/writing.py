@@ -23,7 +23,7 @@ Piece = Callable[[slice], Sequence[str] | np.ndarray]  # a part of each of some 
 
 
 def write_csv(table: Table, extra: Mapping[str, np.ndarray | Coded], out: BinaryIO) -> None:
-    """An extra column holds numbers, booleans or text; `Coded` is the fast way to give labels."""
+    """Write a table, then `extra` columns of numbers, booleans or text (fastest as `Coded`)."""
     # The new columns keep their names: a script that reads `prediction` must get ours.
     names = unique_names([*extra, *table.names])
     columns = [*table.columns.values(), *map(_as_cells, extra.values())]
@@ -46,7 +46,7 @@ def write_columns(
 
 
 def _pieces(columns: Sequence[Cells], separator: str) -> Iterator[Piece]:
-    """The fewer pieces a line has, the faster it is put together."""
+    """A formatter for each run of like columns: a line of fewer pieces is joined faster."""
     for kind, group in groupby(enumerate(columns, 1), lambda pair: _number_kind(pair[1])):
         run = [(cells, separator if place < len(columns) else "\n") for place, cells in group]
         if kind:
@@ -58,7 +58,7 @@ def _pieces(columns: Sequence[Cells], separator: str) -> Iterator[Piece]:
 
 
 def _number_kind(cells: Cells) -> str | None:
-    """The type of numbers that are printed one by one. Those that repeat are printed once."""
+    """The dtype kind of a column to format cell by cell; None for text or for repeating numbers."""
     if not isinstance(cells, NumberCells):
         return None
     sample = np.sort(cells.values[:: len(cells) // _SAMPLE + 1])

@@ -19,23 +19,25 @@ MAX_CODES = 255
 UNKNOWN = -1  # in place of a label's index
 
 HEADER = struct.Struct("<BBHHHIHBBBBII")
-SHAPE = struct.Struct("<HHBB")  # levels read, neurons, curve, doublings
+SHAPE = struct.Struct("<HHBB")  # levels read, neurons, activation, shift of the sums
 LABELS = struct.Struct("<HH")
 UNITS = np.dtype([("exp", "u1"), ("gain", "<f4"), ("offset", "<f4"), ("log_shift", "<f4")])
 _HASH = slice(8, 12)
 
 
 class Flag(IntFlag):
+    """The bits of the byte that starts an input column's record."""
+
     LABEL = 1
     ONE_HOT = 2
     LOG = 4
     FLAGGED = 8  # a second level tells whether the value was missing
     COMPLETE = 16  # a missing value is unfamiliar
-    WATCHED = 32  # the boxes bound it
+    WATCHED = 32  # the boxes of familiar readings have a range for it
 
 
-class Curve(IntEnum):
-    """An activation. A tanh is stored as a stretched sigmoid."""
+class ActivationCode(IntEnum):
+    """An activation as the blob numbers it. A tanh is stored as 2 sigmoid(2x) - 1."""
 
     LINEAR = 0
     RELU = 1
@@ -53,6 +55,8 @@ class Room(NamedTuple):
 
 
 class Input(NamedTuple):
+    """One input column: how the board turns its raw value into what the first layer reads."""
+
     flags: Flag
     scaling: tuple[float, ...] = ()  # the last entry is the level of a missing value
     labels: int = 0
@@ -62,20 +66,27 @@ class Input(NamedTuple):
 
 
 class Layer(NamedTuple):
-    curve: Curve
-    doublings: int
+    """One layer, with its weights as the board stores them."""
+
+    activation: ActivationCode
+    sum_shift: int  # bits by which its sums are shifted left before a sigmoid or a softmax
     neurons: np.ndarray  # of `neuron_type`
 
 
 class Program(NamedTuple):
-    """Everything in a blob."""
+    """Everything in a blob, as Python values.
+
+    `translate` makes one from a trained model, `pack` turns it into bytes, and `unpack` reads it
+    back. A *level* is a value as a layer reads it on the board: a small unsigned integer in fixed
+    point, and a float32 otherwise.
+    """
 
     precision: Precision
     inputs: tuple[Input, ...]
     layers: tuple[Layer, ...]
     units: np.ndarray  # of UNITS, for every output or for none
     bounds: np.ndarray  # float32 [watched column, box, low or high]
-    allowance: int
+    allowance: int  # columns of a familiar reading that may be out of range
     labels: tuple[str, ...]
     spread: bool  # the labels share the first output
 
@@ -101,7 +112,7 @@ def pack(program: Program) -> list[Section]:
     """The blob, in titled pieces. The last two are the bounds and the labels."""
     widths = [_dense_levels(program.inputs), *(len(layer.neurons) for layer in program.layers)]
     shapes = b"".join(
-        SHAPE.pack(levels, neurons, layer.curve, layer.doublings)
+        SHAPE.pack(levels, neurons, layer.activation, layer.sum_shift)
         for (levels, neurons), layer in zip(pairwise(widths), program.layers, strict=True)
     )
     body = [
@@ -198,11 +209,11 @@ def _read_program(reader: _Reader) -> Program:
     precision = {count: name for name, count in BITS.items()}[bits]
     shapes = [reader.fields(SHAPE) for _ in range(depth)]
     columns = tuple(_read_input(reader, precision) for _ in range(inputs))
-    choices = sum(column.labels for column in columns if Flag.ONE_HOT in column.flags)
-    layers, weights = [], _dense_levels(columns) + choices + bool(choices)
-    for _, neurons, curve, doublings in shapes:
+    one_hot = sum(column.labels for column in columns if Flag.ONE_HOT in column.flags)
+    layers, weights = [], _dense_levels(columns) + one_hot + bool(one_hot)
+    for _, neurons, activation, sum_shift in shapes:
         records = reader.array(neuron_type(precision, weights), neurons)
-        layers.append(Layer(Curve(curve), doublings, records))
+        layers.append(Layer(ActivationCode(activation), sum_shift, records))
         weights = neurons
     restore = reader.array(UNITS, outputs * units)
     watched = sum(Flag.WATCHED in column.flags for column in columns)

@@ -8,8 +8,8 @@ from collections import Counter
 
 from perceptui.core.boards import Precision
 from perceptui.core.data.encoder import LabelColumn, NumberColumn
-from perceptui.core.firmware.blob import BITS, Curve
-from perceptui.core.firmware.shape import CURVES, Shape
+from perceptui.core.firmware.blob import BITS, ActivationCode
+from perceptui.core.firmware.shape import ACTIVATION_CODES, Shape
 
 Costs = dict[str, tuple[float, float, float]]
 
@@ -48,11 +48,11 @@ CYCLES: Costs = {
     "log input": (3137, 3106, 2920),
     "log output": (2609, 2538, 2917),
     "missing code": (0, 0, 0),
-    "neuron with picks": (82, 112, 133),
     "number input": (149, 170, 692),
     "one-hot input": (214, 214, 200),
+    "one-hot neuron": (82, 112, 133),
+    "one-hot term": (16.3, 23.7, 142),
     "output in units": (349, 377, 403),
-    "pick": (16.3, 23.7, 142),
     "sigmoid neuron": (76, 136, 2937),
     "sigmoid output": (171, 198, 2969),
     "softmax": (301, 295, 450),
@@ -62,7 +62,7 @@ CYCLES: Costs = {
     "term on no ReLU": (0, 0, 30.0),
     "unrolled term": (11.0, 29.3, 241),
 }
-_OUTPUT_KINDS = {Curve.SIGMOID: "sigmoid", Curve.SOFTMAX: "softmax"}
+_OUTPUT_KINDS = {ActivationCode.SIGMOID: "sigmoid", ActivationCode.SOFTMAX: "softmax"}
 
 
 def total(costs: Costs, counts: Counter[str], precision: Precision) -> int:
@@ -71,7 +71,7 @@ def total(costs: Costs, counts: Counter[str], precision: Precision) -> int:
 
 
 def code_parts(shape: Shape) -> Counter[str]:
-    """What gets compiled. Some tables and library routines serve several features."""
+    """The entries of FLASH that a model needs. Some serve several features."""
     features = shape.features
     return +Counter(
         {
@@ -86,15 +86,15 @@ def code_parts(shape: Shape) -> Counter[str]:
 
 
 def stack_parts(shape: Shape) -> Counter[str]:
-    """What takes stack beside the buffers."""
+    """The entries of STACK that a model needs, beside its buffers."""
     return Counter(["base", *shape.features & {"LABELS", "ONE_HOT", "CODES", "LOG", "SOFTMAX"}])
 
 
 def steps(shape: Shape) -> Counter[str]:
-    """What one call of `model_predict` does."""
+    """How often one call of `model_predict` does each entry of CYCLES."""
     neurons, outputs = shape.widths[1:], shape.widths[-1]
     terms = [dense * width for dense, width in zip(shape.dense_widths, neurons, strict=True)]
-    hidden_sigmoid = CURVES[shape.activation] == Curve.SIGMOID
+    hidden_sigmoid = ACTIVATION_CODES[shape.activation] == ActivationCode.SIGMOID
     counts = Counter(
         {
             "layer": len(neurons),
@@ -102,10 +102,10 @@ def steps(shape: Shape) -> Counter[str]:
             "unrolled term" if shape.unrolled else "term": sum(terms),
             # Multiplying a float by zero is quick, and a ReLU gives many.
             "term on no ReLU": terms[0] if shape.activation == "relu" else sum(terms),
-            "pick": shape.picks * neurons[0],
-            "neuron with picks": neurons[0] * bool(shape.picks),
+            "one-hot term": shape.one_hot_columns * neurons[0],
+            "one-hot neuron": neurons[0] * bool(shape.one_hot_columns),
             "sigmoid neuron" if hidden_sigmoid else "clipped neuron": sum(neurons[:-1]),
-            f"{_OUTPUT_KINDS.get(CURVES[shape.output], 'linear')} output": outputs,
+            f"{_OUTPUT_KINDS.get(ACTIVATION_CODES[shape.output], 'linear')} output": outputs,
             "output in units": outputs * ("UNITS" in shape.features),
             "softmax": shape.output == "softmax",
         }

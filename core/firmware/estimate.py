@@ -23,7 +23,7 @@ _COLOUR_SENSOR_FLASH, _COLOUR_SENSOR_RAM = 3_950, 220
 _FAR_FLASH = 1_500
 _CALLS_STACK = 2_000  # left for the calls that a 32-bit core makes itself
 # Cycles as a share of an AVR's. These are judged from the instruction sets, not measured.
-_PACE: dict[Processor, dict[Precision, float]] = {
+_RELATIVE_CYCLES: dict[Processor, dict[Precision, float]] = {
     "avr": {"int8": 1, "int16": 1, "float": 1},
     "cortex-m0": {"int8": 0.9, "int16": 0.55, "float": 0.6},
     "cortex-m3": {"int8": 0.75, "int16": 0.4, "float": 0.35},
@@ -32,13 +32,13 @@ _PACE: dict[Processor, dict[Precision, float]] = {
 
 
 class Estimate(NamedTuple):
-    """Sizes are in bytes. The first four are for `model_predict` alone."""
+    """A model's cost on a board. Sizes are in bytes; the first four count `model_predict` alone."""
 
     flash: int
     ram: int
     cycles: int
     milliseconds: float
-    fits: bool  # the whole sketch does
+    fits: bool  # whether the whole sketch fits the board
     sketch_flash: int  # one of our sketches, without the code for `push`
     sketch_ram: int  # with its stack
 
@@ -70,7 +70,7 @@ def estimate_shape(shape: Shape, board: Board) -> Estimate:
         code += _FAR_FLASH
     ram = shape.buffer_bytes + costs.total(costs.STACK, costs.stack_parts(shape), precision)
     work = costs.total(costs.CYCLES, costs.steps(shape), precision)
-    cycles = round(work * _PACE[board.processor][precision])
+    cycles = round(work * _RELATIVE_CYCLES[board.processor][precision])
 
     keys = stream_keys(shape)
     stack = ram + 4 * (len(keys) + shape.widths[-1]) + shape.boxes

@@ -15,7 +15,7 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.blob import BITS, VERSION, Room
 from perceptui.core.firmware.quantize import BoardModel
 from perceptui.core.firmware.shape import FEATURES
-from perceptui.core.firmware.twin.fixed import FIXED_POINT, HALVING
+from perceptui.core.firmware.twin.fixed import EXP2_TABLE, FIXED_POINT
 
 _LONGEST_NAME = 40
 _SIGNS = {"+": "PLUS", "-": "MINUS", "<": "BELOW", ">": "ABOVE"}
@@ -33,14 +33,14 @@ def render_header(model: BoardModel, name: str = "model") -> str:
     _require_prefix(name)
     shape, (*network, bounds, text) = model.shape, model.sections
     features = shape.features
-    if any(layer.doublings for layer in model.program.layers):
-        features.add("DOUBLINGS")
+    if any(layer.sum_shift for layer in model.program.layers):
+        features.add("SUM_SHIFT")
     sizes = {
         "BLOB_BYTES": len(model.blob()),
         "UNROLLED": shape.unrolled,
         "MAX_EVEN": shape.buffers[0],
         "MAX_ODD": shape.buffers[1],
-        "MAX_PICKS": shape.picks or 1,
+        "MAX_HOT": shape.one_hot_columns or 1,
         "MAX_OUTPUTS": model.outputs,
         "MAX_BOXES": shape.boxes,
     }
@@ -67,11 +67,11 @@ def render_runtime(room: Room, name: str = "pushed") -> str:
         "MAX_INPUTS": room.inputs,
         "MAX_EVEN": max(room.widest, 2 * room.inputs),  # each input may carry a missing flag
         "MAX_ODD": room.widest,
-        "MAX_PICKS": room.inputs,
+        "MAX_HOT": room.inputs,
         "MAX_OUTPUTS": room.outputs,
         "MAX_BOXES": room.boxes,
     }
-    return _runtime(name, PUSH_PRECISION, sizes, {*FEATURES, "DOUBLINGS"}, pushed=True) + "\n"
+    return _runtime(name, PUSH_PRECISION, sizes, {*FEATURES, "SUM_SHIFT"}, pushed=True) + "\n"
 
 
 @cache
@@ -91,9 +91,9 @@ def _runtime(
     tables, arithmetic = {}, ["floating.h"]
     if numbers := FIXED_POINT.get(precision):
         settings["SIGMOID_END"] = numbers.sigmoid_end
-        tables = {"sigmoid_tail": numbers.sigmoid_tail, "halving": HALVING}
+        tables = {"sigmoid_tail": numbers.sigmoid_tail, "exp2_table": EXP2_TABLE}
         arithmetic = ["multiply.h", "fixed.h"]
-    settings["USES_DOUBLINGS"] = "DOUBLINGS" in features
+    settings["USES_SUM_SHIFT"] = "SUM_SHIFT" in features
     settings |= {f"USES_{feature}": feature in features for feature in FEATURES}
     parts = ["reader.h", "maths.h", *arithmetic, "columns.h", "network.h", *["pushed.h"] * pushed]
     source = _templates().get_template("runtime.h.jinja")

@@ -1,7 +1,7 @@
 """A model as a board will run it, and how far that is from the model as trained."""
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,10 +13,8 @@ from perceptui.core.firmware.shape import Shape
 from perceptui.core.firmware.translate import translate
 from perceptui.core.firmware.twin.runtime import BlobModel, Outcome
 from perceptui.core.model.familiarity import as_float32
+from perceptui.core.model.model import Model
 from perceptui.core.wording import counted
-
-if TYPE_CHECKING:
-    from perceptui.core.model.model import Model
 
 MAX_CHANGED = 0.001  # the share of answers that the default precision may change
 NUMBER_TOLERANCE = 0.001  # a number has changed once it moves by this share of its usual range
@@ -32,7 +30,7 @@ class Report(NamedTuple):
     label_agreement: float | None  # of the first target, where it has labels
     changed: float  # the share of rows with any answer changed
     blurred: tuple[str, ...]  # targets whose values have more digits than a float32
-    widened: float | None = None  # the share that int16 changed, where it was passed over
+    widened: float | None = None  # where float was taken for int16: the share that int16 changed
 
     def distance(self) -> str:
         text = f"largest error {self.max_error:.2g}"
@@ -55,7 +53,14 @@ class Report(NamedTuple):
 
 
 class BoardModel(BlobModel):
-    def __init__(self, model: "Model", precision: Precision, rows: np.ndarray) -> None:
+    """A trained model, converted for a board at one precision. `quantize` makes one.
+
+    It runs as the `BlobModel` of its bytes does, and also keeps what the bytes leave out: the
+    columns' names, the `shape`, and a `report` on how far its answers to the raw `rows` are from
+    the trained model's. This is what is exported, flashed and pushed.
+    """
+
+    def __init__(self, model: Model, precision: Precision, rows: np.ndarray) -> None:
         network, familiarity = model.network, model.familiarity
         self.encoder = model.encoder
         self.shape = Shape(
@@ -67,18 +72,18 @@ class BoardModel(BlobModel):
             boxes=len(familiarity.boxes) or 1,
             watched=len(familiarity.watched),
         )
-        _require_countable(self.shape)
+        _require_within_limits(self.shape)
         self.sections = pack(translate(model, self.shape))
         super().__init__(b"".join(section.content for section in self.sections))
         self.report = self.measure(model, rows)
 
-    def measure(self, model: "Model", rows: np.ndarray) -> Report:
+    def measure(self, model: Model, rows: np.ndarray) -> Report:
         with np.errstate(all="ignore"):
             return compare(model.encoder, model.scores(rows), self.run(rows), self.precision)
 
 
 def quantize(
-    model: "Model", precision: Precision | None = None, rows: np.ndarray | None = None
+    model: Model, precision: Precision | None = None, rows: np.ndarray | None = None
 ) -> BoardModel:
     """With no precision given, int16, or float where int16 changes too many answers.
 
@@ -99,7 +104,7 @@ def quantize(
     return wide
 
 
-def _require_countable(shape: Shape) -> None:
+def _require_within_limits(shape: Shape) -> None:
     columns = (*shape.encoder.inputs, *shape.encoder.targets)
     labels = (len(column.labels) for column in columns if isinstance(column, LabelColumn))
     if max(*shape.widths, *labels, shape.boxes) > MAX_COUNT:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from perceptui.core.boards import Precision
-from perceptui.core.firmware.blob import Curve, Layer, neuron_type
+from perceptui.core.firmware.blob import ActivationCode, Layer, neuron_type
 from perceptui.core.firmware.twin.fixed import (
     FIXED_POINT,
     GAIN_ONE,
@@ -33,19 +33,19 @@ class Span(NamedTuple):
 
 
 class Scale(NamedTuple):
-    """A level, from 0 to `top`, stands for `zero + step * level`. Each is one value a unit."""
+    """A level, from 0 to `top`, stands for `zero + step * level`. Each array is [unit]."""
 
     zero: np.ndarray
     step: np.ndarray
     top: np.ndarray
 
 
-class RealLayer(NamedTuple):
-    """A layer in float64, and what it meets in use."""
+class FloatLayer(NamedTuple):
+    """A trained layer in float64, with the inputs and sums from which its scales are chosen."""
 
     weights: np.ndarray  # [neuron, input]: the dense inputs, then the one-hot blocks
     biases: np.ndarray
-    curve: Curve
+    activation: ActivationCode
     hidden: bool
     blocks: tuple[int, ...]  # the width of each one-hot block
     inputs: np.ndarray  # [row, input] on ordinary rows
@@ -84,121 +84,127 @@ def _scale(zero: float, step: float, top: int) -> Scale:
     return Scale(np.array([zero]), np.array([step]), np.array([top]))
 
 
-def scale_layer(real: RealLayer, incoming: Scale, precision: Precision) -> tuple[Layer, Scale]:
-    """The stored layer, and what its levels stand for: its sums, in a last layer that is linear."""
+def scale_layer(layer: FloatLayer, incoming: Scale, precision: Precision) -> tuple[Layer, Scale]:
+    """The layer as stored, and the scale of its outputs (of its sums, if it is last and linear)."""
     dense = len(incoming.step)
-    biases = real.biases + real.weights[:, :dense] @ incoming.zero
+    biases = layer.biases + layer.weights[:, :dense] @ incoming.zero
     one_hot = 1 if precision == "float" else FIXED_POINT[precision].one_hot_level
-    steps = np.concatenate([incoming.step, np.full(sum(real.blocks), 1 / one_hot)])
-    zeros = np.concatenate([incoming.zero, np.zeros(sum(real.blocks))])
+    steps = np.concatenate([incoming.step, np.full(sum(layer.blocks), 1 / one_hot)])
+    zeros = np.concatenate([incoming.zero, np.zeros(sum(layer.blocks))])
     # From here on, the layer reads levels.
-    real = real._replace(
-        weights=real.weights * steps,
+    layer = layer._replace(
+        weights=layer.weights * steps,
         biases=biases,
-        inputs=(real.inputs - zeros) / np.where(steps == 0, np.inf, steps),
+        inputs=(layer.inputs - zeros) / np.where(steps == 0, np.inf, steps),
     )
     if precision == "float":
-        neurons = _records(precision, real.weights.clip(-LIMIT, LIMIT), real.blocks, 0)
+        neurons = _records(precision, layer.weights.clip(-LIMIT, LIMIT), layer.blocks, 0)
         neurons["bias"] = biases.clip(-(LIMIT**2), LIMIT**2)
-        return Layer(real.curve, 0, neurons), unit_scale(precision, len(biases))
-    return _fixed_layer(real, incoming.top, precision)
+        return Layer(layer.activation, 0, neurons), unit_scale(precision, len(biases))
+    return _fixed_layer(layer, incoming.top, precision)
 
 
-def _fixed_layer(real: RealLayer, tops: np.ndarray, precision: Precision) -> tuple[Layer, Scale]:
-    numbers, count = FIXED_POINT[precision], len(real.biases)
-    lowest, highest = (real.biases + reach for reach in _reach(real, real.weights, tops, numbers))
-    clipped = real.hidden and real.curve != Curve.SIGMOID
+def _fixed_layer(layer: FloatLayer, tops: np.ndarray, precision: Precision) -> tuple[Layer, Scale]:
+    numbers, count = FIXED_POINT[precision], len(layer.biases)
+    lowest, highest = (
+        layer.biases + bound for bound in _input_bounds(layer, layer.weights, tops, numbers)
+    )
+    clipped = layer.hidden and layer.activation != ActivationCode.SIGMOID
     zero, ceiling = np.zeros(count), np.zeros(count)
     if clipped:
-        zero, ceiling = _working_range(real, lowest, highest, _HEADROOM[numbers.bits])
+        zero, ceiling = _working_range(layer, lowest, highest, _HEADROOM[numbers.bits])
 
     # The least that one count of a neuron's total can be worth, for weights and total to fit.
     finest = np.maximum(
-        np.abs(real.weights).max(axis=1) * 2**numbers.dropped_bits / (numbers.weight_offset - 1),
+        np.abs(layer.weights).max(axis=1) * 2**numbers.dropped_bits / (numbers.weight_offset - 1),
         np.maximum(np.abs(lowest - zero), np.abs(highest - zero)) / _TOTAL_LIMIT,
     ).clip(min=1e-100)
     while True:
-        step, doublings = _sum_step(real, finest, (ceiling - zero) / numbers.top, numbers)
+        step, sum_shift = _sum_step(layer, finest, (ceiling - zero) / numbers.top, numbers)
         gains = np.ceil(finest / step * GAIN_ONE).clip(1, GAIN_ONE - 1)
-        worth = np.maximum(gains * step / GAIN_ONE, finest)
+        total_step = np.maximum(gains * step / GAIN_ONE, finest)
         # The board rounds a sum down; half a step more makes that the nearest.
-        biases = real.biases - zero + (step / 2 if clipped else 0)
-        weights, totals = _round(real, biases, worth, tops, numbers)
+        biases = layer.biases - zero + (step / 2 if clipped else 0)
+        weights, totals = _round(layer, biases, total_step, tops, numbers)
         # Rounding can push a total past its limit, and each product can lose one count more.
-        reach = np.array(_reach(real, weights, tops, numbers)) / 2**numbers.dropped_bits
-        overflows = np.abs(totals + reach).max(axis=0) + len(tops) > _TOTAL_LIMIT
+        bound = np.array(_input_bounds(layer, weights, tops, numbers)) / 2**numbers.dropped_bits
+        overflows = np.abs(totals + bound).max(axis=0) + len(tops) > _TOTAL_LIMIT
         if not overflows.any():
             break
-        finest = np.where(overflows, worth * 1.02, finest)
+        finest = np.where(overflows, total_step * 1.02, finest)
 
-    neurons = _records(precision, weights, real.blocks, numbers.weight_offset)
+    neurons = _records(precision, weights, layer.blocks, numbers.weight_offset)
     # Each one-hot column adds one stored weight, offset included.
-    offsets = len(real.blocks) * numbers.weight_offset * numbers.one_hot_level
+    offsets = len(layer.blocks) * numbers.weight_offset * numbers.one_hot_level
     stored = totals.astype(np.int64) - (offsets >> numbers.dropped_bits)
     neurons["bias"] = stored[:, None] >> np.array([0, 8, 16]) & 0xFF
     neurons["gain"] = gains
     scale = unit_scale(precision, count)
-    if real.curve in (Curve.LINEAR, Curve.RELU):
+    if layer.activation in (ActivationCode.LINEAR, ActivationCode.RELU):
         constant = clipped & (ceiling == zero)
         scale = Scale(zero, np.where(constant, 0, step), scale.top)
-    return Layer(real.curve, doublings, neurons), scale
+    return Layer(layer.activation, sum_shift, neurons), scale
 
 
-def _reach(
-    real: RealLayer, weights: np.ndarray, tops: np.ndarray, numbers: FixedPoint
+def _input_bounds(
+    layer: FloatLayer, weights: np.ndarray, tops: np.ndarray, numbers: FixedPoint
 ) -> tuple[np.ndarray, np.ndarray]:
     """The least and the most that any input at all can add to each neuron."""
-    dense, choices = np.split(weights, [len(tops)], axis=1)
+    dense, one_hot = np.split(weights, [len(tops)], axis=1)
     least, most = dense.clip(max=0) @ tops, dense.clip(min=0) @ tops
-    if real.blocks:
-        starts = np.cumsum((0, *real.blocks[:-1]))
-        picked = choices * numbers.one_hot_level
-        least += np.minimum.reduceat(picked, starts, axis=1).clip(max=0).sum(axis=1)
-        most += np.maximum.reduceat(picked, starts, axis=1).clip(min=0).sum(axis=1)
+    if layer.blocks:
+        starts = np.cumsum((0, *layer.blocks[:-1]))
+        selected = one_hot * numbers.one_hot_level
+        least += np.minimum.reduceat(selected, starts, axis=1).clip(max=0).sum(axis=1)
+        most += np.maximum.reduceat(selected, starts, axis=1).clip(min=0).sum(axis=1)
     return least, most
 
 
 def _working_range(
-    real: RealLayer, lowest: np.ndarray, highest: np.ndarray, headroom: float
+    layer: FloatLayer, lowest: np.ndarray, highest: np.ndarray, headroom: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where a hidden ReLU or linear neuron saturates, below and above."""
-    least, most = real.sums.min(axis=0), real.sums.max(axis=0)
+    least, most = layer.sums.min(axis=0), layer.sums.max(axis=0)
     room = headroom * (most - least)
-    if real.curve == Curve.RELU:
+    if layer.activation == ActivationCode.RELU:
         return np.zeros(len(most)), np.minimum(most.clip(min=0) + room, highest).clip(0, LIMIT)
     floor = np.maximum(least - room, lowest).clip(-LIMIT, LIMIT)
     return floor, np.minimum(most + room, highest).clip(floor, LIMIT)
 
 
 def _sum_step(
-    real: RealLayer, finest: np.ndarray, level_step: np.ndarray, numbers: FixedPoint
+    layer: FloatLayer, finest: np.ndarray, level_step: np.ndarray, numbers: FixedPoint
 ) -> tuple[np.ndarray, int]:
-    """What one step of each neuron's sum is worth, and how often the board must double it."""
+    """What one step of each neuron's sum is worth, and by how many bits the board shifts it."""
     least = finest * GAIN_ONE / (GAIN_ONE - 1)  # a gain is below 1
-    if real.curve in (Curve.SIGMOID, Curve.SOFTMAX):
-        step = numbers.sigmoid_step if real.curve == Curve.SIGMOID else SOFTMAX_STEP
-        doublings = min(max(math.ceil(math.log2(least.max() / step)), 0), 255)
-        return np.full(len(least), math.ldexp(step, doublings)), doublings
+    if layer.activation in (ActivationCode.SIGMOID, ActivationCode.SOFTMAX):
+        step = numbers.sigmoid_step if layer.activation == ActivationCode.SIGMOID else SOFTMAX_STEP
+        sum_shift = min(max(math.ceil(math.log2(least.max() / step)), 0), 255)
+        return np.full(len(least), math.ldexp(step, sum_shift)), sum_shift
     # The outputs share one step, so that their sums can be compared.
-    return np.maximum(least, level_step if real.hidden else least.max()), 0
+    return np.maximum(least, level_step if layer.hidden else least.max()), 0
 
 
 def _round(
-    real: RealLayer, biases: np.ndarray, worth: np.ndarray, tops: np.ndarray, numbers: FixedPoint
+    layer: FloatLayer,
+    biases: np.ndarray,
+    total_step: np.ndarray,
+    tops: np.ndarray,
+    numbers: FixedPoint,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Whole weights, and biases that make up for the rounding on an average row."""
     dropped = 2**numbers.dropped_bits
-    exact = real.weights * dropped / worth[:, None]
+    exact = layer.weights * dropped / total_step[:, None]
     weights = np.rint(exact)
-    lost = (exact - weights) @ real.inputs.mean(axis=0).clip(0, numbers.top + 1) / dropped
-    truncated = (1 - 1 / dropped) / 2 * (real.inputs[:, : len(tops)] > 0.5).mean(axis=0).sum()
-    return weights, np.rint(biases / worth + lost + truncated)
+    lost = (exact - weights) @ layer.inputs.mean(axis=0).clip(0, numbers.top + 1) / dropped
+    truncated = (1 - 1 / dropped) / 2 * (layer.inputs[:, : len(tops)] > 0.5).mean(axis=0).sum()
+    return weights, np.rint(biases / total_step + lost + truncated)
 
 
 def _records(
     precision: Precision, weights: np.ndarray, blocks: tuple[int, ...], offset: int
 ) -> np.ndarray:
-    if blocks:  # an unseen label picks this weight of zero
+    if blocks:  # an unseen label selects this weight of zero
         weights = np.insert(weights, weights.shape[1] - sum(blocks), 0, axis=1)
     neurons = np.zeros(len(weights), neuron_type(precision, weights.shape[1]))
     neurons["weights"] = weights + offset

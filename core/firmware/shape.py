@@ -11,18 +11,18 @@ from perceptui.core.firmware.blob import (
     LABELS,
     SHAPE,
     UNITS,
-    Curve,
+    ActivationCode,
     label_text,
     neuron_type,
     scaling_format,
 )
 
-CURVES = {
-    "linear": Curve.LINEAR,
-    "relu": Curve.RELU,
-    "sigmoid": Curve.SIGMOID,
-    "softmax": Curve.SOFTMAX,
-    "tanh": Curve.SIGMOID,
+ACTIVATION_CODES = {
+    "linear": ActivationCode.LINEAR,
+    "relu": ActivationCode.RELU,
+    "sigmoid": ActivationCode.SIGMOID,
+    "softmax": ActivationCode.SOFTMAX,
+    "tanh": ActivationCode.SIGMOID,
 }
 # The parts of the C runtime that a model can do without.
 FEATURES = (
@@ -34,6 +34,12 @@ _UNROLLED_FROM = 300  # weights
 
 
 class Shape(NamedTuple):
+    """A model's columns, layer widths, activations and precision, without its weights.
+
+    These decide the size of the blob, the buffers, and which parts of the C runtime are compiled.
+    So a network's cost on a board can be estimated from its shape before it is trained.
+    """
+
     encoder: Encoder
     widths: tuple[int, ...]  # inputs, each hidden layer, outputs
     activation: str
@@ -43,8 +49,7 @@ class Shape(NamedTuple):
     watched: int  # columns that the boxes bound
 
     @property
-    def picks(self) -> int:
-        """One-hot columns."""
+    def one_hot_columns(self) -> int:
         return sum(map(is_one_hot, self.encoder.inputs))
 
     @property
@@ -56,18 +61,18 @@ class Shape(NamedTuple):
     @property
     def features(self) -> set[str]:
         inputs, targets = _numbers(self.encoder.inputs), _numbers(self.encoder.targets)
-        hidden = CURVES[self.activation] if len(self.widths) > 2 else None
-        linear = CURVES[self.output] in (Curve.LINEAR, Curve.RELU)
+        hidden = ACTIVATION_CODES[self.activation] if len(self.widths) > 2 else None
+        linear = ACTIVATION_CODES[self.output] in (ActivationCode.LINEAR, ActivationCode.RELU)
         first = self.encoder.targets[0]
         needs = {
             "LABELS": len(inputs) < len(self.encoder.inputs),
-            "ONE_HOT": self.picks,
+            "ONE_HOT": self.one_hot_columns,
             "CODES": any(column.missing_codes for column in inputs),
             "LOG": any(column.scaling == "log" for column in inputs),
             "FLAGS": any(column.flag_missing for column in inputs),
-            "HIDDEN_SIGMOID": hidden == Curve.SIGMOID,
-            "HIDDEN_CLIP": hidden in (Curve.LINEAR, Curve.RELU),
-            "SIGMOID": CURVES[self.output] == Curve.SIGMOID,
+            "HIDDEN_SIGMOID": hidden == ActivationCode.SIGMOID,
+            "HIDDEN_CLIP": hidden in (ActivationCode.LINEAR, ActivationCode.RELU),
+            "SIGMOID": ACTIVATION_CODES[self.output] == ActivationCode.SIGMOID,
             "SOFTMAX": self.output == "softmax",
             "LINEAR": linear,
             "UNITS": linear or self.output == "tanh" or not all(map(_is_unscaled, targets)),
@@ -79,7 +84,7 @@ class Shape(NamedTuple):
     @property
     def network_bytes(self) -> int:
         """The part of the blob that `model_predict` reads."""
-        fan_ins = (self.widths[0] + bool(self.picks), *self.widths[1:-1])
+        fan_ins = (self.widths[0] + bool(self.one_hot_columns), *self.widths[1:-1])
         layers = sum(
             SHAPE.size + neurons * neuron_type(self.precision, weights).itemsize
             for weights, neurons in zip(fan_ins, self.widths[1:], strict=True)
@@ -105,9 +110,9 @@ class Shape(NamedTuple):
 
     @property
     def buffer_bytes(self) -> int:
-        """On an AVR."""
+        """The RAM that one answer's buffers take on an AVR."""
         sums = self.widths[-1] * (4 if self.precision == "float" else 3)
-        return sum(self.buffers) * BITS[self.precision] // 8 + 2 * self.picks + sums
+        return sum(self.buffers) * BITS[self.precision] // 8 + 2 * self.one_hot_columns + sums
 
     def _column_bytes(self, column: Column) -> int:
         scaling = 0 if is_one_hot(column) else scaling_format(self.precision).size

@@ -34,6 +34,8 @@ _SOURCE_SUFFIXES = {".c", ".cpp", ".h", ".hpp", ".ino", ".S"}
 
 
 class Sketch(NamedTuple):
+    """The files of an Arduino sketch, held in memory until they are written or compiled."""
+
     main: bytes  # the .ino, which users may edit
     support: dict[str, bytes]  # the files beside it, by name
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,40 +14,43 @@ from perceptui.core.data.encoder import (
     NumberColumn,
     is_one_hot,
 )
-from perceptui.core.firmware.blob import UNITS, Curve, Flag, Input, Layer, Program
+from perceptui.core.firmware.blob import UNITS, ActivationCode, Flag, Input, Layer, Program
 from perceptui.core.firmware.scales import (
-    RealLayer,
+    FloatLayer,
     Scale,
     Span,
     scale_input,
     scale_layer,
     unit_scale,
 )
-from perceptui.core.firmware.shape import CURVES, Shape
+from perceptui.core.firmware.shape import ACTIVATION_CODES, Shape
 from perceptui.core.firmware.twin.floating import LIMIT
 from perceptui.core.model.familiarity import Familiarity, as_float32
+from perceptui.core.model.model import Model
 from perceptui.core.net.network import ACTIVATIONS
-
-if TYPE_CHECKING:
-    from perceptui.core.model.model import Model
 
 _EXTREME_ROWS, _EXTREME_COLUMNS = 512, 3
 
 
-def translate(model: "Model", shape: Shape) -> Program:
+def translate(model: Model, shape: Shape) -> Program:
     inputs, scales = [], []
     for position, column in enumerate(model.encoder.inputs):
         record, column_scales = _input(column, shape.precision)
-        inputs.append(record._replace(flags=record.flags | _watch(model.familiarity, position)))
+        inputs.append(
+            record._replace(flags=record.flags | _familiarity_flags(model.familiarity, position))
+        )
         scales += column_scales
     scale = Scale(*map(np.concatenate, zip(unit_scale(shape.precision, 0), *scales, strict=True)))
 
     layers: list[Layer] = []
-    for real, name in zip(_real_layers(model), model.network.activations, strict=True):
-        layer, scale = scale_layer(real, scale, shape.precision)
+    for trained, name in zip(_float_layers(model), model.network.activations, strict=True):
+        layer, scale = scale_layer(trained, scale, shape.precision)
         layers.append(layer)
-        if not real.hidden and real.curve in (Curve.SIGMOID, Curve.SOFTMAX):
-            scale = unit_scale("float", len(real.biases))
+        if not trained.hidden and trained.activation in (
+            ActivationCode.SIGMOID,
+            ActivationCode.SOFTMAX,
+        ):
+            scale = unit_scale("float", len(trained.biases))
         if name == "tanh":  # tanh(x) = 2 sigmoid(2x) - 1
             scale = Scale(scale.zero - 1, scale.step * 2, scale.top)
 
@@ -65,7 +67,7 @@ def translate(model: "Model", shape: Shape) -> Program:
     )
 
 
-def _watch(familiarity: Familiarity, position: int) -> Flag:
+def _familiarity_flags(familiarity: Familiarity, position: int) -> Flag:
     watched = Flag.WATCHED if position in familiarity.watched else Flag(0)
     return watched | Flag.COMPLETE if position in familiarity.complete else watched
 
@@ -93,8 +95,11 @@ def _input(column: Column, precision: Precision) -> tuple[Input, list[Scale]]:
     return record, [scale, unit_scale(precision)][: column.width]
 
 
-def _real_layers(model: "Model") -> Iterator[RealLayer]:
-    """In float64, so that every machine rounds alike and arrives at the same hash."""
+def _float_layers(model: Model) -> Iterator[FloatLayer]:
+    """Each layer, with its inputs and sums on the sample rows and on some extreme ones.
+
+    The work is in float64, so that every machine rounds alike and arrives at the same hash.
+    """
     network, ordinary = model.network, len(model.sample)
     raw = np.vstack([model.sample, _extreme_rows(model)])
     values = model.encoder.encode(raw).matrix().astype(np.float64)
@@ -105,10 +110,10 @@ def _real_layers(model: "Model") -> Iterator[RealLayer]:
         sums = values @ weights.T + biases
         stretch = 2 if name == "tanh" else 1
         hidden = number < len(network.weights)
-        yield RealLayer(
+        yield FloatLayer(
             stretch * weights,
             stretch * biases,
-            CURVES[name],
+            ACTIVATION_CODES[name],
             hidden,
             blocks,
             values[:ordinary],
@@ -117,8 +122,8 @@ def _real_layers(model: "Model") -> Iterator[RealLayer]:
         values, blocks = ACTIVATIONS[name](sums).clip(-LIMIT, LIMIT), ()
 
 
-def _extreme_rows(model: "Model") -> np.ndarray:
-    """Sample rows with a few values made rare, since a sample misses the rarest rows."""
+def _extreme_rows(model: Model) -> np.ndarray:
+    """Sample rows with a few cells blank, random or at their limits, which a sample may lack."""
     limits = np.array([_limits(column) for column in model.encoder.inputs])
     random = np.random.RandomState(0)  # its sequence is the same in every numpy
     rows = model.sample[np.arange(_EXTREME_ROWS) % len(model.sample)]
@@ -137,7 +142,8 @@ def _limits(column: Column) -> tuple[float, float]:
     return UNSEEN, len(column.labels) - 0.5  # an index is cut to a whole number
 
 
-def _units(model: "Model", scale: Scale) -> np.ndarray:
+def _units(model: Model, scale: Scale) -> np.ndarray:
+    """For each output, the gain and offset that put it in its target's units."""
     units = np.zeros(model.encoder.output_width, UNITS)
     columns = [column for column in model.encoder.targets for _ in range(column.width)]
     for index, column in enumerate(columns):

@@ -58,7 +58,7 @@ class Experiment(msgspec.Struct, rename="pascal"):
 
 
 def read_experiment(tree: dict[str, Any], path: Path) -> Experiment:
-    """With its paths, which are relative to the file, made absolute."""
+    """Parse evolve's config, and make its paths, which are relative to the file, absolute."""
     experiment = _parse(tree, Experiment, path)
     experiment.data_set_tsv = str((path.parent / experiment.data_set_tsv).resolve())
     if state := experiment.final_network_state_path:

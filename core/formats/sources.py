@@ -27,6 +27,8 @@ _MODEL_START = re.compile(rb'\{"format_version":\d+,"columns":')
 
 
 class Opened(NamedTuple):
+    """What some sources turned out to be: always a config, and a model if one was given."""
+
     name: str
     config: Config = Config()
     model: Model | None = None
@@ -36,7 +38,7 @@ class Opened(NamedTuple):
 def open_sources(
     sources: Sequence[str | Path], on_download: Callable[[float], None] | None = None
 ) -> Opened:
-    """At most one source is an example, a config or a model. Data beside it replaces its own."""
+    """Open data files, and at most one example, config or model, whose own data they replace."""
     paths = [_find(str(source)) for source in sources]
     definitions = [path for path in paths if _is_definition(path)]
     data = [path for path in paths if path not in definitions]
@@ -137,7 +139,7 @@ def _is_definition(path: Path) -> bool:
 
 
 def is_model(path: Path) -> bool:
-    """One of ours, which `train --out` saves under any name."""
+    """Whether a file is one of our models, by its content: `train --out` takes any name."""
     if not path.is_file():
         return False
     with explaining("read", path), path.open("rb") as file:

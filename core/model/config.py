@@ -30,6 +30,13 @@ COLUMNS = "data.columns."
 
 
 class Config(Settings, frozen=True):
+    """Everything that the user has chosen for a run: data, network, training, seed and board.
+
+    It is immutable; `with_settings` gives a checked copy. A setting that is `None` is left to us,
+    and is decided from the data when a run is planned. A config is saved as TOML, and inside each
+    run and model.
+    """
+
     about: str = ""  # a few lines on what to try
     seed: Annotated[int, msgspec.Meta(ge=0, lt=2**32)] = 0
     board: str = DEFAULT_BOARD
@@ -156,7 +163,7 @@ def _with_paths(config: Config, convert: Callable[[str], str]) -> Config:
 
 
 def _plain(value: Any) -> Any:
-    """Paths and numpy's values, as scripts pass them."""
+    """A built-in value in place of a path or a numpy value, which scripts may pass."""
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 

@@ -14,7 +14,7 @@ from perceptui.core.data.encoder import UNSEEN, Encoder, LabelColumn, NumberColu
 from perceptui.core.data.limits import FLOAT32_MAX
 from perceptui.core.errors import PerceptuiError
 
-MAX_ALLOWANCE = 254  # the board counts strays in a byte
+MAX_ALLOWANCE = 254  # the board counts out-of-range columns in a byte
 
 _INTERVALS = 256  # boxes times watched columns: 2 kB of a board's flash
 _FEWEST_WATCHED = 8
@@ -36,12 +36,16 @@ class Box(Struct, frozen=True):
 
 
 class Familiarity(Struct, frozen=True, omit_defaults=True):
-    """Columns are given by their position among the encoder's inputs."""
+    """The novelty check of a model: which readings are like its training rows.
+
+    A board answers "unknown" to the others. Columns are given by their position among the
+    encoder's inputs.
+    """
 
     watched: tuple[int, ...] = ()  # the number columns that the boxes bound, in order
     boxes: tuple[Box, ...] = ()
     complete: tuple[int, ...] = ()  # the number columns that were never blank
-    allowance: Annotated[int, Meta(ge=0, le=MAX_ALLOWANCE)] = 0  # columns that may stray
+    allowance: Annotated[int, Meta(ge=0, le=MAX_ALLOWANCE)] = 0  # columns that may be out
 
     def check(self, encoder: Encoder) -> None:
         """Refuse one that was not made for these columns, as in a damaged model file."""
@@ -62,19 +66,19 @@ class Familiarity(Struct, frozen=True, omit_defaults=True):
 
     def accepts(self, encoder: Encoder, raw: np.ndarray) -> np.ndarray:
         """Whether each raw row is familiar."""
-        strays, watched = np.zeros(len(raw), np.int32), []
+        outside, watched = np.zeros(len(raw), np.int32), []
         bounded, complete = set(self.watched), set(self.complete)
         for position, column in enumerate(encoder.inputs):
             values = np.ascontiguousarray(raw[:, position], np.float32)
             if isinstance(column, LabelColumn):
-                strays += column.indices(values) == UNSEEN
+                outside += column.indices(values) == UNSEEN
                 continue
             missing = column.is_missing(values)
             if position in complete:
-                strays += missing
+                outside += missing
             if position in bounded:
                 watched.append(np.where(missing, np.nan, values))
-        return strays + fewest_outside(self.bounds(), watched) <= self.allowance
+        return outside + fewest_outside(self.bounds(), watched) <= self.allowance
 
 
 def fewest_outside(bounds: np.ndarray, watched: list[np.ndarray]) -> np.ndarray | int:
@@ -222,7 +226,7 @@ def _held_out_reach(values: np.ndarray, groups: np.ndarray, spare: int) -> np.nd
 
 def _lone_label_reach(encoder: Encoder, raw: np.ndarray, trial: np.ndarray) -> np.ndarray:
     """Infinite where no other training row has the label, which shows how often new ones come."""
-    reach = [np.zeros(len(trial))]  # so that there is always one more column than may stray
+    reach = [np.zeros(len(trial))]  # so that there is always one more column than the allowance
     for position, column in enumerate(encoder.inputs):
         if isinstance(column, LabelColumn) and len(raw) >= _FEWEST_TRIAL_ROWS:
             indices = column.indices(np.ascontiguousarray(raw[:, position])) - UNSEEN
@@ -231,7 +235,7 @@ def _lone_label_reach(encoder: Encoder, raw: np.ndarray, trial: np.ndarray) -> n
 
 
 def _calibrate(reach: np.ndarray) -> tuple[int, float]:
-    """The fewest stray columns, then the least stretch of the margins, that pass ordinary rows."""
+    """The smallest allowance, then the least stretch of the margins, that pass ordinary rows."""
     worst_first = -np.sort(-reach, axis=1)[:, : MAX_ALLOWANCE + 1]
     # A glitch or two in a short capture must not open the boxes to everything.
     refused = min(max(int(len(reach) * _REFUSED), 2), len(reach) - 1)

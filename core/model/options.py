@@ -19,6 +19,8 @@ _SECTIONS: dict[str, type[Settings]] = {
 
 
 class Option(NamedTuple):
+    """One setting, as the forms, the help and a saved config's comments describe it."""
+
     key: str
     label: str
     form: Form

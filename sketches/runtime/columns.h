@@ -2,10 +2,10 @@
 
 /* A one-hot column needs no multiplication: it picks one of each neuron's weights. */
 typedef struct {
-  size_t count;                    /* of one-hot columns */
-  size_t choices;                  /* their labels; a weight of 0 for an unseen one comes first */
-  size_t offsets[MODEL_MAX_PICKS]; /* of each column's pick */
-} model_picks;
+  size_t count;                  /* of one-hot columns */
+  size_t labels;                 /* their labels; a weight of 0 for an unseen one comes first */
+  size_t offsets[MODEL_MAX_HOT]; /* of each column's pick */
+} model_one_hot;
 
 MODEL_INLINE uint8_t model_is_nan(float raw) {
   uint32_t bits = model_bits(raw);
@@ -14,7 +14,7 @@ MODEL_INLINE uint8_t model_is_nan(float raw) {
 }
 
 /* The label's index plus 1, or 0 for a label that training never saw. */
-MODEL_INLINE uint16_t model_choice(float raw, uint16_t count, uint16_t blank) {
+MODEL_INLINE uint16_t model_label_code(float raw, uint16_t count, uint16_t blank) {
   uint16_t index;
   if (model_is_nan(raw)) return blank;
   if (model_bits(raw) >= 0x47000000UL && model_bits(raw) != 0x80000000UL) return 0; /* 0..32767 */
@@ -34,23 +34,24 @@ MODEL_INLINE model_address model_columns(model_address blob) {
   return blob + MODEL_AT_SHAPES + MODEL_SHAPE_BYTES * model_byte(blob + MODEL_AT_LAYERS);
 }
 
-/* Fills `levels` and `picks`, and returns the address of the first neuron. */
+/* Fills `levels` and `hot`, and returns the address of the first neuron. */
 static inline model_address model_encode(model_address blob, const float *inputs,
-                                         model_level *levels, model_picks *picks) {
+                                         model_level *levels, model_one_hot *hot) {
   const float *end = inputs + model_u16(blob + MODEL_AT_INPUTS);
   model_address at = model_columns(blob);
   while (inputs != end) {
     uint8_t flags = model_take_byte(&at), missing;
     float raw = *inputs++;
     if (MODEL_USES_LABELS && flags & MODEL_IS_LABEL) {
-      uint16_t count = model_take_u16(&at), choice = model_choice(raw, count, model_take_u16(&at));
+      uint16_t count = model_take_u16(&at),
+               code = model_label_code(raw, count, model_take_u16(&at));
       if (MODEL_USES_ONE_HOT && flags & MODEL_IS_ONE_HOT) {
-        picks->offsets[picks->count++] = choice ? (picks->choices + choice) * sizeof *levels : 0;
-        picks->choices += count;
+        hot->offsets[hot->count++] = code ? (hot->labels + code) * sizeof *levels : 0;
+        hot->labels += count;
         continue;
       }
-      missing = !choice;
-      raw = (float)choice;
+      missing = !code;
+      raw = (float)code;
     } else {
       missing = model_is_missing(&at, raw);
       if (MODEL_USES_LOG && flags & MODEL_IS_LOG) raw = model_log(raw + model_take_f32(&at));
@@ -66,14 +67,14 @@ static inline model_address model_encode(model_address blob, const float *inputs
 static inline int model_in_bounds(model_address blob, model_address bounds, const float *inputs) {
   model_address at = model_columns(blob);
   size_t boxes = model_u16(blob + MODEL_AT_BOXES), box, left;
-  uint8_t allowance = model_byte(blob + MODEL_AT_ALLOWANCE), strays[MODEL_MAX_BOXES] = {0};
+  uint8_t allowance = model_byte(blob + MODEL_AT_ALLOWANCE), outside[MODEL_MAX_BOXES] = {0};
   for (left = model_u16(blob + MODEL_AT_INPUTS); left; left--) {
     uint8_t flags = model_take_byte(&at);
     float raw = *inputs++;
     int missing = 1, unseen;
     if (MODEL_USES_LABELS && flags & MODEL_IS_LABEL) {
       uint16_t count = model_take_u16(&at);
-      unseen = !model_choice(raw, count, model_take_u16(&at));
+      unseen = !model_label_code(raw, count, model_take_u16(&at));
       if (!(flags & MODEL_IS_ONE_HOT)) at += MODEL_SCALING_BYTES;
     } else {
       missing = model_is_missing(&at, raw);
@@ -82,15 +83,15 @@ static inline int model_in_bounds(model_address blob, model_address bounds, cons
       if (flags & MODEL_IS_LOG) at += 4;
     }
     for (box = 0; box < boxes; box++) {
-      int stray = unseen;
+      int is_out = unseen;
       if (flags & MODEL_IS_WATCHED) {
-        if (!missing) stray = raw < model_f32(bounds) || raw > model_f32(bounds + 4);
+        if (!missing) is_out = raw < model_f32(bounds) || raw > model_f32(bounds + 4);
         bounds += 8;
       }
-      if (stray && strays[box] <= allowance) strays[box]++;
+      if (is_out && outside[box] <= allowance) outside[box]++;
     }
   }
   for (box = 0; box < boxes; box++)
-    if (strays[box] <= allowance) return 1;
+    if (outside[box] <= allowance) return 1;
   return 0;
 }

@@ -29,7 +29,7 @@ MODEL_INLINE model_level model_input_level(model_address *at, float raw, uint8_t
 }
 
 /* Weights are stored with half their range added, which adds this much to every total. */
-MODEL_INLINE model_total model_excess(const model_level *levels, size_t count) {
+MODEL_INLINE model_total model_weight_offset(const model_level *levels, size_t count) {
   const model_level *end = levels + count;
   model_total total = 0;
   if (!count) return 0;
@@ -43,34 +43,34 @@ MODEL_INLINE model_total model_excess(const model_level *levels, size_t count) {
 #define model_finish(total, at) model_scale(total, model_take_u16(at))
 
 /* Layers with very large weights count their sums in coarser steps; this undoes that. */
-MODEL_INLINE uint16_t model_distance(model_total steps, uint8_t doublings, uint16_t limit) {
-  uint16_t distance = (uint16_t)steps;
+MODEL_INLINE uint16_t model_shift_sum(model_total steps, uint8_t sum_shift, uint16_t limit) {
+  uint16_t shifted = (uint16_t)steps;
   if (steps > limit) return limit;
-  for (; MODEL_USES_DOUBLINGS && doublings; doublings--) {
-    if (distance > limit / 2) return limit;
-    distance = (uint16_t)(distance << 1);
+  for (; MODEL_USES_SUM_SHIFT && sum_shift; sum_shift--) {
+    if (shifted > limit / 2) return limit;
+    shifted = (uint16_t)(shifted << 1);
   }
-  return distance;
+  return shifted;
 }
 
 /* A falling curve, with 256 places between each entry of its table and the next. */
-MODEL_INLINE uint16_t model_look_up(const uint16_t *table, uint16_t place) {
+MODEL_INLINE uint16_t model_interpolate(const uint16_t *table, uint16_t place) {
   uint32_t pair = MODEL_READ_PAIR(table + (place >> 8));
   uint16_t before = (uint16_t)pair, fall = (uint16_t)(before - (uint16_t)(pair >> 16));
   return (uint16_t)(before - ((uint16_t)(fall * (place & 0xFFu) + 128u) >> 8));
 }
 
-MODEL_INLINE model_level model_sigmoid(model_sum sum, uint8_t doublings) {
+MODEL_INLINE model_level model_sigmoid(model_sum sum, uint8_t sum_shift) {
   uint8_t negative = (uint8_t)((model_total)sum >> 16) & 0x80;
   uint16_t place;
   if (negative) sum = ~sum;
-  place = model_distance((model_total)sum, doublings, MODEL_SIGMOID_END);
+  place = model_shift_sum((model_total)sum, sum_shift, MODEL_SIGMOID_END);
 #if MODEL_BITS == 8
   model_level tail = MODEL_READ(model_sigmoid_tail + place);
 #else
   /* From 4 on the curve is nearly flat, and its entries lie four times as far apart. */
-  model_level tail =
-      model_look_up(model_sigmoid_tail, place < 0x4000 ? place : (uint16_t)(0x3000 + (place >> 2)));
+  model_level tail = model_interpolate(
+      model_sigmoid_tail, place < 0x4000 ? place : (uint16_t)(0x3000 + (place >> 2)));
 #endif
   return (model_level)(negative ? tail : MODEL_TOP - tail);
 }
@@ -90,19 +90,20 @@ MODEL_INLINE float model_score(model_level level) {
 }
 
 /* 32768, halved for every 4096 steps that `sum` lies below `largest`. */
-static inline uint16_t model_power(model_sum sum, model_sum largest, uint8_t doublings) {
-  uint16_t place = model_distance((model_total)largest - (model_total)sum, doublings, 0xFFFF);
-  uint16_t within = model_look_up(model_halving, (uint16_t)((place & 0xFFF) << 2));
+static inline uint16_t model_softmax_exp(model_sum sum, model_sum largest, uint8_t sum_shift) {
+  uint16_t place = model_shift_sum((model_total)largest - (model_total)sum, sum_shift, 0xFFFF);
+  uint16_t within = model_interpolate(model_exp2_table, (uint16_t)((place & 0xFFF) << 2));
   return (uint16_t)((uint16_t)(within << 1) >> (place >> 12));
 }
 
 MODEL_INLINE void model_softmax(const model_sum *sums, size_t count, model_sum largest,
-                                uint8_t doublings, float *outputs) {
+                                uint8_t sum_shift, float *outputs) {
   const model_sum *sum, *end = sums + count;
   uint32_t total = 0;
   uint16_t inverse;
-  for (sum = sums; sum != end; sum++) total += model_power(*sum, largest, doublings);
+  for (sum = sums; sum != end; sum++) total += model_softmax_exp(*sum, largest, sum_shift);
   inverse = (uint16_t)(0x40000000UL / total);
   for (sum = sums; sum != end; sum++)
-    *outputs++ = model_fraction((uint32_t)model_power(*sum, largest, doublings) * inverse, 30);
+    *outputs++ =
+        model_fraction((uint32_t)model_softmax_exp(*sum, largest, sum_shift) * inverse, 30);
 }

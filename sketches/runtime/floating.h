@@ -28,26 +28,26 @@ MODEL_INLINE model_total model_dot(model_total sum, model_address *at, const mod
 }
 
 /* Floats need none of the corrections that fixed point makes here. */
-#define model_excess(levels, count) 0.0f
+#define model_weight_offset(levels, count) 0.0f
 #define model_start(at) model_take_f32(at)
 #define model_finish(total, at) (total)
 #define model_score(level) (level)
 
-MODEL_INLINE float model_decay(float gap) { return gap < 60.0f ? model_exp(-gap) : 0.0f; }
+MODEL_INLINE float model_exp_neg(float gap) { return gap < 60.0f ? model_exp(-gap) : 0.0f; }
 
-static inline model_level model_sigmoid(model_sum sum, uint8_t doublings) {
-  float odds = model_decay(sum < 0.0f ? -sum : sum);
-  (void)doublings;
+static inline model_level model_sigmoid(model_sum sum, uint8_t sum_shift) {
+  float odds = model_exp_neg(sum < 0.0f ? -sum : sum);
+  (void)sum_shift;
   return (sum < 0.0f ? odds : 1.0f) / (1.0f + odds);
 }
 
 MODEL_INLINE void model_softmax(const model_sum *sums, size_t count, model_sum largest,
-                                uint8_t doublings, float *outputs) {
+                                uint8_t sum_shift, float *outputs) {
   float total = 0.0f;
   size_t index;
-  (void)doublings;
+  (void)sum_shift;
   for (index = 0; index < count; index++)
-    total += outputs[index] = model_decay(largest - sums[index]);
+    total += outputs[index] = model_exp_neg(largest - sums[index]);
   total = 1.0f / total;
   for (index = 0; index < count; index++) outputs[index] = model_times(outputs[index], total);
 }

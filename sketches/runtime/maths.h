@@ -13,9 +13,9 @@ MODEL_INLINE float model_clamp(float x, float low, float high) {
 }
 
 static inline float model_exp(float x) {
-  float octaves = model_times(model_clamp(x, -80.0f, 88.0f), 1.442695f);
-  int whole = (int)(octaves + 128.5f) - 128;
-  float rest = octaves - (float)whole;
+  float exponent = model_times(model_clamp(x, -80.0f, 88.0f), 1.442695f);
+  int whole = (int)(exponent + 128.5f) - 128;
+  float rest = exponent - (float)whole;
   float power = model_times(rest, 0.009582854f) + 0.055906426f; /* 2^rest, to 3 in a million */
   power = model_times(rest, power) + 0.24024099f;
   power = model_times(rest, power) + 0.6931242f;

@@ -5,21 +5,21 @@
 
 /* One layer. `out` takes a level for each neuron, or its sum if this is the last layer. */
 MODEL_APART model_address model_layer(model_address at, model_address shape, model_level *inputs,
-                                      void *out, uint8_t last, model_picks *picks) {
+                                      void *out, uint8_t last, model_one_hot *hot) {
   size_t dense = model_take_u16(&shape), left = model_take_u16(&shape);
-  uint8_t activation = model_take_byte(&shape), doublings = model_take_byte(&shape);
-  model_total excess = model_excess(inputs, dense);
+  uint8_t activation = model_take_byte(&shape), sum_shift = model_take_byte(&shape);
+  model_total correction = model_weight_offset(inputs, dense);
   for (; left; left--) {
-    model_total total = model_start(&at) - excess;
+    model_total total = model_start(&at) - correction;
     model_sum sum;
     total = model_dot(total, &at, inputs, dense);
-    if (MODEL_USES_ONE_HOT && picks) {
-      const size_t *offset = picks->offsets, *end = offset + picks->count;
-      model_total picked = 0;
-      do picked += model_weight(at + *offset);
+    if (MODEL_USES_ONE_HOT && hot) {
+      const size_t *offset = hot->offsets, *end = offset + hot->count;
+      model_total selected = 0;
+      do selected += model_weight(at + *offset);
       while (++offset != end);
-      total += picked * MODEL_ONE_HOT_WEIGHT;
-      at += (picks->choices + 1) * sizeof *inputs;
+      total += selected * MODEL_ONE_HOT_WEIGHT;
+      at += (hot->labels + 1) * sizeof *inputs;
     }
     sum = model_finish(total, &at);
     if (last || !(MODEL_USES_HIDDEN_SIGMOID || MODEL_USES_HIDDEN_CLIP)) {
@@ -28,7 +28,7 @@ MODEL_APART model_address model_layer(model_address at, model_address shape, mod
     } else {
       int sigmoid = MODEL_CHOOSES(MODEL_USES_HIDDEN_SIGMOID, MODEL_USES_HIDDEN_CLIP,
                                   activation == MODEL_SIGMOID);
-      *(model_level *)out = sigmoid ? model_sigmoid(sum, doublings) : model_clip(activation, sum);
+      *(model_level *)out = sigmoid ? model_sigmoid(sum, sum_shift) : model_clip(activation, sum);
       out = (model_level *)out + 1;
     }
   }
@@ -45,14 +45,14 @@ static inline const model_sum *model_largest(const model_sum *sums, size_t count
 static inline void model_activate_outputs(model_address shape, size_t count, model_sum *sums,
                                           float *outputs) {
   uint8_t activation = model_byte(shape + MODEL_AT_ACTIVATION);
-  uint8_t doublings = model_byte(shape + MODEL_AT_DOUBLINGS);
+  uint8_t sum_shift = model_byte(shape + MODEL_AT_SUM_SHIFT);
   if (MODEL_CHOOSES(MODEL_USES_SOFTMAX, MODEL_USES_LINEAR, activation == MODEL_SOFTMAX)) {
-    model_softmax(sums, count, *model_largest(sums, count), doublings, outputs);
+    model_softmax(sums, count, *model_largest(sums, count), sum_shift, outputs);
     return;
   }
   for (; count; count--, sums++) {
     if (MODEL_CHOOSES(MODEL_USES_SIGMOID, MODEL_USES_LINEAR, activation == MODEL_SIGMOID)) {
-      *outputs++ = model_score(model_sigmoid(*sums, doublings));
+      *outputs++ = model_score(model_sigmoid(*sums, sum_shift));
     } else {
       if (activation == MODEL_RELU && *sums < 0) *sums = 0;
       *outputs++ = (float)*sums;
@@ -74,21 +74,21 @@ static inline void model_run(model_address blob, const float *inputs, model_sum 
                              float *outputs) {
   /* The layers take turns to read one of these and write the other. */
   model_level even[MODEL_MAX_EVEN], odd[MODEL_MAX_ODD], *filled = even, *spare = odd;
-  model_picks store, *picks = MODEL_USES_ONE_HOT ? &store : NULL;
+  model_one_hot store, *hot = MODEL_USES_ONE_HOT ? &store : NULL;
   model_address at, shape = blob + MODEL_AT_SHAPES;
   size_t count;
   uint8_t left;
-  store.count = store.choices = 0;
-  at = model_encode(blob, inputs, filled, picks);
-  if (!store.count) picks = NULL;
+  store.count = store.labels = 0;
+  at = model_encode(blob, inputs, filled, hot);
+  if (!store.count) hot = NULL;
   for (left = model_byte(blob + MODEL_AT_LAYERS); left > 1; left--, shape += MODEL_SHAPE_BYTES) {
     model_level *spent = filled;
-    at = model_layer(at, shape, filled, spare, 0, picks);
+    at = model_layer(at, shape, filled, spare, 0, hot);
     filled = spare;
     spare = spent;
-    picks = NULL;
+    hot = NULL;
   }
-  at = model_layer(at, shape, filled, sums, 1, picks);
+  at = model_layer(at, shape, filled, sums, 1, hot);
   count = model_u16(shape + MODEL_AT_NEURONS);
   model_activate_outputs(shape, count, sums, outputs);
   if (MODEL_USES_UNITS && model_byte(blob + MODEL_AT_UNITS))
@@ -110,7 +110,7 @@ static inline int model_decide(model_address blob, model_address bounds, const f
 }
 
 /* One byte of a label's UTF-8 text, and 0 from its end on. `text` starts with "unknown". */
-static inline char model_spell(model_address blob, model_address text, int label, size_t index) {
+static inline char model_text_at(model_address blob, model_address text, int label, size_t index) {
   if (label >= 0 && (unsigned)label < model_u16(blob + MODEL_AT_LABELS))
     for (; label >= 0; text++) label -= !model_byte(text);
   for (; index && model_byte(text); index--) text++;

@@ -29,7 +29,7 @@ static inline int model_blob_familiar(model_address blob, const float *inputs) {
 }
 
 static inline char model_blob_label_char(model_address blob, int label, size_t index) {
-  return model_spell(blob, model_blob_part(blob, MODEL_AT_TEXT_OFFSET), label, index);
+  return model_text_at(blob, model_blob_part(blob, MODEL_AT_TEXT_OFFSET), label, index);
 }
 
 /* Ask this first. Whatever else it holds, a blob that passes cannot overrun a buffer. */

@@ -83,7 +83,7 @@ enum {
 };
 
 /* The same for a layer's shape, which starts with the number of levels that the layer reads. */
-enum { MODEL_AT_NEURONS = 2, MODEL_AT_ACTIVATION = 4, MODEL_AT_DOUBLINGS = 5 };
+enum { MODEL_AT_NEURONS = 2, MODEL_AT_ACTIVATION = 4, MODEL_AT_SUM_SHIFT = 5 };
 #define MODEL_SHAPE_BYTES 6u
 
 /* The flags that start a column's record. */

@@ -1,4 +1,4 @@
-"""Users' files and folders, as they are, to one table."""
+"""Reads users' files and folders into one table."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
@@ -77,7 +77,7 @@ def with_file_class(table: Table, name: str = "label") -> Table:
 
 
 class _Budget:
-    """The limits hold for all files together."""
+    """Adds up the size of the files, since the limits hold for all of them together."""
 
     def __init__(self) -> None:
         self.size = self.rows = self.cells = 0

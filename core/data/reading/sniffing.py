@@ -35,6 +35,8 @@ class Row(NamedTuple):
 
 
 class Layout(NamedTuple):
+    """How a separated file is laid out, as judged from its first lines."""
+
     separator: str
     header: list[str] | None  # a name, perhaps blank, for every column
     width: int

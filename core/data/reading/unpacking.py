@@ -1,4 +1,4 @@
-"""Any data file to plain text: UTF-8, with lines that end in a line feed."""
+"""Turns any data file into plain text: UTF-8, with lines that end in a line feed."""
 
 import io
 import re

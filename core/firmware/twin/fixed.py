@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from perceptui.core.boards import Precision
-from perceptui.core.firmware.blob import Curve
+from perceptui.core.firmware.blob import ActivationCode
 
 TOTAL_BITS = 24  # of a neuron's running total
 GAIN_ONE = 1 << 16
 SOFTMAX_STEP = math.log(2) / 4096  # what one step of a softmax's sum is worth
 # 2 to the minus 0, 1/64, 2/64 ... 1.
-HALVING = np.rint(2 ** (14 - np.arange(65) / 64)).astype(np.uint16)
+EXP2_TABLE = np.rint(2 ** (14 - np.arange(65) / 64)).astype(np.uint16)
 
 _BYTES_PER_BLOCK = 1 << 20
 
@@ -22,6 +22,8 @@ def _sigmoid_tail(top: int, sums: np.ndarray) -> np.ndarray:
 
 
 class FixedPoint(NamedTuple):
+    """The int8 or int16 arithmetic. `floating.Floating` has the same methods for float."""
+
     bits: int  # of a weight
     top: int  # the highest level
     one_hot_level: int
@@ -35,7 +37,7 @@ class FixedPoint(NamedTuple):
 
     @property
     def dropped_bits(self) -> int:
-        """Those that each product leaves out."""
+        """The low bits that are cut from each product of a weight and a level."""
         return self.bits - 8
 
     @property
@@ -50,13 +52,13 @@ class FixedPoint(NamedTuple):
         size[shift < 0] = 0xFFFFFF
         return (np.where(bits < 0, -size, size) + offset).clip(0, top)
 
-    def sums(self, neurons: np.ndarray, levels: np.ndarray, picks: np.ndarray) -> np.ndarray:
+    def sums(self, neurons: np.ndarray, levels: np.ndarray, hot: np.ndarray) -> np.ndarray:
         weights = neurons["weights"].astype(np.int64)
-        dense, choices = np.split(weights, [levels.shape[1]], axis=1)
+        dense, one_hot = np.split(weights, [levels.shape[1]], axis=1)
         totals = neurons["bias"] @ (1 << np.array([0, 8, 16])) + self._dot(levels, dense)
         totals -= levels.sum(axis=1, keepdims=True) << 7
-        for pick in picks.T:
-            totals += choices.T[pick] * (self.one_hot_level >> self.dropped_bits)
+        for index in hot.T:
+            totals += one_hot.T[index] * (self.one_hot_level >> self.dropped_bits)
         half = 1 << (TOTAL_BITS - 1)
         totals, gains = (totals + half) % (2 * half) - half, neurons["gain"]
         return (totals * gains - (totals & 0xFF) * (gains & 0xFF)) // GAIN_ONE
@@ -72,32 +74,36 @@ class FixedPoint(NamedTuple):
                 totals[rows] -= (level_bytes[rows, None] * weight_bytes).sum(2, np.int32)
         return totals >> self.dropped_bits
 
-    def clip(self, curve: Curve, sums: np.ndarray) -> np.ndarray:
+    def clip(self, activation: ActivationCode, sums: np.ndarray) -> np.ndarray:
         return sums.clip(0, self.top)
 
-    def sigmoid(self, sums: np.ndarray, doublings: int) -> np.ndarray:
-        places = _distance(np.where(sums < 0, ~sums, sums), doublings, self.sigmoid_end)
+    def sigmoid(self, sums: np.ndarray, sum_shift: int) -> np.ndarray:
+        places = _shift_sums(np.where(sums < 0, ~sums, sums), sum_shift, self.sigmoid_end)
         table = self.sigmoid_tail.astype(np.int64)
         if self.bits == 8:
             tail = table[places]
         else:
-            tail = _look_up(table, np.minimum(places, 0x3000 + (places >> 2)))
+            tail = _interpolate(table, np.minimum(places, 0x3000 + (places >> 2)))
         return np.where(sums < 0, tail, self.top - tail)
 
     def score(self, levels: np.ndarray) -> np.ndarray:
         return (levels * 257 / 2**16 if self.bits == 8 else levels / self.top).astype(np.float32)
 
-    def softmax(self, sums: np.ndarray, doublings: int) -> np.ndarray:
-        places = _distance(sums.max(axis=1, keepdims=True) - sums, doublings, 0xFFFF)
-        powers = _look_up(HALVING.astype(np.int64), (places & 0xFFF) << 2) << 1 >> (places >> 12)
+    def softmax(self, sums: np.ndarray, sum_shift: int) -> np.ndarray:
+        places = _shift_sums(sums.max(axis=1, keepdims=True) - sums, sum_shift, 0xFFFF)
+        powers = (
+            _interpolate(EXP2_TABLE.astype(np.int64), (places & 0xFFF) << 2) << 1 >> (places >> 12)
+        )
         return (powers * (2**30 // powers.sum(axis=1, keepdims=True)) / 2**30).astype(np.float32)
 
 
-def _distance(steps: np.ndarray, doublings: int, limit: int) -> np.ndarray:
-    return np.minimum(steps << min(doublings, 16), limit)
+def _shift_sums(steps: np.ndarray, sum_shift: int, limit: int) -> np.ndarray:
+    """A saturating left shift. A layer with very large weights has its sums in coarser steps."""
+    return np.minimum(steps << min(sum_shift, 16), limit)
 
 
-def _look_up(table: np.ndarray, places: np.ndarray) -> np.ndarray:
+def _interpolate(table: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Linear interpolation in a falling table, whose entries lie 256 places apart."""
     before, after = table[places >> 8], table[(places >> 8) + 1]
     return before - (((before - after) * (places & 0xFF) + 128) >> 8)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from perceptui.core.firmware.blob import Curve
+from perceptui.core.firmware.blob import ActivationCode
 
 LIMIT = 1e15  # of a level or a weight, so that no sum can overflow
 
@@ -18,9 +18,9 @@ def clamp(values: np.ndarray, low: float, high: float) -> np.ndarray:
 
 
 def exp(values: np.ndarray) -> np.ndarray:
-    octaves = clamp(values, -80, 88) * np.float32(1.442695)
-    whole = (octaves + np.float32(128.5)).astype(np.int32) - 128
-    power = _horner(_EXP_SERIES, octaves - whole.astype(np.float32))
+    exponent = clamp(values, -80, 88) * np.float32(1.442695)
+    whole = (exponent + np.float32(128.5)).astype(np.int32) - 128
+    power = _horner(_EXP_SERIES, exponent - whole.astype(np.float32))
     return (power.view(np.int32) + (whole << 23)).view(np.float32)
 
 
@@ -45,33 +45,33 @@ class Floating:
 
     def input_level(self, scaling: tuple[float, ...], raw: np.ndarray) -> np.ndarray:
         low, high, centre, gain, _ = scaling
-        return self.clip(Curve.LINEAR, (clamp(raw, low, high) - centre) * gain)
+        return self.clip(ActivationCode.LINEAR, (clamp(raw, low, high) - centre) * gain)
 
-    def sums(self, neurons: np.ndarray, levels: np.ndarray, picks: np.ndarray) -> np.ndarray:
+    def sums(self, neurons: np.ndarray, levels: np.ndarray, hot: np.ndarray) -> np.ndarray:
         weights = np.ascontiguousarray(neurons["weights"].T)
         totals = np.tile(neurons["bias"], (len(levels), 1))
         for column, column_weights in zip(levels.T, weights, strict=False):
             totals += column[:, None] * column_weights
-        if picks.shape[1]:
-            choices = weights[levels.shape[1] :]
-            totals += sum((choices[pick] for pick in picks.T), np.float32(0))
+        if hot.shape[1]:
+            one_hot = weights[levels.shape[1] :]
+            totals += sum((one_hot[index] for index in hot.T), np.float32(0))
         return totals
 
-    def clip(self, curve: Curve, sums: np.ndarray) -> np.ndarray:
-        return clamp(sums, 0 if curve == Curve.RELU else -LIMIT, LIMIT)
+    def clip(self, activation: ActivationCode, sums: np.ndarray) -> np.ndarray:
+        return clamp(sums, 0 if activation == ActivationCode.RELU else -LIMIT, LIMIT)
 
-    def sigmoid(self, sums: np.ndarray, doublings: int) -> np.ndarray:
-        odds = _decay(np.abs(sums))
+    def sigmoid(self, sums: np.ndarray, sum_shift: int) -> np.ndarray:
+        odds = _exp_neg(np.abs(sums))
         return np.where(sums < 0, odds, 1) / (1 + odds)
 
     def score(self, levels: np.ndarray) -> np.ndarray:
         return levels
 
-    def softmax(self, sums: np.ndarray, doublings: int) -> np.ndarray:
-        powers = _decay(sums.max(axis=1, keepdims=True) - sums)
+    def softmax(self, sums: np.ndarray, sum_shift: int) -> np.ndarray:
+        powers = _exp_neg(sums.max(axis=1, keepdims=True) - sums)
         # A cumulative sum adds from left to right, as the C does.
         return powers * (1 / powers.cumsum(axis=1)[:, -1:])
 
 
-def _decay(gaps: np.ndarray) -> np.ndarray:
+def _exp_neg(gaps: np.ndarray) -> np.ndarray:
     return np.where(gaps < 60, exp(-gaps), 0)

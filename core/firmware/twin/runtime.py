@@ -5,7 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from perceptui.core.boards import PUSH_PRECISION
-from perceptui.core.firmware.blob import UNKNOWN, Curve, Flag, Input, Room, blob_hash, unpack
+from perceptui.core.firmware.blob import (
+    UNKNOWN,
+    ActivationCode,
+    Flag,
+    Input,
+    Room,
+    blob_hash,
+    unpack,
+)
 from perceptui.core.firmware.twin import floating
 from perceptui.core.firmware.twin.fixed import FIXED_POINT, FixedPoint
 from perceptui.core.model.familiarity import fewest_outside
@@ -19,7 +27,11 @@ class Outcome(NamedTuple):
 
 
 class BlobModel:
-    """What a board computes from these bytes. `raw` is always float32 [row, input]."""
+    """What a board computes from a blob, worked out on the PC with the same bits.
+
+    It needs only the bytes, as a board does. The virtual board runs on it, and `verify` holds a
+    board's answers against it. `raw` is always float32 [row, input].
+    """
 
     def __init__(self, blob: bytes) -> None:
         self._blob = bytes(blob)
@@ -54,17 +66,17 @@ class BlobModel:
         return np.where(self.familiar(raw), self.top(raw), UNKNOWN)
 
     def familiar(self, raw: np.ndarray) -> np.ndarray:
-        strays, watched = np.zeros(len(raw), np.int32), []
+        outside, watched = np.zeros(len(raw), np.int32), []
         for column, values in zip(self.program.inputs, _by_column(raw), strict=True):
             if Flag.LABEL in column.flags:
-                strays += _choices(column, values) == 0
+                outside += _label_codes(column, values) == 0
                 continue
             missing = _is_missing(column, values)
             if Flag.COMPLETE in column.flags:
-                strays += missing
+                outside += missing
             if Flag.WATCHED in column.flags:
                 watched.append(np.where(missing, np.nan, values))
-        return strays + fewest_outside(self.program.bounds, watched) <= self.program.allowance
+        return outside + fewest_outside(self.program.bounds, watched) <= self.program.allowance
 
     def run(self, raw: np.ndarray) -> Outcome:
         widest = max(self.inputs, *(len(layer.neurons) for layer in self.program.layers))
@@ -76,28 +88,30 @@ class BlobModel:
 
     def _run(self, raw: np.ndarray) -> Outcome:
         numbers, (*hidden, last) = self._numbers, self.program.layers
-        levels, picks = self._encode(raw)
-        for curve, doublings, neurons in hidden:
-            sums, picks = numbers.sums(neurons, levels, picks), picks[:, :0]
-            is_sigmoid = curve == Curve.SIGMOID
-            levels = numbers.sigmoid(sums, doublings) if is_sigmoid else numbers.clip(curve, sums)
-        sums = numbers.sums(last.neurons, levels, picks)
-        if last.curve == Curve.RELU:
+        levels, hot = self._encode(raw)
+        for activation, sum_shift, neurons in hidden:
+            sums, hot = numbers.sums(neurons, levels, hot), hot[:, :0]
+            is_sigmoid = activation == ActivationCode.SIGMOID
+            levels = (
+                numbers.sigmoid(sums, sum_shift) if is_sigmoid else numbers.clip(activation, sums)
+            )
+        sums = numbers.sums(last.neurons, levels, hot)
+        if last.activation == ActivationCode.RELU:
             sums = np.where(sums < 0, 0, sums)
         outputs = self._restore_units(self._activate_outputs(sums))
         return Outcome(outputs, self._top(sums, outputs))
 
     def _encode(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The dense levels, and the weight that each one-hot column picks."""
-        levels, picks, first_choice = [], [], 0
+        """The dense levels, and the index of the weight that each one-hot column selects."""
+        levels, hot, first_label = [], [], 0
         for column, values in zip(self.program.inputs, _by_column(raw), strict=True):
             if Flag.LABEL in column.flags:
-                choices = _choices(column, values)
+                codes = _label_codes(column, values)
                 if Flag.ONE_HOT in column.flags:
-                    picks.append(np.where(choices, first_choice + choices, 0))
-                    first_choice += column.labels
+                    hot.append(np.where(codes, first_label + codes, 0))
+                    first_label += column.labels
                     continue
-                missing, values = choices == 0, choices.astype(np.float32)
+                missing, values = codes == 0, codes.astype(np.float32)
             else:
                 missing = _is_missing(column, values)
                 if Flag.LOG in column.flags:
@@ -108,15 +122,15 @@ class BlobModel:
                 levels.append(missing * self._numbers.top)
         return (
             np.array(levels, self._numbers.level_type).reshape(len(levels), len(raw)).T.copy(),
-            np.array(picks, np.intp).reshape(len(picks), len(raw)).T,
+            np.array(hot, np.intp).reshape(len(hot), len(raw)).T,
         )
 
     def _activate_outputs(self, sums: np.ndarray) -> np.ndarray:
-        curve, doublings, _ = self.program.layers[-1]
-        if curve == Curve.SOFTMAX:
-            return self._numbers.softmax(sums, doublings)
-        if curve == Curve.SIGMOID:
-            return self._numbers.score(self._numbers.sigmoid(sums, doublings))
+        activation, sum_shift, _ = self.program.layers[-1]
+        if activation == ActivationCode.SOFTMAX:
+            return self._numbers.softmax(sums, sum_shift)
+        if activation == ActivationCode.SIGMOID:
+            return self._numbers.score(self._numbers.sigmoid(sums, sum_shift))
         return sums.astype(np.float32)
 
     def _restore_units(self, outputs: np.ndarray) -> np.ndarray:
@@ -138,7 +152,7 @@ def _by_column(raw: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(np.asarray(raw, np.float32).T)
 
 
-def _choices(column: Input, values: np.ndarray) -> np.ndarray:
+def _label_codes(column: Input, values: np.ndarray) -> np.ndarray:
     """Each label's index plus 1, or 0 for one that training never saw."""
     known = (values >= 0) & (values < column.labels)
     indices = np.where(known, values, -1).astype(np.intp)
