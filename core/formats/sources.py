@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec.structs import replace
 
 from perceptui.core.data.settings import DataSettings
-from perceptui.core.data.table import Table
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import explaining, read_json
-from perceptui.core.formats.evolve_names import alias_inputs, role_hints
 from perceptui.core.model.config import Config, load_config
 from perceptui.core.model.examples import EXAMPLES, FOLDER, fetch_if_needed
 from perceptui.core.model.model import Model, model_from_json
 
+# Opening a model must not wait for the code that reads tables, so that is imported late.
 if TYPE_CHECKING:
     from perceptui.core.data.dataset import Dataset
+    from perceptui.core.data.table import Table
     from perceptui.core.formats.evolve import Experiment
 
 _DEFINITIONS = (".toml", ".json")
@@ -69,7 +69,7 @@ def load_model(path: Path | str) -> Model:
     return _model(read_json(path), path)
 
 
-def read_data(settings: DataSettings, progress: Callable[[float], None] | None = None) -> Table:
+def read_data(settings: DataSettings, progress: Callable[[float], None] | None = None) -> "Table":
     """The table to train on. `progress` gets 0 to 1."""
     from perceptui.core.data.dataset import read_sources
 
@@ -85,17 +85,21 @@ def load_data(
     return prepare(read_data(settings, progress), settings, seed)
 
 
-def with_hints(table: Table) -> Table:
+def with_hints(table: "Table") -> "Table":
     """The table, with the roles that its column names have in other programs' formats."""
+    from perceptui.core.formats.evolve_names import role_hints
+
     return dataclasses.replace(table, hints=role_hints(table.names))
 
 
-def suited_to(model: Model, data: Table) -> Model:
+def suited_to(model: Model, data: "Table") -> Model:
     """The model to run on `data`. Call this before taking the model's inputs from the table.
 
     It gives the table the aliases by which a network from evolve finds its inputs. Such a network
     knows no ranges for them, so it takes those of the data.
     """
+    from perceptui.core.formats.evolve_names import alias_inputs
+
     alias_inputs(data)
     if not model.imported:
         return model
