@@ -175,12 +175,12 @@ class Explanation:
         yield Equation(
             "sum", f"{formula} + bias", f"{numbers} + {_operand(layer.biases[at])}", layer.sums[at]
         )
-        bend = _ACTIVATIONS[layer.activation][0].format
+        activation = _ACTIVATIONS[layer.activation][0].format
         powers = _total([f"exp({figure(value)})" for value in layer.sums])
         yield Equation(
             name,
-            bend("sum", "exp of every sum, added up"),
-            bend(_operand(layer.sums[at]), powers),
+            activation("sum", "exp of every sum, added up"),
+            activation(_operand(layer.sums[at]), powers),
             layer.values[at],
         )
 
@@ -190,7 +190,7 @@ class Explanation:
     def _total_error(self, name: str, outputs: Iterable[float], result: float) -> Equation:
         pairs = zip(self.trace.targets, outputs, strict=True)
         formula = _total([f"(target - {self._name(unit)})^2" for unit in self._outputs])
-        numbers = _total([f"({figure(aim)} - {_operand(value)})^2" for aim, value in pairs])
+        numbers = _total([f"({figure(target)} - {_operand(value)})^2" for target, value in pairs])
         return Equation(name, f"({formula}) / 2", f"({numbers}) / 2", result)
 
     def _back(self, unit: Unit) -> Iterator[Equation]:
@@ -280,7 +280,7 @@ def layout(equation: Equation, width: int) -> list[str]:
 def explain_row(
     network: Network, dataset: Dataset, settings: Hyperparameters, learn_biases: bool, row: int
 ) -> Explanation:
-    """One update of `network` on a training row, by the trainer itself."""
+    """One update of `network` on a training row, as `backprop` computes it."""
     from perceptui.core.net.trace import trace_row
 
     require_small(network.widths)

@@ -1,33 +1,32 @@
 """A network's weights, and what it computes with them."""
 
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from perceptui.core.data.encoder import Inputs
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.net.backprop import ACTIVATIONS, Layer, forward
 from perceptui.core.net.settings import Activation, OutputActivation
 
 _VALUES_PER_BLOCK = 1 << 18  # rows go through in blocks that stay in the processor's cache
 
 
-def _softmax(sums: np.ndarray) -> np.ndarray:
-    powers = np.exp(sums - sums.max(axis=1, keepdims=True))
-    return powers / powers.sum(axis=1, keepdims=True)
-
-
-ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "linear": lambda sums: sums,
-    "relu": lambda sums: np.maximum(sums, 0),
-    "sigmoid": lambda sums: 0.5 + 0.5 * np.tanh(0.5 * sums),
-    "softmax": _softmax,
-    "tanh": np.tanh,
-}
+def row_blocks(rows: int, widths: Sequence[int]) -> Iterator[slice]:
+    """Divide the rows into blocks, so that a network of these widths takes bounded memory."""
+    size = max(_VALUES_PER_BLOCK // max(widths), 64)
+    return (slice(start, start + size) for start in range(0, rows, size))
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
+    """A stack of fully connected layers, as it stands at one moment of training.
+
+    It reads encoded inputs and gives raw outputs, and knows nothing of columns or labels: a `Model`
+    adds those. It never changes; training makes new ones. Its arithmetic is `backprop.forward`.
+    """
+
     weights: tuple[np.ndarray, ...]  # float32 [to, from] for each layer
     biases: tuple[np.ndarray, ...]
     activation: Activation
@@ -54,23 +53,35 @@ class Network:
         """The activation of each layer."""
         return (*[self.activation] * (len(self.weights) - 1), self.output)
 
+    @property
+    def layers(self) -> list[Layer]:
+        return list(map(Layer, self.weights, self.biases, self.activations))
+
+    @property
+    def parameters(self) -> list[np.ndarray]:
+        """Each layer's weights, then its biases."""
+        return [array for pair in zip(self.weights, self.biases, strict=True) for array in pair]
+
+    def with_parameters(self, parameters: Sequence[np.ndarray]) -> "Network":
+        """A network with the same activations, and copies of these weights and biases."""
+        copies = tuple(array.copy() for array in parameters)
+        return Network(copies[::2], copies[1::2], self.activation, self.output)
+
     def layer_values(self, inputs: Inputs) -> list[np.ndarray]:
         """The inputs, then what each layer gives: each [row, unit]."""
         matrix = inputs.matrix()
-        return [matrix, *self.values_from(matrix @ self.weights[0].T + self.biases[0])]
+        return [matrix, *(layer.values for layer in forward(self.layers, matrix))]
 
     def values_from(self, first_sums: np.ndarray) -> list[np.ndarray]:
         """What each layer gives, from the sums of the first."""
-        first, *others = self.activations
-        values = [ACTIVATIONS[first](first_sums)]
-        for weights, biases, name in zip(self.weights[1:], self.biases[1:], others, strict=True):
-            values.append(ACTIVATIONS[name](values[-1] @ weights.T + biases))
-        return values
+        first, *others = self.layers
+        values = ACTIVATIONS[first.activation](first_sums)
+        return [values, *(layer.values for layer in forward(others, values))]
 
     def forward(self, inputs: Inputs) -> np.ndarray:
-        outputs = np.empty((inputs.rows, self.widths[-1]), np.float32)
-        block = max(_VALUES_PER_BLOCK // max(self.widths), 64)
-        for start in range(0, inputs.rows, block):
-            rows = slice(start, start + block)
+        """The outputs [row, unit]."""
+        widths = self.widths
+        outputs = np.empty((inputs.rows, widths[-1]), np.float32)
+        for rows in row_blocks(inputs.rows, widths):
             outputs[rows] = self.layer_values(inputs.take(rows))[-1]
         return outputs

@@ -4,7 +4,8 @@ import numpy as np
 
 from perceptui.core.data.encoder import Encoder, Inputs, is_one_hot
 from perceptui.core.data.summary import network_values
-from perceptui.core.net.network import ACTIVATIONS, Network
+from perceptui.core.net.backprop import ACTIVATIONS
+from perceptui.core.net.network import Network
 
 _LEAST_SPREAD = 0.02  # along a direction in which the rows hardly vary, a fit would run wild
 

@@ -1,16 +1,17 @@
-"""One update, number by number, read from the kernels' own buffers."""
+"""One update, number by number, as `backprop` computes it."""
 
 from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
 from perceptui.core.data.encoder import Inputs
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.net import backprop
+from perceptui.core.net.defaults import check_output
 from perceptui.core.net.metrics import row_losses
 from perceptui.core.net.network import Network
 from perceptui.core.net.settings import Hyperparameters, OutputActivation
-from perceptui.core.net.trainer import Trainer
+from perceptui.core.net.trainer import MAX_WEIGHT, check_examples, with_margin
 
 
 class LayerTrace(NamedTuple):
@@ -31,6 +32,8 @@ class LayerTrace(NamedTuple):
 
 
 class Trace(NamedTuple):
+    """Every number of one update on one row, and the network before and after it."""
+
     inputs: np.ndarray
     targets: np.ndarray  # with any margin
     layers: tuple[LayerTrace, ...]
@@ -42,6 +45,7 @@ class Trace(NamedTuple):
     learning_rate: float
 
 
+@np.errstate(all="ignore")  # an overflow is reported below, in words
 def trace_row(
     network: Network,
     inputs: Inputs,
@@ -53,59 +57,44 @@ def trace_row(
     """One step of plain gradient descent, with the settings' rate, loss and rule."""
     if not 0 <= row < inputs.rows:
         raise PerceptuiError(f"There is no such row: choose one from 1 to {inputs.rows:,}.")
-    plain = replace(
-        settings,
-        optimizer="sgd",
-        schedule="constant",
-        batch_size=1,
-        weight_decay=0.0,
-        iterations=2,
-        target_error=0.0,
-    )
-    only = slice(row, row + 1)
-    trainer = Trainer(
-        network, inputs.take(only), targets[only], plain, 0, learn_biases=learn_biases
-    )
-    rate, buffers = trainer.learning_rate, trainer.buffers.layers
+    inputs, targets = inputs.take(slice(row, row + 1)), targets[row : row + 1]
+    check_output(network.output, settings.loss, network.widths[-1])
+    check_examples(network, inputs, targets)
+    targets = with_margin(targets, settings.target_margin, network.output == "softmax")
+    matrix, targets = inputs.matrix(), targets.astype(np.float32)
+    layers, loss, rule = network.layers, settings.loss, settings.rule
+    passes = backprop.forward(layers, matrix)
+    backs = backprop.backward(layers, passes, targets, loss, rule)
 
-    def read(name: str) -> list[np.ndarray]:
-        return [getattr(layer, name)[0].copy() for layer in buffers]
-
-    trainer.advance(1)
-    if trainer.diverged:
+    parameters = [array.copy() for array in network.parameters]
+    unused = [np.zeros_like(array) for array in parameters]  # plain descent keeps no means
+    optimizer = backprop.Optimizer("sgd", parameters, unused, unused, learn_biases=learn_biases)
+    rate = float(settings.learning_rate)
+    optimizer.update(backprop.gradients(layers, matrix, targets, loss, rule), rate)
+    if not all((np.abs(array) < MAX_WEIGHT).all() for array in parameters):
         raise PerceptuiError("This one step makes the weights diverge. Lower the learning rate.")
-    sums, values, errors, slopes, deltas = map(
-        read, ("sums", "values", "errors", "slopes", "deltas")
-    )
-    after = trainer.network()
-    trainer.advance(1)  # its forward pass shows what the first step did
-    values_after = read("values")
+    after = network.with_parameters(parameters)
+    values_after = after.layer_values(inputs)[1:]
 
-    row_inputs, aims = inputs.take(only).matrix()[0], trainer.buffers.examples.targets
-    layers = map(
-        LayerTrace,
-        network.activations,
-        [row_inputs, *values],
-        sums,
-        values,
-        errors,
-        slopes,
-        deltas,
-        network.weights,
-        network.biases,
-        after.weights,
-        after.biases,
-        values_after,
+    traces = tuple(
+        LayerTrace(
+            activation=activation,
+            inputs=passes[index].inputs[0],
+            sums=passes[index].sums[0],
+            values=passes[index].values[0],
+            errors=backs[index].errors[0],
+            slopes=backs[index].slopes[0],
+            deltas=backs[index].deltas[0],
+            weights=network.weights[index],
+            biases=network.biases[index],
+            new_weights=after.weights[index],
+            new_biases=after.biases[index],
+            values_after=values_after[index][0],
+        )
+        for index, activation in enumerate(network.activations)
     )
-    error, error_after = row_losses(np.stack([values[-1], values_after[-1]]), aims).tolist()
+    outputs = np.concatenate([passes[-1].values, values_after[-1]])
+    error, error_after = row_losses(outputs, targets).tolist()
     return Trace(
-        row_inputs,
-        aims[0],
-        tuple(layers),
-        network,
-        after,
-        error,
-        error_after,
-        values_after[-1],
-        rate,
+        matrix[0], targets[0], traces, network, after, error, error_after, outputs[1], rate
     )

@@ -31,7 +31,11 @@ _LONGEST_TRIAL = 20_000  # updates, so that a long run is not kept waiting for i
 
 
 class Run:
-    """However `advance` is paced, the weights and the history come out the same.
+    """One config being trained on one dataset.
+
+    It resolves the config into a plan, drives a `Trainer`, applies the config's changes at their
+    steps, measures the history, and makes the `Model`. However `advance` is paced, the weights and
+    the history come out the same. `notes` holds what the user should be told about the run.
 
     `points` is how many times the history is measured in a schedule; 0 keeps none.
     """
@@ -43,6 +47,7 @@ class Run:
         self.dataset = dataset
         self.points = points
         self.history: list[Point] = []
+        self.notes: list[str] = []
         self.plan = plan = plan or _best_plan(config, dataset)
         self.resolved = resolved_config(config, [plan])
 
@@ -152,7 +157,9 @@ class Run:
         )
 
     def state(self) -> dict[str, np.ndarray]:
-        return self.trainer.state() | {"run": np.array([len(self._pending), self._spacing])}
+        """The arrays of a checkpoint."""
+        own = np.array([len(self._pending), self._spacing], np.int64)
+        return self.trainer.state() | {"run": own}
 
     def restore(self, state: Mapping[str, np.ndarray], history: list[Point]) -> None:
         """Take up where a run with the same config and data left off."""

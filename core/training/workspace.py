@@ -23,8 +23,10 @@ from perceptui.core.files import (
 )
 from perceptui.core.model.config import Config, located, portable
 from perceptui.core.model.model import Model
+from perceptui.core.net.engine_choice import KERNELS
 from perceptui.core.net.metrics import Scores
 from perceptui.core.training.history import Point
+from perceptui.core.training.migration import checkpoint_from_format_1
 from perceptui.core.training.run import Run
 
 if TYPE_CHECKING:
@@ -35,6 +37,8 @@ SECONDS_BETWEEN_CHECKPOINTS = 2.0
 
 
 class RunRecord(msgspec.Struct, frozen=True):
+    """What run.json holds: enough to list, compare and replay a run without its checkpoint."""
+
     format_version: int
     number: int
     name: str
@@ -50,6 +54,7 @@ class RunRecord(msgspec.Struct, frozen=True):
     scores: Scores | None
     points: int
     history: list[Point]
+    engine: str = KERNELS  # the one that trained it last; format 1 had no other
 
 
 class Draft(msgspec.Struct, frozen=True):
@@ -66,7 +71,12 @@ Stored = TypeVar("Stored", RunRecord, Draft)
 
 
 class Workspace:
-    """Nothing is created on disk until there is something to keep."""
+    """The folder that keeps a project's runs, drafts, captures and logs.
+
+    Each run has a numbered folder with its record, its checkpoint and its model. Several processes
+    may share a workspace: each holds a lock on its draft and on its unfinished runs. Nothing is
+    created on disk until there is something to keep.
+    """
 
     def __init__(self, root: Path | None = None) -> None:
         self.root = (root or DEFAULT_ROOT).absolute()
@@ -76,7 +86,7 @@ class Workspace:
         self.sweeps = self.root / "sweeps"
         self._runs = self.root / "runs"
         self._draft = self.root / "drafts" / f"{os.urandom(6).hex()}.json"
-        # The system frees a lock however its process ends, which tells the living from the dead.
+        # The system frees a lock however its process ends, so a free lock means no owner.
         self._locks: dict[Path, BaseFileLock] = {}
 
     def folder(self, number: int) -> Path:
@@ -120,6 +130,7 @@ class Workspace:
             scores=model.metrics.scores if model and model.metrics else latest or None,
             points=run.points,
             history=run.history,
+            engine=trainer.engine,
         )
         encoded = _encode(record, folder)
         # The checkpoint holds its own copy of the record, so the two can never be out of step.
@@ -159,7 +170,9 @@ class Workspace:
             with explaining("read", path), np.load(path) as archive:
                 state = dict(archive)
             record = _decode(msgspec.json.decode(state["record"].tobytes()), RunRecord, path)
-        except (ValueError, KeyError, EOFError, BadZipFile) as error:
+            if record.format_version == 1:
+                state = checkpoint_from_format_1(state, record.widths)
+        except (ValueError, TypeError, KeyError, EOFError, BadZipFile) as error:
             raise PerceptuiError(f"The checkpoint {path} is damaged. Start a new run.") from error
         if record.fingerprint != dataset.table.fingerprint:
             raise PerceptuiError(f"The data has changed since run {number}. Start a new run.")
@@ -167,6 +180,11 @@ class Workspace:
         run = Run(replace(record.resolved, changes=record.config.changes), dataset, record.points)
         run.config = record.config
         run.restore(state, record.history)
+        if record.step and record.engine != run.trainer.engine:
+            run.notes.append(
+                f"Run {number} changes engine, from {record.engine} to {run.trainer.engine}. "
+                "They round differently, so it will not end on exactly the same weights."
+            )
         if not run.finished:
             self._hold(self.folder(number) / "run.json")
         return run

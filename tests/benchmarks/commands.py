@@ -65,6 +65,19 @@ def run():
         peer = time_process(script("sweep", MUSHROOMS), 2, folder)
         yield race("`sweep`, 48 one-epoch runs, two cores", ours, peer, "`GridSearchCV`", 10)
 
+        light = [*PERCEPTUI, "train", "traffic-light"]
+        kernels, plain = (
+            time_process(light, 3, folder, {"PERCEPTUI_ENGINE": engine}).seconds
+            for engine in ("kernels", "numpy")
+        )
+        yield Row(
+            "`train traffic-light` on the numpy engine",
+            f"{plain:.2f} s ({plain / kernels:.1f}× as long)",
+            f"our kernels {kernels:.2f} s",
+            "at most 10× as long",
+            plain <= 10 * kernels,
+        )
+
         for command in ("--help", "examples"):
             seconds = time_process([*PERCEPTUI, command], 5, folder).seconds
             yield Row(f"`{command}`", f"{seconds:.2f} s", "", "", None)

@@ -22,7 +22,7 @@ from perceptui.core.net.defaults import initial_network
 from perceptui.core.net.settings import Architecture, NetworkSettings
 from perceptui.core.net.trainer import Trainer, warm_up
 from tests.benchmarks.harness import MUSHROOMS, Row
-from tests.core.net.oracle import problem, resolved
+from tests.core.net.problems import problem, resolved
 
 SECONDS, TRIES = 0.1, 5
 ROW_BY_ROW = {

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from perceptui.tui.cli.common import show
+from perceptui.core.errors import PerceptuiError
+from perceptui.tui.cli.common import note, show
 
 _SMALLEST_TERMINAL = (80, 24)
+_INSTALL_KERNELS = "For faster training, reinstall numba, if it is made for this computer."
 
 
 class _Check(NamedTuple):
@@ -19,8 +21,8 @@ class _Check(NamedTuple):
 
 
 def doctor() -> None:
-    """Check the terminal, ports and toolchain; say what to install."""
-    for check in (_terminal(), *_ports(), *_toolchain(), _simulator()):
+    """Check the terminal, engine, ports and toolchain; say what to install."""
+    for check in (_terminal(), _engine(), *_ports(), *_toolchain(), _simulator()):
         show(f"{'fix' if check.cure else 'ok':<5}{check.subject:<11}{check.finding}")
         if check.cure:
             show(f"{'':<16}{check.cure}")
@@ -33,6 +35,20 @@ def _terminal() -> _Check:
     finding = f"{columns}x{lines}, TERM={os.environ.get('TERM', '')}, {sys.stdout.encoding}"
     small = columns < _SMALLEST_TERMINAL[0] or lines < _SMALLEST_TERMINAL[1]
     return _Check("terminal", finding, "Make the window at least 80x24." if small else "")
+
+
+def _engine() -> _Check:
+    from perceptui.core.net.engine_choice import KERNELS, VARIABLE, choose_engine
+
+    try:
+        choice = choose_engine(lambda: note("Compiling the training kernels, to check them."))
+    except PerceptuiError as error:
+        return _Check("engine", "none", str(error))
+    if choice.fallback_cause:
+        return _Check("engine", f"numpy, because {choice.fallback_cause}", _INSTALL_KERNELS)
+    if choice.name == KERNELS:
+        return _Check("engine", "kernels, compiled for this processor")
+    return _Check("engine", f"numpy, as {VARIABLE} asks")
 
 
 def _ports() -> Iterator[_Check]:

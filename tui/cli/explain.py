@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from perceptui.core.errors import PerceptuiError
-from perceptui.tui.cli.common import Json, Sources, Targets, progress, show, show_json
-from perceptui.tui.cli.settings import Hidden, Others, Recipe, Seed, configure, read_data
+from perceptui.tui.cli.common import Json, Sources, Targets, note, progress, show, show_json
+from perceptui.tui.cli.settings import Hidden, Others, Recipe, Seed, configure
 
 if TYPE_CHECKING:
     from perceptui.core.net.explain import Explanation
@@ -44,8 +44,10 @@ def explain(
     It starts from a model's trained weights, or else from the starting ones. Where the config
     has a target error, it also counts the updates that training takes to get there.
     """
+    from perceptui.core.formats.sources import load_data
     from perceptui.core.net.defaults import initial_network
     from perceptui.core.net.explain import explain_row
+    from perceptui.core.net.trainer import warm_up
     from perceptui.core.training.plan import candidate_plans
     from perceptui.core.training.run import Run
 
@@ -58,7 +60,12 @@ def explain(
             "This network does not say how it was trained. To explain it, make it the Network "
             "of one of evolve's configs, and name that config."
         )
-    dataset = read_data(config)
+    if not config.data.sources:
+        raise PerceptuiError("This network comes with no data. Give a data file beside it.")
+    with progress("Reading") as report:
+        dataset = load_data(config.data, config.seed, report)
+    for line in dataset.notes:
+        note(line)
     plan, encoder = candidate_plans(config, dataset)[0], dataset.encoder
     if model and (model.encoder, model.config.network) != (encoder, config.network):
         raise PerceptuiError(
@@ -69,6 +76,8 @@ def explain(
     explanation = explain_row(network, dataset, plan.training, plan.network.learn_biases, row - 1)
     milestones: dict[float, int] = {}
     if config.training.target_error and not model:
+        if fallback := warm_up(lambda: note("Compiling the training kernels, to count updates.")):
+            note(fallback)
         with progress("Counting updates") as report:
             milestones = Run(config, dataset, points=0).finish(report).trainer.milestones
     if json:

@@ -1,6 +1,6 @@
-"""Backpropagation as vectorized numba kernels.
+"""The algorithm of `backprop` again, as vectorized numba kernels.
 
-`layout` describes the memory that they work on, and `machine_code` compiles, caches and calls
-them. The other modules import numba, and are loaded only by the process that compiles:
-`training` is the place to start reading, and `vectors` and `language` hold the notation.
+`engine` calls them, on the memory that `buffers` allocates and `structs` describes. The other
+modules import numba, and are loaded only by the process that compiles. `training` is the place to
+start reading, `build` compiles it, and `compiler` holds the notation and loads the machine code.
 """

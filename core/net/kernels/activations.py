@@ -49,8 +49,8 @@ def softmax(layer: Layer, rows: int) -> None:
 
 
 @kernel
-def fire(layer: Layer, row: int, units: Units, sums: Vector) -> None:
-    """Softmax needs the whole row, so it comes afterwards."""
+def activate(layer: Layer, row: int, units: Units, sums: Vector) -> None:
+    """Store the units' sums, values and slopes. Softmax needs the whole row, so it comes later."""
     if layer.activation == SIGMOID:
         power = exp(sums)
         values = power / (power + 1)
@@ -70,8 +70,8 @@ def fire(layer: Layer, row: int, units: Units, sums: Vector) -> None:
 
 
 @kernel
-def blame(layer: Layer, row: int, units: Units, errors: Vector) -> Vector:
-    """The deltas: how fast the loss grows with each unit's sum."""
+def compute_deltas(layer: Layer, row: int, units: Units, errors: Vector) -> Vector:
+    """Store and return the deltas: the derivative of the loss with respect to each unit's sum."""
     deltas = errors * layer.slopes[row, units]
     layer.errors[row, units] = errors
     layer.deltas[row, units] = deltas

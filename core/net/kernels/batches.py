@@ -1,15 +1,16 @@
 """Gradient descent on batches, as products of matrices with one row for each example."""
 
-from perceptui.core.net.kernels.activations import blame, fire, softmax
+from perceptui.core.net.backprop import BETA_2
+from perceptui.core.net.kernels.activations import activate, compute_deltas, softmax
 from perceptui.core.net.kernels.compiler.language import kernel, lanes, subroutine
-from perceptui.core.net.kernels.optimizers import BETA_2, descend
+from perceptui.core.net.kernels.optimizers import update_parameters
 from perceptui.core.net.kernels.products import dot_products, multiply, transpose
 from perceptui.core.net.kernels.sampling import (
     add_to_hot_rows,
     hot_sum,
+    load_example,
     next_example,
     output_error,
-    present,
 )
 from perceptui.core.net.kernels.structs import SOFTMAX, Job
 
@@ -32,7 +33,7 @@ def forward(job: Job, rows: int) -> None:
                     sums = layer.sums[row, units]
                 if index == 0:
                     sums += hot_sum(job.examples, weights, row, units)
-                fire(layer, row, units, sums)
+                activate(layer, row, units, sums)
 
     last = job.layers[job.depth - 1]
     if last.activation == SOFTMAX:
@@ -51,7 +52,7 @@ def _backward(job: Job, rows: int) -> None:
         for units in lanes(width):
             bias_gradients = layer.biases.gradients[0, units]
             for row in range(rows):
-                deltas = blame(layer, row, units, layer.errors[row, units])
+                deltas = compute_deltas(layer, row, units, layer.errors[row, units])
                 bias_gradients += deltas
                 if index == 0:
                     add_to_hot_rows(job.examples, gradients, row, units, deltas)
@@ -65,18 +66,18 @@ def _backward(job: Job, rows: int) -> None:
 
 @subroutine
 def learn_batch(job: Job, rate: float) -> None:
-    optimizer, progress = job.optimizer, job.progress
-    remaining = optimizer.batch_size
+    update, progress = job.update, job.progress
+    remaining = update.batch_size
     while remaining:
         rows = min(remaining, job.examples.targets.shape[0])
         for row in range(rows):
-            present(job, row, next_example(job))
+            load_example(job, row, next_example(job))
         forward(job, rows)
         _backward(job, rows)
         remaining -= rows
 
-    progress.mean_weight += (1 - optimizer.momentum) * (1 - progress.mean_weight)
-    progress.square_weight += (1 - BETA_2) * (1 - progress.square_weight)
+    progress.mean_correction += (1 - update.momentum) * (1 - progress.mean_correction)
+    progress.square_correction += (1 - BETA_2) * (1 - progress.square_correction)
     for index in range(job.depth):
-        descend(job, job.layers[index].weights, rate, optimizer.decay)
-        descend(job, job.layers[index].biases, rate * optimizer.learn_biases, 0.0)
+        update_parameters(job, job.layers[index].weights, rate, update.decay)
+        update_parameters(job, job.layers[index].biases, rate * update.learn_biases, 0.0)

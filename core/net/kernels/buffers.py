@@ -1,7 +1,7 @@
 """The memory that the kernels work in.
 
-The kernels check no bounds, so every shape and index is checked here, and every matrix that they
-see is allocated here, with the padding that they rely on.
+The kernels check no bounds. They rely on the trainer's `check_examples` for every shape and index,
+and on the padding of the matrices that are allocated here.
 """
 
 from itertools import pairwise
@@ -9,9 +9,8 @@ from math import prod
 
 import numpy as np
 
-from perceptui.core.data.encoder import UNSEEN, Inputs
-from perceptui.core.errors import PerceptuiError
-from perceptui.core.net.defaults import check_size
+from perceptui.core.data.encoder import Inputs
+from perceptui.core.net.kernels.compiler.processor import LANES
 from perceptui.core.net.kernels.structs import ACTIVATIONS, PADDING, Examples, Layer, Parameters
 from perceptui.core.net.network import Network
 from perceptui.core.net.settings import Hyperparameters
@@ -22,42 +21,44 @@ _SUM_OF_LANES_COST = 6  # in vector multiplications
 
 
 class Buffers:
-    """`repeats` says how often each row comes up in a pass."""
+    """All the arrays of one network's training, laid out for the kernels.
+
+    Each row of a matrix starts on a cache line and is padded to a whole number of vectors. There
+    is a copy of the training rows, a `Layer` of working matrices for each layer, and `parameters`,
+    whose flat arrays hold every layer's weights and then a row of its biases, all 0 at first.
+    """
 
     def __init__(
         self,
         network: Network,
         inputs: Inputs,
         targets: np.ndarray,
-        repeats: np.ndarray | int,
+        order: np.ndarray,
         settings: Hyperparameters,
     ) -> None:
-        check_size(network.widths)
-        _check_examples(network, inputs, targets)
         self.widths = network.widths
-        self.activation, self.output = network.activation, network.output
         block = min(BLOCK_ROWS, inputs.rows)
-        self.examples = _examples(inputs, targets, repeats, block)
+        self.examples = _examples(inputs, targets, order, block)
         zeros = _zeros(_round_up(max(self.widths)))
         self.zeros = np.broadcast_to(zeros, (block, len(zeros)))
 
-        # Each field of `parameters` is flat: every layer's weights, then a row of its biases.
-        shapes = [(_round_up(a) + 1, _stride(b)) for a, b in pairwise(self.widths)]
-        ends = np.cumsum([prod(shape) for shape in shapes])
-        self.parameters = Parameters(*(_zeros(ends[-1]) for _ in Parameters._fields))
+        self._shapes = [(_round_up(a) + 1, _stride(b)) for a, b in pairwise(self.widths)]
+        self._ends = np.cumsum([prod(shape) for shape in self._shapes])
+        self.parameters = Parameters(*(_zeros(self._ends[-1]) for _ in Parameters._fields))
+        fields = [self.split(flat) for flat in self.parameters]
 
         layers, below = [], _matrix(block, inputs.dense.shape[1])
         for index, (before, after) in enumerate(pairwise(self.widths)):
-            span = slice(ends[index] - prod(shapes[index]), ends[index])
-            grids = [flat[span].reshape(shapes[index]) for flat in self.parameters]
+            weights, biases = zip(*(field[index] for field in fields), strict=True)
+            is_last = index == len(self._shapes) - 1
             sums, values, slopes, errors, deltas = (_matrix(block, after) for _ in range(5))
             layers.append(
                 Layer(
                     activation=ACTIVATIONS[network.activations[index]],
-                    cross_entropy=settings.loss == "cross-entropy" and index == len(shapes) - 1,
+                    cross_entropy=settings.loss == "cross-entropy" and is_last,
                     narrow=before == below.shape[1] and _is_narrow(before, after),
-                    weights=Parameters(*(grid[:before, :after] for grid in grids)),
-                    biases=Parameters(*(_repeating(grid[-1, :after]) for grid in grids)),
+                    weights=Parameters(*weights),
+                    biases=Parameters(*map(_repeating, biases)),
                     weights_transposed=_matrix(after, before),
                     inputs=below,
                     inputs_transposed=below.T,
@@ -72,58 +73,24 @@ class Buffers:
             )
             below = values
         self.layers = tuple(layers)
-        self.set_network(network)
 
-    def network(self) -> Network:
-        return Network(
-            tuple(layer.weights.values.T.copy() for layer in self.layers),
-            tuple(layer.biases.values[0].copy() for layer in self.layers),
-            self.activation,
-            self.output,
-        )
-
-    def set_network(self, network: Network) -> None:
-        wanted = (self.widths, self.activation, self.output)
-        if (network.widths, network.activation, network.output) != wanted:
-            raise PerceptuiError("These weights are for another network. Start a new run.")
-        for layer, weights, biases in zip(
-            self.layers, network.weights, network.biases, strict=True
-        ):
-            layer.weights.values[:] = weights.T
-            layer.biases.values[0] = biases
+    def split(self, flat: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Views of each layer's weights [from, to] and biases, without the padding."""
+        grids = map(np.ndarray.reshape, np.split(flat, self._ends[:-1]), self._shapes)
+        return [
+            (grid[:before, :after], grid[-1, :after])
+            for grid, (before, after) in zip(grids, pairwise(self.widths), strict=True)
+        ]
 
     def copy_transposed(self) -> None:
-        """Learning row by row keeps these copies up to date, but must start from true ones."""
+        """Refresh the transposed weights, which learning row by row only updates."""
         for layer in self.layers:
             np.asarray(layer.weights_transposed.base).fill(0)  # divergence spoils the padding too
             layer.weights_transposed[:] = layer.weights.values.T
 
 
-def _check_examples(network: Network, inputs: Inputs, targets: np.ndarray) -> None:
-    width, outputs = network.widths[0], network.widths[-1]
-    dense, hot, rows = inputs.dense, inputs.hot, inputs.rows
-    if not 0 < rows < 2**30:
-        raise PerceptuiError(f"Cannot train on {rows:,} rows.")
-    if not (
-        dense.ndim == hot.ndim == 2
-        and inputs.width == width
-        and len(hot) == rows
-        and dense.shape[1] <= width
-        and targets.shape == (rows, outputs)
-        and hot.min(initial=UNSEEN) >= UNSEEN
-        and hot.max(initial=UNSEEN) < width
-    ):
-        raise PerceptuiError(
-            f"The data does not fit a network of {width} inputs and {outputs} outputs."
-        )
-    if not (np.isfinite(dense).all() and np.isfinite(targets).all()):
-        raise PerceptuiError("The training rows hold a value that is not a finite number.")
-
-
 def _is_narrow(inputs: int, units: int) -> bool:
-    """Whether a dot product for each unit, at two loads a step, beats a vector for each input."""
-    from perceptui.core.net.kernels.compiler.processor import LANES
-
+    """Whether a layer has so few units that a dot product for each is the faster way to sum."""
     return units <= LANES and units * (2 * inputs // LANES + _SUM_OF_LANES_COST) < inputs
 
 
@@ -137,7 +104,7 @@ def _stride(columns: int) -> int:
 
 
 def _zeros(*shape: int) -> np.ndarray:
-    """Starting on a cache line."""
+    """A float32 array that starts on a cache line."""
     size = 4 * prod(shape)
     memory = np.zeros(size + _CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % _CACHE_LINE
@@ -153,9 +120,7 @@ def _repeating(row: np.ndarray) -> np.ndarray:
     return np.lib.stride_tricks.as_strided(row, (1, len(row)), (0, row.itemsize))
 
 
-def _examples(
-    inputs: Inputs, targets: np.ndarray, repeats: np.ndarray | int, block: int
-) -> Examples:
+def _examples(inputs: Inputs, targets: np.ndarray, order: np.ndarray, block: int) -> Examples:
     """Each row's values lie side by side, so that fetching a shuffled row misses the cache once."""
     dense, outputs, hot = inputs.dense.shape[1], targets.shape[1], inputs.hot.shape[1]
     size = inputs.rows * (dense + outputs + hot)
@@ -165,7 +130,7 @@ def _examples(
     table.view(np.int32)[:, dense + outputs :] = inputs.hot
     others = _matrix(block, outputs + hot)
     return Examples(
-        order=np.arange(inputs.rows, dtype=np.int32).repeat(repeats)[None],
+        order=order[None],
         all_dense=table[:, :dense],
         all_others=table[:, dense:],
         others=others,

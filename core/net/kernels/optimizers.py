@@ -1,31 +1,28 @@
 """How a batch's gradients change the weights."""
 
+from perceptui.core.net.backprop import BETA_2, EPSILON, FLOOR
 from perceptui.core.net.kernels.compiler.language import lanes, subroutine
 from perceptui.core.net.kernels.compiler.vectors import splat, sqrt
 from perceptui.core.net.kernels.structs import ADAMW, MOMENTUM, Job, Parameters
 
-BETA_2 = 0.999
-EPSILON = 1e-8
-FLOOR = 1e-16  # keeps an idle weight's running means from fading into slow, denormal numbers
-
 
 @subroutine
-def descend(job: Job, parameters: Parameters, rate: float, decay: float) -> None:
+def update_parameters(job: Job, parameters: Parameters, rate: float, decay: float) -> None:
     """Take one step against the summed gradients, and clear them."""
-    optimizer, progress = job.optimizer, job.progress
+    update, progress = job.update, job.progress
     values, means, squares = parameters.values, parameters.means, parameters.squares
-    beta, kept, per_row = optimizer.momentum, 1 - rate * decay, 1 / optimizer.batch_size
-    mean_scale, square_scale = 1 / progress.mean_weight, 1 / progress.square_weight
+    beta, kept, per_row = update.momentum, 1 - rate * decay, 1 / update.batch_size
+    mean_scale, square_scale = 1 / progress.mean_correction, 1 / progress.square_correction
     for i in range(values.shape[0]):
         for units in lanes(values.shape[1]):
             gradient = parameters.gradients[i, units] * per_row + FLOOR
             parameters.gradients[i, units] = splat(0)
-            if optimizer.method == ADAMW:
+            if job.method == ADAMW:
                 mean = beta * means[i, units] + (1 - beta) * gradient
                 square = BETA_2 * squares[i, units] + (1 - BETA_2) * gradient * gradient
                 means[i, units], squares[i, units] = mean, square
                 direction = mean * mean_scale / (sqrt(square * square_scale) + EPSILON)
-            elif optimizer.method == MOMENTUM:
+            elif job.method == MOMENTUM:
                 means[i, units] = direction = beta * means[i, units] + gradient
             else:
                 direction = gradient

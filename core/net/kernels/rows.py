@@ -1,18 +1,18 @@
 """Plain gradient descent on one row at a time, with no gradient to store.
 
-A narrow layer learns in the transposed copy of its weights alone, which `settle` copies back.
+A narrow layer updates only the transposed copy of its weights, until `copy_weights_back`.
 """
 
-from perceptui.core.net.kernels.activations import blame, fire, softmax
+from perceptui.core.net.kernels.activations import activate, compute_deltas, softmax
 from perceptui.core.net.kernels.compiler.language import Units, kernel, lanes, prefetch
 from perceptui.core.net.kernels.compiler.vectors import Vector, splat
 from perceptui.core.net.kernels.products import add_outer, dot_products, transpose, weighted_sum
 from perceptui.core.net.kernels.sampling import (
     add_to_hot_rows,
     hot_sum,
+    load_example,
     next_example,
     output_error,
-    present,
 )
 from perceptui.core.net.kernels.structs import SOFTMAX, Job, Layer
 
@@ -32,7 +32,7 @@ def _pass_back(layer: Layer, units: Units) -> Vector:
 @kernel
 def learn_row(job: Job, rate: float) -> None:
     examples, last = job.examples, job.depth - 1
-    present(job, 0, next_example(job))
+    load_example(job, 0, next_example(job))
 
     # Forward: each layer's sums and values.
     for index in range(job.depth):
@@ -46,7 +46,7 @@ def learn_row(job: Job, rate: float) -> None:
                 sums = weighted_sum(sums, inputs, weights, 0, units, inputs.shape[1])
             if index == 0 and examples.hot.shape[1]:
                 sums += hot_sum(examples, weights, 0, units)
-            fire(layer, 0, units, sums)
+            activate(layer, 0, units, sums)
     if job.layers[last].activation == SOFTMAX:
         softmax(job.layers[last], 1)
 
@@ -58,9 +58,9 @@ def learn_row(job: Job, rate: float) -> None:
                 errors = output_error(examples, layer, 0, units)
             else:
                 errors = _pass_back(job.layers[index + 1], units)
-            steps = -rate * blame(layer, 0, units, errors)
+            steps = -rate * compute_deltas(layer, 0, units, errors)
             layer.steps[0, units] = steps
-            if job.optimizer.learn_biases:
+            if job.update.learn_biases:
                 layer.biases.values[0, units] += steps
             if not layer.narrow:
                 add_outer(layer.weights.values, layer.inputs, units, steps)
@@ -77,7 +77,7 @@ def learn_row(job: Job, rate: float) -> None:
 
 
 @kernel
-def settle(job: Job) -> None:
+def copy_weights_back(job: Job) -> None:
     for index in range(job.depth):
         layer = job.layers[index]
         if job.row_by_row and layer.narrow:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from perceptui.core.net import engine
 from perceptui.core.net.kernels.compiler.language import (
     Units,
     kernel,
@@ -13,8 +14,7 @@ from perceptui.core.net.kernels.compiler.language import (
 from perceptui.core.net.kernels.compiler.vectors import Vector, splat
 from perceptui.core.net.kernels.structs import PADDING, Examples, Job, Layer, Matrix
 
-# Knuth's linear congruential generator, of which only the upper half is used.
-MULTIPLIER, INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
+MULTIPLIER, INCREMENT = np.uint64(engine.MULTIPLIER), np.uint64(engine.INCREMENT)
 HALF = np.uint64(32)
 # A shuffled row is seldom in the cache, so its first lines are asked for some rows early.
 LOOK_AHEAD, LINES_AHEAD = 8, 4
@@ -40,8 +40,8 @@ def next_example(job: Job) -> int:
 
 
 @kernel
-def present(job: Job, row: int, example: int) -> None:
-    """Make an example one of the rows in hand."""
+def load_example(job: Job, row: int, example: int) -> None:
+    """Copy an example's inputs and targets into a row of the current block."""
     examples, inputs = job.examples, job.layers[0].inputs
     for units in lanes(inputs.shape[1]):
         inputs[row, units] = within(inputs.shape[1], units, examples.all_dense[example, units], 0)
@@ -60,9 +60,9 @@ def hot_sum(examples: Examples, weights: Matrix, row: int, units: Units) -> Vect
     """A one-hot column has a single input of 1, so its product is one row of the weights."""
     sums = splat(0)
     for column in range(examples.hot.shape[1]):
-        lit = examples.hot[row, column]
-        if lit >= 0:
-            sums += weights[lit, units]
+        active = examples.hot[row, column]
+        if active >= 0:
+            sums += weights[active, units]
     return sums
 
 
@@ -72,6 +72,6 @@ def add_to_hot_rows(
 ) -> None:
     """As `add_outer`, for one row's one-hot inputs."""
     for column in range(examples.hot.shape[1]):
-        lit = examples.hot[row, column]
-        if lit >= 0:
-            out[lit, units] += addend
+        active = examples.hot[row, column]
+        if active >= 0:
+            out[active, units] += addend

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from perceptui.core.net.engine import UpdateSettings
+
 PADDING = 16  # rows of a matrix have room for a whole number of the widest vectors
 
 LINEAR, RELU, SIGMOID, TANH, SOFTMAX = range(5)
@@ -16,19 +18,7 @@ OPTIMIZERS = {"sgd": SGD, "momentum": MOMENTUM, "adamw": ADAMW}
 
 Matrix = NDArray[np.float32]
 Indices = NDArray[np.int32]
-Progress = np.recarray  # one record of PROGRESS
-
-PROGRESS = np.dtype(
-    [
-        ("step", np.int64),  # updates done
-        ("position", np.int64),  # in this pass over the rows
-        ("random", np.uint64),  # the state of the generator that shuffles
-        ("mean_weight", np.float64),  # 1 − β₁ᵗ, Adam's correction of its running mean
-        ("square_weight", np.float64),  # 1 − β₂ᵗ
-        ("error", np.float64),  # on the training rows, when last measured
-        ("goal", np.float64),  # training pauses when the error falls below this
-    ]
-)
+Progress = np.recarray  # one record of `engine.PROGRESS`
 
 
 class Parameters(NamedTuple):
@@ -47,7 +37,7 @@ class Layer(NamedTuple):
     weights: Parameters
     biases: Parameters
     weights_transposed: Matrix  # a copy, so that the backward pass reads along rows too
-    # The rest are [row, unit], for the block of rows in hand.
+    # The rest are [row, unit], for the block of rows of the current block.
     inputs: Matrix
     inputs_transposed: Matrix  # a view
     sums: Matrix
@@ -60,7 +50,7 @@ class Layer(NamedTuple):
 
 
 class Examples(NamedTuple):
-    """The training rows, in two views of one table, and the block of them in hand."""
+    """The training rows, in two views of one table, and the current block of them."""
 
     order: Indices  # [1, position]: the rows of one pass
     all_dense: Matrix
@@ -70,23 +60,14 @@ class Examples(NamedTuple):
     hot: Indices  # another: for each one-hot column, the input that is 1, or -1
 
 
-class Optimizer(NamedTuple):
-    method: int
-    rate: float  # at step `start`
-    start: int
-    fall: float  # the share of the rate that each step takes away
-    momentum: float
-    decay: float
-    batch_size: int
-    learn_biases: int
-
-
 class Job(NamedTuple):
+    """Everything that one call of the kernels reads and writes."""
+
     progress: Progress
     examples: Examples
-    optimizer: Optimizer
+    method: int  # of the optimizer
+    update: UpdateSettings
     row_by_row: int  # plain descent on one row needs no gradient to be stored
-    measure_every: int  # steps between measurements of the training error; 0 for none
     zeros: Matrix  # of any shape
     depth: int
     layers: tuple[Layer, ...]  # last, as its size varies

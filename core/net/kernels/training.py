@@ -3,8 +3,8 @@
 from perceptui.core.net.kernels.batches import forward, learn_batch
 from perceptui.core.net.kernels.compiler.language import lanes, subroutine
 from perceptui.core.net.kernels.compiler.vectors import splat, total
-from perceptui.core.net.kernels.rows import learn_row, settle
-from perceptui.core.net.kernels.sampling import present
+from perceptui.core.net.kernels.rows import copy_weights_back, learn_row
+from perceptui.core.net.kernels.sampling import load_example
 from perceptui.core.net.kernels.structs import Job
 
 
@@ -16,7 +16,7 @@ def _training_error(job: Job) -> float:
     while done < count:
         rows = min(count - done, errors.shape[0])
         for row in range(rows):
-            present(job, row, done + row)
+            load_example(job, row, done + row)
         forward(job, rows)
         squares = splat(0)
         for row in range(rows):
@@ -29,17 +29,17 @@ def _training_error(job: Job) -> float:
 
 def train(job: Job, steps: int) -> None:
     """Take `steps` updates, or fewer if the training error falls below the goal."""
-    optimizer, progress = job.optimizer, job.progress
+    update, progress = job.update, job.progress
     for _ in range(steps):
-        rate = optimizer.rate * (1 - (progress.step - optimizer.start) * optimizer.fall)
+        rate = update.rate * (1 - (progress.step - update.start) * update.fall)
         if job.row_by_row:
             learn_row(job, rate)
         else:
             learn_batch(job, rate)
         progress.step += 1
-        if job.measure_every and progress.step % job.measure_every == 0:
-            settle(job)
+        if update.measure_every and progress.step % update.measure_every == 0:
+            copy_weights_back(job)
             progress.error = _training_error(job)
             if progress.error < progress.goal:
                 break
-    settle(job)
+    copy_weights_back(job)

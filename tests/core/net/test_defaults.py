@@ -12,7 +12,7 @@ from perceptui.core.net.metrics import confusion
 from perceptui.core.net.settings import NetworkSettings, TrainingSettings
 from perceptui.core.training.plan import Plan, resolved_config
 from perceptui.core.training.run import Run
-from tests.core.net.oracle import flat, label_column, number_column
+from tests.core.net.problems import flat, label_column, number_column
 
 READINGS = tuple(map(number_column, "RGB"))
 NUMBER, YES_NO, COLOUR = number_column("y"), label_column("y", 2, "spread"), label_column("y", 4)

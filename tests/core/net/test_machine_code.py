@@ -1,14 +1,16 @@
 import os
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
 
-from perceptui.core.errors import PerceptuiError
+from perceptui.core.net import backprop
 from perceptui.core.net.kernels.compiler import machine_code
-from perceptui.core.net.trainer import warm_up
+from perceptui.core.net.trainer import Trainer, warm_up
 from tests.conftest import ROOT
+from tests.core.net.problems import problem, resolved
 
 
 @pytest.fixture
@@ -51,11 +53,11 @@ def test_any_kernel_source_changes_the_cache_key(monkeypatch, tmp_path):
     assert machine_code.cache_path() != before
 
 
-def test_a_broken_numba_gets_a_clear_message(monkeypatch, tmp_path):
-    (tmp_path / "numba.py").write_text("raise ImportError('half installed')")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
-    with pytest.raises(PerceptuiError, match=r"half installed.*Reinstall numba"):
-        machine_code._compile()
+def test_the_constants_that_the_kernels_share_change_the_cache_key(monkeypatch, tmp_path):
+    before = machine_code.cache_path()
+    (tmp_path / "backprop.py").write_text("BETA_2 = 0.99")
+    monkeypatch.setattr(backprop, "__file__", str(tmp_path / "backprop.py"))
+    assert machine_code.cache_path() != before
 
 
 def test_training_never_imports_numba():
@@ -67,9 +69,10 @@ def test_training_never_imports_numba():
 
 
 def test_the_kernels_pass_on_a_processor_with_no_wide_vectors(tmp_path):
-    tests = [str(Path(__file__).with_name(f"test_{name}.py")) for name in ("kernels", "trace")]
+    names = ("mathematics", "trace", "migration")
+    tests = [str(Path(__file__).with_name(f"test_{name}.py")) for name in names]
     result = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests],
+        [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "not numpy", *tests],
         env=os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)},
         cwd=ROOT,
         capture_output=True,
@@ -77,3 +80,23 @@ def test_the_kernels_pass_on_a_processor_with_no_wide_vectors(tmp_path):
     )
     assert result.returncode == 0, result.stdout
     assert list(tmp_path.glob("kernels-*"))
+
+
+def test_other_threads_run_while_a_kernel_does(monkeypatch):
+    """Only then can Python catch a step half done."""
+    monkeypatch.setenv("PERCEPTUI_ENGINE", "kernels")
+    trainer = Trainer(*problem((8, 256, 256, 1), 20_000), resolved(batch_size=20_000), 0)
+    trainer.advance(1)
+    progress, stop = trainer._progress, threading.Event()
+
+    def train():
+        while not (stop.is_set() or trainer.finished):
+            trainer.advance(1)
+
+    worker = threading.Thread(target=train)
+    worker.start()
+    while worker.is_alive() and not stop.is_set():
+        if progress.position[0]:  # 0 between steps, as each is one whole pass
+            stop.set()
+    worker.join()
+    assert stop.is_set()

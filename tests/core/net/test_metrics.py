@@ -5,7 +5,7 @@ from sklearn import metrics as peer
 from perceptui.core.data.encoder import UNSEEN, Encoder
 from perceptui.core.net.metrics import Scores, baseline, confusion, evaluate, importance, worst_rows
 from perceptui.core.net.network import Network
-from tests.core.net.oracle import label_column, number_column
+from tests.core.net.problems import label_column, number_column
 
 COLOURS = Encoder((number_column("x"),), (label_column("colour", 3),))
 

@@ -6,7 +6,7 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.net.network import Network
 from perceptui.core.net.trace import trace_row
 from perceptui.core.net.trainer import Trainer
-from tests.core.net.oracle import flat, problem, resolved
+from tests.core.net.problems import flat, problem, resolved
 
 MAZUR = (
     Network(
@@ -41,7 +41,15 @@ def test_mazurs_figures():
         np.testing.assert_allclose(found, published, atol=1e-6, rtol=0)
 
 
-def test_mazurs_step_counts():
+def test_mazurs_first_step_on_each_engine(engine):
+    trainer = Trainer(*MAZUR, resolved(**PLAIN), 0, learn_biases=False)
+    trainer.advance(1)
+    published = [0.14978072, 0.19956143, 0.24975114, 0.29950229]
+    published += [0.35891648, 0.40866619, 0.51130127, 0.56137012, 0.35, 0.35, 0.6, 0.6]
+    np.testing.assert_allclose(flat(trainer.network()), published, atol=1e-7, rtol=0)
+
+
+def test_mazurs_step_counts(engine):
     settings = resolved(**PLAIN, iterations=100_000, target_error=0.0001)
     trainer = Trainer(*MAZUR, settings, 0, learn_biases=False)
     trainer.advance(100_000)
@@ -75,7 +83,8 @@ def test_each_number_follows_from_the_ones_before(rule, output, loss):
         np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
-def test_a_trace_is_the_trainers_own_step():
+def test_a_trace_is_the_trainers_own_step(monkeypatch):
+    monkeypatch.setenv("PERCEPTUI_ENGINE", "numpy")
     example, settings = problem((4, 6, 2), 1, output="sigmoid"), resolved(**PLAIN)
     trainer = Trainer(*example, settings, 0)
     trainer.advance(1)
@@ -91,3 +100,9 @@ def test_a_margin_moves_the_targets_in():
 def test_a_row_that_does_not_exist_is_refused():
     with pytest.raises(PerceptuiError, match="from 1 to 1"):
         trace_row(*MAZUR, 1, resolved())
+
+
+def test_a_step_that_diverges_is_refused():
+    network, inputs, targets = problem((4, 6, 2), 1)
+    with pytest.raises(PerceptuiError, match="diverge"):
+        trace_row(network, inputs, targets * 1e30, 0, resolved(learning_rate=1e6))

@@ -1,5 +1,4 @@
 import io
-import threading
 
 import numpy as np
 import pytest
@@ -8,10 +7,13 @@ from hypothesis import strategies as st
 
 from perceptui.core.data.encoder import Inputs
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.net.metrics import row_losses
 from perceptui.core.net.network import Network
 from perceptui.core.net.settings import Change
 from perceptui.core.net.trainer import Trainer
-from tests.core.net.oracle import Oracle, flat, problem, resolved
+from tests.core.net.problems import flat, in_float64, problem, resolved
+
+pytestmark = [pytest.mark.usefixtures("engine"), pytest.mark.filterwarnings("error")]
 
 WAYS = {
     "adamw": {"weight_decay": 0.1},
@@ -68,9 +70,9 @@ def test_a_resumed_run_ends_on_the_same_bits(way, batch_size):
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda state: state.pop("means"),
-        lambda state: state.update(values=state["values"][:-1]),
-        lambda state: state["values"].fill(np.nan),
+        lambda state: state.pop("weights2_mean"),
+        lambda state: state.update(weights1=state["weights1"][:-1]),
+        lambda state: state["biases3"].fill(np.nan),
         lambda state: state["order"].put(0, 10**6),
         lambda state: state["progress"]["position"].fill(50),
         lambda state: state["settings"].fill(0),
@@ -85,31 +87,28 @@ def test_a_damaged_checkpoint_is_refused(damage):
 
 
 @pytest.mark.parametrize("optimizer", ["sgd", "momentum", "adamw"])
-def test_changes_in_mid_run_match_the_oracle(optimizer):
+def test_changes_in_mid_run_match_backprop_in_float64(optimizer):
     network, inputs, targets = problem((5, 30, 2), 12)
     settings = resolved(optimizer=optimizer, batch_size=12, iterations=20)
-    trainer, oracle = Trainer(network, inputs, targets, settings, 0), Oracle(network, settings)
-    for step in range(20):
-        if step == 8:
-            trainer.apply(Change(step, learning_rate=0.03, weight_decay=2))
-            oracle.settings = trainer.settings
-        trainer.advance(1)
-        oracle.step(inputs.matrix(), targets)
+    trainer = Trainer(network, inputs, targets, settings, 0)
+    trainer.advance(8)
+    trainer.apply(Change(8, learning_rate=0.03, weight_decay=2))
+    trainer.advance(12)
     assert trainer.settings.learning_rate == 0.03
-    np.testing.assert_allclose(flat(trainer.network()), flat(oracle), atol=1e-5)
+    expected = in_float64(network, inputs, targets, [settings] * 8 + [trainer.settings] * 12)
+    np.testing.assert_allclose(flat(trainer.network()), expected, atol=1e-5)
 
 
 def test_rows_and_batches_hand_their_weights_to_each_other():
     network, inputs, targets = problem((40, 30, 2), 1)
     inputs, targets = inputs.take(np.zeros(4, int)), targets.repeat(4, axis=0)  # any order will do
     settings = resolved(optimizer="sgd", batch_size=1)
-    trainer, oracle = Trainer(network, inputs, targets, settings, 0), Oracle(network, settings)
+    trainer = Trainer(network, inputs, targets, settings, 0)
     for batch_size in (4, 1, 3, 1):
         trainer.apply(Change(trainer.step, batch_size=batch_size))
         trainer.advance(2)
-    for _ in range(8):
-        oracle.step(inputs.matrix(), targets)
-    np.testing.assert_allclose(flat(trainer.network()), flat(oracle), atol=1e-6)
+    expected = in_float64(network, inputs, targets, [settings] * 8)
+    np.testing.assert_allclose(flat(trainer.network()), expected, atol=1e-6)
 
 
 def test_training_further_starts_a_new_schedule():
@@ -145,7 +144,7 @@ def test_the_run_stops_at_the_target_error(rows):
     trainer = Trainer(network, inputs, targets, settings, 0)
     trainer.advance(10**6)
     assert trainer.finished and trainer.step == trainer.total_steps < 10**4
-    assert Oracle(trainer.network(), settings).loss(inputs.dense, targets) < 0.0003
+    assert row_losses(trainer.network().forward(inputs), targets).mean() < 0.0003
     assert trainer.milestones[0.001] <= trainer.milestones[0.0005] <= trainer.step
 
     stopped = trainer.step
@@ -191,26 +190,7 @@ def test_training_goes_on_from_edited_weights():
         lambda x, t: (x.take(slice(0)), t[:0]),
     ],
 )
-def test_no_wrong_shape_reaches_a_kernel(spoil):
+def test_no_wrong_shape_reaches_an_engine(spoil):
     network, inputs, targets = problem((9, 5, 2), 20, one_hot=(4,))
     with pytest.raises(PerceptuiError):
         Trainer(network, *spoil(inputs, targets), resolved(), 0)
-
-
-def test_other_threads_run_while_a_kernel_does():
-    """Only then can Python catch a step half done."""
-    trainer = Trainer(*problem((8, 256, 256, 1), 20_000), resolved(batch_size=20_000), 0)
-    trainer.advance(1)
-    progress, stop = trainer._progress, threading.Event()
-
-    def train():
-        while not (stop.is_set() or trainer.finished):
-            trainer.advance(1)
-
-    worker = threading.Thread(target=train)
-    worker.start()
-    while worker.is_alive() and not stop.is_set():
-        if progress.position[0]:  # 0 between steps, as each is one whole pass
-            stop.set()
-    worker.join()
-    assert stop.is_set()

@@ -52,8 +52,10 @@ def test_a_run_with_changes_replays_from_its_config():
     assert weights(run) != weights(start(training__iterations=400).finish())
 
 
+@pytest.mark.parametrize("engine", ["kernels", "numpy"])
 @pytest.mark.parametrize("step", [0, 60, 130, 400, 450])
-def test_a_restored_run_ends_like_an_unbroken_one(step):
+def test_a_restored_run_ends_like_an_unbroken_one(step, engine, monkeypatch):
+    monkeypatch.setenv("PERCEPTUI_ENGINE", engine)
     whole = tweaked()
     broken, workspace = Run(whole.config, whole.dataset), Workspace()
     broken.advance(step)
@@ -61,6 +63,33 @@ def test_a_restored_run_ends_like_an_unbroken_one(step):
     workspace.save(number, broken, "circles")
     resumed = workspace.restore(number, whole.dataset).finish()
     assert weights(resumed) == weights(whole) and resumed.history == whole.history
+    assert workspace.record(number).engine == engine and not resumed.notes
+
+
+@pytest.mark.parametrize(("first", "second"), [("kernels", "numpy"), ("numpy", "kernels")])
+def test_a_run_moves_to_the_other_engine_with_a_note(first, second, monkeypatch):
+    monkeypatch.setenv("PERCEPTUI_ENGINE", first)
+    run, workspace = start(training__iterations=100, network__activation="tanh"), Workspace()
+    run.advance(60)
+    workspace.save(workspace.new_number(), run, "circles")
+    monkeypatch.setenv("PERCEPTUI_ENGINE", second)
+    resumed = workspace.restore(1, run.dataset)
+    assert weights(resumed) == weights(run)
+    [note] = resumed.notes
+    assert f"from {first} to {second}" in note
+    ends = [np.frombuffer(weights(each.finish()), np.float32) for each in (run, resumed)]
+    np.testing.assert_allclose(*ends, atol=1e-4)
+    assert workspace.save(1, resumed, "circles").engine == second
+
+
+def test_a_checkpoint_holds_plain_weights():
+    run, workspace = start(training__iterations=50).finish(), Workspace()
+    workspace.save(workspace.new_number(), run, "circles")
+    network = run.trainer.network()
+    with np.load(workspace.folder(1) / "checkpoint.npz") as stored:
+        assert np.array_equal(stored["weights1"], network.weights[0])
+        assert np.array_equal(stored["biases2"], network.biases[1])
+        assert stored["weights2_mean"].shape == network.weights[1].shape
 
 
 def test_the_decay_of_a_regression_is_chosen_without_the_test_rows():

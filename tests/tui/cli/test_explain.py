@@ -1,6 +1,8 @@
 import json
 import math
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -27,7 +29,9 @@ def equations(text):
     return [line.strip().split(" = ") for line in lines if " = " in line]
 
 
-def test_json_gives_every_figure_of_mazurs_table(cli):
+@pytest.mark.parametrize("engine", ["kernels", "numpy"])
+def test_json_gives_every_figure_of_mazurs_table(cli, monkeypatch, engine):
+    monkeypatch.setenv("PERCEPTUI_ENGINE", engine)
     result = json.loads(cli("explain", "mazur", "--json").out)
 
     def gathered(field):
@@ -66,7 +70,7 @@ def test_text_gives_every_figure_of_mazurs_table(cli):
         "silverware",
     ],
 )
-def test_every_formula_works_out_to_the_trainers_result(cli, arguments):
+def test_every_formula_works_out_to_its_result(cli, arguments):
     worked = [sides for sides in equations(cli("explain", *arguments.split()).out) if sides[2:]]
     functions = {"exp": math.exp, "tanh": math.tanh, "max": max}
     checked = 0
@@ -81,6 +85,12 @@ def test_every_formula_works_out_to_the_trainers_result(cli, arguments):
 def test_it_says_when_training_takes_other_steps(cli):
     assert "steps by adamw in batches of 32" in cli("explain", "traffic-light").out
     assert "plain gradient descent" not in cli("explain", "mazur").out
+
+
+def test_one_step_needs_no_compiler():
+    script = "import sys; from perceptui.tui.cli.main import run; "
+    script += "sys.exit(run(['explain', 'circles']) or 'llvmlite' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
 
 
 def test_a_model_is_explained_with_its_trained_weights(cli):

@@ -1,4 +1,4 @@
-"""Teaches numba to read the structs of `layout`, so that kernels can be written as with numpy.
+"""Teaches numba to read the structs of `structs`, so that kernels can be written as with numpy.
 
 `matrix[row, column]` is a number. `matrix[row, units]` is a vector, where `units` is a run of
 columns as wide as a register: `for units in lanes(width)`. Nothing checks bounds, and the last run
@@ -17,6 +17,7 @@ from numba.core.imputils import RefType, iternext_impl, lower_getattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from perceptui.core.net.engine import PROGRESS
 from perceptui.core.net.kernels.compiler.processor import LANES
 from perceptui.core.net.kernels.compiler.vectors import (
     FLOATS,
@@ -26,7 +27,7 @@ from perceptui.core.net.kernels.compiler.vectors import (
     broadcast,
     vector,
 )
-from perceptui.core.net.kernels.structs import PROGRESS, Indices, Matrix, Progress
+from perceptui.core.net.kernels.structs import Indices, Matrix, Progress
 
 OPTIONS = {"error_model": "numpy", "_nrt": False, "no_rewrites": True}
 SUBROUTINES: set[str] = set()
@@ -37,7 +38,7 @@ _WORD = ir.IntType(64)
 
 
 class _Header(NamedTuple):
-    """How `layout.pack` writes a matrix."""
+    """How `structs.pack` writes a matrix."""
 
     address: int
     shape: tuple[int, int]

@@ -12,6 +12,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 import llvmlite
@@ -20,26 +21,32 @@ import platformdirs
 
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import write_atomic
+from perceptui.core.net import backprop, engine
 from perceptui.core.net.kernels.compiler import processor
 
 ENTRY = "perceptui_train"
+_BUILDER = "perceptui.core.net.kernels.build"
 
 Train = Callable[[bytes, int], None]  # a packed job, and the number of steps to take
 
 _lock = threading.Lock()
-_engine: llvm.ExecutionEngine | None = None  # owns the memory that the code runs from
+_loader: llvm.ExecutionEngine | None = None  # owns the memory that the code runs from
 
 
 def load(on_compile: Callable[[], None] | None = None) -> Train:
     """The training kernel. ctypes releases the GIL while it runs."""
-    global _engine
+    global _loader
     with _lock:
-        if _engine is None:
-            engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), processor.target_machine())
-            engine.add_object_file(llvm.ObjectFileRef.from_data(_object_code(on_compile)))
-            engine.finalize_object()
-            _engine = engine
-        address = _engine.get_function_address(ENTRY)
+        if _loader is None:
+            llvm.check_jit_execution()  # some systems forbid a program to run code that it loads
+            code = llvm.ObjectFileRef.from_data(_object_code(on_compile))
+            loader = llvm.create_mcjit_compiler(llvm.parse_assembly(""), processor.target_machine())
+            loader.add_object_file(code)
+            loader.finalize_object()
+            _loader = loader
+        address = _loader.get_function_address(ENTRY)
+    if not address:
+        raise OSError("their machine code has no entry point")
     return ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_int64)(address)
 
 
@@ -48,7 +55,8 @@ def cache_path() -> Path:
     key = hashlib.sha256()
     for part in (processor.TRIPLE, processor.NAME, processor.FEATURES, llvmlite.__version__):
         key.update(part.encode())
-    for source in sorted(Path(__file__).parent.parent.rglob("*.py")):
+    constants = [Path(backprop.__file__), Path(engine.__file__)]  # the kernels compile these in
+    for source in [*sorted(Path(__file__).parent.parent.rglob("*.py")), *constants]:
         key.update(source.read_bytes())
     folder = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("perceptui")
     return Path(folder) / f"kernels-{key.hexdigest()[:16]}.bin"
@@ -60,6 +68,8 @@ def _object_code(on_compile: Callable[[], None] | None) -> bytes:
         stored = path.read_bytes()
         if stored == _with_checksum(code := stored[32:]):
             return code
+    if not find_spec("numba"):
+        raise ModuleNotFoundError(name="numba")
     if on_compile:
         on_compile()
     code = _compile()
@@ -81,15 +91,12 @@ def _compile() -> bytes:
         "NUMBA_OPT": "0",
     }
     child = subprocess.run(
-        [sys.executable, "-P", "-m", f"{__package__}.build"],
+        [sys.executable, "-P", "-m", _BUILDER],
         env=environment,
         stdin=subprocess.DEVNULL,
         capture_output=True,
     )
     if child.returncode:
         cause = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise PerceptuiError(
-            f"The training kernels did not compile ({cause or f'status {child.returncode}'}). "
-            "Reinstall numba and try again."
-        )
+        raise ChildProcessError(cause or f"status {child.returncode}")
     return child.stdout
