@@ -8,9 +8,13 @@ _HOMES = {
     "Model": "model.model",
     "PerceptuiError": "errors",
     "export": "api",
+    "flash": "api",
+    "inspect": "api",
     "load_model": "formats.sources",
     "predict": "api",
+    "push": "api",
     "train": "api",
+    "verify": "api",
 }
 __all__ = list(_HOMES)
 

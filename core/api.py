@@ -1,80 +1,161 @@
-"""The whole loop for scripts and notebooks: train, predict, export."""
+"""The whole loop for scripts and notebooks. docs/python.md has examples.
 
-from collections.abc import Sequence
+Each function parses its arguments and calls the action that the commands and the workbench call.
+Notes go to the `perceptui` logger: as warnings where something was left out, else as information.
+"""
+
+import logging
+import warnings
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
-from perceptui.core.data.cells import Cells, Coded, NumberCells, TextCells
-from perceptui.core.data.encoder import Column
-from perceptui.core.data.names import unique_names
-from perceptui.core.data.reading.files import read_table
+from perceptui.core.actions.inputs import Data, configure, paths_in, table_of
+from perceptui.core.actions.reporting import Reporter
+from perceptui.core.boards import Precision
 from perceptui.core.data.table import Table
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.formats.sources import Opened, open_sources, suited_to
-from perceptui.core.model.config import Config, with_settings
+from perceptui.core.formats.sources import Opened
 from perceptui.core.model.model import Model
-from perceptui.core.model.options import full_key, parse_setting
-from perceptui.core.model.predictions import prediction_columns
-from perceptui.core.model.recipes import with_recipe
-from perceptui.core.training import run
 
-Data = str | Path | pd.DataFrame | np.ndarray | list
+if TYPE_CHECKING:
+    from perceptui.core.actions.deploy import Deployed, Verified
+    from perceptui.core.actions.inspect import Inspection
+
+Target = str | int | Sequence[str | int] | None
+
+_log = logging.getLogger("perceptui")
+
+
+def inspect(data: Data, target: Target = None, **settings: Any) -> "Inspection":
+    """The columns and their roles, the split, the notes and the findings. It trains nothing."""
+    from perceptui.core.actions import inspect
+
+    reporter = Reporter()
+    opened, table = _open(data, target, None, settings, reporter)
+    return inspect.inspect(opened.config, reporter, table)
 
 
 def train(
-    data: Data,
-    target: str | int | Sequence[str | int] | None = None,
-    *,
-    recipe: str | None = None,
-    **settings: Any,
+    data: Data, target: Target = None, *, recipe: str | None = None, **settings: Any
 ) -> Model:
     """Train on a SOURCE, a list of files or a table. Settings are named as in a config."""
-    sources = _sources(data)
-    config = (open_sources(sources) if sources else Opened("")).config
-    if recipe:
-        config = with_recipe(config, recipe)
-    values = {full_key(name): value for name, value in settings.items()}
-    for key, value in values.items():
-        values[key] = parse_setting(key, value) if isinstance(value, str) else value
-    if isinstance(hidden := values.get("network.hidden"), Integral):
-        values["network.hidden"] = [hidden]
-    if target is not None:
-        targets = target if isinstance(target, list | tuple) else [target]
-        values["data.targets"] = [_column(name, data) for name in targets]
-    return run.train(with_settings(config, values), None if sources else _table(data))
+    from perceptui.core.actions import train
+    from perceptui.core.training.run import DIVERGED
+
+    reporter = Reporter()
+    opened, table = _open(data, target, recipe, settings, reporter)
+    trained = train.train(opened, reporter, table=table)
+    dataset = trained.run.dataset
+    _log_notes(trained.notes, routine=set(dataset.notes) - set(dataset.left_out))
+    if trained.run.trainer.diverged:
+        warnings.warn(DIVERGED, RuntimeWarning, stacklevel=2)
+    return trained.model
 
 
 def predict(model: Model, data: Data) -> pd.DataFrame:
-    """`prediction`, a score per output and `familiar`, for each raw row of files or a table."""
-    table = _table(data, model.encoder.inputs)
-    model = suited_to(model, table)
-    prediction = model.predict(table.raw(model.encoder.inputs))
-    columns = {
-        name: np.array(values.texts, object)[values.codes] if isinstance(values, Coded) else values
-        for name, values in prediction_columns(model, prediction, decimals=None).items()
-    }
-    return pd.DataFrame(columns, index=data.index if isinstance(data, pd.DataFrame) else None)
+    """`prediction`, a score per output and `familiar` for each row, with `attrs["notes"]`."""
+    from perceptui.core.actions import predict
+
+    predicted = predict.predict(model, data)
+    _log_notes(predicted.notes, routine=set(predicted.notes) - set(predicted.table.notes))
+    frame = predicted.frame()
+    if isinstance(data, pd.DataFrame):
+        frame.index = data.index
+    frame.attrs["notes"] = predicted.notes
+    return frame
 
 
 def export(
     model: Model,
     folder: str | Path,
-    board: str = "uno",
-    precision: Literal["int16", "int8", "float"] | None = None,
+    board: str | None = None,
+    precision: Precision | None = None,
     force: bool = False,
+    *,
+    data: Data | None = None,
+    sketch: str | None = None,
+    name: str = "model",
 ) -> str:
     """Write a sketch folder, and say how far its arithmetic is from the float model."""
-    from perceptui.core.boards import find_board
-    from perceptui.core.firmware.quantize import quantize
-    from perceptui.core.firmware.sketch import export_sketch
+    from perceptui.core.actions import deploy
 
-    board_model = quantize(model, with_settings(Config(), {"precision": precision}).precision)
-    export_sketch(board_model, Path(folder), find_board(board), force)
-    return board_model.report.text()
+    exported = deploy.export(
+        model,
+        Path(folder),
+        Reporter(_log.warning),
+        board=board,
+        precision=precision,
+        data=data,
+        sketch=sketch,
+        name=name,
+        force=force,
+    )
+    return str(exported)
+
+
+def flash(
+    model: Model | None,
+    port: str,
+    board: str | None = None,
+    precision: Precision | None = None,
+    *,
+    data: Data | None = None,
+    sketch: str | Path | None = None,
+) -> "Deployed":
+    """Compile a sketch with the model in it, upload it, and check that the board answers."""
+    from perceptui.core.actions import deploy
+
+    folder = None if sketch is None else str(sketch)
+    reporter = Reporter(_log.info)
+    return deploy.flash(
+        model, port, reporter, board=board, precision=precision, data=data, sketch=folder
+    )
+
+
+def push(model: Model, port: str, *, data: Data | None = None, force: bool = False) -> "Deployed":
+    """Send new weights, with no compile. Where int16 would change answers, it takes `force`."""
+    from perceptui.core.actions import deploy
+
+    return deploy.push(model, port, Reporter(_log.info), data=data, force=force)
+
+
+def verify(
+    model: Model,
+    port: str,
+    *,
+    data: Data | None = None,
+    rows: int | None = None,
+    precision: Precision | None = None,
+) -> "Verified":
+    """Replay rows through the board, and count the `mismatches` with the PC's answers."""
+    from perceptui.core.actions import deploy
+
+    reporter = Reporter(_log.warning)
+    verified = deploy.verify(model, port, reporter, data=data, rows=rows, precision=precision)
+    reporter.note(verified.problem)
+    return verified
+
+
+def _log_notes(notes: Iterable[str], routine: set[str]) -> None:
+    for note in notes:
+        _log.log(logging.INFO if note in routine else logging.WARNING, note)
+
+
+def _open(
+    data: Data, target: Target, recipe: str | None, settings: dict[str, Any], reporter: Reporter
+) -> tuple[Opened, Table | None]:
+    """The config, and the table where `data` holds the rows themselves."""
+    if isinstance(hidden := settings.get("hidden"), Integral):
+        settings["hidden"] = [hidden]
+    if target is not None:
+        targets = target if isinstance(target, list | tuple) else [target]
+        settings["targets"] = [_column(name, data) for name in targets]
+    sources = paths_in(data)
+    return configure(sources, settings, recipe, reporter), None if sources else table_of(data)
 
 
 def _column(target: object, data: Data) -> str:
@@ -84,38 +165,6 @@ def _column(target: object, data: Data) -> str:
             "The target is the name or position of a column of the data. "
             "Put the answers in the same table, as with np.column_stack([x, y])."
         )
-    numbers: list = list(data.columns) if isinstance(data, pd.DataFrame) and _unnamed(data) else []
+    numbered = isinstance(data, pd.DataFrame) and isinstance(data.columns, pd.RangeIndex)
+    numbers: list = list(data.columns) if numbered else []  # type: ignore[union-attr]
     return str(numbers.index(target) + 1 if target in numbers else target)
-
-
-def _unnamed(frame: pd.DataFrame) -> bool:
-    return isinstance(frame.columns, pd.RangeIndex)
-
-
-def _sources(data: Data) -> list[str | Path]:
-    """The names in `data`; none where it holds the rows themselves."""
-    items: list = data if isinstance(data, list) else [data]
-    return items if all(isinstance(item, str | Path) for item in items) else []
-
-
-def _table(data: Data, expected: tuple[Column, ...] = ()) -> Table:
-    if sources := _sources(data):
-        return read_table(list(map(Path, sources)), expected=expected)
-    try:
-        frame = pd.DataFrame(data)  # type: ignore[arg-type]
-    except ValueError as error:
-        raise PerceptuiError(f"The data is not a table of rows and columns: {error}.") from error
-    if frame.empty:
-        raise PerceptuiError("The table has no rows.")
-    named = not _unnamed(frame)
-    names = unique_names(str(name) if named else "" for name in frame.columns)
-    columns = {name: _cells(values) for name, (_, values) in zip(names, frame.items(), strict=True)}
-    table = Table.of_file(Path("the table"), columns, np.arange(1, len(frame) + 1))
-    table.has_header = named
-    return table
-
-
-def _cells(values: pd.Series) -> Cells:
-    if values.dtype.kind in "iuf":
-        return NumberCells(values.to_numpy(np.float64, na_value=np.nan))
-    return TextCells.of(values.astype("string").to_numpy(object, na_value=""))

@@ -1,6 +1,7 @@
-"""Counts and lists, as a message says them."""
+"""Counts, lists, shares and tables, as a message says them."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 
 def listing(items: Sequence[object], most: int = 12) -> str:
@@ -13,3 +14,19 @@ def listing(items: Sequence[object], most: int = 12) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    """Never rounded up to a perfect score."""
+    return f"{min(share, 0.9999) if share < 1 else share:.2%}"
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """Rows of cells as lines, in aligned columns."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def from_here(path: Path) -> Path:
+    """Shorter to read, where it lies in the current folder."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

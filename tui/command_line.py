@@ -13,7 +13,7 @@ import msgspec
 from perceptui.core.model.config import Config, differences, load_config
 from perceptui.core.model.examples import EXAMPLES, FOLDER
 from perceptui.core.model.options import OPTIONS, format_setting
-from perceptui.tui.cli.common import from_here
+from perceptui.core.wording import from_here
 
 # The settings that `train` has an option for. The rest go through --set.
 FLAGS = {

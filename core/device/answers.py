@@ -1,18 +1,15 @@
-"""A sketch's readings as a model's inputs: what the PC makes of them, and correcting it."""
+"""A sketch's readings as a model's inputs, and what the PC makes of them."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from perceptui.core.boards import UNKNOWN_LABEL
 from perceptui.core.data.encoder import Column, Encoder, LabelColumn
 from perceptui.core.data.names import loose, match_names
 from perceptui.core.data.reading.serial_line import Reading
-from perceptui.core.device.capture import checked_label, labelled_csv, numbered_path
-from perceptui.core.device.guided import UNKNOWN_LABEL
 from perceptui.core.device.protocol import UNKNOWN, Answer
-from perceptui.core.files import write_atomic
 
 if TYPE_CHECKING:
     from perceptui.core.model.model import Model
@@ -21,7 +18,7 @@ VALUE_LABEL = "value"  # what our sketches call an answer that is a number
 _INITIALS = {"red": "r", "green": "g", "blue": "b"}
 
 
-class Sighting(NamedTuple):
+class LiveReading(NamedTuple):
     """One reading, with the board's answer and the PC's where there are any."""
 
     values: Mapping[str, float | str]
@@ -78,11 +75,10 @@ def _cell(column: Column, value: np.float32) -> float | str:
     return "" if np.isnan(value) else float(str(value))  # 0.1, and not 0.10000000149
 
 
-def save_correction(model: "Model", raw: np.ndarray, label: str, folder: Path) -> Path:
-    """Write rows and their right label under the model's own column names."""
-    label, encoder = checked_label(label), model.encoder
-    header = [column.name for column in (*encoder.inputs, encoder.targets[0])]
-    rows = (list(named_values(model, row).values()) for row in raw)
-    path = numbered_path(folder, label)
-    write_atomic(path, labelled_csv(rows, label, header))
-    return path
+Sighting = LiveReading  # OLD
+
+
+def save_correction(*arguments: Any) -> Any:  # OLD
+    corrections = __import__("importlib").import_module("perceptui.core.device.corrections")
+
+    return corrections.save_correction(*arguments)

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import serial
 
+from perceptui.core.boards import PUSH_PRECISION
 from perceptui.core.data.reading.serial_line import Reading
 from perceptui.core.device.answers import (
-    Sighting,
+    LiveReading,
     answer_label,
     named_values,
     pc_answer,
@@ -31,14 +32,14 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import write_atomic
 
 if TYPE_CHECKING:
-    from perceptui.core.firmware.blob import Precision
+    from perceptui.core.boards import Precision
     from perceptui.core.firmware.quantize import BoardModel
     from perceptui.core.model.model import Model
 
 _FEWEST_TO_TEACH = 8
 
 
-class Current(NamedTuple):
+class CurrentModel(NamedTuple):
     """A model, and the forms in which a board may hold it."""
 
     model: "Model"
@@ -47,8 +48,10 @@ class Current(NamedTuple):
 
 
 class Bench:
-    """Methods that use the port block, so a user interface calls them from a worker.
+    """One open port and all that goes on at it: the transcript, the readings, a take, a test.
 
+    It also knows the model that belongs on the board, and so whether the board holds it.
+    Methods that use the port block, so a user interface calls them from a worker.
     Nothing is written to a sketch unasked, unless it has shown itself to be one of ours.
     """
 
@@ -56,13 +59,14 @@ class Bench:
         self.url = ""
         self.baud = BAUD
         self.sensor = Sensor()  # of an emulated board
-        self.current: Current | None = None
+        self.current: CurrentModel | None = None
         self.transcript = Transcript()
         self.listener = Listener()
         self.link = Link(self._open_port, self.transcript, self._hear, self._start_afresh)
         self.take: Take | None = None
         self.test: GuidedTest | None = None
         self._logs = logs
+        self._emulated_model: BoardModel | None = None
         self._asked_identity = False
         self._stale_lines = 0
 
@@ -92,6 +96,7 @@ class Bench:
         """Open a port, and start its log. An emulated board starts with the current model."""
         self.disconnect()
         self.url, self.baud = url, baud
+        self._emulated_model = self.current.flashed if self.current else None
         self.transcript.log_to(dated_path(self._logs, url, ".log"))
         self.link.open(patient and not self.emulated)
 
@@ -109,8 +114,10 @@ class Bench:
         finally:
             self.link.open(patient=True)
 
-    def flash_emulated(self) -> None:
+    def restart_emulated(self, flashed: "BoardModel | None") -> None:
+        """Start an emulated board afresh, as if `flashed` had been uploaded to it."""
         self.link.close()
+        self._emulated_model = flashed
         self.link.open()
 
     @contextmanager
@@ -126,12 +133,16 @@ class Bench:
         try:
             if model:
                 flashed = quantize(model, precision)
-                pushed = flashed if flashed.precision == "int16" else quantize(model, "int16")
-                current = Current(model, flashed, pushed)
+                pushed = (
+                    flashed
+                    if flashed.precision == PUSH_PRECISION
+                    else quantize(model, PUSH_PRECISION)
+                )
+                current = CurrentModel(model, flashed, pushed)
         finally:
             self.current, self.test = current, None
 
-    def require_model(self) -> Current:
+    def require_model(self) -> CurrentModel:
         if self.current is None:
             raise PerceptuiError("There is no model yet. Train one first.")
         return self.current
@@ -140,7 +151,7 @@ class Bench:
         with self.client() as client:
             client.push(self.require_model().pushed, progress)
 
-    def sighting(self) -> Sighting | None:
+    def latest(self) -> LiveReading | None:
         """The latest reading, if readings are coming."""
         listener, current = self.listener, self.current
         if not listener.readings.flowing:
@@ -148,9 +159,14 @@ class Bench:
         reading, answer = listener.answered or (listener.readings.recent()[-1], None)
         values = dict(zip(reading.names, reading.values, strict=True))
         encoder = current.model.encoder if current else None
-        return Sighting(values, answer, self._pc_answer(current, reading), encoder)
+        return LiveReading(values, answer, self._pc_answer(current, reading), encoder)
 
-    def replay(self, turn: int) -> Sighting:
+    sighting = latest  # OLD
+
+    def flash_emulated(self) -> None:  # OLD
+        self.restart_emulated(self.current.flashed if self.current else None)
+
+    def replay(self, turn: int) -> LiveReading:
         """Ask the board about one of the model's own rows, for want of a sensor."""
         model = self.require_model().model
         row = model.sample[turn % len(model.sample)]
@@ -158,7 +174,7 @@ class Bench:
             answer = client.infer(row)
         answer = answer._replace(label=answer_label(model, answer.index))
         values = named_values(model, row)
-        return Sighting(values, answer, pc_answer(model, row), model.encoder, replayed=True)
+        return LiveReading(values, answer, pc_answer(model, row), model.encoder, replayed=True)
 
     def steady_rows(self) -> np.ndarray:
         """The model's raw rows for what the sensor is being shown now."""
@@ -218,13 +234,12 @@ class Bench:
     def _require_answers(self) -> None:
         if self.identity and not self.held:
             raise PerceptuiError("The board does not hold the current model. Push or flash it.")
-        sighting = self.sighting()
-        if not (sighting and sighting.pc):
+        latest = self.latest()
+        if not (latest and latest.pc):
             raise PerceptuiError("The board is not sending the readings that the model takes.")
 
     def _open_port(self) -> serial.SerialBase:
-        current = self.current
-        return open_port(self.url, self.baud, current.flashed if current else None, self.sensor)
+        return open_port(self.url, self.baud, self._emulated_model, self.sensor)
 
     def _start_afresh(self) -> None:
         self.listener, self._asked_identity = Listener(), False  # it may be another board now
@@ -246,7 +261,7 @@ class Bench:
                 if given := answer or self._pc_answer(self.current, parsed):
                     test.add(given.index)
 
-    def _pc_answer(self, current: Current | None, reading: Reading) -> Answer | None:
+    def _pc_answer(self, current: CurrentModel | None, reading: Reading) -> Answer | None:
         if current:
             raw = raw_rows(current.model, [reading], in_order=bool(self.held))
             if raw is not None:

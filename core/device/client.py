@@ -6,7 +6,11 @@ from typing import TYPE_CHECKING, Protocol
 
 import serial
 
-from perceptui.core.boards import BOARDS
+from perceptui.core.boards import (
+    BOARDS,
+    DEFAULT_BOARD,
+    PUSH_PRECISION,
+)
 from perceptui.core.device import protocol
 from perceptui.core.device.ports import PORT_ERRORS
 from perceptui.core.device.protocol import Answer, Identity, Reply
@@ -98,7 +102,7 @@ class BoardClient:
         self, model: "BoardModel", progress: Callable[[float], None] | None = None
     ) -> Identity:
         """Send new weights, which the board keeps through a power cycle."""
-        if model.precision != "int16":
+        if model.precision != PUSH_PRECISION:
             raise PerceptuiError(
                 f"Only int16 weights can be pushed, and these are {model.precision}. Use flash."
             )
@@ -172,7 +176,7 @@ def _require_room(board: Identity, model: "BoardModel") -> None:
             f"These weights take {size:,} bytes, and the board has room to push {board.room:,}."
             " Use flash, or a smaller network."
         )
-    room = push_room(len(keys), BOARDS.get(board.board, BOARDS["uno"]))
+    room = push_room(len(keys), BOARDS.get(board.board, BOARDS[DEFAULT_BOARD]))
     if not model.fits(room):
         raise PerceptuiError(
             f"A push to this board takes at most {room.outputs} outputs and {room.widest} neurons"

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-UNKNOWN_LABEL = "unknown"
+from perceptui.core.boards import UNKNOWN_LABEL
+
 READINGS_PER_CLASS = 20
 SETTLING_READINGS = 3  # taken before the card was in place, or while it moved
 PASS_MARK = 0.9

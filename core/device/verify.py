@@ -1,76 +1,13 @@
-"""Proof that a board gives the answers that the PC gives."""
+"""OLD"""
 
-from collections.abc import Callable
-from contextlib import suppress
-from typing import NamedTuple
+from typing import Any
 
-import numpy as np
-
-from perceptui.core.device.client import BoardClient
-from perceptui.core.device.emulated.virtual import expected_answers
-from perceptui.core.device.protocol import Identity
-from perceptui.core.errors import PerceptuiError
-from perceptui.core.firmware.quantize import BoardModel, Report, compare
-from perceptui.core.firmware.twin.runtime import Outcome
-from perceptui.core.model.model import Model
-from perceptui.core.wording import counted
+from perceptui.core.device.replay import replay
 
 
-class Verification(NamedTuple):
-    mismatches: int  # rows where any bit differs from the PC's fixed-point result
-    report: Report  # the board's answers against the trained model's
-    board: Identity
+def verify(*arguments: Any, **options: Any) -> Any:
+    from types import SimpleNamespace
 
-    def text(self) -> str:
-        return (
-            f"{counted(self.report.rows, 'row')}, {self.mismatches:,} mismatches between the board"
-            f" and the PC.\nAs {self.report.precision}, against the trained model:"
-            f" {self.report.distance()}."
-        )
-
-
-def verify(
-    client: BoardClient,
-    model: Model,
-    board_model: BoardModel,
-    raw: np.ndarray | None = None,
-    progress: Callable[[float], None] | None = None,
-) -> Verification:
-    """Replay raw rows, by default the model's own sample, through the board."""
-    raw = np.asarray(model.sample if raw is None else raw, np.float32)
-    identity = client.identify()
-    if identity.model != board_model.hash:
-        held = f"model {identity.model}" if identity.model else "no model"
-        raise PerceptuiError(
-            f"The board holds {held}, and this one is {board_model.hash}. Use flash or push first."
-        )
-
-    client.stream(False)
-    try:
-        indices, scores = _replay(client, raw, board_model.outputs, progress)
-    finally:
-        with suppress(PerceptuiError):  # a lost board has been reported already
-            client.stream(identity.streaming)
-
-    expected_indices, expected_scores = expected_answers(board_model, raw)
-    same_bits = (scores.view(np.uint32) == expected_scores.view(np.uint32)).all(axis=1)
-    mismatches = int(np.sum(~same_bits | (indices != expected_indices)))
-    # A board that says "unknown" does not say which label came top.
-    named = (indices >= 0) & (indices < len(board_model.labels))
-    outcome = Outcome(scores, np.where(named, indices, board_model.top(raw)))
-    report = compare(model.encoder, model.scores(raw), outcome, board_model.precision)
-    return Verification(mismatches, report, identity)
-
-
-def _replay(
-    client: BoardClient, raw: np.ndarray, outputs: int, progress: Callable[[float], None] | None
-) -> tuple[np.ndarray, np.ndarray]:
-    indices, scores = np.empty(len(raw), int), np.empty((len(raw), outputs), np.float32)
-    for row, values in enumerate(raw):
-        answer = client.infer(values)
-        if len(answer.scores) != outputs:
-            raise PerceptuiError("The board's answer came cut short. Check the cable.")
-        indices[row], scores[row] = answer.index, answer.scores
-        if progress:
-            progress((row + 1) / len(raw))
-    return indices, scores
+    result = replay(*arguments, **options)
+    text = f"{result.report.rows:,} rows, {result.mismatches} mismatches"
+    return SimpleNamespace(mismatches=result.mismatches, text=lambda: text)

@@ -27,7 +27,7 @@ EXAMPLES = {
     "mushrooms": "61,069 simulated mushrooms, edible or not (downloads 3 MB)",
     "mushrooms-evolve": "The mushrooms with evolve's 20-40-40-1 network and learning rule",
 }
-FOLDER = Path(str(files("perceptui.datasets")))
+FOLDER = Path(str(files("perceptui.datasets"))).resolve()
 _PREFIX = "example:"  # how a stored config names an example's data, wherever it is installed
 
 

@@ -1,37 +1,26 @@
 """A model: preprocessing, network and labels. The one thing that is saved, used and exported."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
+from perceptui.core.boards import Precision
 from perceptui.core.data.encoder import Encoder
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import FORMAT_VERSION, require_version, write_atomic
-from perceptui.core.model.config import Config, located, portable
+from perceptui.core.model.config import Config, located, portable, with_settings
 from perceptui.core.model.familiarity import Familiarity
-from perceptui.core.net.metrics import Scores
+from perceptui.core.model.metrics import Metrics
 from perceptui.core.net.network import Network
 from perceptui.core.net.settings import Activation, OutputActivation
+from perceptui.core.wording import aligned
 
 SAMPLE_ROWS = 1000
 _SAMPLE_VALUES = 200_000  # a wide table keeps fewer rows
 _VALUES_PER_BLOCK = 1 << 19
-
-
-class Metrics(msgspec.Struct, frozen=True):
-    """How a model was trained and tested."""
-
-    split: str
-    split_description: str
-    train_rows: int
-    test_rows: int
-    samples: int
-    train_seconds: float
-    scores: Scores  # on the held-back rows; on the training rows where there are none
-    baseline: float | None  # the accuracy of always guessing the commonest answer
 
 
 class Prediction(NamedTuple):
@@ -40,14 +29,21 @@ class Prediction(NamedTuple):
     familiar: np.ndarray  # bool [row]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
+    """A trained network with everything around it that a reading passes through.
+
+    The `encoder` turns a raw row into the network's inputs and its outputs into answers, and
+    `familiarity` decides when the answer is "unknown". The rest records how it was made.
+    """
+
     encoder: Encoder
     network: Network
     familiarity: Familiarity
     sample: np.ndarray  # raw training rows, so that export and verify need no data file
     config: Config = field(default_factory=Config)
     metrics: Metrics | None = None  # an imported network has none
+    notes: tuple[str, ...] = ()  # what was chosen about the data, and what was left out
 
     def __post_init__(self) -> None:
         widths, encoder = self.network.widths, self.encoder
@@ -73,6 +69,31 @@ class Model:
         familiar = self.familiarity.accepts(self.encoder, raw)
         return Prediction(scores, self.encoder.answers(scores), familiar)
 
+    def for_board(self, board: str, precision: Precision | None) -> "Model":
+        """The same model, meant for another board or precision."""
+        config = with_settings(self.config, {"board": board, "precision": precision})
+        return self if config == self.config else replace(self, config=config)
+
+    def figures(self) -> dict[str, Any]:
+        """Its columns, layers and scores, under the names of `train --json`."""
+        figures: dict[str, Any] = {
+            "inputs": [column.name for column in self.encoder.inputs],
+            "targets": [column.name for column in self.encoder.targets],
+            "layers": self.network.widths,
+        }
+        return figures | (self.metrics.figures(self.encoder.classifies) if self.metrics else {})
+
+    def summary(self, notes: bool = True) -> str:
+        """Its shape, how it was trained and how it scored; then its notes."""
+        network = self.network
+        kinds = f"{network.activation} to " * (len(network.widths) > 2) + network.output
+        rows = [("Network", f"{'-'.join(map(str, network.widths))}, {kinds}")]
+        rows += self.metrics.lines() if self.metrics else []
+        return aligned(rows + [("Note", note) for note in self.notes if notes])
+
+    def __repr__(self) -> str:
+        return self.summary()
+
     def save(self, path: Path | str) -> None:
         path = Path(path)
         stored = _ModelFile(
@@ -86,6 +107,7 @@ class Model:
             biases=[layer.tolist() for layer in self.network.biases],
             familiarity=self.familiarity,
             sample=self.sample.tolist(),
+            notes=self.notes,
         )
         write_atomic(path, msgspec.json.encode(stored) + b"\n")
 
@@ -101,6 +123,7 @@ class _ModelFile(msgspec.Struct):
     biases: list[list[float]]
     familiarity: Familiarity
     sample: list[list[float | None]]  # JSON has null for NaN
+    notes: tuple[str, ...] = ()
 
 
 def model_from_json(tree: dict[str, Any], path: Path) -> Model:
@@ -117,7 +140,13 @@ def model_from_json(tree: dict[str, Any], path: Path) -> Model:
             sample = np.array(stored.sample, np.float32)
             config = located(stored.config, path.resolve().parent)
             model = Model(
-                stored.columns, network, stored.familiarity, sample, config, stored.metrics
+                stored.columns,
+                network,
+                stored.familiarity,
+                sample,
+                config,
+                stored.metrics,
+                stored.notes,
             )
         # Parts that are each well formed may still not fit together: a trial run shows it.
         with np.errstate(all="ignore"):

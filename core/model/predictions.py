@@ -1,5 +1,8 @@
 """A model's answers as named columns, and what is worth saying about them."""
 
+import re
+from collections.abc import Sequence
+
 import numpy as np
 
 from perceptui.core.data.cells import Coded
@@ -31,6 +34,15 @@ def prediction_columns(
         columns[f"out{index}" if model.imported else name] = scores
     columns["familiar"] = prediction.familiar
     return columns
+
+
+def typed_labels(labels: Sequence[str]) -> np.ndarray:
+    """Labels as pandas reads a column of them, so that an answer compares equal to the truth."""
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in labels):
+        return np.array([int(label) for label in labels], np.int64)
+    if sorted(label.lower() for label in labels) == ["false", "true"]:
+        return np.array([label.lower() == "true" for label in labels])
+    return np.array(labels, object)
 
 
 def _score_names(model: Model, target: Column) -> list[str]:

@@ -11,6 +11,8 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
+from perceptui.core.actions.reporting import Reporter
+from perceptui.core.wording import aligned
 from perceptui.tui.text import printable
 
 Sources = Annotated[
@@ -36,6 +38,12 @@ Targets = Annotated[
         "--target",
         metavar="NAME",
         help="The column to predict: its name or position. May be repeated.",
+    ),
+]
+Header = Annotated[
+    bool | None,
+    typer.Option(
+        "--header/--no-header", help="Whether the data has a header line; guessed if left out."
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
@@ -67,37 +75,36 @@ def note(text: str) -> None:
     print(erase + _safe(text), file=sys.stderr, flush=True)
 
 
-def from_here(path: Path) -> Path:
-    """Shorter to read, where it lies in the current folder."""
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-
-
 def show_table(rows: list[list[str]]) -> None:
-    """Rows in aligned columns."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        show("  ".join(map(str.ljust, row, widths)).rstrip())
+    show(aligned(rows))
+
+
+@contextmanager
+def reporting() -> Iterator[Reporter]:
+    """Prints an action's notes as they come, and draws a bar where a person is watching."""
+    shown: tuple[str, int] | None = None
+
+    def on_progress(stage: str, fraction: float | None) -> None:
+        nonlocal shown
+        if fraction is None:
+            note(stage)
+        elif sys.stderr.isatty() and (now := (stage, int(fraction * 100))) != shown:
+            shown, bar = now, "#" * int(fraction * _BAR_WIDTH)
+            sys.stderr.write(f"\r{printable(stage)} [{bar:.<{_BAR_WIDTH}}] {now[1]}%\x1b[K")
+            sys.stderr.flush()
+
+    try:
+        yield Reporter(note, on_progress)
+    finally:
+        if shown:
+            sys.stderr.write("\r\x1b[K")
 
 
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[float], None]]:
-    """A function that takes the fraction done, and draws a bar where a person is watching."""
-    shown = -1
-
-    def report(fraction: float) -> None:
-        nonlocal shown
-        percent = int(fraction * 100)
-        if percent != shown and sys.stderr.isatty():
-            shown = percent
-            bar = "#" * int(fraction * _BAR_WIDTH)
-            sys.stderr.write(f"\r{printable(label)} [{bar:.<{_BAR_WIDTH}}] {percent}%\x1b[K")
-            sys.stderr.flush()
-
-    try:
-        yield report
-    finally:
-        if shown >= 0:
-            sys.stderr.write("\r\x1b[K")
+    """A function that takes the fraction done of one stage."""
+    with reporting() as reporter:
+        yield reporter.progress(label)
 
 
 @contextmanager

@@ -7,8 +7,7 @@ from typing import Annotated
 import typer
 
 from perceptui.core.errors import PerceptuiError
-from perceptui.tui.cli.common import Force, ModelFile, note
-from perceptui.tui.cli.data import Header
+from perceptui.tui.cli.common import Force, Header, ModelFile, note
 
 
 def predict(
@@ -29,34 +28,13 @@ def predict(
 
     The output is CSV: the row's own columns, prediction, a score per output, and familiar.
     """
-    from perceptui.core.data.reading.files import read_table
-    from perceptui.core.data.reading.photo import PHOTO_SUFFIXES, photo_table
-    from perceptui.core.data.writing import write_csv
-    from perceptui.core.files import refuse_overwrite, refuse_own_input, replacing
-    from perceptui.core.formats.sources import load_model, suited_to
-    from perceptui.core.model.predictions import prediction_columns, remarks
+    from perceptui.core.actions import predict as action
 
-    if out:
-        refuse_own_input(out, [model, *data])
-        refuse_overwrite(out, force)
-    loaded = load_model(model)
-    if all(path.suffix.lower() in PHOTO_SUFFIXES for path in data):
-        table = photo_table(data, loaded.encoder, _point(at))
-    elif at:
-        raise PerceptuiError("--at is for photos: PNG, JPEG, BMP, GIF, TIFF or WebP.")
-    else:
-        table = read_table(data, header=header, expected=loaded.encoder.inputs)
-    loaded = suited_to(loaded, table)
-
-    prediction = loaded.predict(table.raw(loaded.encoder.inputs))
-    columns = prediction_columns(loaded, prediction)
-    if out:
-        with replacing(out) as file:
-            write_csv(table, columns, file)
-    else:
-        write_csv(table, columns, sys.stdout.buffer)
+    predicted = action.predict(model, data, header=header, at=_point(at), out=out, force=force)
+    if not out:
+        predicted.write_csv(sys.stdout.buffer)
         sys.stdout.buffer.flush()
-    for line in [*table.notes, *remarks(loaded, table, prediction)]:
+    for line in predicted.notes:
         note(line)
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from perceptui.core.boards import BOARDS
+from perceptui.core.boards import BOARDS, UNKNOWN_LABEL
 from perceptui.core.device import protocol
 from perceptui.core.device.emulated.colour_sensor import FULL_SCALE, Sensor
 from perceptui.core.device.protocol import CHUNK, UNKNOWN, Identity
@@ -176,7 +176,7 @@ class VirtualBoard:
 
     def _infer(self, *bits: int) -> str:
         index, scores, labels = self._answer(bits)
-        label = "unknown" if index == UNKNOWN else labels[index] if labels else "value"
+        label = UNKNOWN_LABEL if index == UNKNOWN else labels[index] if labels else "value"
         shown = [round(score, 3) if labels and 0 <= score <= 1 else score for score in scores]
         numbers = " ".join(f"{number:g}" for number in shown)
         return re.sub(r"[\x00-\x1f]", " ", f"{label} ({index}) {numbers}")

@@ -11,7 +11,7 @@ from perceptui.core.device import protocol
 from perceptui.core.device.emulated.colour_sensor import COLOURS, Sensor
 from perceptui.core.device.ports import open_port
 from perceptui.core.device.protocol import parse_answer, parse_identity
-from perceptui.core.device.verify import verify
+from perceptui.core.device.replay import replay
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.quantize import quantize
 from tests.core.device.boards import Talk, needs_simulator, on_board, trained
@@ -115,7 +115,7 @@ def test_garbage_and_overlong_lines_do_not_hang_a_board(connect):
 def test_extreme_inputs_arrive_and_return_bit_for_bit(connect):
     special = [0.1, -0.0, 1e-45, 3.4e38, -np.inf, np.nan, 2**24 + 2, 148.99999, 16777215]
     raw = np.random.default_rng(0).choice(np.float32(special), (30, 3))
-    assert verify(connect(on_board()).client, trained(), on_board(), raw).mismatches == 0
+    assert replay(connect(on_board()).client, trained(), on_board(), raw).mismatches == 0
 
 
 def test_pushed_weights_outlive_a_power_cycle_until_forgotten(connect):
@@ -198,4 +198,4 @@ def test_a_push_may_not_renumber_the_labels_that_the_sketch_passes_in(connect):
 def test_verify_refuses_a_board_that_holds_another_model(connect):
     other = on_board(hidden=(9,))
     with pytest.raises(PerceptuiError, match=f"holds model {on_board().hash}"):
-        verify(connect(on_board()).client, trained(hidden=(9,)), other)
+        replay(connect(on_board()).client, trained(hidden=(9,)), other)

@@ -10,13 +10,13 @@ from perceptui.core.data.reading.files import read_table
 from perceptui.core.device import link as link_module
 from perceptui.core.device.bench import Bench
 from perceptui.core.device.ports import open_port
+from perceptui.core.device.replay import replay
 from perceptui.core.device.transcript import (
     LONGEST_LINE,
     SCROLLBACK_LINES,
     LineSplitter,
     Transcript,
 )
-from perceptui.core.device.verify import verify
 from perceptui.core.errors import PerceptuiError
 from tests.core.device.boards import on_board, trained
 from tests.core.device.cables import NOISE, PATIENCE, Cable, CabledBoard, serial_server, until
@@ -203,8 +203,8 @@ def test_a_board_behind_a_server_streams_takes_a_push_and_verifies(bench, scheme
         until(lambda: bench.readings.flowing)
         bench.push()
         with bench.client() as client:
-            assert verify(client, model, bench.held, model.sample[:20]).mismatches == 0
-        until(lambda: bench.sighting().board)
+            assert replay(client, model, bench.held, model.sample[:20]).mismatches == 0
+        until(lambda: bench.latest().board)
     until(lambda: not bench.link.connected)
     assert bench.held is None
 
@@ -219,7 +219,7 @@ def test_an_unplug_in_a_push_or_a_verify_is_a_message_and_the_old_model_lives(be
             if command == b"data":
                 bench.push()
             else:
-                verify(stack.enter_context(bench.client()), trained(), on_board())
+                replay(stack.enter_context(bench.client()), trained(), on_board())
         board.plug_in_again()
         until(lambda: bench.identity)
         assert bench.identity.model == on_board().hash

@@ -8,7 +8,7 @@ from perceptui.core.device.client import BoardClient
 from perceptui.core.device.emulated.colour_sensor import Sensor
 from perceptui.core.device.emulated.virtual import VirtualBoard
 from perceptui.core.device.protocol import Answer, Identity
-from perceptui.core.device.verify import verify
+from perceptui.core.device.replay import replay
 from perceptui.core.errors import PerceptuiError
 from tests.core.device.boards import on_board, trained
 
@@ -118,6 +118,6 @@ def test_a_stranger_s_sketch_and_another_version_say_to_flash():
 )
 def test_verify_counts_one_wrong_bit_or_label(change):
     client = BoardClient(Wire(received=once("ok exact", change)))
-    result = verify(client, trained(), on_board(), trained().sample[:20])
+    result = replay(client, trained(), on_board(), trained().sample[:20])
     assert (result.report.rows, result.mismatches) == (20, 1)
     assert client.identify().streaming

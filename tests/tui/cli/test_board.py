@@ -104,7 +104,10 @@ def test_push_says_where_int16_changes_answers_and_verify_then_agrees(cli, monke
     board = ports.open_port("virtual://", model=quantize(model))
     monkeypatch.setattr(ports, "open_port", lambda url, model: nullcontext(board))
     assert "As float" in cli("verify", "fine.json", "--port", "COM3").out
-    assert "always int16, which changes" in cli("push", "fine.json", "--port", "COM3").err
+    refused = cli("push", "fine.json", "--port", "COM3")
+    assert refused.code == 1 and "always int16, which changes" in refused.err
+    assert "As float" in cli("verify", "fine.json", "--port", "COM3").out
+    assert cli("push", "fine.json", "--port", "COM3", "--force").code == 0
     result = cli("verify", "fine.json", "--port", "COM3")
     assert result.code == 0 and "0 mismatches" in result.out and "As int16" in result.out
 

@@ -155,7 +155,7 @@ def test_training_goes_on_where_no_run_can_be_kept(cli):
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
 def test_a_run_that_was_cut_off_resumes_to_the_same_weights(cli, ending):
     train = ["train", "circles", "--hidden", "32,32", "--iterations", "150000"]
-    eager = "import perceptui.core.training.workspace as w; w.SECONDS_BETWEEN_CHECKPOINTS = 0; "
+    eager = "import perceptui.core.training.recorder as w; w.SECONDS_BETWEEN_CHECKPOINTS = 0; "
     script = eager + "from perceptui.tui.cli.main import main; main()"
     with subprocess.Popen([sys.executable, "-c", script, *train]) as process:
         while not Workspace().records():

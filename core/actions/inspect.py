@@ -1,0 +1,103 @@
+"""A look at the data before training: its columns, its split, and what may spoil the result."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from perceptui.core.actions.reporting import Reporter
+from perceptui.core.data.dataset import prepare
+from perceptui.core.data.findings import findings
+from perceptui.core.data.summary import summarize, summarize_column
+from perceptui.core.data.table import Table
+from perceptui.core.errors import PerceptuiError
+from perceptui.core.formats.sources import read_data
+from perceptui.core.model.config import Config
+from perceptui.core.net.metrics import baseline
+from perceptui.core.wording import aligned, counted
+
+
+@dataclass(frozen=True)
+class InspectedColumn:
+    name: str
+    role: str
+    kind: str
+    reason: str  # why it has this role
+    values: str  # its range, or how many labels it has
+    missing: int
+
+
+@dataclass(frozen=True, repr=False)
+class Inspection:
+    title: str
+    rows: int
+    columns: tuple[InspectedColumn, ...]
+    split: str
+    split_description: str
+    train_rows: int
+    test_rows: int
+    baseline_accuracy: float | None  # of always guessing the commonest answer
+    notes: tuple[str, ...]
+    findings: tuple[str, ...]
+
+    def figures(self) -> dict[str, Any]:
+        """What `inspect --json` prints."""
+        return asdict(self)
+
+    def __repr__(self) -> str:
+        columns = [
+            [
+                str(place),
+                c.name,
+                c.role,
+                c.kind,
+                c.values,
+                f"{c.missing:,}" * (c.missing > 0),
+                c.reason,
+            ]
+            for place, c in enumerate(self.columns, 1)
+        ]
+        lines = [
+            f"{self.title}: {counted(self.rows, 'row')}, {counted(len(columns), 'column')}\n",
+            aligned([["#", "column", "role", "type", "values", "missing", "why"], *columns]),
+            f"\nSplit: {self.split_description}.",
+            f"{counted(self.train_rows, 'row')} to train on, {self.test_rows:,} held back.",
+        ]
+        if (guessing := self.baseline_accuracy) is not None:
+            lines.append(f"Always guessing the commonest answer scores {guessing:.1%}.")
+        lines.append("\n- ".join(["\nNotes", *self.notes]))
+        lines.append("\n- ".join(["\nFindings", *(self.findings or ["None."])]))
+        return "\n".join(lines)
+
+
+class UnusableTable(PerceptuiError):
+    """The data was read, but cannot be trained on. Seeing `columns` is the way to put it right."""
+
+    def __init__(self, problem: str, table: Table) -> None:
+        super().__init__(problem)
+        extents = [[name, summarize_column(table, name).extent] for name in table.names]
+        self.columns = aligned([["column", "values"], *extents])
+
+
+def inspect(config: Config, reporter: Reporter, table: Table | None = None) -> Inspection:
+    """Of `table`, or else of the config's own data. Raises `UnusableTable`."""
+    table = table or read_data(config.data, reporter.progress("Reading"))
+    try:
+        dataset = prepare(table, config.data, config.seed)
+    except PerceptuiError as error:
+        raise UnusableTable(str(error), table) from error
+    summaries = [(column, summarize(dataset, column.name)) for column in dataset.columns]
+    tested = dataset.test if dataset.test.rows else dataset.train
+    return Inspection(
+        title=table.title,
+        rows=table.rows,
+        columns=tuple(
+            InspectedColumn(c.name, c.role, c.kind, c.reason, summary.extent, summary.missing)
+            for c, summary in summaries
+        ),
+        split=dataset.split.kind,
+        split_description=dataset.split.description,
+        train_rows=dataset.train.rows,
+        test_rows=dataset.test.rows,
+        baseline_accuracy=baseline(dataset.encoder, dataset.train.answers, tested.answers).accuracy,
+        notes=(*reporter.notes, *dataset.notes),
+        findings=tuple(findings(dataset)),
+    )

@@ -1,0 +1,69 @@
+"""A model's answers for rows of data."""
+
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from perceptui.core.actions.inputs import Data, paths_in, rows_for
+from perceptui.core.data.cells import Coded
+from perceptui.core.data.reading.photo import PHOTO_SUFFIXES, photo_table
+from perceptui.core.data.table import Table
+from perceptui.core.data.writing import write_csv
+from perceptui.core.errors import PerceptuiError
+from perceptui.core.files import refuse_overwrite, refuse_own_input, replacing
+from perceptui.core.formats.sources import load_model, suited_to
+from perceptui.core.model.model import Model, Prediction
+from perceptui.core.model.predictions import prediction_columns, remarks, typed_labels
+
+
+class Predicted(NamedTuple):
+    model: Model
+    table: Table
+    prediction: Prediction
+    notes: tuple[str, ...]
+
+    def write_csv(self, file: BinaryIO) -> None:
+        """The table's own columns, then the answers."""
+        write_csv(self.table, prediction_columns(self.model, self.prediction), file)
+
+    def frame(self) -> pd.DataFrame:
+        """The answers alone, with scores in full."""
+        columns = prediction_columns(self.model, self.prediction, decimals=None)
+        return pd.DataFrame({name: _values(column) for name, column in columns.items()})
+
+
+def predict(
+    model: Model | Path,
+    data: Data,
+    *,
+    header: bool | None = None,
+    at: tuple[int, int] | None = None,
+    out: Path | None = None,
+    force: bool = False,
+) -> Predicted:
+    """Answer for each row of `data`, or for the colour of each photo around the pixel `at`."""
+    paths = paths_in(data)
+    if out:
+        refuse_own_input(out, [model if isinstance(model, Path) else None, *paths])
+        refuse_overwrite(out, force)
+    model = load_model(model) if isinstance(model, Path) else model
+    if paths and all(path.suffix.lower() in PHOTO_SUFFIXES for path in paths):
+        table = photo_table(paths, model.encoder, at)
+        model = suited_to(model, table)
+    elif at:
+        raise PerceptuiError("--at is for photos: PNG, JPEG, BMP, GIF, TIFF or WebP.")
+    else:
+        model, table = rows_for(model, data, header)
+    prediction = model.predict(table.raw(model.encoder.inputs))
+    notes = (*table.notes, *remarks(model, table, prediction))
+    result = Predicted(model, table, prediction, notes)
+    if out:
+        with replacing(out) as file:
+            result.write_csv(file)
+    return result
+
+
+def _values(column: np.ndarray | Coded) -> np.ndarray:
+    return typed_labels(column.texts)[column.codes] if isinstance(column, Coded) else column

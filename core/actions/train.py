@@ -1,0 +1,205 @@
+"""Training a network, from the start or from where a run was interrupted."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from threading import Event
+from typing import Any, NamedTuple
+
+from perceptui.core.actions.reporting import Reporter
+from perceptui.core.data.dataset import Dataset, prepare
+from perceptui.core.data.table import Table
+from perceptui.core.errors import PerceptuiError
+from perceptui.core.files import refuse_overwrite, refuse_own_input
+from perceptui.core.formats.sources import Opened, is_model, load_data
+from perceptui.core.model.config import Config, differences
+from perceptui.core.model.model import Model
+from perceptui.core.net.settings import MAX_COUNT
+from perceptui.core.net.trainer import warm_up
+from perceptui.core.training.recorder import Recorder
+from perceptui.core.training.run import Run
+from perceptui.core.training.scoring import finished_model
+from perceptui.core.training.workspace import RunRecord, Workspace
+from perceptui.core.wording import from_here, listing
+
+_POINTS = 20  # enough of a curve to compare in the workbench, at little cost
+_COMPILING = "Compiling the training kernels for this processor. This happens once."
+
+# Gives an event that stops the training at a clean place, for as long as it trains.
+Interruptible = Callable[[], AbstractContextManager[Event | None]]
+
+
+class Storage(NamedTuple):
+    """Where a run and its model are kept. With none, training writes nothing."""
+
+    workspace: Workspace
+    out: Path | None = None  # for the model, beside its place in the workspace
+    force: bool = False
+
+
+class Interrupted(PerceptuiError):
+    """Training was stopped, and can be resumed."""
+
+
+class Trained(NamedTuple):
+    model: Model
+    run: Run
+    number: int | None  # of the run in the workspace
+    saved: Path | None  # where the model is
+    notes: tuple[str, ...]
+
+    def figures(self) -> dict[str, Any]:
+        """What `train --json` prints."""
+        trainer = self.run.trainer
+        return (
+            self.model.figures()
+            | ({"steps_to_error": trainer.milestones} if trainer.milestones else {})
+            | {"diverged": trainer.diverged, "model": self.saved and str(self.saved)}
+            | {"run": self.number, "notes": self.notes}
+        )
+
+
+def train(
+    opened: Opened,
+    reporter: Reporter,
+    storage: Storage | None = None,
+    *,
+    table: Table | None = None,
+    points: int = _POINTS,
+    interruptible: Interruptible = nullcontext,
+) -> Trained:
+    """Train to the end, on `table` or else on the config's own data, and test the result.
+
+    A run that diverges is returned with its last good weights. Raises `Interrupted`.
+    """
+    _protect(storage, opened.config)
+    run = Run(opened.config, prepare_data(opened.config, reporter, table), points)
+    return _complete(run, None, opened, reporter, storage, interruptible)
+
+
+def resume(
+    opened: Opened,
+    reporter: Reporter,
+    storage: Storage,
+    *,
+    same_settings: bool = False,
+    interruptible: Interruptible = nullcontext,
+) -> Trained:
+    """Finish the last interrupted run with this config or, unless `same_settings`, on its data."""
+    _protect(storage, opened.config)
+    record = _interrupted(storage.workspace, opened.config, same_settings)
+    run = storage.workspace.restore(record.number, prepare_data(record.config, reporter))
+    reporter.note(f"Resuming run {record.number} at {run.fraction:.0%}, with its own settings.")
+    reporter.note(*run.notes)
+    return _complete(run, record.number, opened, reporter, storage, interruptible)
+
+
+def prepare_data(config: Config, reporter: Reporter, table: Table | None = None) -> Dataset:
+    """Prepare the data and note what was chosen, while the training engine loads."""
+    if not (table or config.data.sources):
+        raise PerceptuiError("This network comes with no data. Give a data file beside it.")
+    with ThreadPoolExecutor(1) as background:
+        engine_note = background.submit(warm_up, lambda: reporter.begin(_COMPILING))
+        if table:
+            dataset = prepare(table, config.data, config.seed)
+        else:
+            dataset = load_data(config.data, config.seed, reporter.progress("Reading"))
+        reporter.note(*dataset.notes)
+        reporter.note(engine_note.result())
+    return dataset
+
+
+def _protect(storage: Storage | None, config: Config) -> None:
+    """`out` may replace an earlier model. Anything else is more likely a slip."""
+    if storage and (out := storage.out):
+        refuse_own_input(out, [*config.data.sources, *config.data.corrections, config.data.test])
+        refuse_overwrite(out, storage.force or is_model(out))
+
+
+def _interrupted(workspace: Workspace, config: Config, same_settings: bool) -> RunRecord:
+    records = [
+        record
+        for record in workspace.records()
+        if not record.finished
+        and record.config.data.sources == config.data.sources
+        and not workspace.in_use(record.number)
+    ]
+    if not records:
+        raise PerceptuiError(
+            f"There is no interrupted run on this data in {from_here(workspace.root)}. "
+            "Leave out --resume to start a new one."
+        )
+    record = next((it for it in records if it.config == config), records[0])
+    if same_settings and (others := differences(record.config, config)):
+        raise PerceptuiError(
+            f"The interrupted run {record.number} differs in {listing(list(others))}. Give "
+            "--resume with no settings to finish it, or leave out --resume to start a new one."
+        )
+    return record
+
+
+def _complete(
+    run: Run,
+    number: int | None,
+    opened: Opened,
+    reporter: Reporter,
+    storage: Storage | None,
+    interruptible: Interruptible,
+) -> Trained:
+    recorder = storage and Recorder(storage.workspace, opened.name, reporter.note, number)
+    report_every = (opened.experiment and opened.experiment.training_report_interval) or MAX_COUNT
+    with interruptible() as stop:
+        _advance(run, report_every, reporter, recorder, stop)
+    if not run.finished:
+        if recorder:
+            recorder.save(run)
+        raise Interrupted(f"Stopped at {run.fraction:.0%}. Add --resume to go on from here.")
+
+    model = finished_model(run.config, run.dataset, run.trainer)
+    number = saved = None
+    if storage and recorder:
+        recorder.save(run, model)
+        number = recorder.number if recorder.model_path else None
+        saved = _save(model, run, opened, storage, reporter) or recorder.model_path
+    if not run.trainer.diverged:  # each front end has its own way to say that
+        reporter.note(run.diagnosis())
+    return Trained(model, run, number, saved, reporter.notes)
+
+
+def _advance(
+    run: Run, report_every: int, reporter: Reporter, recorder: Recorder | None, stop: Event | None
+) -> None:
+    show = reporter.progress("Training")
+
+    def on_progress(fraction: float) -> None:
+        show(fraction)
+        if recorder:
+            recorder.checkpoint(run)
+
+    while not run.finished and not (stop and stop.is_set()):
+        next_report = (run.trainer.step // report_every + 1) * report_every
+        run.finish(on_progress, stop, until=next_report)
+        if run.trainer.step == next_report:
+            scores = run.scores()
+            reporter.begin(
+                f"iteration {next_report}\tmin {scores.min_abs_error:.6f}"
+                f"\tmax {scores.max_abs_error:.6f}\tmean {scores.mean_abs_error:.6f}"
+            )
+
+
+def _save(
+    model: Model, run: Run, opened: Opened, storage: Storage, reporter: Reporter
+) -> Path | None:
+    """Write the files that the user named, and give the model's."""
+    out = storage.out
+    if out and run.trainer.diverged and out.is_file() and not storage.force:
+        reporter.note(f"Left the earlier {out} as it was.")
+        out = None
+    if out:
+        model.save(out)
+    if opened.experiment and (state := opened.experiment.final_network_state_path):
+        from perceptui.core.formats.evolve import save_state
+
+        save_state(model, Path(state))
+    return out

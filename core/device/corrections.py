@@ -1,0 +1,20 @@
+"""Readings that the user has given their right label, as files to train on."""
+
+from pathlib import Path
+
+import numpy as np
+
+from perceptui.core.device.answers import named_values
+from perceptui.core.device.capture import checked_label, labelled_csv, numbered_path
+from perceptui.core.files import write_atomic
+from perceptui.core.model.model import Model
+
+
+def save_correction(model: Model, raw: np.ndarray, label: str, folder: Path) -> Path:
+    """Write rows and their right label under the model's own column names."""
+    label, encoder = checked_label(label), model.encoder
+    header = [column.name for column in (*encoder.inputs, encoder.targets[0])]
+    rows = (list(named_values(model, row).values()) for row in raw)
+    path = numbered_path(folder, label)
+    write_atomic(path, labelled_csv(rows, label, header))
+    return path
