@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
+from enum import StrEnum
 from math import prod
 from pathlib import Path
 from statistics import fmean, pstdev
@@ -16,13 +17,21 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from perceptui.core.boards import DEFAULT_PRECISION, find_board
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import read_json, write_atomic
+from perceptui.core.firmware.estimate import estimate_shape
+from perceptui.core.firmware.quantize import quantize
+from perceptui.core.firmware.shape import Shape
 from perceptui.core.model.config import Config, with_settings
+from perceptui.core.model.familiarity import fit_familiarity
 from perceptui.core.model.options import OPTIONS, format_setting, full_key, parse_setting
+from perceptui.core.net.engine_choice import choose_engine
+from perceptui.core.net.settings import Architecture
 from perceptui.core.training.plan import candidate_plans, resolved_config
 from perceptui.core.training.run import Run
+from perceptui.core.training.scoring import class_indices, finished_model
 
 Space = Mapping[str, Sequence[Any]]  # the values to try for each setting
 
@@ -41,6 +50,14 @@ SIZES: Space = {
 _SECONDS_BETWEEN_SAVES = 1.0
 
 
+class Fit(StrEnum):
+    """Whether `export` will take a candidate's model for the config's board."""
+
+    YES = "fits"
+    AS_INT16 = "fits as int16"  # but not as float, which export takes if int16 changes answers
+    NO = "too big"
+
+
 class Trial(msgspec.Struct, frozen=True):
     score: float  # accuracy, or R² for a regression
     loss: float
@@ -54,8 +71,12 @@ class Candidate(NamedTuple):
     config: Config  # the user's config with these settings
     widths: tuple[int, ...]
     flash: int  # bytes, on the config's board
-    fits: bool
+    fit: Fit
     trials: tuple[Trial, ...] = ()
+
+    @property
+    def fits(self) -> bool:
+        return self.fit is Fit.YES
 
     @property
     def score(self) -> float:
@@ -95,8 +116,10 @@ def parse_space(texts: Sequence[str]) -> Space:
 
 
 class Sweep:
-    """The whole grid, or `count` combinations drawn from it.
+    """Trains a network for each combination of settings and each seed, and ranks them.
 
+    The combinations are the whole grid, or `count` drawn from it. Each trial trains on part of the
+    training rows and is scored on the rest of them, so the test rows stay unseen.
     With a `folder`, finished trials are kept there, so the same sweep goes on where it stopped.
     """
 
@@ -110,6 +133,10 @@ class Sweep:
         count: int | None = None,
         folder: Path | None = None,
     ) -> None:
+        self._dataset = dataset
+        self._familiarity = fit_familiarity(
+            dataset.encoder, dataset.train.raw, class_indices(dataset.train)
+        )
         self.validation = dataset.validation(config.seed)
         self._seeds = [(config.seed + offset) % 2**32 for offset in range(min(seeds, MAX_TRIALS))]
         config = replace(config, changes=())
@@ -120,7 +147,7 @@ class Sweep:
         rows = [
             part.source_rows.tobytes() for part in (self.validation.train, self.validation.test)
         ]
-        name = _digest(dataset.table.fingerprint, dataset.encoder, rows)
+        name = _digest(dataset.table.fingerprint, dataset.encoder, rows, choose_engine().name)
         self._path = folder / f"{name}.json" if folder else None
         self._trials: dict[str, Trial] = {}
         if self._path:
@@ -135,9 +162,22 @@ class Sweep:
     def done(self) -> int:
         return sum(key in self._trials for keys in self._keys for key in keys)
 
-    def run(self, stop: threading.Event | None = None) -> Iterator[float]:
-        """Train what is left, giving the fraction done after each trial."""
+    def run(
+        self, stop: threading.Event | None = None, smallest: float | None = None
+    ) -> Iterator[float]:
+        """Train what is left, giving the fraction done after each trial.
+
+        With `smallest`, go on until it is certain which network `smallest(points)` should give.
+        """
         stop = stop or threading.Event()
+        yield from self._run_trials(stop)
+        while smallest is not None and not stop.is_set():
+            first = next((it for it in self._within(smallest) if it.fit is not Fit.NO), None)
+            if first is None or first.fits:
+                break
+            self._confirm_fit(first, stop)
+
+    def _run_trials(self, stop: threading.Event) -> Iterator[float]:
         todo = {
             keys[turn]: replace(candidate.config, seed=seed)
             for turn, seed in enumerate(self._seeds)
@@ -183,22 +223,51 @@ class Sweep:
 
     def smallest(self, points: float) -> Candidate | None:
         """The least flash that fits the board and loses at most `points` against the best."""
+        return next((candidate for candidate in self._within(points) if candidate.fits), None)
+
+    def _within(self, points: float) -> list[Candidate]:
+        """The candidates that lose at most `points` against the best, smallest first."""
         ranking = [candidate for candidate in self.ranking() if not candidate.diverged]
-        enough = [
-            candidate
-            for candidate in ranking
-            if candidate.fits and candidate.score >= ranking[0].score - points / 100 - 1e-12
-        ]
-        return min(enough, key=lambda candidate: candidate.flash, default=None)
+        enough = [it for it in ranking if it.score >= ranking[0].score - points / 100 - 1e-12]
+        return sorted(enough, key=lambda candidate: candidate.flash)
+
+    def _confirm_fit(self, candidate: Candidate, stop: threading.Event) -> None:
+        """Only its trained weights show which precision export will take."""
+        run = Run(candidate.config, self._dataset, points=0).finish(stop=stop)
+        if run.finished:
+            on_board = quantize(finished_model(run.config, run.dataset, run.trainer))
+            size = estimate_shape(on_board.shape, find_board(candidate.config.board))
+            known = {"flash": size.flash, "fit": Fit.YES if size.fits else Fit.NO}
+            self._candidates = [
+                it._replace(**known) if it.settings == candidate.settings else it  # type: ignore[arg-type]
+                for it in self._candidates
+            ]
+
+    def _size(self, config: Config, network: Architecture) -> tuple[int, Fit]:
+        board, familiarity = find_board(config.board), self._familiarity
+        shape = Shape(
+            self._dataset.encoder,
+            network.widths,
+            network.activation,
+            network.output,
+            config.precision or DEFAULT_PRECISION,
+            len(familiarity.boxes) or 1,
+            len(familiarity.watched),
+        )
+        size = estimate_shape(shape, board)
+        if not size.fits:
+            return size.flash, Fit.NO
+        certain = config.precision or estimate_shape(shape._replace(precision="float"), board).fits
+        return size.flash, Fit.YES if certain else Fit.AS_INT16
 
     def _add_candidate(self, base: Config, settings: dict[str, Any]) -> None:
-        from perceptui.core.firmware.estimate import estimate
-
         config = with_settings(base, settings)
-        plans = candidate_plans(config, self.validation)
-        resolved, network = resolved_config(config, plans), plans[0].network
-        size = estimate(self.validation.encoder, network, config.precision, config.board)
-        self._candidates.append(Candidate(settings, config, network.widths, size.flash, size.fits))
+        # The default layers depend on the number of rows, and it is the whole set that is exported.
+        network = candidate_plans(config, self._dataset)[0].network
+        self._candidates.append(
+            Candidate(settings, config, network.widths, *self._size(config, network))
+        )
+        resolved = resolved_config(config, candidate_plans(config, self.validation))
         # Each trial is known by all that decides it, so that sweeps can share results.
         self._keys.append(
             [_digest(resolved.network, resolved.training, seed) for seed in self._seeds]

@@ -71,7 +71,7 @@ def sweep(
     if search.done:
         note(f"{search.done:,} of {search.total:,} runs were done before.")
     with progress("Sweeping") as report, stop_on_signals() as stop:
-        for fraction in search.run(stop):
+        for fraction in search.run(stop, smallest):
             report(fraction)
 
     ranking, rows = search.ranking(), search.validation.test.rows
@@ -102,7 +102,7 @@ def sweep(
 
 
 def _described(candidate: "Candidate") -> dict[str, Any]:
-    names = ("settings", "widths", "score", "spread", "flash", "fits", "diverged")
+    names = ("settings", "widths", "score", "spread", "flash", "fit", "fits", "diverged")
     return {name: getattr(candidate, name) for name in names} | {"seeds": len(candidate.trials)}
 
 
@@ -110,9 +110,8 @@ def _show_ranking(ranking: list["Candidate"], classifies: bool, board: str) -> N
     style = ".2%" if classifies else ".4f"
     rows = [["accuracy" if classifies else "R2", "spread", "flash", board, "settings"]]
     for it in ranking:
-        fits = "fits" if it.fits else "too big"
         scores = (
             ["diverged", ""] if it.diverged else [f"{it.score:{style}}", f"{it.spread:{style}}"]
         )
-        rows.append([*scores, f"{it.flash:,}", fits, it.label])
+        rows.append([*scores, f"{it.flash:,}", it.fit, it.label])
     show_table(rows)

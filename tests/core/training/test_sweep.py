@@ -2,11 +2,14 @@ import json
 import threading
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from perceptui.core.data.dataset import load_dataset
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.formats.sources import open_sources
+from perceptui.core.training.run import Run
 from perceptui.core.training.sweep import Sweep, parse_space
 
 SPACE = parse_space(["hidden=none/8/8,8", "learning-rate=0.003,0.03"])
@@ -71,3 +74,36 @@ def test_a_combination_that_diverged_is_never_the_best(cli):
     assert [it["diverged"] for it in report["results"]] == [False, True]
     result = cli(*wild, "--vary", "learning-rate=1e6")
     assert result.code == 1 and "diverged" in result.out and "Best" not in result.out
+
+
+def test_a_network_that_only_memorizes_is_not_ranked_first():
+    """On its training rows it would score 100%."""
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(400, 12)).round(3)).add_prefix("x")
+    frame["label"] = np.where(frame.x0 + 0.7 * random.normal(size=400) > 0, "p", "q")
+    frame.to_csv("noisy.csv", index=False)
+    config = open_sources(["noisy.csv"]).config
+    dataset = load_dataset(config.data, 0)
+    space = parse_space(["hidden=none/64", "weight-decay=0"])
+    sweep = finished(Sweep(config, dataset, space, seeds=3))
+    line, memorizer = sweep.ranking()
+    assert (line.widths, memorizer.widths) == ((12, 1), (12, 64, 1))
+    run = Run(memorizer.config, sweep.validation, points=0).finish()
+    assert run.scores(sweep.validation.train).accuracy == 1
+    assert memorizer.trials[0].score == run.scores(sweep.validation.test).accuracy < 1
+
+
+@pytest.mark.parametrize(("far", "exported"), [(1, True), (1e5, False)])
+def test_what_a_sweep_says_fits_is_what_export_takes(cli, far, exported):
+    """A wide range leaves int16 too coarse for the rows, and as float it is too big."""
+    x = np.random.default_rng(0).uniform(0, 1, 400)
+    x[::8] *= far
+    pd.DataFrame({"x": x, "y": np.where(x < 0.5, "p", "q")}).to_csv("d.csv", index=False)
+    data = ["d.csv", "--set", "data.scaling=robust"]
+    sweep = ["sweep", *data, "--vary", "hidden=80,80", "--seeds", "1", "--json"]
+    [unsure] = json.loads(cli(*sweep).out)["results"]
+    assert (unsure["fit"], unsure["fits"]) == ("fits as int16", False)
+    [sure] = json.loads(cli(*sweep, "--smallest", "1").out)["results"]
+    cli("train", *data, "--hidden", "80,80", "--out", "m.json")
+    assert sure["fits"] == (cli("export", "m.json", "--out", "m").code == 0) == exported
+    assert cli("export", "m.json", "--out", "narrow", "--precision", "int16").code == 0
