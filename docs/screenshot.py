@@ -61,7 +61,7 @@ def shapes(text: str, left: int, top: int, colour: str, bold: bool) -> Iterator[
 def svg(app: App) -> str:
     """The screen, cell for cell."""
     paper, papers, inks = app.ansi_theme.background_color.hex, [], []
-    for row, strip in enumerate(app.screen._compositor.render_strips()):
+    for row, strip in enumerate(app.screen_lines()):
         left, top = MARGIN, MARGIN + row * HEIGHT
         for segment in strip.simplify():
             style, width = segment.style, segment.cell_length * WIDTH
@@ -101,8 +101,8 @@ async def take(workspace: Path) -> str:
         for keys in (["3", "t"], [*"-----", "r"]):
             await pilot.press(*keys)
             await pilot.pause(0.5)
-            app.session.hurry()
-            while app.is_running and (app.session.loading or app.session.training):
+            app.session.training.hurry()
+            while app.is_running and (app.session.data.loading or app.session.training.running):
                 await pilot.pause(0.1)
         await pilot.pause(1)
         return svg(app)

@@ -1,34 +1,28 @@
 """The workbench: four tabs, the keys that work everywhere, and starting and stopping."""
 
-import asyncio
 import gc
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
 
-from rich.console import RenderableType
 from textual import events
-from textual._compositor import ChopsUpdate, LayoutUpdate
-from textual.app import App, ComposeResult
+from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.filter import LineFilter
-from textual.screen import Screen
 from textual.widgets import Input
 
 from perceptui.core.errors import PerceptuiError
 from perceptui.tui import themes
 from perceptui.tui.help import Palette, help_page
 from perceptui.tui.recovery import offer_recovery
+from perceptui.tui.state.events import NOTHING, Changed, Events
 from perceptui.tui.state.pace import FrameGate
-from perceptui.tui.state.session import Changed, Session
+from perceptui.tui.state.session import Session
+from perceptui.tui.state.workers import Worker
 from perceptui.tui.tabs.base import Tab
-from perceptui.tui.terminal.ascii import AsciiFilter, terminal_needs_ascii
-from perceptui.tui.terminal.painter import Painter
+from perceptui.tui.terminal.app import TerminalApp
 from perceptui.tui.terminal.signals import guard_terminal
-from perceptui.tui.terminal.typeahead import Typeahead
 from perceptui.tui.text import paragraphs, safe
 from perceptui.tui.widgets.dialogs import Confirm
 from perceptui.tui.widgets.footer import KeyBar
@@ -37,11 +31,17 @@ from perceptui.tui.widgets.header import Header, TabName
 TABS = ("data", "network", "train", "device")
 FIRST_EXAMPLE = "traffic-light"
 _SECONDS_TO_READ = 12
-# Between two stretches of compiled code, training waits this long for a screen that is drawing.
+# Python's thread switch interval: how long training waits for the GIL while the screen draws.
 _SECONDS_PER_TURN = 0.0001
 
 
-class Workbench(App[None]):
+class Workbench(TerminalApp):
+    """The app: a header, the current tab and a line of keys, over one `Session`.
+
+    It passes the session's changes on to the tabs, and shows any `PerceptuiError` that a key
+    raises as a message. The first frame holds one empty tab; the rest is loaded after it.
+    """
+
     HELP = (
         "Everywhere. The tab key goes to the next part. A * after a tab's name means that a "
         "change has put it out of date."
@@ -83,23 +83,18 @@ class Workbench(App[None]):
         port: str | None = None,
         workspace: Path | None = None,
     ) -> None:
-        super().__init__()
-        self.ascii_only = terminal_needs_ascii() if ascii_only is None else ascii_only
+        super().__init__(ascii_only)
         self.port = port
-        self.session = Session(workspace, self._post, self._report, self._tell)
+        self.session = Session(workspace, Events(self._post, self._report, self._tell))
         self.tabs: dict[str, Tab] = {}
         self.current = "device" if port else "data"
-        self.typeahead = Typeahead(self, super().on_event)
         self.animation_level = "none"
         self._sources = sources
         self._gate = FrameGate()
-        self._event_loop: asyncio.AbstractEventLoop | None = None
         self._header = Header()
-        self._painter = Painter(None if self.no_color else self.console.color_system)
-        self._own_filters = [AsciiFilter()] if self.ascii_only else []
-        self._dress()
+        self._set_up_themes()
 
-    def _dress(self) -> None:
+    def _set_up_themes(self) -> None:
         self.ansi_theme_dark, self.ansi_theme_light = themes.DARK_ANSI, themes.LIGHT_ANSI
         for theme in themes.THEMES:
             self.register_theme(theme)
@@ -119,28 +114,27 @@ class Workbench(App[None]):
         return tab
 
     def on_mount(self) -> None:
-        self._event_loop = asyncio.get_running_loop()
-        self.session.listeners.append(self._session_changed)
+        self.session.events.listeners.append(self._session_changed)
         self.tabs[self.current].enter()
-        self._session_changed(Changed(0))
+        self._session_changed(NOTHING)
         self.call_after_refresh(self.run_worker, self._after_first_frame)
 
     async def _after_first_frame(self) -> None:
-        """Keys that are pressed meanwhile wait their turn."""
+        """Mount the other tabs and open the data. Keys that are pressed meanwhile are queued."""
         others = [self._make_tab(name) for name in TABS if name != self.current]
         await self.screen.mount_all(others, after=self._header)
         self.session.open(self._sources or [FIRST_EXAMPLE])
         self.session.warm_up()
-        offer_recovery(self)
+        offer_recovery(self, self.session, lambda: self.show_tab("train"))
         await self.typeahead.run()
 
     def on_unmount(self) -> None:
         self.session.close(keep_draft=self.return_code != 0)
 
     def _session_changed(self, changed: Changed) -> None:
-        if changed == Changed.RUN and (self._painter.over_budget or not self._gate.admits()):
-            return  # a later frame will show it, and the last one is never just RUN
-        self._painter.metered = changed == Changed.RUN
+        if changed == Changed.RUN and (self.painter.over_budget or not self._gate.admits()):
+            return  # skip a frame; the end of a run also changes STATUS, so it is always shown
+        self.painter.metered = changed == Changed.RUN
         for tab in self.tabs.values():
             tab.note_change(changed)
         self.update_header()
@@ -157,29 +151,29 @@ class Workbench(App[None]):
             self.tabs[self.current].leave()
             self.current = name
             if name == "device":
-                self.session.hurry()
+                self.session.training.hurry()
             self.tabs[name].enter()
-            self._session_changed(Changed(0))
+            self._session_changed(NOTHING)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("train", "pause"):
             # Whoever has redesigned the network in another tab wants to see the new one learn.
-            redesigned = self.session.run_stale and self.current != "train"
-            return (self.session.training and not redesigned) == (action == "pause")
-        return action != "undo" or self.session.can_undo
+            redesigned = self.session.training.run_stale and self.current != "train"
+            return (self.session.training.running and not redesigned) == (action == "pause")
+        return action != "undo" or self.session.design.can_undo
 
     def action_show_tab(self, name: str) -> None:
         self.show_tab(name)
 
     def action_train(self) -> None:
-        self.session.train()
+        self.session.training.train()
         if self.current == "device":
-            self.session.hurry()
+            self.session.training.hurry()
         else:
             self.show_tab("train")
 
     def action_pause(self) -> None:
-        self.session.pause()
+        self.session.training.pause()
 
     def action_open(self) -> None:
         from perceptui.tui.widgets.picker import FilePicker
@@ -188,7 +182,7 @@ class Workbench(App[None]):
         self.push_screen(FilePicker(self.session))
 
     def action_undo(self) -> None:
-        self.session.undo()
+        self.session.design.undo()
 
     def action_help(self) -> None:
         self.push_screen(help_page(self.screen))
@@ -208,7 +202,7 @@ class Workbench(App[None]):
 
     async def action_quit(self) -> None:
         try:
-            path = self.session.set_edits_aside()
+            path = self.session.drafts.save_unsaved()
         except PerceptuiError as error:
             self.push_screen(Confirm(f"{error} Quit, and lose your unsaved settings?", self.exit))
         else:
@@ -221,7 +215,7 @@ class Workbench(App[None]):
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             if self.screen.focused is None and len(self.screen_stack) == 1:
                 self.tabs[self.current].focus_first()  # the focused part has been hidden
-            self._painter.metered = False
+            self.painter.metered = False
             self._gate.note_key()
             self.typeahead.waiting.put_nowait(event)
         else:
@@ -247,26 +241,13 @@ class Workbench(App[None]):
         self.notify(news, timeout=_SECONDS_TO_READ)
 
     def _post(self, callback: Callable[[], object]) -> None:
-        """Run `callback` on the UI's thread. The caller never waits, since a link can stall."""
-
         def guarded() -> None:
             try:
-                if self.is_running and not self._exit:
-                    callback()
+                callback()
             except PerceptuiError as error:
                 self._report(str(error))
 
-        if self._event_loop:
-            with suppress(RuntimeError):  # the loop has closed
-                self._event_loop.call_soon_threadsafe(self.call_later, guarded)
-
-    def get_line_filters(self) -> Sequence[LineFilter]:
-        return [*super().get_line_filters(), *self._own_filters]
-
-    def _display(self, screen: Screen, renderable: RenderableType | None) -> None:
-        if isinstance(renderable, LayoutUpdate | ChopsUpdate) and not self._batch_count:
-            renderable = self._painter.paint(renderable)  # type: ignore[assignment]
-        super()._display(screen, renderable)
+        self.call_soon(guarded)
 
 
 def launch(
@@ -280,14 +261,14 @@ def launch(
     app = Workbench(sources, ascii_only=ascii_only, port=port, workspace=workspace)
 
     def prepare_for_quick_keys() -> None:
-        """Or a key would wait for the first plot's import, and later for each full collection."""
-        app.session.background(lambda: import_module("plotext"), lambda _: gc.freeze())
+        """Import the plotting library, and keep all that is loaded out of garbage collections."""
+        Worker(app.session.events).submit(lambda _: import_module("plotext"), lambda _: gc.freeze())
 
-    app.session.when_loaded(prepare_for_quick_keys)
+    app.session.data.when_loaded(prepare_for_quick_keys)
     sys.setswitchinterval(_SECONDS_PER_TURN)
     guard_terminal(
         save=lambda: app.session.close(keep_draft=True),
-        leave=lambda status: app.session.post(lambda: app.exit(return_code=status)),
+        leave=lambda status: app.call_soon(lambda: app.exit(return_code=status)),
     )
     app.run()
     sys.exit(app.return_code)

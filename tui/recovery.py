@@ -1,18 +1,17 @@
 """The offer to pick up where a workbench that was cut off left off."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from textual.app import App
 from textual.binding import Binding
 
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.training.workspace import Draft, Workspace
+from perceptui.tui.state.session import Session
 from perceptui.tui.widgets.dialogs import Confirm
-
-if TYPE_CHECKING:
-    from perceptui.tui.app import Workbench
 
 
 class Offer(Confirm):
@@ -22,14 +21,15 @@ class Offer(Confirm):
         Binding("escape", "close", "later"),
     ]
 
-    def __init__(self, workbench: "Workbench", path: Path, draft: Draft) -> None:
-        session = workbench.session
+    def __init__(
+        self, session: Session, path: Path, draft: Draft, show_run: Callable[[], object]
+    ) -> None:
         self._forget = lambda: session.workspace.discard_draft(path)
 
         def restore() -> None:
             session.restore(draft, then=self._forget)
             if draft.run is not None:
-                workbench.show_tab("train")
+                show_run()
 
         super().__init__(
             _question(session.workspace, draft), restore, "Pick up where you left off?"
@@ -39,10 +39,10 @@ class Offer(Confirm):
         self.finish(self._forget)
 
 
-def offer_recovery(workbench: "Workbench") -> None:
-    drafts = workbench.session.workspace.abandoned_drafts()
+def offer_recovery(app: App, session: Session, show_run: Callable[[], object]) -> None:
+    drafts = session.workspace.abandoned_drafts()
     if newest := next(iter(drafts.items()), None):
-        workbench.push_screen(Offer(workbench, *newest))
+        app.push_screen(Offer(session, *newest, show_run))
 
 
 def _question(workspace: Workspace, draft: Draft) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -43,7 +44,7 @@ class Network:
                 raise PerceptuiError(f"Layer {number} holds a value that is not a finite number.")
             width = len(biases)
 
-    @property
+    @cached_property
     def widths(self) -> tuple[int, ...]:
         """Inputs, each hidden layer, outputs."""
         return (self.weights[0].shape[1], *(len(biases) for biases in self.biases))
@@ -53,9 +54,9 @@ class Network:
         """The activation of each layer."""
         return (*[self.activation] * (len(self.weights) - 1), self.output)
 
-    @property
-    def layers(self) -> list[Layer]:
-        return list(map(Layer, self.weights, self.biases, self.activations))
+    @cached_property
+    def layers(self) -> tuple[Layer, ...]:
+        return tuple(map(Layer, self.weights, self.biases, self.activations))
 
     @property
     def parameters(self) -> list[np.ndarray]:
@@ -80,8 +81,7 @@ class Network:
 
     def forward(self, inputs: Inputs) -> np.ndarray:
         """The outputs [row, unit]."""
-        widths = self.widths
-        outputs = np.empty((inputs.rows, widths[-1]), np.float32)
-        for rows in row_blocks(inputs.rows, widths):
+        outputs = np.empty((inputs.rows, self.widths[-1]), np.float32)
+        for rows in row_blocks(inputs.rows, self.widths):
             outputs[rows] = self.layer_values(inputs.take(rows))[-1]
         return outputs

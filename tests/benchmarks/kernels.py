@@ -179,7 +179,8 @@ def beside_both(work, example, batch_size, factor):
 
 
 def run():
-    warm_up()
+    if fallback := warm_up():
+        raise RuntimeError(f"There are no kernels to time. {fallback}")
     with tempfile.TemporaryDirectory() as folder:
         program, source = Path(folder) / "fann", Path(__file__).with_name("fann.c")
         subprocess.run(["cc", "-O2", source, "-o", program, "-lfloatfann", "-lm"], check=True)

@@ -23,12 +23,12 @@ class User:
             character = " " if key == "space" else key if len(key) == 1 else None
             name = _character_to_key(key) if len(key) == 1 else key
             self.app.post_message(Key(name, character or key_to_character(key)))
-        await self.settle()
+        await self.idle()
 
     async def type(self, text):
         await self.press(*text)
 
-    async def settle(self):
+    async def idle(self):
         """Wait until every key so far has been acted on, and its result laid out."""
         await self._after(self.app.call_later)
         await self._while_running(self.app.typeahead.waiting.join())
@@ -49,7 +49,7 @@ class User:
 
     def text(self):
         """What the screen shows."""
-        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+        return "\n".join(strip.text for strip in self.app.screen_lines())
 
     async def until(self, condition, what="the condition"):
         deadline = time.monotonic() + PATIENCE
@@ -57,19 +57,21 @@ class User:
             assert self.app.return_code is None, "The workbench has stopped."
             assert time.monotonic() < deadline, f"Gave up waiting for {what}:\n{self.text()}"
             await asyncio.sleep(0.02)
-        await self.settle()
+        await self.idle()
 
     async def sees(self, text):
         await self.until(lambda: text in self.text(), repr(text))
 
     async def loaded(self):
-        await self.until(lambda: self.session.loading is None, "the data")
+        await self.until(lambda: self.session.data.loading is None, "the data")
 
     async def train(self):
         """Train at full speed, to the end."""
         await self.press("t")
-        self.session.hurry()
-        await self.until(lambda: self.session.model and not self.session.training, "a model")
+        self.session.training.hurry()
+        await self.until(
+            lambda: self.session.training.model and not self.session.training.running, "a model"
+        )
 
 
 @pytest.fixture

@@ -22,8 +22,8 @@ async def test_a_newcomer_goes_through_all_four_tabs_by_keys(bench):
         await ui.sees("held-back accuracy")
         await ui.press("4")
         await ui.sees("virtual")
-        await ui.until(lambda: ui.session.run.finished)
-        assert ui.session.model.metrics.scores.accuracy >= 0.97
+        await ui.until(lambda: ui.session.training.run.finished)
+        assert ui.session.training.model.metrics.scores.accuracy >= 0.97
         await ui.sees("current model")
         await ui.press("q")
     assert ui.app.return_code == 0
@@ -42,45 +42,45 @@ async def test_bad_input_gets_a_message_and_the_workbench_stays_open(bench, name
     if content is not None:
         Path(name).write_text(content)
     async with bench(name, size=(120, 24)) as ui:
-        assert message in ui.session.problem
+        assert message in ui.session.design.problem
         await ui.sees(message)
         await ui.press("2", "4", "3", "t")
         await ui.sees("Press o to open data")
         ui.session.open(["xor"])
         await ui.loaded()
-        assert ui.session.problem is None and ui.session.dataset.train.rows == 4
+        assert ui.session.design.problem is None and ui.session.data.dataset.train.rows == 4
 
 
 async def test_a_file_that_cannot_be_opened_costs_nothing_that_was_open(bench):
     async with bench("xor") as ui:
         await ui.train()
-        model = ui.session.model
+        model = ui.session.training.model
         ui.session.open(["[/]nothing.csv"])
         await ui.sees("[/]nothing.csv")
-        assert ui.session.name == "xor" and ui.session.model is model
+        assert ui.session.data.name == "xor" and ui.session.training.model is model
 
 
 async def test_a_data_edit_that_cannot_work_is_taken_back(bench):
     async with bench("xor") as ui:
-        before = ui.session.config
-        ui.session.change({"data.targets": ["nope"]})
+        before = ui.session.design.config
+        ui.session.design.change({"data.targets": ["nope"]})
         await ui.sees("nope")
-        assert ui.session.config == before and not ui.session.can_undo
+        assert ui.session.design.config == before and not ui.session.design.can_undo
 
 
 async def test_a_change_upstream_marks_the_run_stale_until_it_is_undone(bench):
     async with bench("xor") as ui:
         await ui.train()
-        ui.session.change({"board": "mega"})
+        ui.session.design.change({"board": "mega"})
         await ui.sees("Mega: fits")
         assert "Train*" not in ui.text()
-        ui.session.change({"data.scaling": "z-score"})
+        ui.session.design.change({"data.scaling": "z-score"})
         await ui.loaded()
         await ui.sees("3 Train* 4 Device*")
         await ui.sees("Press r for a new run")
         await ui.press("u")
         await ui.loaded()
-        assert "*" not in ui.text().splitlines()[0] and not ui.session.model_stale
+        assert "*" not in ui.text().splitlines()[0] and not ui.session.training.model_stale
 
 
 async def test_t_trains_a_network_that_was_redesigned_in_mid_run(bench):
@@ -89,18 +89,18 @@ async def test_t_trains_a_network_that_was_redesigned_in_mid_run(bench):
         await ui.sees("Run 1 · training")
         await ui.press("2", "a", "t")
         await ui.sees("Run 2 · training")
-        assert ui.session.run.network.widths == (2, 4, 4, 1)
+        assert ui.session.training.run.network.widths == (2, 4, 4, 1)
 
 
 async def test_edits_outlive_opening_other_data_and_quitting(bench):
     async with bench("xor") as ui:
         await ui.press("2", "a")
-        edited = ui.session.config
+        edited = ui.session.design.config
         await ui.press("o", *"nand", "enter")
         await ui.sees("Your edits are kept as xor.toml")
         await ui.press("o", "enter")
-        await ui.until(lambda: ui.session.name == "xor")
-        assert ui.session.config == edited
+        await ui.until(lambda: ui.session.data.name == "xor")
+        assert ui.session.design.config == edited
         await ui.press("a", "q")
     async with bench() as ui:
         await ui.press("o", "enter")
@@ -126,9 +126,9 @@ async def test_edits_that_cannot_be_set_aside_are_not_dropped_unasked(bench):
         await ui.sees("Are you sure?")
         await ui.press("n", "o", *"nand", "enter")
         await ui.sees("Cannot write")
-        assert ui.session.widths == (2, 4, 4, 1)
+        assert ui.session.design.widths == (2, 4, 4, 1)
         await ui.press("o", *"nand", "enter")
-        await ui.until(lambda: ui.session.name == "nand")
+        await ui.until(lambda: ui.session.data.name == "nand")
 
 
 async def test_help_footer_and_palette_follow_what_works_now(bench):
@@ -140,8 +140,8 @@ async def test_help_footer_and_palette_follow_what_works_now(bench):
         await ui.press("?")
         assert "Take a single step" in ui.text() and "Export the error" not in ui.text()
         await ui.press("escape", "ctrl+p", *"single step", "enter")
-        await ui.until(lambda: ui.session.model)
-        assert ui.session.run.now.step == 1 and "Run 1 · paused" in ui.text()
+        await ui.until(lambda: ui.session.training.model)
+        assert ui.session.training.run.now.step == 1 and "Run 1 · paused" in ui.text()
         assert "r restart" in ui.text().splitlines()[-1]
 
 
@@ -173,7 +173,7 @@ async def test_two_workbenches_in_one_folder_keep_apart(bench):
         async with bench("and") as second:
             assert "Pick up" not in second.text()
             await second.train()
-            assert second.session.run.number == 2
+            assert second.session.training.run.number == 2
     assert [record.name for record in Workspace().records()] == ["and", "xor"]
 
 
@@ -182,7 +182,7 @@ async def test_a_workspace_that_cannot_be_written_gives_a_message_and_still_trai
     async with bench("xor", workspace=Path("in-the-way")) as ui:
         await ui.train()
         await ui.sees("Cannot write")
-        assert ui.session.model.metrics.scores.wrong == 0
+        assert ui.session.training.model.metrics.scores.wrong == 0
     assert Path("in-the-way").read_text() == "mine"
 
 
@@ -195,12 +195,12 @@ async def test_a_full_disk_gives_a_message_and_harms_no_earlier_file(bench, monk
 
     async with bench("xor") as ui:
         await ui.press("3", "s")
-        await ui.until(lambda: ui.session.model)
+        await ui.until(lambda: ui.session.training.model)
         before = kept()
         monkeypatch.setattr(os, "fsync", full)
         await ui.press("s")
         await ui.sees("no space left")
-        await ui.until(lambda: ui.session.run.now.step == 2)
+        await ui.until(lambda: ui.session.training.run.now.step == 2)
         assert kept() == before
 
 
@@ -208,3 +208,9 @@ def test_the_first_frame_waits_for_no_heavy_library():
     script = "import sys, perceptui.tui.app; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"pandas", "numba", "llvmlite", "plotext"} & set(loaded)
+
+
+async def test_the_engines_note_is_shown(bench, monkeypatch):
+    monkeypatch.setattr("perceptui.tui.state.session.warm_up", lambda _: "Training with numpy.")
+    async with bench("xor") as ui:
+        await ui.sees("Training with numpy.")

@@ -6,7 +6,7 @@ import pytest
 
 from perceptui.core.data.encoder import LabelColumn
 from perceptui.core.model.config import load_config, setting
-from perceptui.tui.state import project
+from perceptui.tui.state import data
 
 FRUIT = "id,weight,skin,fruit\n" + "".join(
     f"{n + 1},{weight},{skin},{fruit}\n"
@@ -68,7 +68,7 @@ async def test_each_choice_changes_the_preview_and_is_saved_in_the_config(bench,
 
 async def test_roles_and_types_are_overruled_by_key_and_undone(bench, fruit):
     def roles():
-        return [column.role for column in ui.session.dataset.columns]
+        return [column.role for column in ui.session.data.dataset.columns]
 
     async with bench(fruit) as ui:
         await press(ui, "d")
@@ -79,10 +79,10 @@ async def test_roles_and_types_are_overruled_by_key_and_undone(bench, fruit):
         await ui.sees("skin is the target")
         await press(ui, "u", "u", "up", "k")
         assert roles() == ["ignore", "input", "input", "target"]
-        assert isinstance(ui.session.dataset.encoder.inputs[0], LabelColumn)
+        assert isinstance(ui.session.data.dataset.encoder.inputs[0], LabelColumn)
         await press(ui, "down", "k")
         await ui.sees("holds no numbers")
-        assert setting(ui.session.config, "data.columns.skin.kind") is None
+        assert setting(ui.session.design.config, "data.columns.skin.kind") is None
 
 
 async def test_a_missing_code_is_reported_and_can_be_overruled(bench):
@@ -95,7 +95,7 @@ async def test_a_missing_code_is_reported_and_can_be_overruled(bench):
         await press(ui, "escape", "c", *"none", "enter")
         line_with(ui, r"level +input +number +-200 to 23.6 +0 ")
         await press(ui, "h", *"50", "enter")
-        assert ui.session.dataset.test.rows == pytest.approx(100, abs=12)
+        assert ui.session.data.dataset.test.rows == pytest.approx(100, abs=12)
 
 
 async def test_scatter_and_histograms_are_legible_in_ascii(bench):
@@ -141,20 +141,20 @@ async def test_data_that_cannot_be_prepared_is_shown_so_that_it_can_be_mended(be
     async with bench("one.csv") as ui:
         await ui.sees("Every row has the same label")
         await press(ui, "down", "g")
-        assert ui.session.dataset.encoder.targets[0].name == "b"
+        assert ui.session.data.dataset.encoder.targets[0].name == "b"
 
 
 async def test_loading_shows_progress_and_keys_still_work(bench, fruit, monkeypatch):
-    go_on, read_sources = threading.Event(), project.read_sources
+    go_on, read_data = threading.Event(), data.read_data
 
     def slowly(settings, progress):
         progress(0.4)
         go_on.wait()
-        return read_sources(settings, progress)
+        return read_data(settings, progress)
 
     async with bench("no-such-file.csv") as ui:
         await ui.sees("Press o to open")
-        monkeypatch.setattr(project, "read_sources", slowly)
+        monkeypatch.setattr(data, "read_data", slowly)
         await ui.press("o", *"fruit", "enter")
         await ui.until(lambda: ui.text().count("40%") == 2)
         await ui.press("2")
@@ -172,14 +172,14 @@ async def test_the_picker_opens_examples_files_folders_and_recent_ones(bench):
         Path(f"takes/{name}.csv").write_text(f"u,v\n{rows}")
     async with bench("xor") as ui:
         await press(ui, "o", *"nor", "enter")
-        assert ui.session.name == "nor"
+        assert ui.session.data.name == "nor"
         await press(ui, "o", *"takes", "enter", "enter")
-        assert ui.session.dataset.encoder.labels == ("blue", "green", "red")
+        assert ui.session.data.dataset.encoder.labels == ("blue", "green", "red")
         await press(ui, "o", *"takes/", "down", "tab", "down", "tab", "enter")
-        assert ui.session.dataset.encoder.labels == ("blue", "red")
+        assert ui.session.data.dataset.encoder.labels == ("blue", "red")
         await ui.press("o")
         line_with(ui, r"▸ recent +blue.csv and 1 more")
         await press(ui, "down", "enter")
-        assert ui.session.dataset.encoder.labels == ("blue", "green", "red")
+        assert ui.session.data.dataset.encoder.labels == ("blue", "green", "red")
         await ui.press("o", *"nowhere/x", "enter")
         assert "no such file" in ui.text()

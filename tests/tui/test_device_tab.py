@@ -1,19 +1,25 @@
 import csv
+import dataclasses
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from perceptui.core.actions import deploy
 from perceptui.core.device import flashing
 from perceptui.core.device.emulated.colour_sensor import COLOURS
 from perceptui.core.device.ports import open_port
+from perceptui.core.device.protocol import Identity
+from perceptui.core.firmware.quantize import quantize
 from tests.core.device.boards import needs_simulator, trained
 from tests.core.device.cables import NOISE, Cable, CabledBoard
+from tests.core.firmware.random_models import make_model, number
 
 CURRENT = "holds the current model"
 
 
 def device(ui):
-    return ui.app.tabs["device"].controls.bench
+    return ui.session.device.bench
 
 
 async def show_card(ui, colour):
@@ -68,9 +74,9 @@ async def test_from_a_bare_simulated_sensor_to_a_corrected_traffic_light(bench):
         await ui.sees(CURRENT)
         assert "Device*" not in ui.text()
 
-        await ui.until(lambda: (seen := device(ui).sighting()) and seen.board)
+        await ui.until(lambda: (seen := device(ui).latest()) and seen.board)
         await ui.press("g", "space")
-        for step, colour in enumerate(ui.session.model.encoder.labels, 1):
+        for step, colour in enumerate(ui.session.training.model.encoder.labels, 1):
             await ui.sees(f"{step} of 3: show the sensor {colour}")
             await show_card(ui, colour)
             await ui.press("space")
@@ -78,7 +84,7 @@ async def test_from_a_bare_simulated_sensor_to_a_corrected_traffic_light(bench):
         (report,) = Path("perceptui-runs/reports").iterdir()
         assert "Passed" in report.read_text() and "emulated" in report.read_text()
 
-        held_back = ui.session.dataset.test.raw.tolist()
+        held_back = ui.session.data.dataset.test.raw.tolist()
         await ui.press("l")
         await show_card(ui, "blue")
         await hold_until(ui, "unknown")
@@ -86,7 +92,7 @@ async def test_from_a_bare_simulated_sensor_to_a_corrected_traffic_light(bench):
         await ui.sees("Taught blue")
         await ui.sees("board  blue")
         assert device(ui).identity.source == "pushed"
-        assert ui.session.dataset.test.raw.tolist() == held_back
+        assert ui.session.data.dataset.test.raw.tolist() == held_back
         await show_card(ui, "red")
         await ui.sees("board  red")
 
@@ -104,13 +110,17 @@ async def test_t_in_capture_trains_on_the_takes_and_more_takes_keep_the_settings
         await record("amber_1")
         await ui.press("t")
         await ui.sees("= same")
-        assert set(ui.session.model.encoder.labels) == {"red", "amber"}
+        assert set(ui.session.training.model.encoder.labels) == {"red", "amber"}
 
-        ui.session.change({"network.hidden": [5]})
+        ui.session.design.change({"network.hidden": [5]})
         await ui.press("c", "down")
         await record("green_1")
         await ui.press("t")
-        await ui.until(lambda: ui.session.model and ui.session.model.network.widths == (3, 5, 3))
+        await ui.until(
+            lambda: (
+                ui.session.training.model and ui.session.training.model.network.widths == (3, 5, 3)
+            )
+        )
 
 
 async def test_a_wrong_answer_is_corrected_to_a_label_that_the_model_has(bench):
@@ -121,7 +131,7 @@ async def test_a_wrong_answer_is_corrected_to_a_label_that_the_model_has(bench):
         await ui.press("x", "down", "enter")
         await ui.sees("Taught amber")
         await ui.sees("board  amber")
-        assert ui.session.model.encoder.labels == ("red", "amber", "green", "other")
+        assert ui.session.training.model.encoder.labels == ("red", "amber", "green", "other")
 
 
 async def test_the_guided_test_fails_on_the_wrong_card(bench, model_file):
@@ -247,10 +257,54 @@ async def test_export_push_and_verify_by_key_through_an_unplug(bench, model_file
             await ui.sees("1,000 rows, 0 mismatches")
 
             await ui.press("e", *"lamp", "enter")
-            await ui.sees("Exported lamp")
+            await ui.sees("Wrote lamp for the Uno")
             assert "model_predict" in Path("lamp/model.h").read_text()
             await ui.press("e", "enter")
             await ui.sees("Replace its model?")
+
+
+async def test_a_push_that_would_change_answers_is_asked_about_first(bench):
+    model = make_model([number("x", -1e6, 1e6, scale=1.0)], [number("y")], output="linear")
+    model = dataclasses.replace(model, sample=np.linspace(-1, 1, 50, dtype=np.float32)[:, None])
+    model.save("fine.json")
+    async with bench("fine.json", port="virtual://") as ui:
+        await ui.sees(CURRENT)
+        await ui.press("w")
+        await ui.sees("Push anyway?")
+        await ui.press("n", "i")
+        await ui.until(lambda: not ui.session.device.job)
+        assert device(ui).identity.model == quantize(model, "float").hash
+        await ui.press("w")
+        await ui.sees("always int16")
+        await ui.press("y")
+        await ui.sees(f"pushed model {quantize(model, 'int16').hash}")
+
+
+async def test_a_correction_that_int16_would_spoil_is_kept_but_not_pushed(
+    bench, model_file, monkeypatch
+):
+    with CabledBoard() as board:
+        async with bench(model_file, port=board.url) as ui:
+            device(ui).sensor.show("red")
+            await connected(ui)
+            await ui.press("w")
+            await hold_until(ui, "red")
+            before = device(ui).identity.model
+            monkeypatch.setattr(deploy, "MAX_CHANGED", -1)
+            await ui.press("x", "down", "enter")
+            await ui.sees("Not pushed")
+            await ui.sees("holds another model")
+            assert device(ui).identity.model == before
+            assert len(ui.session.training.model.config.data.corrections) == 1
+            assert not ui.session.training.stale
+
+
+async def test_an_export_is_for_the_board_and_precision_chosen_after_training(bench, model_file):
+    async with bench(model_file) as ui:
+        ui.session.design.change({"board": "mega", "precision": "int8"})
+        await ui.press("4", "e", *"lamp", "enter")
+        await ui.sees("Wrote lamp for the Mega")
+        assert quantize(trained(), "int8").hash in Path("lamp/model.h").read_text()
 
 
 async def test_flash_asks_first_and_has_the_port_to_itself(bench, monkeypatch):
@@ -259,6 +313,7 @@ async def test_flash_asks_first_and_has_the_port_to_itself(bench, monkeypatch):
     def upload(model, url, board, progress, sketch):
         open_port(url).close()  # fails while the monitor has the port
         uploads.append((model, board.name))
+        return Identity(1, "uno", "colour", None, "none", 0, True, ())
 
     monkeypatch.setattr(flashing, "flash", upload)
     with Cable() as cable:
@@ -266,7 +321,7 @@ async def test_flash_asks_first_and_has_the_port_to_itself(bench, monkeypatch):
             await connected(ui)
             await ui.press("f", "n")
             await ui.press("f", "y")
-            await ui.sees("Flashed")
+            await ui.sees("The Uno runs the colour sketch, with no model yet.")
             await connected(ui)
             assert uploads == [(None, "uno")]
 

@@ -27,18 +27,18 @@ async def test_layers_are_added_resized_removed_and_undone(bench):
         await show(ui, "design")
         assert "17 parameters: fits the Uno" in ui.text()
         await ui.press("a", "down", "down", "plus")
-        assert ui.session.widths == (2, 4, 5, 1)
+        assert ui.session.design.widths == (2, 4, 5, 1)
         assert "43 parameters" in ui.text()
         await ui.press("up", "enter", *"4000", "enter")
         assert "too big for the Uno" in ui.text()
         await ui.press("enter", "0", "enter")
         assert "must be" in ui.text()
         await ui.press("escape", "d")
-        assert ui.session.widths == (2, 5, 1)
+        assert ui.session.design.widths == (2, 5, 1)
         await ui.press("d")
-        assert ui.session.widths == (2, 1)
+        assert ui.session.design.widths == (2, 1)
         await ui.press("u", "u")
-        assert ui.session.widths == (2, 4000, 5, 1)
+        assert ui.session.design.widths == (2, 4000, 5, 1)
 
 
 async def test_the_command_and_the_saved_config_repeat_the_run(bench, cli):
@@ -47,13 +47,13 @@ async def test_the_command_and_the_saved_config_repeat_the_run(bench, cli):
         await ui.loaded()
         await go_to(ui, "rule")
         await ui.press("right")
-        assert ui.session.config.training.rule == "classic"
+        assert ui.session.design.config.training.rule == "classic"
         command = re.search(r"\$ perceptui (.*)", ui.text())[1]
         await ui.press("w", "enter")
         await ui.train()
-        trained, config = ui.session.model.network, ui.session.config
+        trained, config = ui.session.training.model.network, ui.session.design.config
         await ui.press("2", "u", "u", "l", "enter")
-        await ui.until(lambda: ui.session.config == config)
+        await ui.until(lambda: ui.session.design.config == config)
     assert load_config(Path("silverware.toml")) == config
     assert cli(*shlex.split(command), "--out", "model.json").code == 0
     assert all(map(np.array_equal, load_model("model.json").network.weights, trained.weights))
@@ -66,7 +66,7 @@ async def test_a_recipe_sets_everything_at_once(bench):
         await ui.press("right")
         await ui.loaded()
         assert re.search(r"recipe +classic", ui.text())
-        assert ui.session.config.training.rule == "classic"
+        assert ui.session.design.config.training.rule == "classic"
 
 
 async def test_weights_and_biases_are_edited_by_hand(bench):
@@ -79,12 +79,12 @@ async def test_weights_and_biases_are_edited_by_hand(bench):
         assert "h1 0.00" in ui.text()
         await ui.press("enter", *"1e9", "enter")
         assert "must lie within" in ui.text()
-        given = ui.session.config.network
+        given = ui.session.design.config.network
         assert (given.weights[1][0][1], given.biases[0][0]) == pytest.approx((0.35, -9))
         await ui.press("escape", "V")
         await go_to(ui, "given weights")
         await ui.press("right")
-        assert ui.session.config.network.weights is None
+        assert ui.session.design.config.network.weights is None
 
 
 async def test_stepping_shows_the_formulas_and_learning_keeps_the_update(bench, cli):
@@ -131,18 +131,18 @@ async def test_it_counts_updates_and_stuck_seeds(bench):
         assert re.search(r"below 0.0001 +after 5,\d{3} updates", ui.text())
         ui.session.open(["xor"])
         await ui.loaded()
-        ui.session.change({"network.hidden": [], "training.iterations": 200, "seed": 5})
+        ui.session.design.change({"network.hidden": [], "training.iterations": 200, "seed": 5})
         await ui.loaded()
         await ui.press("s")
         await ui.sees("Stuck on 100 of 100 seeds")
         await ui.press("enter")
-        assert ui.session.config.seed == 0
+        assert ui.session.design.config.seed == 0
 
 
 @pytest.mark.parametrize("size", [(80, 24), (30, 9)])
 async def test_every_view_draws_in_ascii_with_a_deep_and_wide_network(bench, size):
     async with bench("traffic-light", size=size, ascii_only=True) as ui:
-        ui.session.change({"network.hidden": [300, 1, 40, 7, 7, 7, 7, 7]})
+        ui.session.design.change({"network.hidden": [300, 1, 40, 7, 7, 7, 7, 7]})
         await ui.press("2")
         for _ in range(6):
             await ui.press("end", "right", "v")

@@ -56,10 +56,10 @@ async def test_a_run_that_is_cut_off_comes_back_and_ends_on_the_same_weights(ben
         await ui.sees("circles, your settings and run 1")
         await ui.press("y")
         await ui.sees("Run 1 · paused")
-        assert ui.session.config.network.hidden == (7,)
-        assert ui.session.config.training.learning_rate == 0.004
+        assert ui.session.design.config.network.hidden == (7,)
+        assert ui.session.design.config.training.learning_rate == 0.004
         await ui.train()
-        resumed = ui.session.run
+        resumed = ui.session.training.run
     assert resumed.number == 1 and resumed.finished
     unbroken = train(resumed.config).network
     assert all(map(np.array_equal, resumed.network.weights, unbroken.weights))

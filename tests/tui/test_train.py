@@ -25,21 +25,23 @@ async def test_steps_pauses_and_changes_are_recorded_so_that_the_run_can_be_repe
         await ui.press("3", *"<<<<<<", "s", "s", "s")
         await ui.sees(" 3 of ")
         await ui.press("enter", *"0.002", "enter", "t")
-        await ui.until(lambda: session.run.now.step > 3)
+        await ui.until(lambda: session.training.run.now.step > 3)
         await ui.press("t")
         await ui.sees("Run 1 · paused")
         await ui.press("down", "+")
         await ui.train()
-        first, second = session.run.config.changes
+        first, second = session.training.run.config.changes
         assert (first.step, first.learning_rate, second.batch_size) == (3, 0.002, 64)
-        assert "┊" in ui.text() and not session.run_stale
+        assert "┊" in ui.text() and not session.training.run_stale
 
-        steps = session.run.total_steps
+        steps = session.training.run.total_steps
         await ui.press("f")
-        session.hurry()
-        await ui.until(lambda: not session.training)
-        assert (session.run.number, session.run.now.step) == (1, 2 * steps)
-        assert same_weights(session.model.network, train(session.repeatable_config).network)
+        session.training.hurry()
+        await ui.until(lambda: not session.training.running)
+        assert (session.training.run.number, session.training.run.now.step) == (1, 2 * steps)
+        assert same_weights(
+            session.training.model.network, train(session.training.repeatable_config).network
+        )
 
 
 async def test_a_bad_value_is_refused_in_the_form_and_escape_leaves_it(bench):
@@ -47,12 +49,12 @@ async def test_a_bad_value_is_refused_in_the_form_and_escape_leaves_it(bench):
         await ui.press("3", "enter", *"-1q", "enter")
         await ui.sees("above 0")
         await ui.press("escape", "1")
-        assert ui.app.current == "data" and not ui.session.can_undo
+        assert ui.app.current == "data" and not ui.session.design.can_undo
 
 
 async def test_divergence_is_told_in_words(bench):
     async with bench("circles") as ui:
-        ui.session.change({"training.optimizer": "sgd", "training.learning_rate": 1e6})
+        ui.session.design.change({"training.optimizer": "sgd", "training.learning_rate": 1e6})
         await ui.press("t", ">")
         await ui.sees("Lower the learning rate")
         await ui.sees("diverged")
@@ -61,7 +63,7 @@ async def test_divergence_is_told_in_words(bench):
 async def test_the_views_of_a_classifier(bench):
     async with bench("traffic-light") as ui:
         await ui.train()
-        wrong = ui.session.model.metrics.scores.wrong
+        wrong = ui.session.training.model.metrics.scores.wrong
         await ui.sees(f"{wrong} of 360")
         await ui.press("l", "m")
         await ui.sees("─ Absolute error ─")
@@ -72,7 +74,7 @@ async def test_the_views_of_a_classifier(bench):
         await ui.sees("line ")
         rows = [line.strip("│▸ ").split() for line in ui.text().splitlines()[4:]]
         line, actual, answer, _, *inputs = rows[0][1:]
-        source = Path(ui.session.config.data.sources[0]).read_text().splitlines()
+        source = Path(ui.session.design.config.data.sources[0]).read_text().splitlines()
         assert source[int(line) - 1].split(",") == [*inputs, actual] and answer != actual
         await go_to(ui, "Which columns")
         await ui.sees("error rises")
@@ -105,14 +107,16 @@ async def test_the_history_is_exported_and_nothing_is_overwritten_unasked(bench)
         assert path.read_text() == "mine"
         await ui.press("e", "enter", "y")
         rows = list(csv.DictReader(path.read_text().splitlines()))
-        assert [int(row["step"]) for row in rows] == [p.step for p in ui.session.run.history]
+        assert [int(row["step"]) for row in rows] == [
+            p.step for p in ui.session.training.run.history
+        ]
 
 
 async def test_runs_are_compared_named_brought_back_and_deleted(bench):
     async with bench("circles") as ui:
         session = ui.session
         await ui.train()
-        first = session.model.network
+        first = session.training.model.network
         await ui.press(*["down"] * 5, "enter", "3", "enter")
         await ui.train()
         await ui.sees("Run 2 · finished")
@@ -126,8 +130,10 @@ async def test_runs_are_compared_named_brought_back_and_deleted(bench):
 
         await ui.press("enter")
         await ui.sees("Run 1 · finished")
-        assert same_weights(session.model.network, first) and not session.model_stale
-        assert session.name == "circles"
+        assert (
+            same_weights(session.training.model.network, first) and not session.training.model_stale
+        )
+        assert session.data.name == "circles"
 
         await ui.press("V", "V", "d", "y")
         await ui.until(lambda: "[b]est" not in ui.text())
@@ -136,7 +142,7 @@ async def test_runs_are_compared_named_brought_back_and_deleted(bench):
 
 async def test_a_sweep_finds_the_smallest_network_and_adopts_it(bench):
     async with bench("circles") as ui:
-        ui.session.change({"training.iterations": 300})
+        ui.session.design.change({"training.iterations": 300})
         await ui.press("3", "V", "enter", *"none 8", "enter", "down", "enter", "-", "enter", "g")
         await ui.sees("Ranked on")
         ranked = [line.split()[-2] for line in ui.text().splitlines() if "%  " in line]
@@ -148,13 +154,13 @@ async def test_a_sweep_finds_the_smallest_network_and_adopts_it(bench):
         chosen = ui.text().partition("Smallest: ")[2].partition(",")[0]
         await ui.press("a")
         await ui.sees("Run 1")
-        assert "-".join(map(str, ui.session.run.network.widths)) == chosen
-        assert 1 < sum(ui.session.config.network.hidden) < 40
+        assert "-".join(map(str, ui.session.training.run.network.widths)) == chosen
+        assert 1 < sum(ui.session.design.config.network.hidden) < 40
 
 
 async def test_a_sweep_can_be_stopped(bench):
     async with bench("circles") as ui:
-        ui.session.change({"training.iterations": 10**9})
+        ui.session.design.change({"training.iterations": 10**9})
         await ui.press("3", "V", "g")
         await ui.sees("0 of 45 runs")
         await ui.press("g")

@@ -13,6 +13,8 @@ _NO_BEARING_ON_WEIGHTS = ("board", "precision", "changes")
 
 
 class Configured(Protocol):
+    """A run, live or saved."""
+
     @property
     def config(self) -> Config: ...
     @property

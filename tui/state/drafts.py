@@ -1,47 +1,73 @@
 """Keeps settings on disk: against a hang-up or a crash, and when the user moves on from them."""
 
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from pathlib import Path
 
-from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import explaining, unused_path
 from perceptui.core.model.config import Config, save_config
 from perceptui.core.training.workspace import Workspace
+from perceptui.tui.state.data import OpenData
+from perceptui.tui.state.design import Design
+from perceptui.tui.state.events import Changed, Events
 from perceptui.tui.state.recent import remember
+from perceptui.tui.state.training import Training
+from perceptui.tui.state.workers import Worker
 
-Open = tuple[str, Config, int | None]  # the data's name, the config and the run
 _LONGEST_NAME = 50
 
 
 class Drafts:
-    """Writes off the UI's thread, and only the newest of several quick edits."""
+    """Sees to it that no edited setting is lost.
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._writer = ThreadPoolExecutor(1)
-        self._newest: Open | None = None
+    From the first edit or run on, a draft in the workspace says what is open, and the next start
+    offers it if this one is cut off. Settings that were neither trained nor saved are written to
+    a file of their own when the user quits or opens something else.
+    """
 
-    def keep(self, name: str, config: Config, run: int | None) -> None:
-        if (name, config, run) != self._newest:
-            self._newest = (name, config, run)
-            self._writer.submit(self._write, self._newest)
+    def __init__(
+        self,
+        events: Events,
+        workspace: Workspace,
+        data: OpenData,
+        design: Design,
+        training: Training,
+    ) -> None:
+        self.wanted = False  # whether there is any work for a draft to keep
+        self.on_disk = [design.config]  # the configs that a file or a run can bring back
+        self._workspace, self._worker = workspace, Worker(events)
+        self._data, self._design, self._training = data, design, training
+        self._written: tuple[str, Config, int | None] | None = None
+        events.listeners.append(self._follow_session)
 
-    def set_aside(self, name: str, config: Config) -> Path:
-        """Save a config that exists nowhere else, and list it among the recent files."""
+    def save_config(self, path: Path) -> None:
+        save_config(self._training.repeatable_config, path)
+        self.on_disk.append(self._design.config)
+
+    def save_unsaved(self) -> Path | None:
+        """Save the settings if they exist nowhere else, and list them among the recent files."""
+        if self._design.config in self.on_disk:
+            return None
         folder = self._workspace.root / "unsaved"
         with explaining("write", folder):
-            path = unused_path(folder / f"{Path(name).name[:_LONGEST_NAME]}.toml")
-        save_config(config, path)
+            path = unused_path(folder / f"{Path(self._data.name).name[:_LONGEST_NAME]}.toml")
+        self.save_config(path)
         remember(self._workspace.root, [str(path)])
         return path
 
     def close(self, keep: bool) -> None:
-        self._writer.shutdown()
+        self._worker.wait()
         if not keep:
             self._workspace.discard_draft()
 
-    def _write(self, opened: Open) -> None:
-        if opened is self._newest:
-            with suppress(PerceptuiError):  # the first checkpoint will say what is wrong
-                self._workspace.save_draft(*opened)
+    def _follow_session(self, changed: Changed) -> None:
+        if changed == Changed.RUN:
+            return
+        live, run_config = self._training.live, self._training.run_config
+        if live and run_config not in self.on_disk:
+            self.on_disk.append(run_config)
+        self.wanted |= live is not None or self._design.can_undo
+        draft = self._data.name, self._design.config, live.recorder.number if live else None
+        if self.wanted and draft != self._written:
+            self._written = draft
+            self._worker.cancel()
+            # A failure goes unreported: the run's first checkpoint will say what is wrong.
+            self._worker.submit(lambda _: self._workspace.save_draft(*draft), failed=lambda _: None)

@@ -1,4 +1,4 @@
-"""How fast a run is let go and how often it is drawn. Neither ever changes the result."""
+"""How fast a run trains and how often it is drawn. Neither ever changes the result."""
 
 import math
 import time
@@ -10,6 +10,8 @@ _STILL_TYPING, _BETWEEN_FRAMES_WHILE_TYPING = 0.2, 1.0  # seconds
 
 
 class Pace(NamedTuple):
+    """A speed to watch a run at: so many steps a second, or so many seconds for all of them."""
+
     name: str
     steps_per_second: float = 0
     seconds: float = 0  # for a whole run, in place of a rate
@@ -41,7 +43,7 @@ def default_pace(rows: int) -> Pace:
 
 
 class FrameGate:
-    """Keys come first: while they are arriving, fewer frames are drawn for them to wait behind."""
+    """Lowers the frame rate while the user types, so that keys do not queue behind frames."""
 
     def __init__(self) -> None:
         self._key_at = self._frame_at = -math.inf

@@ -1,33 +1,75 @@
-"""What the four tabs have in common."""
+"""The bases of the four tabs, and of the views that they switch between."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import Protocol, cast
 
+from textual.message import Message
 from textual.widget import Widget
 
-from perceptui.tui.state.session import Changed, Session
-
-if TYPE_CHECKING:
-    from perceptui.tui.app import Workbench
-
-Result = TypeVar("Result")
+from perceptui.tui.state.events import EVERYTHING, NOTHING, Changed
+from perceptui.tui.state.session import Session
 
 
-class Tab(Widget):
-    """A view of the session. It is brought up to date only while it can be seen."""
+class Host(Protocol):
+    """What tabs and views may ask of the app."""
 
-    DEFAULT_CSS = "Tab { width: 1fr; height: 1fr; }"
+    session: Session
+    port: str | None  # as given on the command line
 
-    _pending = ~Changed(0)
-    _last_focused: Widget | None = None
+    def show_tab(self, name: str) -> None: ...
+    def update_header(self) -> None: ...
 
+
+class SessionWidget(Widget):
     @property
-    def workbench(self) -> "Workbench":
-        return cast("Workbench", self.app)
+    def workbench(self) -> Host:
+        return cast(Host, self.app)
 
     @property
     def session(self) -> Session:
         return self.workbench.session
+
+
+class View(SessionWidget):
+    """One of the pages that `v` goes through in a tab.
+
+    A view keeps only what it needs to draw, such as a cursor; the rest is in the session. Its tab
+    calls `update` when that has changed, and only while the view can be seen.
+    """
+
+    DEFAULT_CSS = "View { width: 1fr; height: 1fr; }"
+
+    NAME = ""  # in the strip of views
+    TITLE = ""  # on its border, in a tab that gives it one
+    WIDE = False  # on a small screen, it takes the place of the tab's side panel too
+    takes_focus = False  # otherwise the side panel keeps the focus
+
+    class Left(Message):
+        """Asks the tab to go back to its first view."""
+
+    def applies(self) -> bool:
+        """Whether the view has a meaning for the open data."""
+        return True
+
+    def animated(self) -> bool:
+        """Whether the view needs every frame, in a tab that otherwise skips them."""
+        return False
+
+    def update(self) -> None:
+        """Show the session as it is now."""
+        raise NotImplementedError
+
+
+class Tab(SessionWidget):
+    """One step of the work: data, network, training or device.
+
+    The app passes every change in the session to every tab. A hidden tab only collects them, and
+    gets one `update_view` for them all when the user comes to it.
+    """
+
+    DEFAULT_CSS = "Tab { width: 1fr; height: 1fr; }"
+
+    _pending = EVERYTHING
+    _last_focused: Widget | None = None
 
     @property
     def stale(self) -> bool:
@@ -43,9 +85,6 @@ class Tab(Widget):
     def hidden(self) -> None:
         """The user has left this tab."""
 
-    def background(self, work: Callable[[], Result], done: Callable[[Result], object]) -> None:
-        self.session.background(work, done)
-
     def focus_first(self) -> None:
         inside = [widget for widget in self.screen.focus_chain if self in widget.ancestors]
         self.can_focus = not inside  # a tab's keys work only while the focus is in it
@@ -54,12 +93,12 @@ class Tab(Widget):
     def note_change(self, changed: Changed) -> None:
         self._pending |= changed
         if self.display and self._pending:
-            changed, self._pending = self._pending, Changed(0)
+            changed, self._pending = self._pending, NOTHING
             self.update_view(changed)
 
     def enter(self) -> None:
         self.display = True
-        self.note_change(Changed(0))
+        self.note_change(NOTHING)
         if self._last_focused in self.screen.focus_chain:
             self.screen.set_focus(self._last_focused)
         else:

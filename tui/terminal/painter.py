@@ -48,7 +48,11 @@ class Painted(CompositorUpdate):
 
 
 class Painter:
-    """Remembers what the terminal shows."""
+    """Turns Textual's updates into the fewest escape sequences that bring the terminal up to date.
+
+    It keeps a copy of every cell on the screen to compare with. It also counts the bytes of live
+    frames, so that the app can skip frames that a slow link could not carry.
+    """
 
     def __init__(self, colour_system: str | None) -> None:
         """With a `colour_system` of None, no colour is sent."""

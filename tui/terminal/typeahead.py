@@ -16,6 +16,8 @@ _PATIENCE = 0.05  # seconds between checks that a widget has not been removed me
 
 
 class Typeahead:
+    """A queue of keys. Each is delivered only when the one before has been fully handled."""
+
     def __init__(self, app: App, deliver: Callable[[Event], Awaitable[None]]) -> None:
         self._app, self._deliver = app, deliver
         self.waiting: asyncio.Queue[Event] = asyncio.Queue()

@@ -16,7 +16,7 @@ _CORNER = "actual ↓"
 
 
 class ConfusionMatrix(CursorList):
-    """A matrix larger than the widget follows the cursor down its diagonal."""
+    """Counts of each actual label against each answer. A large one scrolls along its diagonal."""
 
     HELP = (
         "Each row is a true label and each column an answer, so mistakes lie off the diagonal. "

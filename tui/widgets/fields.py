@@ -1,13 +1,15 @@
-"""Form fields for the settings in `core.options`."""
+"""Form fields for the settings in `core.model.options`."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from perceptui.core.model.config import Config, setting
 from perceptui.core.model.options import OPTIONS, Option, format_setting, parse_setting
 from perceptui.tui.state.session import Session
 from perceptui.tui.text import number
 from perceptui.tui.widgets.form import Field
+
+Rung = TypeVar("Rung")
 
 
 def _decades(first: int, last: int) -> list[float]:
@@ -42,17 +44,22 @@ def next_rung(ladder: Sequence[Any], value: float | None, direction: int) -> Any
     return next((rung for rung in reversed(rungs) if rung < value), lowest)
 
 
+def stepped(ladder: Sequence[Rung], now: Rung, step: int) -> Rung:
+    """The value `step` places from `now`, which is on the ladder. It stops at both ends."""
+    return ladder[min(max(ladder.index(now) + step, 0), len(ladder) - 1)]
+
+
 def setting_field(session: Session, key: str, section: str = "") -> Field:
     """Shows the value in use, marked "auto" where we chose it."""
     option = OPTIONS[key]
 
     def enter(text: str) -> None:
-        session.change({key: parse_setting(key, text)})
+        session.design.change({key: parse_setting(key, text)})
 
     def nudge(direction: int) -> None:
-        session.change({key: _nudged(option, session.in_use(key), direction)})
+        session.design.change({key: _nudged(option, session.in_use(key), direction)})
 
-    value, auto = session.in_use(key), setting(session.config, key) is None
+    value, auto = session.in_use(key), setting(session.design.config, key) is None
     choices = ("yes", "no") if option.form == "switch" else option.choices
     if choices and setting(Config(), key) is None:
         choices = (*choices, "auto")

@@ -18,7 +18,7 @@ _LONGEST_ENTRY = 500
 
 @dataclass(frozen=True)
 class Field:
-    """`enter` and `nudge` raise a PerceptuiError to refuse a value."""
+    """One line of a form. `enter` and `nudge` set it, or refuse with a `PerceptuiError`."""
 
     label: str
     value: str

@@ -1,4 +1,4 @@
-"""The top line: the tabs, and what is on the bench."""
+"""The top line: the tabs, and the open data and network."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -56,13 +56,15 @@ def _label(number: int, tab: TabName) -> Text:
 
 
 def _facts(session: Session) -> list[Text]:
-    if session.loading:
-        what, fraction = session.loading
+    if session.data.loading:
+        what, fraction = session.data.loading
         return [safe(what), Text(f"{bar(fraction, 10)} {fraction:4.0%}", ACCENT)]
-    facts = [safe(session.name, "bold")]
-    if widths := session.widths:
+    facts = [safe(session.data.name, "bold")]
+    if widths := session.design.widths:
         facts.append(Text(shape(widths), MUTED))
-    if estimate := session.estimate:
+    if estimate := session.design.estimate:
         verdict = ("fits", GOOD) if estimate.fits else ("too big", BAD)
-        facts.append(Text.assemble((f"{session.board.capitalize()}: ", MUTED), verdict))
+        facts.append(
+            Text.assemble((f"{session.design.config.board.capitalize()}: ", MUTED), verdict)
+        )
     return facts

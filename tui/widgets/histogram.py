@@ -2,6 +2,7 @@
 
 import numpy as np
 
+BINS = 24
 _HEIGHTS = " ▁▂▃▄▅▆▇█"
 
 

@@ -47,7 +47,10 @@ class _Chart:
 
 
 class Plot(Canvas):
-    """Axes end on round numbers, so that they hold still while the data moves."""
+    """Draws series as lines or points.
+
+    The axes end on round numbers, so that they hold still while the data moves.
+    """
 
     _chart = _Chart()
 

@@ -19,7 +19,10 @@ _LONGEST_NAME = 16
 
 
 class Wiring:
-    """`chips[level][position]` is the text of each neuron. Later wires cover earlier ones."""
+    """A drawing of neurons in columns, to which wires are added one by one.
+
+    `chips[level][position]` is the text of each neuron. Later wires cover earlier ones.
+    """
 
     def __init__(
         self,

@@ -15,7 +15,7 @@ from perceptui.tui.tabs.data.sheet import Entry
 from perceptui.tui.widgets.dialogs import Dialog
 from perceptui.tui.widgets.listing import Listing
 
-Settings = dict[str, Any]  # dotted keys, as `Session.change` takes them
+Settings = dict[str, Any]  # dotted keys, as `Design.change` takes them
 
 MISSING_NUMBER = {
     "automatic: the median, flagged if any training row is missing": None,

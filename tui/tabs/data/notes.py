@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from perceptui.core.data.dataset import Dataset
+from perceptui.core.data.findings import findings
 from perceptui.core.net.metrics import baseline
 from perceptui.core.wording import counted
-from perceptui.tui.state.errand import Errand
 from perceptui.tui.state.session import Session
+from perceptui.tui.state.workers import Cached
 from perceptui.tui.style import ACCENT, BAD, KEY, MUTED, WARN
 from perceptui.tui.text import number, safe
 from perceptui.tui.widgets.canvas import Lines
@@ -18,22 +19,24 @@ class Notes(Lines):
     def __init__(self, session: Session) -> None:
         super().__init__(classes="panel")
         self._session = session
-        self._study = Errand[tuple[str, list[str]]](session, self.follow_session)
+        self._study = Cached[tuple[str, list[str]]](session.events, self.follow_session)
         self.paragraphs: list[Text] = []
 
     def follow_session(self) -> None:
-        session, dataset = self._session, self._session.dataset
-        notes = [safe(session.problem, f"bold {BAD}")] if session.problem else []
+        session, dataset = self._session, self._session.data.dataset
+        notes = [safe(session.design.problem, f"bold {BAD}")] if session.design.problem else []
         about = (
-            [safe(" ".join(session.config.about.split()), ACCENT)] if session.config.about else []
+            [safe(" ".join(session.design.config.about.split()), ACCENT)]
+            if session.design.config.about
+            else []
         )
         if dataset:
-            guessing, findings = self._study.ask(dataset, lambda: _study(dataset)) or ("", [])
+            guessing, found = self._study.get(dataset, lambda: _study(dataset)) or ("", [])
             notes += [*about, safe(f"{_split(dataset)} {guessing}")]
-            notes += [safe(f"! {finding}", WARN) for finding in findings]
+            notes += [safe(f"! {finding}", WARN) for finding in found]
             notes += [safe(note, MUTED) for note in dataset.notes]
-        elif session.table:
-            notes += [safe(note, MUTED) for note in session.table.notes]
+        elif session.data.table:
+            notes += [safe(note, MUTED) for note in session.data.table.notes]
         self.paragraphs = notes
         self.show(notes)
 
@@ -59,4 +62,4 @@ def _study(dataset: Dataset) -> tuple[str, list[str]]:
         guessing = f"Always guessing scores {scores.accuracy:.1%}."
     elif scores.mean_abs_error:
         guessing = f"Always guessing the mean is off by {number(scores.mean_abs_error)}."
-    return guessing, dataset.findings()
+    return guessing, findings(dataset)

@@ -10,11 +10,11 @@ from perceptui.core.data.encoder import Column, LabelColumn
 from perceptui.core.data.settings import Kind, Role
 from perceptui.core.data.summary import Summary, summarize_column
 from perceptui.core.data.table import Table
-from perceptui.tui.state.errand import Errand
 from perceptui.tui.state.session import Session
+from perceptui.tui.state.workers import Cached
 from perceptui.tui.text import number
+from perceptui.tui.widgets.histogram import BINS
 
-BINS = 24
 _INSTANT_ROWS = 20_000  # up to here, a screenful of summaries fits between two keys
 
 
@@ -52,7 +52,10 @@ class Entry(NamedTuple):
 
 
 class Sheet:
-    """`ready` is called when summaries that had to be worked out in the background are in."""
+    """The columns and the selected one, shared by the Data tab's parts.
+
+    A large table's summaries are computed in the background, and `ready` is called when they come.
+    """
 
     def __init__(self, session: Session, ready: Callable[[], object]) -> None:
         self.table: Table | None = None
@@ -61,15 +64,15 @@ class Sheet:
         self.selected = 0
         self._session = session
         self._summaries: dict[Entry, Summary] = {}
-        self._errand = Errand[None](session, ready)
+        self._slow = Cached[None](session.events, ready)
 
     @property
     def entry(self) -> Entry:
         return self.entries[self.selected]
 
     def follow_session(self) -> None:
-        dataset = self._session.dataset
-        table = dataset.table if dataset else self._session.table
+        dataset = self._session.data.dataset
+        table = dataset.table if dataset else self._session.data.table
         if table is not self.table:
             self._summaries = {}
         names = [entry.name for entry in self.entries]
@@ -89,7 +92,7 @@ class Sheet:
                 known[entry] = summarize_column(table, entry.name, entry.kind, entry.fitted, BINS)
 
         if table and wanted:
-            work() if table.rows <= _INSTANT_ROWS else self._errand.ask((table, wanted), work)
+            work() if table.rows <= _INSTANT_ROWS else self._slow.get((table, wanted), work)
         return [known.get(entry) for entry in entries]
 
 

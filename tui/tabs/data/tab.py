@@ -10,7 +10,7 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.config import setting
 from perceptui.core.model.options import OPTIONS, format_setting, parse_setting
 from perceptui.core.wording import counted
-from perceptui.tui.state.session import Changed
+from perceptui.tui.state.events import Changed
 from perceptui.tui.style import ACCENT, GOOD
 from perceptui.tui.tabs.base import Tab
 from perceptui.tui.tabs.data import choices
@@ -102,18 +102,19 @@ class DataTab(Tab):
             self._rows.set_length(sheet.table.rows if sheet.table else 0)
             self._scatter.follow_sheet()
         self._notes.follow_session()
-        if session.loading:
-            what, fraction = session.loading
+        if session.data.loading:
+            what, fraction = session.data.loading
             self._waiting.show([], f"{what}\n▕{bar(fraction, 30)}▏{fraction:4.0%}")
         else:
-            self._waiting.show([], f"{session.problem or ''}\nPress o to open data or an example.")
+            self._waiting.show(
+                [], f"{session.design.problem or ''}\nPress o to open data or an example."
+            )
         self._arrange()
         self._redraw_columns()
 
     def _arrange(self) -> None:
         roomy = self.screen.has_class("-wide", "-tall")
-        opening = self.session.loading is not None and self.session.loading[0] == "Opening"
-        self.set_class(opening or not self._sheet.entries, "-waiting")
+        self.set_class(self.session.data.opening or not self._sheet.entries, "-waiting")
         self.set_class(roomy, "-all")
         for view in _VIEWS:
             self.set_class(view == self._view and not roomy, f"-{view}")
@@ -181,23 +182,32 @@ class DataTab(Tab):
         self.app.push_screen(Notice("Notes", Text("\n\n").join(self._notes.paragraphs)))
 
     def action_target(self) -> None:
-        self.session.change(choices.as_target(self._sheet.entry))
+        self.session.design.change(choices.as_target(self._sheet.entry))
 
     def action_add_target(self) -> None:
-        entry, now = self._sheet.entry, choices.targets(self.session.config, self._sheet.entries)
-        self.session.change(choices.as_target(entry, [name for name in now if name != entry.name]))
+        entry, now = (
+            self._sheet.entry,
+            choices.targets(self.session.design.config, self._sheet.entries),
+        )
+        self.session.design.change(
+            choices.as_target(entry, [name for name in now if name != entry.name])
+        )
 
     def action_drop(self) -> None:
         sheet = self._sheet
-        self.session.change(
-            choices.dropped_or_used(self.session.config, sheet.entries, sheet.entry)
+        self.session.design.change(
+            choices.dropped_or_used(self.session.design.config, sheet.entries, sheet.entry)
         )
 
     def action_kind(self) -> None:
-        self.session.change(choices.other_kind(self.session.config, self._sheet.entry))
+        self.session.design.change(
+            choices.other_kind(self.session.design.config, self._sheet.entry)
+        )
 
     def action_scaling(self) -> None:
-        self.session.change(choices.next_method(self.session.config, self._sheet.entry))
+        self.session.design.change(
+            choices.next_method(self.session.design.config, self._sheet.entry)
+        )
 
     action_encoding = action_scaling
 
@@ -208,8 +218,8 @@ class DataTab(Tab):
             Choose(
                 f"A missing value of {entry.name} becomes",
                 choices.MISSING_NUMBER if entry.kind == "number" else choices.MISSING_LABEL,
-                lambda policy: self.session.change({key: policy}),
-                setting(self.session.config, key),
+                lambda policy: self.session.design.change({key: policy}),
+                setting(self.session.design.config, key),
             )
         )
 
@@ -218,7 +228,9 @@ class DataTab(Tab):
         assert isinstance(entry.fitted, LabelColumn)
         key = choices.key(entry, "labels")
         self.app.push_screen(
-            choices.LabelOrder(entry.fitted, lambda labels: self.session.change({key: labels}))
+            choices.LabelOrder(
+                entry.fitted, lambda labels: self.session.design.change({key: labels})
+            )
         )
 
     def action_codes(self) -> None:
@@ -227,7 +239,7 @@ class DataTab(Tab):
         self.app.push_screen(
             Prompt(
                 f"Numbers that mean that {entry.name} is missing",
-                lambda text: self.session.change(choices.missing_codes(entry, text)),
+                lambda text: self.session.design.change(choices.missing_codes(entry, text)),
                 choices.codes_text(entry.fitted),
                 "Such as -200, 65535. With none, all are real; with auto, we look for them.",
             )
@@ -238,8 +250,10 @@ class DataTab(Tab):
         self.app.push_screen(
             Prompt(
                 "Hold back",
-                lambda text: self.session.change({option.key: parse_setting(option.key, text)}),
-                format_setting(self.session.config.data.holdback),
+                lambda text: self.session.design.change(
+                    {option.key: parse_setting(option.key, text)}
+                ),
+                format_setting(self.session.design.config.data.holdback),
                 option.help,
             )
         )

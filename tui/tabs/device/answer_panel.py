@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from perceptui.core.boards import UNKNOWN_LABEL
 from perceptui.core.data.encoder import Encoder
-from perceptui.core.device.answers import VALUE_LABEL, Sighting
-from perceptui.core.device.guided import UNKNOWN_LABEL
+from perceptui.core.device.answers import VALUE_LABEL, LiveReading
 from perceptui.core.device.protocol import UNKNOWN, Answer
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED, WARN, label_styles
 from perceptui.tui.text import bar, fit, number, safe
@@ -16,19 +16,19 @@ from perceptui.tui.widgets.canvas import Canvas
 class AnswerPanel(Canvas):
     """Both answers, and under them a bar for each label or a value for each output."""
 
-    _sighting: Sighting | None = None
+    _reading: LiveReading | None = None
     _same_model = False
     _empty = ""
 
-    def show(self, sighting: Sighting | None, same_model: bool, empty: str) -> None:
-        self._sighting, self._same_model, self._empty = sighting, same_model, empty
+    def show(self, reading: LiveReading | None, same_model: bool, empty: str) -> None:
+        self._reading, self._same_model, self._empty = reading, same_model, empty
         self.redraw()
 
     def draw(self, width: int, height: int) -> Sequence[Text]:
-        sighting = self._sighting
-        if not (sighting and (sighting.board or sighting.pc)):
+        reading = self._reading
+        if not (reading and (reading.board or reading.pc)):
             return self.centered(self._empty)
-        board, pc, encoder = sighting.board, sighting.pc, sighting.encoder
+        board, pc, encoder = reading.board, reading.pc, reading.encoder
         labels = encoder.labels if encoder else ()
         verdict = _compared(board, pc, labels) if board and pc else Text()
         room = width - verdict.cell_len - 8

@@ -1,7 +1,6 @@
 """Recording takes of each class."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, cast
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -12,22 +11,20 @@ from perceptui.core.data.names import match_names
 from perceptui.core.device.capture import Collection, Take, checked_label, checked_rows
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.wording import counted
+from perceptui.tui.state.device import NO_BOARD, Device, Outcome
 from perceptui.tui.style import ACCENT, BAD, KEY, MUTED, WARN, label_styles
-from perceptui.tui.tabs.device.controls import Controls
-from perceptui.tui.tabs.device.view import Traces, View
+from perceptui.tui.tabs.base import View
+from perceptui.tui.tabs.device.traces import Traces
 from perceptui.tui.text import bar, number, safe
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.dialogs import Prompt
 from perceptui.tui.widgets.listing import Listing
 
-if TYPE_CHECKING:
-    from perceptui.tui.app import Workbench
-
 _FIRST_LABELS = ("red", "amber", "green")
 _BAR_WIDTH = 8
 
 
-class CaptureView(View, can_focus=False):
+class CaptureView(View):
     HELP = (
         "Record takes of each class. Each take is a CSV file, written as it arrives. Two or more "
         "takes of a class, with the card picked up in between, let a whole take be held back."
@@ -50,8 +47,9 @@ class CaptureView(View, can_focus=False):
         Binding("N", "new_set", "new set", show=False, tooltip="Start an empty set of takes"),
     ]
 
-    def __init__(self, controls: Controls) -> None:
-        super().__init__(controls)
+    def __init__(self, device: Device) -> None:
+        super().__init__()
+        self.device, self.bench = device, device.bench
         self._listing, self._take_panel = Listing(classes="panel"), Lines(classes="panel")
         self._take_panel.border_title = "take"
         self._traces = Traces(classes="panel")
@@ -63,9 +61,6 @@ class CaptureView(View, can_focus=False):
         yield Horizontal(self._listing, self._take_panel)
         yield self._traces
 
-    def enter(self) -> None:
-        self.screen.set_focus(self._listing)
-
     @cached_property
     def _collection(self) -> Collection:
         return Collection.latest(self.session.workspace.captures)
@@ -74,7 +69,7 @@ class CaptureView(View, can_focus=False):
         self._collect()
         groups, take = self._collection.by_label(), self.bench.take
         if not self._labels:
-            dataset = self.session.dataset
+            dataset = self.session.data.dataset
             known = dataset.encoder.labels if dataset else ()
             self._labels = list(dict.fromkeys([*groups, *known])) or list(_FIRST_LABELS)
         counts = {label: sum(one.rows for one in groups.get(label, ())) for label in self._labels}
@@ -147,18 +142,18 @@ class CaptureView(View, can_focus=False):
 
     def on_cursor_list_moved(self) -> None:
         self.bench.present(self._labels[self._listing.cursor])
-        self.controls.changed()
+        self.device.announce()
 
     def action_record(self) -> None:
         self._collect()
         if self.bench.take:
             self.bench.take.finish()
         elif not self.bench.link.connected:
-            raise PerceptuiError("No board is connected. Press p to choose a port.")
+            raise PerceptuiError(NO_BOARD)
         else:
             label = self._labels[self._listing.cursor]
             self.bench.record(self._collection.start(label, self._rows))
-        self.controls.changed()
+        self.device.announce()
 
     def action_name(self) -> None:
         def accept(text: str) -> None:
@@ -174,7 +169,7 @@ class CaptureView(View, can_focus=False):
     def action_size(self) -> None:
         def accept(text: str) -> None:
             self._rows = checked_rows(int(text) if text.isdecimal() and len(text) < 10 else 0)
-            self.controls.changed()
+            self.device.announce()
 
         self.app.push_screen(Prompt("Readings in a take", accept, str(self._rows)))
 
@@ -182,16 +177,16 @@ class CaptureView(View, can_focus=False):
         self._end_take()
         undone = self._collection.undo()
         self._last = None
-        self.jobs.say(f"Moved {undone.path.name} to the folder of undone takes.")
+        self.device.show(Outcome(f"Moved {undone.path.name} to the folder of undone takes."))
 
     def action_new_set(self) -> None:
         self._end_take()
         self._collection, self._last = Collection.new(self.session.workspace.captures), None
-        self.controls.changed()
+        self.device.announce()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "train":
-            return bool(self._collection.recordings) and not self.session.training
+            return bool(self._collection.recordings) and not self.session.training.running
         return True
 
     async def action_train(self) -> None:
@@ -201,13 +196,13 @@ class CaptureView(View, can_focus=False):
 
     def action_open_data(self) -> None:
         self._open_takes()
-        cast("Workbench", self.app).show_tab("data")
+        self.workbench.show_tab("data")
 
     def _open_takes(self) -> None:
         self._end_take()
         if not self._collection.recordings:
             raise PerceptuiError("There are no takes yet. Press space to record one.")
-        self.session.open_anew(self._collection.folder)
+        self.session.open_folder(self._collection.folder)
 
     def _end_take(self) -> None:
         if self.bench.take:

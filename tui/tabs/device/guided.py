@@ -7,16 +7,16 @@ from textual.containers import Vertical
 
 from perceptui.core.device.guided import PASS_MARK, READINGS_PER_CLASS, GuidedTest
 from perceptui.core.errors import PerceptuiError
+from perceptui.tui.state.device import Device
 from perceptui.tui.style import ACCENT, BAD, GOOD, KEY, MUTED, label_styles
-from perceptui.tui.tabs.device.controls import Controls
-from perceptui.tui.tabs.device.view import View
+from perceptui.tui.tabs.base import View
 from perceptui.tui.text import bar, safe
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.confusion import ConfusionMatrix
 from perceptui.tui.widgets.traffic_light import TrafficLight
 
 
-class GuidedView(View):
+class GuidedView(View, can_focus=True):
     HELP = (
         f"Show the sensor each class in turn. The test counts {READINGS_PER_CLASS} answers for "
         f"each, and is passed if at least {PASS_MARK:.0%} of every class are right."
@@ -36,8 +36,9 @@ class GuidedView(View):
         Binding("r", "restart", "restart", tooltip="Start the test again"),
     ]
 
-    def __init__(self, controls: Controls) -> None:
-        super().__init__(controls)
+    def __init__(self, device: Device) -> None:
+        super().__init__()
+        self.device, self.bench = device, device.bench
         self._prompt, self._matrix = Lines(classes="panel"), ConfusionMatrix(classes="panel")
         self._prompt.border_title, self._matrix.border_title = "guided test", "answers"
         self._light = TrafficLight()
@@ -51,8 +52,8 @@ class GuidedView(View):
 
     def update(self) -> None:
         test, current = self.bench.test, self.bench.current
-        sighting = self.bench.sighting()
-        answer = sighting and (sighting.board or sighting.pc)
+        reading = self.bench.latest()
+        answer = reading and (reading.board or reading.pc)
         labels = current.model.encoder.labels if current else ()
         self._light.show(labels, answer.label if answer else None)
         if test is None:
@@ -98,14 +99,14 @@ class GuidedView(View):
             self.action_restart()
         elif not test.measuring:
             self.bench.measure(test)
-            self.controls.changed()
+            self.device.announce()
 
     def action_skip(self) -> None:
         if self.bench.test:
             self.bench.test.next_class()
-            self.controls.changed()
+            self.device.announce()
 
     def action_restart(self) -> None:
-        self.controls.require_session_model()
+        self.device.require_model()
         self.bench.start_test()
-        self.controls.changed()
+        self.device.announce()

@@ -6,19 +6,21 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
 
-from perceptui.core.device.answers import Sighting
+from perceptui.core.device.answers import LiveReading
 from perceptui.core.firmware.sketch import GENERAL
 from perceptui.core.wording import listing
+from perceptui.tui.state.device import Device
+from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.device.answer_panel import AnswerPanel
-from perceptui.tui.tabs.device.controls import Controls
+from perceptui.tui.tabs.device.questions import ask_correction
 from perceptui.tui.tabs.device.sensor_panel import SensorPanel
-from perceptui.tui.tabs.device.view import Traces, View
+from perceptui.tui.tabs.device.traces import Traces
 from perceptui.tui.widgets.traffic_light import TrafficLight
 
 _SECONDS_PER_REPLAY = 1.5
 
 
-class LiveView(View):
+class LiveView(View, can_focus=True):
     HELP = (
         "What the sensor sees, and what the board and the PC each make of it. Unknown means "
         "that the reading is unlike anything in the training data."
@@ -43,12 +45,13 @@ class LiveView(View):
         )
     ]
 
-    def __init__(self, controls: Controls) -> None:
-        super().__init__(controls)
+    def __init__(self, device: Device) -> None:
+        super().__init__()
+        self.device, self.bench = device, device.bench
         self._sensor, self._light = SensorPanel(classes="panel"), TrafficLight()
         self._answers, self._traces = AnswerPanel(classes="panel"), Traces(classes="panel")
         self._answers.border_title = "answer"
-        self._replayed: Sighting | None = None
+        self._replayed: LiveReading | None = None
         self._replays, self._replayed_at = 0, 0.0
         self._correctable = False
 
@@ -60,9 +63,8 @@ class LiveView(View):
         return self._correctable
 
     def action_correct(self) -> None:
-        self.controls.correct()
+        ask_correction(self.app, self.device)
 
-    @property
     def animated(self) -> bool:
         """A board with no sensor is sent the model's own rows, one after another."""
         identity = self.bench.identity
@@ -70,35 +72,34 @@ class LiveView(View):
 
     def update(self) -> None:
         bench = self.bench
-        sighting = bench.sighting() or self._replay()
+        reading = bench.latest() or self._replay()
         encoder = bench.current.model.encoder if bench.current else None
-        answer = sighting and (sighting.board or sighting.pc)
-        self._sensor.show(sighting, "No readings." if bench.url else "Press p to choose a port.")
+        answer = reading and (reading.board or reading.pc)
+        self._sensor.show(reading, "No readings." if bench.url else "Press p to choose a port.")
         self._light.display = bool(encoder is None or encoder.labels)
         self._light.show(encoder.labels if encoder else (), answer.label if answer else None)
-        self._answers.show(sighting, bool(bench.held), self._why_no_answer(sighting))
+        self._answers.show(reading, bool(bench.held), self._why_no_answer(reading))
         self._traces.plot(bench.readings)
-        correctable = bool(bench.current) and (bench.readings.flowing or not self.animated)
+        correctable = bool(bench.current) and (bench.readings.flowing or not self.animated())
         if correctable != self._correctable:
             self._correctable = correctable
             self.refresh_bindings()
 
-    def _replay(self) -> Sighting | None:
-        bench = self.bench
-        if not self.animated:
+    def _replay(self) -> LiveReading | None:
+        if not self.animated():
             self._replayed = None
-        elif not self.jobs.busy and time.monotonic() - self._replayed_at > _SECONDS_PER_REPLAY:
+        elif not self.device.job and time.monotonic() - self._replayed_at > _SECONDS_PER_REPLAY:
+            self.device.replay(self._replays, lambda reading: setattr(self, "_replayed", reading))
             self._replays, self._replayed_at = self._replays + 1, time.monotonic()
-            self.jobs.add("", lambda: setattr(self, "_replayed", bench.replay(self._replays - 1)))
         return self._replayed
 
-    def _why_no_answer(self, sighting: Sighting | None) -> str:
-        if self.session.training:
+    def _why_no_answer(self, reading: LiveReading | None) -> str:
+        if self.session.training.running:
             return "The network is training, and will be here in a moment."
-        if self.session.model is None:
-            data = self.session.name or "the data"
+        if self.session.training.model is None:
+            data = self.session.data.name or "the data"
             return f"No model yet.\nPress c to record your own data,\nor t to train on {data}."
-        if sighting and self.bench.current:
+        if reading and self.bench.current:
             wanted = listing([column.name for column in self.bench.current.model.encoder.inputs], 6)
             return f"The model takes {wanted}, which this sketch does not print. f flashes it."
         return "Waiting for a reading."

@@ -7,18 +7,21 @@ from textual.widgets import Input
 
 from perceptui.core.device.link import LINE_ENDINGS
 from perceptui.core.device.readings import LONGEST_HISTORY
+from perceptui.tui.state.device import Device
+from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.device.console import Console, SendLine
-from perceptui.tui.tabs.device.controls import Controls
-from perceptui.tui.tabs.device.view import Traces, View, stepped
+from perceptui.tui.tabs.device.questions import ask_baud
+from perceptui.tui.tabs.device.traces import Traces
 from perceptui.tui.text import safe
 from perceptui.tui.widgets.dialogs import Prompt
+from perceptui.tui.widgets.fields import stepped
 
 _HISTORIES = (20, 50, 100, 200, 500, 1000, 2000, 5000, LONGEST_HISTORY)
 _LAYOUTS = ((True, True), (True, False), (False, True))  # whether the text and the plot show
 _FAR = 1_000_000
 
 
-class MonitorView(View):
+class MonitorView(View, can_focus=True):
     HELP = (
         "Everything that passes on the port, and a plot of the numbers in it. All of it is "
         "logged in the workspace's logs folder, also while the view is paused."
@@ -53,10 +56,9 @@ class MonitorView(View):
         Binding("right", "pan(20)", "right", show=False, tooltip="See the rest of long lines"),
     ]
 
-    watches_sensor = False
-
-    def __init__(self, controls: Controls) -> None:
-        super().__init__(controls)
+    def __init__(self, device: Device) -> None:
+        super().__init__()
+        self.device, self.bench = device, device.bench
         self._text, self._traces, self._send = Console(classes="panel"), Traces(), SendLine()
         self._traces.keys = "+ - "
         self._ending = "lf"
@@ -89,7 +91,7 @@ class MonitorView(View):
         event.stop()
         text = self._send.take() + LINE_ENDINGS[self._ending]
         if text:
-            self.jobs.add("", lambda: self.bench.link.send(text))
+            self.device.send(text)
         self.action_follow()
 
     def action_pause(self) -> None:
@@ -132,7 +134,7 @@ class MonitorView(View):
         self.update()
 
     def action_baud(self) -> None:
-        self.controls.choose_baud()
+        ask_baud(self.app, self.device)
 
     def action_hex(self) -> None:
         self._text.as_hex ^= True

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 
 from rich.text import Text
 
-from perceptui.core.device.answers import Sighting, colour_initial
+from perceptui.core.device.answers import LiveReading, colour_initial
 from perceptui.tui.style import MUTED
-from perceptui.tui.tabs.device.view import channel_style
+from perceptui.tui.tabs.device.traces import channel_style
 from perceptui.tui.text import bar, fit, number, safe
 from perceptui.tui.widgets.canvas import Canvas
 
@@ -23,14 +23,14 @@ class SensorPanel(Canvas):
     _shade: tuple[int, ...] = (0, 0, 0)
     _empty = ""
 
-    def show(self, sighting: Sighting | None, empty: str) -> None:
-        self._values, self._empty = sighting.values if sighting else {}, empty
+    def show(self, reading: LiveReading | None, empty: str) -> None:
+        self._values, self._empty = reading.values if reading else {}, empty
         if colour := _colour(self._values):
             shade = _deepened(colour)
             # Noise alone would repaint the whole swatch in every frame.
             if math.dist(shade, self._shade) > _VISIBLE_CHANGE:
                 self._shade = shade
-        self.border_title = "a row of the data" if sighting and sighting.replayed else "sensor"
+        self.border_title = "a row of the data" if reading and reading.replayed else "sensor"
         self.redraw()
 
     def draw(self, width: int, height: int) -> Sequence[Text]:

@@ -7,9 +7,10 @@ from rich.text import Text
 from perceptui.core.boards import BOARDS
 from perceptui.core.device.bench import Bench
 from perceptui.core.device.emulated.colour_sensor import COLOURS, Sensor
+from perceptui.tui.state.device import VERIFYING
+from perceptui.tui.state.session import Session
 from perceptui.tui.style import ACCENT, BAD, GOOD, KEY, MUTED, WARN
-from perceptui.tui.tabs.device.controls import Controls
-from perceptui.tui.text import bar, fit, safe
+from perceptui.tui.text import bar, fit, paragraphs, safe
 from perceptui.tui.widgets.canvas import Canvas
 from perceptui.tui.widgets.strip import view_strip
 
@@ -22,16 +23,16 @@ class StatusBar(Canvas):
 
     DEFAULT_CSS = "StatusBar { height: 2; padding: 0 1; }"
 
-    def __init__(self, controls: Controls, views: Sequence[str]) -> None:
+    def __init__(self, session: Session, views: Sequence[str]) -> None:
         super().__init__()
-        self._controls, self._views = controls, views
+        self._session, self._views = session, views
         self.view = views[0]
 
     def draw(self, width: int, height: int) -> Sequence[Text]:
-        bench = self._controls.bench
+        bench = self._session.device.bench
         views = view_strip(self._views, self.view)
         keys = _GAP.join(_key(key, name) for name, key in _BOARD_KEYS.items())
-        holding = _holding(bench, self._controls.session.model_stale, roomy=width > 100)
+        holding = _holding(bench, self._session.training.model_stale, roomy=width > 100)
         return [_spread(_port(bench), holding, width), _spread(views, keys, width)]
 
 
@@ -100,17 +101,21 @@ class SensorBar(Canvas):
         return [lines[0], _spread(lines[1], Text("a pretend sensor", MUTED), width)]
 
 
-def messages(controls: Controls, sensor_matters: bool) -> Iterable[Text]:
-    """What is being done or has just been, and the most pressing problem."""
-    bench, jobs, session = controls.bench, controls.jobs, controls.session
-    if jobs.title:
-        yield _progress(jobs.title, jobs.fraction)
-    elif session.training:
-        run = session.run
+def messages(session: Session, sensor_matters: bool) -> Iterable[Text]:
+    """What is being done or has just been, with its notes, and the most pressing problem."""
+    device, training = session.device, session.training
+    bench, job = device.bench, device.job
+    if job and job.title:
+        yield _progress(job.stage + " (y stops)" * (job.title == VERIFYING), job.fraction)
+    elif training.running:
         doing = "Compiling the trainer, once" if session.compiling else "Training"
-        yield _progress(doing, run.fraction if run else None)
-    elif jobs.outcome:
-        yield safe(jobs.outcome.text, GOOD if jobs.outcome.ok else BAD)
+        yield _progress(doing, training.run.fraction if training.run else None)
+    elif outcome := device.outcome:
+        if outcome.text:
+            yield paragraphs(outcome.text, GOOD)
+        if outcome.problem:
+            yield paragraphs(outcome.problem, BAD)
+        yield from (paragraphs(note, MUTED) for note in outcome.notes)
     problem = bench.link.problem or bench.transcript.problem
     if problem := problem or (bench.listener.warning if sensor_matters else ""):
         yield safe(f"! {problem}", WARN)

@@ -1,22 +1,22 @@
 """The Device tab: a live panel, a serial monitor, labelled capture and the guided test."""
 
-from functools import cached_property
-
 from textual.app import ComposeResult
 from textual.binding import Binding
 
 from perceptui.core.device.emulated.colour_sensor import COLOURS
+from perceptui.core.device.ports import VIRTUAL
 from perceptui.core.firmware.sketch import GENERAL
-from perceptui.tui.state.session import Changed
-from perceptui.tui.tabs.base import Tab
+from perceptui.tui.state.device import Device
+from perceptui.tui.state.events import Changed
+from perceptui.tui.tabs.base import Tab, View
+from perceptui.tui.tabs.device import questions
 from perceptui.tui.tabs.device.capture import CaptureView
-from perceptui.tui.tabs.device.controls import VIRTUAL, Controls
 from perceptui.tui.tabs.device.guided import GuidedView
 from perceptui.tui.tabs.device.live import LiveView
 from perceptui.tui.tabs.device.monitor import MonitorView
 from perceptui.tui.tabs.device.status import SensorBar, StatusBar, messages
-from perceptui.tui.tabs.device.view import View, stepped
 from perceptui.tui.widgets.canvas import Lines
+from perceptui.tui.widgets.fields import stepped
 
 _VIEWS = {"live": LiveView, "monitor": MonitorView, "capture": CaptureView, "test": GuidedView}
 _SECONDS_PER_FRAME = 0.2
@@ -35,7 +35,7 @@ class DeviceTab(Tab):
         "The bench. With no board, virtual:// emulates one and takes each new model by itself; "
         "sim://uno runs the real firmware on a simulated chip."
     )
-    DEFAULT_CSS = "DeviceTab > Lines { height: auto; min-height: 1; max-height: 5; padding: 0 1; }"
+    DEFAULT_CSS = "DeviceTab > Lines { height: auto; min-height: 1; max-height: 8; padding: 0 1; }"
     BINDINGS = [
         Binding("v", "next_view", "view", tooltip="Go to the next view"),
         _quiet("l", "view('live')", "live", "See the live panel"),
@@ -60,14 +60,15 @@ class DeviceTab(Tab):
     _visited = False
     _drawn: object = None
 
-    @cached_property
-    def controls(self) -> Controls:
-        return Controls(self.app, self.session, self._draw)
+    @property
+    def device(self) -> Device:
+        return self.session.device
 
     def compose(self) -> ComposeResult:
-        self._views = {name: view(self.controls) for name, view in _VIEWS.items()}
-        self._status, self._messages = StatusBar(self.controls, list(_VIEWS)), Lines()
-        self._sensor_bar = SensorBar(self.controls.bench.sensor)
+        self._views = {name: view(self.device) for name, view in _VIEWS.items()}
+        self._status, self._messages = StatusBar(self.session, list(_VIEWS)), Lines()
+        self._sensor_bar = SensorBar(self.device.bench.sensor)
+        self.device.listeners.append(self._draw)
         self._timer = self.set_interval(_SECONDS_PER_FRAME, self._tick, pause=True)
         for view in self._views.values():
             view.display = view is self._view
@@ -79,43 +80,36 @@ class DeviceTab(Tab):
 
     @property
     def stale(self) -> bool:
-        bench, model = self.controls.bench, self.session.model
-        if model is None or bench.identity is None or bench.url == VIRTUAL:
-            return self.session.model_stale
-        held = bench.held and bench.current and bench.current.model is model
-        return self.session.model_stale or not held
+        return self.device.stale
 
     def update_view(self, changed: Changed) -> None:
-        self.controls.follow_model()
+        self.device.follow_model()
         self._draw()
 
     def shown(self) -> None:
         if not self._visited:
             self._visited = True
-            self.controls.connect(self.workbench.port or VIRTUAL)
-        self.controls.rest(False)
+            self.device.connect(self.workbench.port or VIRTUAL)
+        self.device.rest(False)
         self._timer.resume()
 
     def hidden(self) -> None:
         self._timer.pause()
-        self.controls.rest(True)
+        self.device.rest(True)
 
     def on_unmount(self) -> None:
-        bench = self.controls.bench
-        if bench.take:
-            bench.take.finish()
-        bench.disconnect()
+        self.device.close()
 
     def _tick(self) -> None:
         """Draws only what has news, so that a quiet board costs nothing."""
-        bench = self.controls.bench
+        bench = self.device.bench
         news = (
             bench.transcript.count,
             bench.link.unfinished,
             bench.readings.flowing,
-            [line.plain for line in messages(self.controls, self._view.watches_sensor)],
+            [line.plain for line in messages(self.session, self._watches_sensor)],
         )
-        if news != self._drawn or self._view.animated:
+        if news != self._drawn or self._view.animated():
             self._drawn = news
             self._draw()
 
@@ -127,13 +121,18 @@ class DeviceTab(Tab):
         self._status.redraw()
         self._sensor_bar.display = self._has_pretend_sensor
         self._sensor_bar.redraw()
-        self._messages.show(list(messages(self.controls, self._view.watches_sensor)))
+        self._messages.show(list(messages(self.session, self._watches_sensor)))
+
+    @property
+    def _watches_sensor(self) -> bool:
+        """The monitor is for any sketch, so it has none of the sensor's keys and warnings."""
+        return not isinstance(self._view, MonitorView)
 
     @property
     def _has_pretend_sensor(self) -> bool:
-        bench = self.controls.bench
+        bench = self.device.bench
         sensorless = bench.identity and bench.identity.sketch == GENERAL
-        return bench.emulated and self._view.watches_sensor and not sensorless
+        return bench.emulated and self._watches_sensor and not sensorless
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self._has_pretend_sensor if action.startswith("sensor_") else True
@@ -142,33 +141,33 @@ class DeviceTab(Tab):
         self._view.display = False
         self._view_name = self._status.view = name
         self._view.display = True
-        self._view.enter()
-        self.controls.jobs.say("")
+        self.focus_first()
+        self.device.show(None)
 
     def action_next_view(self) -> None:
         names = list(_VIEWS)
         self.action_view(names[(names.index(self._view_name) + 1) % len(names)])
 
     def action_port(self) -> None:
-        self.controls.choose_port()
+        questions.ask_port(self.app, self.device)
 
     def action_export(self) -> None:
-        self.controls.export()
+        questions.ask_export(self.app, self.device)
 
     def action_flash(self) -> None:
-        self.controls.flash()
+        questions.ask_flash(self.app, self.device)
 
     def action_push(self) -> None:
-        self.controls.push()
+        questions.ask_push(self.app, self.device)
 
     def action_verify(self) -> None:
-        self.controls.verify()
+        self.device.verify()
 
     def action_identify(self) -> None:
-        self.controls.identify()
+        self.device.identify()
 
     def action_sensor_card(self, step: int) -> None:
-        sensor = self.controls.bench.sensor
+        sensor = self.device.bench.sensor
         now = 0 if sensor.cycling else _CARDS.index(sensor.showing)
         if card := _CARDS[(now + step) % len(_CARDS)]:
             sensor.show(card)
@@ -177,11 +176,11 @@ class DeviceTab(Tab):
         self._draw()
 
     def action_sensor_light(self, step: int) -> None:
-        sensor = self.controls.bench.sensor
+        sensor = self.device.bench.sensor
         sensor.brightness = stepped(_BRIGHTNESSES, sensor.brightness, step)
         self._draw()
 
     def action_sensor_noise(self, step: int) -> None:
-        sensor = self.controls.bench.sensor
+        sensor = self.device.bench.sensor
         sensor.noise = stepped(_NOISES, sensor.noise, step)
         self._draw()

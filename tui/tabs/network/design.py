@@ -17,8 +17,9 @@ from perceptui.core.model.recipes import RECIPES, with_recipe
 from perceptui.tui.command_line import train_command
 from perceptui.tui.state.session import Session
 from perceptui.tui.style import MUTED
+from perceptui.tui.tabs.base import View
+from perceptui.tui.tabs.empty import why_no_network
 from perceptui.tui.tabs.network.shape import Shape, costs
-from perceptui.tui.tabs.network.view import View
 from perceptui.tui.text import safe
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.dialogs import Notice, Prompt, ask_to_save, typed_path
@@ -63,20 +64,20 @@ class DesignView(View):
 
     def update(self) -> None:
         session, form = self.session, self._form
-        fields = self._fields() if session.table else []
+        fields = self._fields() if session.data.table else []
         labels = [field.label for field in fields]
         if form.fields and form.field.label in labels:  # layers come and go above the cursor
             form.cursor = labels.index(form.field.label)
         elif form.cursor:
             form.cursor -= 1
-        form.show(fields, self.why_empty)
+        form.show(fields, why_no_network(self.session))
         self._shape.redraw()
         self._costs.show(costs(session))
-        command = [Text("$ ", MUTED) + safe(self._command_line())] if session.table else []
+        command = [Text("$ ", MUTED) + safe(self._command_line())] if session.data.table else []
         self._command.show(command)
 
     def _command_line(self) -> str:
-        name, config = self.session.name, self.session.repeatable_config
+        name, config = self.session.data.name, self.session.training.repeatable_config
         weights = sum(len(layer) * len(layer[0]) for layer in config.network.weights or () if layer)
         if weights > _MOST_SPELLED_WEIGHTS:
             return f"perceptui train {shlex.quote(name)}.toml  # once w has saved the weights"
@@ -84,10 +85,10 @@ class DesignView(View):
 
     @property
     def _hidden(self) -> list[int]:
-        network = self.session.config.network
-        if network.hidden is None and self.session.resolved:
-            network = self.session.resolved.network
-        return list(network.hidden or ())
+        design = self.session.design
+        return list(
+            design.plan.network.hidden if design.plan else design.config.network.hidden or ()
+        )
 
     def _fields(self) -> list[Field]:
         session, hidden = self.session, self._hidden
@@ -99,7 +100,7 @@ class DesignView(View):
                 "+ and - add and remove a layer. Or press enter and type widths: 40,40 or none.",
                 lambda text: self._set_hidden(parse_setting(_HIDDEN, text)),
                 lambda more: self.action_add_layer() if more > 0 else self.action_remove_layer(),
-                auto=session.config.network.hidden is None,
+                auto=session.design.config.network.hidden is None,
                 section=section,
             )
         ]
@@ -118,12 +119,12 @@ class DesignView(View):
 
     def _starting_points(self) -> Iterator[Field]:
         session = self.session
-        if session.config.network.weights:
+        if session.design.config.network.weights:
             yield Field(
                 "given weights",
                 "yes",
                 "Training starts from weights that are given. With no, it draws them at random.",
-                lambda _: session.change({"network.weights": None, "network.biases": None}),
+                lambda _: session.design.change({"network.weights": None, "network.biases": None}),
                 choices=["no"],
                 section=_SECTIONS["network"],
             )
@@ -131,13 +132,13 @@ class DesignView(View):
             "recipe",
             _recipe_of(session),
             "Sets all of these at once: our defaults, evolve's (classic) or Elektor's.",
-            lambda name: session.edit(with_recipe(session.config, name)),
+            lambda name: session.design.edit(with_recipe(session.design.config, name)),
             choices=list(RECIPES),
             section=_SECTIONS["training"],
         )
 
     def _set_hidden(self, widths: Sequence[int] | None) -> None:
-        self.session.change({_HIDDEN: widths})
+        self.session.design.change({_HIDDEN: widths})
 
     def _enter_width(self, at: int, text: str) -> None:
         hidden, widths = self._hidden, parse_setting(_HIDDEN, text)
@@ -155,7 +156,7 @@ class DesignView(View):
         return self._form.cursor - 1 if 1 <= self._form.cursor <= count else count - 1
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action == "load" or self.session.table is not None
+        return action == "load" or self.session.data.table is not None
 
     def action_add_layer(self) -> None:
         hidden, at = self._hidden, self._layer
@@ -168,14 +169,14 @@ class DesignView(View):
             self._set_hidden(hidden)
 
     def action_save(self) -> None:
-        default = Path(f"{self.session.name}.toml")
-        ask_to_save(self.app, "Save the config", default, self.session.save_config)
+        default = Path(f"{self.session.data.name}.toml")
+        ask_to_save(self.app, "Save the config", default, self.session.drafts.save_config)
 
     def action_load(self) -> None:
         def accept(name: str) -> None:
             self.session.open([str(typed_path(name))])
 
-        self.app.push_screen(Prompt("Load a config", accept, f"{self.session.name}.toml"))
+        self.app.push_screen(Prompt("Load a config", accept, f"{self.session.data.name}.toml"))
 
     def action_command(self) -> None:
         self.app.copy_to_clipboard(self._command_line())
@@ -184,7 +185,10 @@ class DesignView(View):
 
 def _recipe_of(session: Session) -> str:
     """The recipe that the network and its training follow in full."""
-    if (session.config.network, session.config.training) == (Config().network, Config().training):
+    if (session.design.config.network, session.design.config.training) == (
+        Config().network,
+        Config().training,
+    ):
         return "auto"
     for name, settings in RECIPES.items():
         own = [key for key in settings if not key.startswith("data.")]

@@ -23,7 +23,7 @@ from perceptui.core.net.threshold import (
 )
 from perceptui.core.wording import counted, listing
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED, WARN
-from perceptui.tui.tabs.network.view import View
+from perceptui.tui.tabs.base import View
 from perceptui.tui.text import fit, safe
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.dialogs import Choose
@@ -58,7 +58,7 @@ class _GateView(View):
         return Horizontal(self._neuron, self._line, id="upper")
 
     def update(self) -> None:
-        if (dataset := self.session.dataset) is not self._dataset:
+        if (dataset := self.session.data.dataset) is not self._dataset:
             self._dataset, table = dataset, _truth_table(dataset) if dataset else None
             if table != self._table:
                 self._table = table
@@ -94,7 +94,7 @@ class _GateView(View):
 
     def action_gate(self) -> None:
         gates = {gate: [gate] for gate in GATES}
-        self.app.push_screen(Choose("Gate", gates, self.session.open, [self.session.name]))
+        self.app.push_screen(Choose("Gate", gates, self.session.open, [self.session.data.name]))
 
 
 class ThresholdView(_GateView):
@@ -123,7 +123,9 @@ class ThresholdView(_GateView):
         right = sum(unit.output(case.inputs) == case.wanted for case in table)
         verdict = Text(f"{right} of {len(table)} rows right.", WARN)
         if right == len(table):
-            verdict = safe(f"Every row is right: this unit is {self.session.name}.", f"bold {GOOD}")
+            verdict = safe(
+                f"Every row is right: this unit is {self.session.data.name}.", f"bold {GOOD}"
+            )
         lines = _drawing([*names, "1"], self._weights, "sum >= 0") + _rows(table, names, unit)
         # The line is drawn between the sums -1 and 0.
         self.show_neuron([*lines, verdict], unit.weights, unit.constant + 0.5)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from statistics import median_low
-from threading import Event
 
 import numpy as np
 from rich.text import Text
@@ -13,15 +12,15 @@ from perceptui.core.model.config import Config, with_settings
 from perceptui.core.net.trainer import MILESTONES
 from perceptui.core.training.seeds import StuckRate, stuck_rate
 from perceptui.core.wording import listing
-from perceptui.tui.state.session import Session
+from perceptui.tui.state.workers import Job, Worker
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED
-from perceptui.tui.tabs.network.view import View
+from perceptui.tui.tabs.base import View
+from perceptui.tui.tabs.empty import why_no_network
 from perceptui.tui.text import count
 from perceptui.tui.widgets.canvas import Canvas, Lines
-from perceptui.tui.widgets.histogram import bars
+from perceptui.tui.widgets.histogram import BINS, bars
 
 SEEDS = 100
-_BINS = 24
 
 
 class _Tally(Canvas):
@@ -44,14 +43,14 @@ class _Tally(Canvas):
         lines += self.wrapped(
             Text(f"{'The others' if stuck else 'They'} took {middle} or fewer."), width
         )
-        drawn = bars(np.histogram(steps, _BINS)[0], width, min(height - len(lines) - 2, 16))
+        drawn = bars(np.histogram(steps, BINS)[0], width, min(height - len(lines) - 2, 16))
         third = width // 3
         axis = f"{count(least):<{third}}{'updates':^{width - 2 * third}}{count(most):>{third}}"
         return [*lines, Text(), *(Text(line, ACCENT) for line in drawn), Text(axis, MUTED)]
 
 
 class SeedsView(View, can_focus=True):
-    NAME, LIVE = "seeds", True
+    NAME = "seeds"
     HELP = (
         "Gradient descent only ever goes downhill, so where it ends depends on where it starts. "
         "A start is stuck if it never reaches the target error or, with none set, leaves a "
@@ -64,11 +63,11 @@ class SeedsView(View, can_focus=True):
         Binding("enter", "take_stuck", "take seed", tooltip="Use the first seed that got stuck"),
     ]
 
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
+    def __init__(self) -> None:
+        super().__init__()
         self._this_run, self._tally = Lines(classes="panel"), _Tally(classes="panel")
         self._this_run.border_title = "This run"
-        self._stop: Event | None = None  # while the seeds are being tried
+        self._worker = Worker(self.session.events)
         self._tried: Config | None = None
 
     def compose(self) -> ComposeResult:
@@ -78,6 +77,9 @@ class SeedsView(View, can_focus=True):
     def on_unmount(self) -> None:
         self.action_stop()
 
+    def animated(self) -> bool:
+        return True
+
     def update(self) -> None:
         self._this_run.show(self._milestones())
         if self._tried != self._question:
@@ -85,24 +87,24 @@ class SeedsView(View, can_focus=True):
             self._tally.tally = None
         done = self._tally.tally.seeds if self._tally.tally else 0
         self._tally.border_title = (
-            f"Random starts: {done} of {SEEDS}" if self._stop else "Random starts"
+            f"Random starts: {done} of {SEEDS}" if self._worker.busy else "Random starts"
         )
         self._tally.empty = (
             f"Does learning ever fail?\nPress s to train from {SEEDS} random starts."
         )
-        if self._stop or not self.session.resolved:
-            self._tally.empty = "Training…" if self._stop else self.why_empty
+        if self._worker.busy or not self.session.design.plan:
+            self._tally.empty = "Training…" if self._worker.busy else why_no_network(self.session)
         self._tally.redraw()
         self.refresh_bindings()
 
     @property
     def _question(self) -> Config:
         """The config, less what each start draws for itself."""
-        return with_settings(self.session.config, {"seed": None, "network.weights": None})
+        return with_settings(self.session.design.config, {"seed": None, "network.weights": None})
 
     def _milestones(self) -> list[Text]:
-        run = None if self.session.run_stale else self.session.run
-        if not (target := self.session.config.training.target_error):
+        run = None if self.session.training.run_stale else self.session.training.run
+        if not (target := self.session.design.config.training.target_error):
             return [
                 Text("Set a target error in the design view to count the updates to it.", MUTED)
             ]
@@ -123,40 +125,38 @@ class SeedsView(View, can_focus=True):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "take_stuck":
             return bool(self._tally.tally and self._tally.tally.stuck)
-        return (
-            bool(self._stop) if action == "stop" else bool(self.session.resolved and not self._stop)
-        )
+        if action == "stop":
+            return self._worker.busy
+        return self.session.design.plan is not None and not self._worker.busy
 
     def action_start(self) -> None:
-        session, stop = self.session, Event()
-        config, dataset = self._question, session.dataset
+        config, dataset = self._question, self.session.data.dataset
         assert dataset
 
         def show(tally: StuckRate) -> None:
-            if stop is self._stop:
-                self._tally.tally = tally
-                self.update()
+            self._tally.tally = tally
+            self.update()
 
-        def end(result: StuckRate | str) -> None:
-            session.report(result) if isinstance(result, str) else show(result)
-            if stop is self._stop:
-                self.action_stop()
+        def failed(problem: str) -> None:
+            self.session.events.report(problem)
+            self.update()
 
-        def report(tally: StuckRate) -> None:
-            session.post(lambda: show(tally))
+        def work(job: Job) -> StuckRate:
+            return stuck_rate(
+                config, dataset, SEEDS, lambda tally: job.post(lambda: show(tally)), job.stopping
+            )
 
-        self._stop, self._tried, self._tally.tally = stop, config, None
-        session.background(lambda: stuck_rate(config, dataset, SEEDS, report, stop), end, end)
+        self._tried, self._tally.tally = config, None
+        self._worker.submit(work, show, failed)
         self.update()
 
     def action_stop(self) -> None:
-        if stop := self._stop:
-            stop.set()
-            self._stop = None
+        if self._worker.busy:
+            self._worker.cancel()
             self.call_later(self.update)
 
     def action_take_stuck(self) -> None:
         assert self._tally.tally
         seed = self._tally.tally.stuck[0]
-        self.session.change({"seed": seed, "network.weights": None})
+        self.session.design.change({"seed": seed, "network.weights": None})
         self.notify(f"The seed is now {seed}. Press t to train.")

@@ -26,13 +26,10 @@ class Shape(Picture):
         self._session = session
 
     def draw(self, width: int, height: int) -> Sequence[Text]:
-        widths, dataset, resolved = (
-            self._session.widths,
-            self._session.dataset,
-            self._session.resolved,
-        )
-        if not (widths and dataset and resolved):
-            return self.centered(self._session.problem or "")
+        plan, dataset = self._session.design.plan, self._session.data.dataset
+        if not (plan and dataset):
+            return self.centered(self._session.design.problem or "")
+        network, widths = plan.network, plan.network.widths
         most = min(max((height - 1) // 2, 4), _MOST_UNITS, height - 2)
         drawn = [min(count, most) for count in widths]
         styles = [GOOD, *[ACCENT] * (len(widths) - 2), WARN]
@@ -50,7 +47,6 @@ class Shape(Picture):
             for wire in (wire for unit in units(drawn, level) for wire in wires_into(drawn, unit)):
                 if all(chips[end.level][end.position].plain == "●" for end in wire):
                     wiring.connect(wire, ink, glyph="." if self.plain else "")
-        network = resolved.network
         kinds = ["inputs", *[network.activation] * (len(widths) - 2), network.output]
         lines = [
             *wiring.lines(),
@@ -62,10 +58,10 @@ class Shape(Picture):
 
 def costs(session: Session) -> list[Text]:
     """The size of the network, and its flash, RAM and time on the chosen board."""
-    widths, estimate = session.widths, session.estimate
+    widths, estimate = session.design.widths, session.design.estimate
     if not widths or not estimate:
         return []
-    board = find_board(session.board)
+    board = find_board(session.design.config.board)
 
     verdict = ("fits", f"bold {GOOD}") if estimate.fits else ("too big for", f"bold {BAD}")
     count = (f"{parameter_count(widths):,}", "bold")

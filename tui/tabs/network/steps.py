@@ -11,15 +11,16 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.net.explain import PHASES, Explanation, Step, explain_row, figure, layout
 from perceptui.core.net.network import Network
 from perceptui.core.training.plan import Plan
-from perceptui.tui.state.errand import Errand
-from perceptui.tui.state.session import Session
+from perceptui.tui.state.workers import Cached
 from perceptui.tui.style import ACCENT, KEY, MUTED
-from perceptui.tui.tabs.network.view import View
+from perceptui.tui.tabs.base import View
+from perceptui.tui.tabs.empty import why_no_network
 from perceptui.tui.text import safe
 from perceptui.tui.widgets.canvas import Canvas
 from perceptui.tui.widgets.weights import WeightDiagram
 
 _PHASES = list(PHASES)
+_WORKING = "Working it out…"
 
 
 class _Workings(Canvas):
@@ -69,7 +70,7 @@ class StepsView(View, can_focus=True):
     NAME = "steps"
     HELP = (
         "One training row goes forward through the network, its error comes back, and each weight "
-        "moves. The numbers are the trainer's own. `perceptui explain` prints the same."
+        "moves. `perceptui explain` prints the same."
     )
     SCOPED_CSS = False  # some rules depend on the size of the screen
     DEFAULT_CSS = """
@@ -87,11 +88,11 @@ class StepsView(View, can_focus=True):
         Binding("enter", "learn", "learn", tooltip="Keep the new weights, and take the next row"),
     ]
 
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
+    def __init__(self) -> None:
+        super().__init__()
         self._diagram, self._workings = WeightDiagram(classes="panel"), _Workings(classes="panel")
         self._diagram.can_focus = False
-        self._errand = Errand[Explanation](session, self.update)
+        self._explanation = Cached[Explanation | str](self.session.events, self.update)
 
     def compose(self) -> ComposeResult:
         yield self._diagram
@@ -99,25 +100,30 @@ class StepsView(View, can_focus=True):
 
     def update(self) -> None:
         session, workings = self.session, self._workings
-        self._diagram.show(session.network, session.dataset)
-        workings.empty = self.why_empty
-        if session.training:
+        self._diagram.show(session.network, session.data.dataset)
+        workings.empty = why_no_network(self.session)
+        if session.training.running:
             workings.explanation, workings.empty = None, "Press t to pause the training first."
-        elif session.network and session.dataset and session.plan:
-            self._explain(session.network, session.dataset, session.plan)
+        elif session.network and session.data.dataset and session.design.plan:
+            self._explain(session.network, session.data.dataset, session.design.plan)
         else:
             workings.explanation = None
         self._go_to(workings.position)
 
     def _explain(self, network: Network, dataset: Dataset, plan: Plan) -> None:
         question = network, dataset, plan.training, plan.network.learn_biases, self._diagram.row
-        self._workings.empty = (
-            "Working it out. The very first time, the trainer has to be compiled."
-        )
-        try:
-            self._workings.explanation = self._errand.ask(question, lambda: explain_row(*question))
-        except PerceptuiError as error:
-            self._workings.explanation, self._workings.empty = None, str(error)
+
+        def explain() -> Explanation | str:
+            try:
+                return explain_row(*question)
+            except PerceptuiError as error:
+                return str(error)
+
+        result = self._explanation.get(question, explain)
+        if isinstance(result, Explanation):
+            self._workings.explanation = result
+        else:
+            self._workings.explanation, self._workings.empty = None, result or _WORKING
 
     def _go_to(self, position: int) -> None:
         workings, explanation = self._workings, self._workings.explanation
@@ -129,7 +135,7 @@ class StepsView(View, can_focus=True):
             step = explanation.steps[workings.position]
             self._diagram.highlight(step.unit, explanation.wires(step))
             if step.phase == "after":
-                self._diagram.show(explanation.trace.after, self.session.dataset)
+                self._diagram.show(explanation.trace.after, self.session.data.dataset)
             workings.border_title = Text(" › ", MUTED).join(
                 Text(phase, f"reverse {KEY}" if phase == step.phase else "") for phase in PHASES
             )
@@ -155,4 +161,4 @@ class StepsView(View, can_focus=True):
     def action_learn(self) -> None:
         if explanation := self._workings.explanation:
             self._diagram.action_row(1)
-            self.session.set_network(explanation.trace.after)
+            self.session.design.set_network(explanation.trace.after)

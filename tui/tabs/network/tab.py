@@ -3,13 +3,12 @@
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from perceptui.tui.state.session import Changed
-from perceptui.tui.tabs.base import Tab
+from perceptui.tui.state.events import NOTHING, Changed
+from perceptui.tui.tabs.base import Tab, View
 from perceptui.tui.tabs.network.design import DesignView
 from perceptui.tui.tabs.network.neurons import PerceptronView, ThresholdView
 from perceptui.tui.tabs.network.seeds import SeedsView
 from perceptui.tui.tabs.network.steps import StepsView
-from perceptui.tui.tabs.network.view import View
 from perceptui.tui.tabs.network.weights import WeightsView
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.strip import view_strip
@@ -34,7 +33,7 @@ class NetworkTab(Tab):
     _current = 0
 
     def compose(self) -> ComposeResult:
-        self._strip, self._views = Lines(id="strip"), [view(self.session) for view in _VIEWS]
+        self._strip, self._views = Lines(id="strip"), [view() for view in _VIEWS]
         yield self._strip
         for view in self._views:
             view.display = view is self._views[0]
@@ -42,7 +41,7 @@ class NetworkTab(Tab):
 
     def update_view(self, changed: Changed) -> None:
         view = self._views[self._current]
-        if changed == Changed.RUN and not view.LIVE:
+        if changed == Changed.RUN and not view.animated():
             return
         view.update()
         if self.screen.focused not in self.screen.focus_chain:
@@ -53,5 +52,5 @@ class NetworkTab(Tab):
         self._views[self._current].display = False
         self._current = (self._current + step) % len(self._views)
         self._views[self._current].display = True
-        self.update_view(Changed(0))
+        self.update_view(NOTHING)
         self.focus_first()

@@ -16,7 +16,8 @@ from perceptui.core.net.network import Network
 from perceptui.core.net.unit_names import Unit, Wire, unit_name, wire_name
 from perceptui.tui.state.session import Session
 from perceptui.tui.style import MUTED
-from perceptui.tui.tabs.network.view import View
+from perceptui.tui.tabs.base import View
+from perceptui.tui.tabs.empty import why_no_network
 from perceptui.tui.text import number
 from perceptui.tui.widgets.dialogs import Prompt
 from perceptui.tui.widgets.listing import CursorList
@@ -101,7 +102,7 @@ class WeightTable(CursorList):
                 weights[unit.level - 1][unit.position, wire.start.position] = value
             else:
                 biases[unit.level - 1][unit.position] = value
-            self._session.set_network(replace(network, weights=weights, biases=biases))
+            self._session.design.set_network(replace(network, weights=weights, biases=biases))
 
     def draw(self, width: int, height: int) -> Sequence[Text]:
         network = self._network
@@ -145,7 +146,7 @@ def _values(network: Network, unit: Unit) -> np.ndarray:
 
 
 class WeightsView(View):
-    NAME, LIVE = "weights", True
+    NAME = "weights"
     HELP = "The next run starts from the weights that you set here. u takes an edit back."
     SCOPED_CSS = False  # some rules depend on the size of the screen
     DEFAULT_CSS = """
@@ -170,12 +171,19 @@ class WeightsView(View):
         yield self._diagram
         yield Container(self._table, self._surface)
 
+    def animated(self) -> bool:
+        return True
+
     def update(self) -> None:
-        network, dataset, trained = self.session.network, self.session.dataset, self.session.trained
+        network, dataset, trained = (
+            self.session.network,
+            self.session.data.dataset,
+            self.session.trained,
+        )
         self._diagram.border_title = (
             "Trained weights" if trained and trained[0] is network else "Starting weights"
         )
-        self._diagram.empty = self._surface.empty = self.why_empty
+        self._diagram.empty = self._surface.empty = why_no_network(self.session)
         self._diagram.show(network, dataset)
         self._surface.show(network, dataset)
         self._table.show(network)

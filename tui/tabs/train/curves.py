@@ -10,7 +10,8 @@ import numpy as np
 from perceptui.core.net.metrics import Scores
 from perceptui.core.training.history import Point
 from perceptui.tui.style import MUTED
-from perceptui.tui.tabs.train.view import View
+from perceptui.tui.tabs.base import View
+from perceptui.tui.tabs.empty import why_no_run
 from perceptui.tui.widgets.plot import Plot, Range, Series
 
 Measure = Callable[[Scores], float | None]
@@ -19,19 +20,19 @@ _FLOORS = (0, 50, 80, 90)  # per cent
 
 
 def curve(name: str, history: Sequence[Point], measure: Measure, held: bool, **look: Any) -> Series:
-    """With `held`, of the held-back rows where there are any."""
+    """One measure over a history: of the held-back rows if `held` and there are any."""
     values = [measure(point.test if held and point.test else point.train) for point in history]
     steps = [point.step for point in history]
     return Series(name, steps, [math.nan if value is None else value for value in values], **look)
 
 
 class CurveView(Plot, View):
-    """The whole length of the run is on the axis from the start, so that only the tip moves."""
+    """A plot over the run's steps. The axis spans the whole run, so only the tip is redrawn."""
 
     def plot(self, series: list[Series], log: bool = False, y_range: Range | None = None) -> None:
-        run = self.session.run
+        run = self.session.training.run
         if run is None:
-            self.show((), empty=self.why_empty)
+            self.show((), empty=why_no_run(self.session))
             return
         last = run.total_steps
         if run.target_error:
@@ -47,7 +48,10 @@ class CurveView(Plot, View):
 
     def both_parts(self, measure: Measure) -> list[Series]:
         """Training and held-back curves, over that of the run before on the same data."""
-        run, previous = self.session.run, next(iter(self.session.earlier_runs), None)
+        run, previous = (
+            self.session.training.run,
+            next(iter(self.session.training.earlier_runs), None),
+        )
         if run is None:
             return []
         both = run.now.test is not None
@@ -71,7 +75,7 @@ class ErrorView(CurveView):
     spread = False
 
     def update(self) -> None:
-        run = self.session.run
+        run = self.session.training.run
         series = self.both_parts(LOSS)
         if run and self.spread:
             series = [
@@ -90,7 +94,7 @@ class AccuracyView(CurveView):
     )
 
     def update(self) -> None:
-        run = self.session.run
+        run = self.session.training.run
         if run and run.now.train.accuracy is None:
             self.border_title = "R²"
             self.plot(self.both_parts(attrgetter("r2")), y_range=(0, 1))
@@ -100,12 +104,12 @@ class AccuracyView(CurveView):
             self.plot(series, y_range=(_floor(series), 100))
 
     def applies(self) -> bool:
-        run = self.session.run
+        run = self.session.training.run
         return run is None or (run.now.train.accuracy, run.now.train.r2) != (None, None)
 
 
 def _floor(series: list[Series]) -> int:
-    """Where the axis starts, so that the first steps' guesses do not flatten all the rest."""
+    """Where the axis starts. The first tenth of the run is ignored, being far lower."""
     lowest = 100.0
     for each in series:
         steps, percents = np.asarray(each.xs), np.asarray(each.ys)

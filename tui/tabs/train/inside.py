@@ -1,6 +1,6 @@
 """The network itself, live while it trains."""
 
-from perceptui.tui.tabs.train.view import View
+from perceptui.tui.tabs.base import View
 from perceptui.tui.widgets.surface import DecisionSurface
 from perceptui.tui.widgets.weights import WeightDiagram
 
@@ -10,7 +10,7 @@ class WeightsView(WeightDiagram, View):
     takes_focus = True
 
     def update(self) -> None:
-        self.show(*self.session.trained or (self.session.network, self.session.dataset))
+        self.show(*self.session.trained or (self.session.network, self.session.data.dataset))
 
 
 class SurfaceView(DecisionSurface, View):
@@ -18,4 +18,4 @@ class SurfaceView(DecisionSurface, View):
     takes_focus = True
 
     def update(self) -> None:
-        self.show(*self.session.trained or (self.session.network, self.session.dataset))
+        self.show(*self.session.trained or (self.session.network, self.session.data.dataset))

@@ -11,7 +11,7 @@ from perceptui.core.data.encoder import LabelColumn, NumberColumn
 from perceptui.core.net import metrics
 from perceptui.core.net.network import Network
 from perceptui.tui.style import ACCENT, BAD, MUTED
-from perceptui.tui.tabs.train.view import MeasuredView, cell_text, judged_part
+from perceptui.tui.tabs.train.measured import MeasuredView, cell_text, judged_part
 from perceptui.tui.text import bar, number, safe
 from perceptui.tui.widgets.confusion import ConfusionMatrix
 from perceptui.tui.widgets.listing import Cell, Listing
@@ -22,7 +22,7 @@ _MOST_COLUMNS = 24  # no screen has room for more
 
 
 def _first_target(view: MeasuredView) -> type | None:
-    dataset = view.session.trained[1] if view.session.trained else view.session.dataset
+    dataset = view.session.trained[1] if view.session.trained else view.session.data.dataset
     return type(dataset.encoder.targets[0]) if dataset else None
 
 

@@ -11,10 +11,11 @@ from textual.binding import Binding
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.training.workspace import RunRecord
 from perceptui.tui.state.comparison import distinctions
+from perceptui.tui.state.workers import Worker
 from perceptui.tui.style import ACCENT, BAD, MUTED, series_style
+from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.train.curves import LOSS, curve
 from perceptui.tui.tabs.train.status import score_text
-from perceptui.tui.tabs.train.view import View
 from perceptui.tui.text import safe, shape
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.dialogs import Confirm, Prompt
@@ -42,7 +43,7 @@ class RunsView(View):
         ),
         Binding(
             "enter",
-            "bring_back",
+            "open_run",
             "open",
             priority=True,
             tooltip="Bring this run back, with its data and settings",
@@ -57,6 +58,7 @@ class RunsView(View):
         self._records: Sequence[RunRecord] = ()
         self._marked: set[int] = set()
         self._read_for: object = ()
+        self._worker = Worker(self.session.events)
 
     def compose(self) -> ComposeResult:
         yield self._plot
@@ -67,7 +69,7 @@ class RunsView(View):
         self._reload()  # another workbench may have added runs
 
     def update(self) -> None:
-        run = self.session.run
+        run = self.session.training.run
         if (state := run and (run.number, run.model)) != self._read_for:
             self._read_for = state
             self._reload()
@@ -79,7 +81,9 @@ class RunsView(View):
             self._redraw()
             self.refresh_bindings()
 
-        self.session.background(self.session.workspace.records, done)
+        workspace = self.session.workspace
+        self._worker.cancel()
+        self._worker.submit(lambda _: workspace.records(), done)
 
     @property
     def _selected(self) -> RunRecord:
@@ -106,7 +110,7 @@ class RunsView(View):
         self._detail.show([_description(self._selected)] if records else [])
 
     def _row(self, record: RunRecord) -> Sequence[Cell]:
-        run, selected = self.session.run, self._selected
+        run, selected = self.session.training.run, self._selected
         other_rows = record.fingerprint != selected.fingerprint
         score = Text("diverged", BAD) if record.diverged else Text(score_text(record.scores))
         return (
@@ -122,8 +126,8 @@ class RunsView(View):
         self._marked ^= {self._selected.number}
         self._redraw()
 
-    def action_bring_back(self) -> None:
-        self.session.bring_back(self._selected)
+    def action_open_run(self) -> None:
+        self.session.open_run(self._selected)
         self.post_message(self.Left())
 
     def action_rename(self) -> None:
@@ -141,14 +145,14 @@ class RunsView(View):
         number = self._selected.number
 
         def delete() -> None:
-            self.session.delete_run(number)
+            self.session.training.delete_run(number)
             self._reload()
 
         self.app.push_screen(Confirm(f"Delete run {number}, with its weights and curves?", delete))
 
 
 class _Rows(Sequence[Sequence[Cell]]):
-    """Made only as they come into view."""
+    """The table's rows, each made only when it is drawn."""
 
     def __init__(
         self, records: Sequence[RunRecord], row: Callable[[RunRecord], Sequence[Cell]]

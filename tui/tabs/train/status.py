@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from rich.text import Text
-from textual.renderables.digits import Digits
 
 from perceptui.core.net.metrics import Scores
 from perceptui.tui.state.comparison import distinctions
 from perceptui.tui.state.live_run import Frame
 from perceptui.tui.state.session import Session
+from perceptui.tui.state.training import Training
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED, WARN
+from perceptui.tui.terminal.digits import large_digits
 from perceptui.tui.text import bar, count, fit, number, safe
 from perceptui.tui.widgets.canvas import Canvas
 
@@ -27,23 +28,26 @@ def score_text(scores: Scores | None) -> str:
 
 
 class Status(Canvas):
-    _session: Session | None = None
+    """The run's or the model's score, a few figures beside it, and the run's progress."""
 
-    def show(self, session: Session) -> None:
-        self._session, run = session, session.run
+    _training: Training | None = None
+
+    def show(self, training: Training) -> None:
+        self._training, run = training, training.run
         if run:
-            self.border_title = f"Run {run.number or ''}".strip() + f" · {_state(session, run)}"
+            self.border_title = f"Run {run.number or ''}".strip() + f" · {_state(training, run)}"
         else:
-            self.border_title = "Model" if session.model else "Run"
+            self.border_title = "Model" if training.model else "Run"
         self.redraw()
 
     def draw(self, width: int, height: int) -> Sequence[Text]:
-        session = self._session
-        if session is None or session.starting or not (session.run or session.model):
-            starting = session and session.starting
-            return self.centered("Starting…" if starting else "No run yet.\nPress t to train.")
-        run = session.run
-        metrics = session.model.metrics if session.model else None
+        training = self._training
+        if training and training.starting:
+            return self.centered("Starting…")
+        if not (training and (training.run or training.model)):
+            return self.centered("No run yet.\nPress t to train.")
+        run = training.run
+        metrics = training.model.metrics if training.model else None
         scores = run.scores if run else metrics.scores if metrics else None
         if scores is None:
             return self.centered("An imported network.\nPress 4 to try it on a board.")
@@ -57,7 +61,7 @@ class Status(Canvas):
         lines = [row(name, score_text(scores), f"bold {GOOD}")]
         if height >= _ROWS_FOR_BIG_FIGURES and kind and not self.app.has_class("-ascii"):
             lines = [*self._big(score_text(scores), width), Text(name.center(width), MUTED)]
-        lines += [row(*pair) for pair in _figures(session, scores, held)]
+        lines += [row(*pair) for pair in _figures(training, scores, held)]
         if run:
             progress = Text.assemble((bar(run.fraction, width - 5), ACCENT), f"{run.fraction:5.0%}")
             target = run.target_error
@@ -67,24 +71,20 @@ class Status(Canvas):
         return lines
 
     def _big(self, figure: str, width: int) -> Iterator[Text]:
-        options = self.app.console.options.update(width=width)
-        digits = Digits(figure.removesuffix("%"))
-        for segments, sign in zip(
-            self.app.console.render_lines(digits, options), "  %", strict=True
-        ):
-            drawn = "".join(segment.text for segment in segments)[: 3 * len(figure) - 5]
+        lines = large_digits(self.app.console, figure.removesuffix("%"))
+        for drawn, sign in zip(lines, "  %", strict=True):
             yield Text((drawn + sign).center(width), f"bold {GOOD}")
 
 
-def _state(session: Session, run: Frame) -> str:
-    if session.training:
+def _state(training: Training, run: Frame) -> str:
+    if training.running:
         return "training"
     return "diverged" if run.diverged else "finished" if run.finished else "paused"
 
 
-def _figures(session: Session, scores: Scores, held: bool) -> Iterator[tuple[str, str]]:
+def _figures(training: Training, scores: Scores, held: bool) -> Iterator[tuple[str, str]]:
     """The most telling first: a small screen shows only two."""
-    run, model = session.run, session.model
+    run, model = training.run, training.model
     guessing = run.baseline if run else model and model.metrics and model.metrics.baseline
     if isinstance(guessing, float):
         yield "always guessing", f"{guessing:.1%}"
@@ -99,37 +99,37 @@ def _figures(session: Session, scores: Scores, held: bool) -> Iterator[tuple[str
             yield "rows a second", count(run.now.samples / run.seconds)
 
 
-def earlier_runs(session: Session) -> list[tuple[str, str, Text]]:
+def earlier_runs(training: Training) -> list[tuple[str, str, Text]]:
     """Each one's number and score, and what set it apart from the current run."""
     rows = []
-    for run in session.earlier_runs:
-        apart = ", ".join(distinctions(run, session.run)) if session.run else ""
+    for run in training.earlier_runs:
+        apart = ", ".join(distinctions(run, training.run)) if training.run else ""
         rows.append((str(run.number or ""), score_text(run.scores), safe(apart, MUTED)))
     return rows
 
 
 def remark(session: Session) -> Text:
     """What the user most needs to know about the run, in a sentence or two."""
-    run = session.run
-    if session.problem and (run or session.model):
-        return safe(session.problem, BAD)
-    if run and session.run_stale:
-        further = ", or f to train further" if session.can_train_further else ""
+    training, run = session.training, session.training.run
+    if session.design.problem and (run or training.model):
+        return safe(session.design.problem, BAD)
+    if run and training.run_stale:
+        further = ", or f to train further" if training.can_train_further else ""
         return Text(f"The settings have changed. Press r for a new run{further}.", WARN)
     if run and run.diagnosis:
         return safe(run.diagnosis, BAD if run.diverged else WARN)
     if run and run.milestones:
         reached = (f"{error:g} at step {step:,}" for error, step in run.milestones.items())
         text = Text(f"The error fell below {', '.join(reached)}.", GOOD)
-        if margin := run.resolved.training.target_margin:
+        if margin := run.plan.training.target_margin:
             aims = f"{margin:g} and {1 - margin:g}"
             text.append(f" That is against targets of {aims}; the plot is against 0 and 1.", MUTED)
         return text
-    dataset = run.dataset if run else session.dataset
+    dataset = run.dataset if run else session.data.dataset
     if dataset is None:
         return Text()
     split = dataset.split.description
     text = safe(f"Held back: {split}." if dataset.test.rows else f"{split.capitalize()}.", MUTED)
-    if run and run.finished and not session.training:
+    if run and run.finished and not training.running:
         return Text("\n").join([Text("Press 4 to try it on a board, or w to save it."), text])
     return text

@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Sequence
-from threading import Event
 from typing import NamedTuple
 
 from rich.text import Text
@@ -15,9 +14,10 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.config import Config
 from perceptui.core.model.options import format_setting
 from perceptui.core.training.sweep import SIZES, Candidate, Space, Sweep
+from perceptui.tui.state.workers import Job, Worker
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED, WARN
+from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.train.search import Search
-from perceptui.tui.tabs.train.view import View
 from perceptui.tui.text import bar, safe, shape
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.form import Form
@@ -70,7 +70,7 @@ class SweepView(View):
         super().__init__()
         self._search = Search(self.update)
         self._form, self._plot, self._listing, self._verdict = Form(), Plot(), Listing(), Lines()
-        self._stop: Event | None = None  # while a sweep is going
+        self._worker = Worker(self.session.events)
         self._standings: Standings | None = None
 
     def compose(self) -> ComposeResult:
@@ -83,7 +83,7 @@ class SweepView(View):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "adopt":
             return self._listing.length > 0
-        return (self._stop is not None) == (action == "stop")
+        return self._worker.busy == (action == "stop")
 
     def action_go(self) -> None:
         if not self._search.space:
@@ -94,24 +94,23 @@ class SweepView(View):
         self._start(SIZES, None, self._search.points)
 
     def action_stop(self) -> None:
-        if self._stop:
-            self._stop.set()
+        self._worker.stop()
 
     def action_adopt(self) -> None:
         if standings := self._standings:
             self.action_stop()
-            self.session.change(standings.ranking[self._listing.cursor].settings)
-            self.session.restart()
+            self.session.design.change(standings.ranking[self._listing.cursor].settings)
+            self.session.training.restart()
             self.post_message(self.Left())
 
     def on_listing_chosen(self) -> None:
         self.action_adopt()
 
     def _start(self, space: Space, count: int | None, points: float | None) -> None:
-        session, seeds, stop = self.session, self._search.seeds, Event()
-        config, dataset = session.config, session.require_dataset()
+        session, seeds = self.session, self._search.seeds
+        config, dataset = session.design.config, session.design.require_dataset()
 
-        def work() -> None:
+        def work(job: Job) -> None:
             folder = session.workspace.sweeps
             sweep = Sweep(config, dataset, space, seeds=seeds, count=count, folder=folder)
 
@@ -126,24 +125,22 @@ class SweepView(View):
                     sweep.validation.test.rows,
                     dataset.encoder.classifies,
                 )
-                session.post(lambda: self._take(standings))
+                job.post(lambda: self._take(standings))
                 return time.monotonic()
 
             reported = report()
-            for _ in sweep.run(stop):
+            for _ in sweep.run(job.stopping):
                 if time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
                     reported = report()
             report()
 
         def ended(problem: str | None) -> None:
-            self._stop = None
             self._take(self._standings)
             if problem:
-                session.report(problem)
+                session.events.report(problem)
 
-        self._stop = stop
+        self._worker.submit(work, ended, ended)
         self._take(None)
-        session.background(work, ended, ended)
 
     def _take(self, standings: Standings | None) -> None:
         self._standings = standings
@@ -157,15 +154,15 @@ class SweepView(View):
     def update(self) -> None:
         self._form.show(self._search.fields())
         standings = self._standings
-        if standings and standings.config.data.sources != self.session.config.data.sources:
+        if standings and standings.config.data.sources != self.session.design.config.data.sources:
             self.action_stop()
             standings = self._standings = None
         if standings is None:
             hint = (
                 "Press g to try the settings on the left, or b for the smallest network that "
-                f"fits the {self.session.board.capitalize()}."
+                f"fits the {self.session.design.config.board.capitalize()}."
             )
-            self._plot.show((), empty="Starting…" if self._stop else hint)
+            self._plot.show((), empty="Starting…" if self._worker.busy else hint)
             self._listing.show((), ())
             self._verdict.show(())
             return
@@ -177,7 +174,7 @@ class SweepView(View):
         header = (score, "flash", *(key.partition(".")[2].split("_")[-1] for key in keys))
         rows = [_row(candidate, standings.classifies) for candidate in standings.ranking]
         self._listing.show(header, rows, right=(0, 1))
-        self._verdict.show([_verdict(standings, going=self._stop is not None)])
+        self._verdict.show([_verdict(standings, going=self._worker.busy)])
 
 
 def _range(standings: Standings) -> Range | None:

@@ -12,9 +12,9 @@ from textual.widget import Widget
 from perceptui.core.files import write_atomic
 from perceptui.core.training.history import history_csv
 from perceptui.tui.state.comparison import LIVE_SETTINGS
+from perceptui.tui.state.events import Changed
 from perceptui.tui.state.pace import PACES
-from perceptui.tui.state.session import Changed
-from perceptui.tui.tabs.base import Tab
+from perceptui.tui.tabs.base import Tab, View
 from perceptui.tui.tabs.train.curves import AccuracyView, CurveView, ErrorView
 from perceptui.tui.tabs.train.inside import SurfaceView, WeightsView
 from perceptui.tui.tabs.train.mistakes import ColumnsView, ConfusionView, FitView, WorstView
@@ -22,10 +22,9 @@ from perceptui.tui.tabs.train.runs import RunsView
 from perceptui.tui.tabs.train.status import Status, earlier_runs, remark
 from perceptui.tui.tabs.train.sweep import SweepView
 from perceptui.tui.tabs.train.trial import TrialView
-from perceptui.tui.tabs.train.view import View
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.dialogs import ask_to_save
-from perceptui.tui.widgets.fields import setting_field
+from perceptui.tui.widgets.fields import setting_field, stepped
 from perceptui.tui.widgets.form import Field, Form
 from perceptui.tui.widgets.listing import Listing
 from perceptui.tui.widgets.strip import view_strip
@@ -128,7 +127,7 @@ class TrainTab(Tab):
 
     @property
     def stale(self) -> bool:
-        return self.session.run_stale if self.session.run else self.session.model_stale
+        return self.session.training.stale
 
     def focus_first(self) -> None:
         view = self._view
@@ -141,8 +140,8 @@ class TrainTab(Tab):
         if changed != Changed.RUN:
             self._form.show(self._fields())
             self._show_strip()
-            self._earlier.show((), earlier_runs(self.session), empty=_NO_EARLIER_RUNS)
-        self._status.show(self.session)
+            self._earlier.show((), earlier_runs(self.session.training), empty=_NO_EARLIER_RUNS)
+        self._status.show(self.session.training)
         self._remark.show([remark(self.session)])
         if changed == Changed.RUN and time.monotonic() < self._companions_due:
             self._view.update()
@@ -173,9 +172,9 @@ class TrainTab(Tab):
         paces = {pace.name: pace for pace in PACES}
         pace = Field(
             "pace",
-            session.pace.name,
+            session.training.pace.name,
             _PACE_HELP,
-            lambda name: session.set_pace(paces[name]),
+            lambda name: session.training.set_pace(paces[name]),
             self.action_pace,
             list(paces),
         )
@@ -192,12 +191,12 @@ class TrainTab(Tab):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         session = self.session
         if action == "further":
-            return session.can_train_further
+            return session.training.can_train_further
         if action in ("log_scale", "spread"):
-            return self._view is self._error and session.run is not None
+            return self._view is self._error and session.training.run is not None
         if action in ("restart", "export_history"):
-            return session.run is not None
-        return action != "save_model" or session.model is not None
+            return session.training.run is not None
+        return action != "save_model" or session.training.model is not None
 
     def action_next_view(self, direction: int) -> None:
         views = [view for view in self._views if view.applies() or view is self._view]
@@ -215,17 +214,17 @@ class TrainTab(Tab):
         self.refresh_bindings()
 
     def action_step(self) -> None:
-        self.session.step()
+        self.session.training.step()
 
     def action_restart(self) -> None:
-        self.session.restart()
+        self.session.training.restart()
 
     def action_further(self) -> None:
-        self.session.train_further()
+        self.session.training.train_further()
 
     def action_pace(self, direction: int) -> None:
-        position = PACES.index(self.session.pace) + direction
-        self.session.set_pace(PACES[min(max(position, 0), len(PACES) - 1)])
+        training = self.session.training
+        training.set_pace(stepped(PACES, training.pace, direction))
 
     def action_log_scale(self) -> None:
         self._error.log_scale = not self._error.log_scale
@@ -236,14 +235,16 @@ class TrainTab(Tab):
         self._error.update()
 
     def action_save_model(self) -> None:
-        if model := self.session.model:
-            ask_to_save(self.app, "Save the model", Path(f"{self.session.name}.json"), model.save)
+        if model := self.session.training.model:
+            ask_to_save(
+                self.app, "Save the model", Path(f"{self.session.data.name}.json"), model.save
+            )
 
     def action_export_history(self) -> None:
-        if run := self.session.run:
+        if run := self.session.training.run:
             ask_to_save(
                 self.app,
                 "Export the error history",
-                Path(f"{self.session.name}-history.csv"),
+                Path(f"{self.session.data.name}-history.csv"),
                 lambda path: write_atomic(path, history_csv(run.history)),
             )

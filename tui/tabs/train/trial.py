@@ -13,7 +13,9 @@ from perceptui.core.data.encoder import Column, Encoder, LabelColumn, is_one_hot
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.net.network import Network
 from perceptui.tui.style import ACCENT, GOOD, MUTED, WARN
-from perceptui.tui.tabs.train.view import View, cell_text
+from perceptui.tui.tabs.base import View
+from perceptui.tui.tabs.empty import why_no_run
+from perceptui.tui.tabs.train.measured import cell_text
 from perceptui.tui.text import bar, fit, number, safe
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.form import Field, Form
@@ -45,7 +47,7 @@ class TrialView(View):
         yield self._answer
 
     def update(self) -> None:
-        trained, model = self.session.trained, self.session.model
+        trained, model = self.session.trained, self.session.training.model
         if trained:
             network, encoder, sample = trained[0], trained[1].encoder, trained[1].train.raw
         elif model:
@@ -53,7 +55,7 @@ class TrialView(View):
         else:
             self._encoder = None
             self._form.show(())
-            self._answer.show((), self.why_empty)
+            self._answer.show((), why_no_run(self.session))
             return
         if encoder is not self._encoder:
             self._encoder, self._sample, self._row = encoder, sample, 0
@@ -108,7 +110,7 @@ class TrialView(View):
                 yield from _score_bars(names, scores[0, start : start + column.width])
             start += column.width
             yield Text()
-        model = self.session.model
+        model = self.session.training.model
         if model and model.encoder is encoder and not model.familiarity.accepts(encoder, raw)[0]:
             yield Text("Unlike the training rows: a board would answer “unknown”.", WARN)
 

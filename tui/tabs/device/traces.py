@@ -1,44 +1,17 @@
-"""What the Device tab's four views have in common."""
+"""A plot of the numbers that a board prints."""
 
 import time
 from collections.abc import Sequence
-from typing import TypeVar
 
 from rich.text import Text
-from textual.widget import Widget
 
 from perceptui.core.device.answers import colour_initial
 from perceptui.core.device.readings import Readings
-from perceptui.tui.tabs.device.controls import Controls
 from perceptui.tui.widgets.plot import Plot, Series
-
-Rung = TypeVar("Rung")
 
 _AFTER_THE_VIEW = 0.08  # seconds
 _SHARE_OF_TIME = 0.03  # that drawing the plot may take
 _LONGEST_REST = 1.0  # seconds
-
-
-class View(Widget, can_focus=True):
-    DEFAULT_CSS = "View { width: 1fr; height: 1fr; }"
-
-    watches_sensor = True  # whether the sensor's keys and warnings belong with this view
-
-    def __init__(self, controls: Controls) -> None:
-        super().__init__()
-        self.controls = controls
-        self.bench, self.jobs, self.session = controls.bench, controls.jobs, controls.session
-
-    @property
-    def animated(self) -> bool:
-        """Whether this view goes on changing while the board says nothing."""
-        return False
-
-    def update(self) -> None:
-        """Show the bench as it is now. Called several times a second while anything changes."""
-
-    def enter(self) -> None:
-        self.screen.set_focus(self)
 
 
 class Traces(Plot):
@@ -81,8 +54,3 @@ class Traces(Plot):
 
 def channel_style(name: str) -> str | None:
     return {"r": "red", "g": "green", "b": "blue"}.get(colour_initial(name))
-
-
-def stepped(ladder: Sequence[Rung], now: Rung, step: int) -> Rung:
-    """The value next to `now` on the ladder, which stops at both ends."""
-    return ladder[min(max(ladder.index(now) + step, 0), len(ladder) - 1)]

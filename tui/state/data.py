@@ -1,0 +1,150 @@
+"""The open data, and its loading."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from perceptui.core.data.dataset import Dataset, prepare
+from perceptui.core.data.table import Table
+from perceptui.core.errors import PerceptuiError
+from perceptui.core.formats.sources import read_data
+from perceptui.core.model.config import Config
+from perceptui.core.model.examples import fetch_if_needed
+from perceptui.tui.state.events import EVERYTHING, Changed, Events
+from perceptui.tui.state.workers import Job, Result, Worker
+
+Progress = Callable[[float], None]
+
+STILL_LOADING = "The data is still on its way. Try again in a moment."
+_OPENING, _PREPARING = "Opening", "Preparing"
+
+
+class Loaded(NamedTuple):
+    """A config's table, and the dataset made from it or the reason why there is none."""
+
+    config: Config
+    table: Table | None = None
+    dataset: Dataset | None = None
+    problem: str | None = None
+
+
+class Loading(NamedTuple):
+    title: str
+    fraction: float = 0
+
+
+class OpenData:
+    """The table that is open, and the dataset that was prepared from it.
+
+    Files are read and prepared in the background, and only the newest request counts. A load
+    that fails leaves the data as it was. Either way, its end is announced as a change of
+    everything.
+    """
+
+    def __init__(self, events: Events) -> None:
+        self.name = ""
+        self.loaded = Loaded(Config())
+        self.loading: Loading | None = Loading(_OPENING)  # the app opens something at its start
+        self._events, self._worker = events, Worker(events)
+        self._waiting: list[Callable[[], object]] = []
+
+    @property
+    def table(self) -> Table | None:
+        return self.loaded.table
+
+    @property
+    def dataset(self) -> Dataset | None:
+        return self.loaded.dataset
+
+    @property
+    def opening(self) -> bool:
+        """Whether other data is on its way, which will bring its own config."""
+        return self.loading is not None and self.loading.title == _OPENING
+
+    def when_loaded(self, action: Callable[[], object], first: bool = False) -> None:
+        """Run `action` now, or once the load under way has succeeded."""
+        if self.loading:
+            self._waiting.insert(0 if first else len(self._waiting), action)
+        else:
+            action()
+
+    def open(self, read: Callable[[Progress], Result], install: Callable[[Result], None]) -> None:
+        """Load other data. `read` runs in the background; `install` takes its result or refuses."""
+        self._load(_OPENING, read, install)
+
+    def prepare(self, config: Config) -> None:
+        """Prepare the open data again, with other settings."""
+
+        def install(loaded: Loaded) -> None:
+            if loaded.problem and self.dataset and loaded.table is self.table:
+                raise PerceptuiError(loaded.problem)
+            self.loaded = loaded
+
+        self._load(_PREPARING, lambda progress: load(config, progress, self.loaded), install)
+
+    def _load(
+        self, title: str, read: Callable[[Progress], Result], install: Callable[[Result], None]
+    ) -> None:
+        def show(fraction: float) -> None:
+            if self.loading and fraction != self.loading.fraction:
+                self.loading = Loading(title, fraction)
+                self._events.announce(Changed.STATUS)
+
+        def work(job: Job) -> Result:
+            return read(lambda fraction: job.post(lambda: show(round(fraction, 2))))
+
+        def done(result: Result) -> None:
+            try:
+                install(result)
+            except PerceptuiError as error:
+                self._fail(str(error))
+            else:
+                self._finish()
+
+        self.loading = Loading(title)
+        self._worker.cancel()
+        self._worker.submit(work, done, self._fail)
+        self._events.announce(Changed.STATUS)
+
+    def _fail(self, problem: str) -> None:
+        self._waiting.clear()
+        if self.table is None:
+            self.loaded = self.loaded._replace(problem=problem)
+        else:
+            self._events.report(problem)
+        self._finish()
+
+    def _finish(self) -> None:
+        self.loading = None
+        self._events.announce(EVERYTHING)
+        actions, self._waiting = self._waiting, []
+        for action in actions:
+            self.when_loaded(action)  # an earlier one may have started another load
+
+
+def load(config: Config, progress: Progress, before: Loaded | None = None) -> Loaded:
+    """Read and prepare a config's data. The table of `before` is reused if its files are the same.
+
+    What a dataset computes on first use is computed here, so that the screen never waits for it.
+    """
+    table = before.table if before and _same_files(before.config, config) else None
+    if table is None:
+        for source in config.data.sources:
+            fetch_if_needed(Path(source), progress)
+        table = read_data(config.data, progress)
+    try:
+        dataset = prepare(table, config.data, config.seed)
+    except PerceptuiError as error:
+        return Loaded(config, table, problem=str(error))
+    _ = dataset.table.fingerprint
+    for part in (dataset.train, dataset.test):
+        _ = part.inputs, part.targets
+    return Loaded(config, table, dataset)
+
+
+def same_dataset(first: Config, second: Config) -> bool:
+    return (first.data, first.seed) == (second.data, second.seed)
+
+
+def _same_files(first: Config, second: Config) -> bool:
+    return (first.data.sources, first.data.header) == (second.data.sources, second.data.header)

@@ -1,0 +1,130 @@
+"""The config that the user edits, its undo history, and the network that it describes."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from msgspec.structs import replace
+
+from perceptui.core.data.dataset import Dataset
+from perceptui.core.errors import PerceptuiError
+from perceptui.core.firmware.estimate import Estimate, estimate
+from perceptui.core.model.config import Config, with_settings
+from perceptui.core.net.defaults import initial_network
+from perceptui.core.net.network import Network
+from perceptui.core.training.plan import Plan, candidate_plans, resolved_config
+from perceptui.tui.state.data import STILL_LOADING, OpenData, same_dataset
+from perceptui.tui.state.events import Changed, Events
+
+_MOST_UNDOS = 200
+
+
+class Design:
+    """The settings, and what they mean for the open data: a plan, and its cost on the board.
+
+    Every edit goes through `edit`, and can be undone. One that bears on the data has it prepared
+    again, and is taken back if that fails.
+    """
+
+    def __init__(self, events: Events, data: OpenData) -> None:
+        self.config = Config()
+        self.plans: list[Plan] = []  # several where a trial will choose; none while `problem`
+        self.resolved: Config | None = None  # with our defaults written in, to show by key
+        self.estimate: Estimate | None = None
+        self.problem: str | None = None  # why the data or the network cannot be used
+        self._events, self._data = events, data
+        self._starting_network: Network | None = None
+        self._undos: list[Config] = []
+        events.listeners.append(self._follow_data)
+
+    @property
+    def plan(self) -> Plan | None:
+        return self.plans[0] if self.plans else None
+
+    @property
+    def widths(self) -> tuple[int, ...]:
+        return self.plan.network.widths if self.plan else ()
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._undos) and not self._data.opening
+
+    def require_dataset(self) -> Dataset:
+        """The dataset, if a network can be trained on it now."""
+        if self._data.loading:
+            raise PerceptuiError(STILL_LOADING)
+        if self._data.dataset is None or self.problem:
+            raise PerceptuiError(self.problem or "There is no data. Press o to open some.")
+        return self._data.dataset
+
+    def starting_network(self) -> Network | None:
+        """The weights that a new run would start from."""
+        if self._starting_network is None and self.plan:
+            with suppress(PerceptuiError):  # training will say what is wrong with them
+                self._starting_network = initial_network(
+                    self.plan.network, self.config.network, self.config.seed
+                )
+        return self._starting_network
+
+    def change(self, values: Mapping[str, Any]) -> None:
+        """Edit settings by their dotted keys."""
+        self.edit(with_settings(self.config, values))
+
+    def edit(self, config: Config) -> None:
+        if self._data.opening:  # the edit would be lost
+            raise PerceptuiError(STILL_LOADING)
+        if config.training != self.config.training and config.changes == self.config.changes:
+            config = replace(config, changes=())  # replaying them would undo the edit
+        if config != self.config:
+            self._undos = [*self._undos[-_MOST_UNDOS:], self.config]
+            self._apply(config)
+
+    def set_network(self, network: Network) -> None:
+        """Make these the starting weights, so that a run from edited weights can be repeated."""
+        # By way of text, which gives each float32 its shortest decimal: 0.15, not 0.150000006.
+        weights = [layer.astype(str).astype(float).tolist() for layer in network.weights]
+        biases = [layer.astype(str).astype(float).tolist() for layer in network.biases]
+        self.change({"network.weights": weights, "network.biases": biases})
+
+    def undo(self) -> None:
+        if self.can_undo:
+            self._apply(self._undos.pop())
+
+    def reset(self, config: Config) -> None:
+        """Start over from the config of newly opened data."""
+        self.config, self._undos = config, []
+
+    def _apply(self, config: Config) -> None:
+        old, self.config = self.config, config
+        self._resolve()
+        if not same_dataset(old, config):
+            self._data.prepare(config)
+        self._events.announce(Changed.CONFIG)
+
+    def _follow_data(self, changed: Changed) -> None:
+        if Changed.DATA in changed:
+            if not same_dataset(self.config, self._data.loaded.config):
+                self._revert_to(self._data.loaded.config)
+            self._resolve()
+
+    def _revert_to(self, good: Config) -> None:
+        """A load has failed: go back to the data settings that worked, and keep other edits."""
+        self.config = replace(self.config, data=good.data, seed=good.seed)
+        while self._undos and not same_dataset(self._undos[-1], good):
+            self._undos.pop()
+        if self._undos[-1:] == [self.config]:
+            self._undos.pop()
+
+    def _resolve(self) -> None:
+        config, dataset = self.config, self._data.dataset
+        self.plans, self.problem = [], self._data.loaded.problem
+        self.resolved = self.estimate = self._starting_network = None
+        if dataset is None:
+            return
+        try:
+            self.plans = plans = candidate_plans(config, dataset)
+        except PerceptuiError as error:
+            self.problem = str(error)
+            return
+        self.resolved = resolved_config(config, plans)
+        self.estimate = estimate(dataset.encoder, plans[0].network, config.precision, config.board)

@@ -1,0 +1,260 @@
+"""The current run, and the latest model."""
+
+from collections.abc import Callable
+from typing import Any
+
+from perceptui.core.errors import PerceptuiError
+from perceptui.core.model.config import Config, with_settings
+from perceptui.core.model.model import Model
+from perceptui.core.net.trainer import warm_up
+from perceptui.core.training.run import POINTS, Run
+from perceptui.core.training.workspace import Workspace
+from perceptui.tui.state.comparison import LIVE_SETTINGS, after_changes, edits
+from perceptui.tui.state.data import OpenData, load, same_dataset
+from perceptui.tui.state.design import Design
+from perceptui.tui.state.events import Changed, Events
+from perceptui.tui.state.live_run import Frame, LiveRun
+from perceptui.tui.state.pace import FULL, Pace, default_pace
+from perceptui.tui.state.workers import Job, Worker
+
+_EARLIER_RUNS = 8
+
+
+class Training:
+    """Starts, pauses and steers the one run that the workbench has at a time.
+
+    The run itself goes on in the background, as a `LiveRun`; `run` is its latest snapshot. Whenever
+    it pauses or finishes, its weights become `model`. An edit of a setting that can change in
+    mid-run is passed on to the run. Any other edit makes the run and the model stale.
+    """
+
+    def __init__(
+        self, events: Events, workspace: Workspace, data: OpenData, design: Design
+    ) -> None:
+        self.run: Frame | None = None
+        self.earlier_runs: list[Frame] = []  # the last few on this data, newest first
+        self.model: Model | None = None  # from a run, or from a file
+        self.running = False
+        self.live: LiveRun | None = None
+        self.run_config = self._model_config = design.config  # what each was made with
+        self._events, self._workspace, self._data, self._design = events, workspace, data, design
+        self._chosen_pace: Pace | None = None
+        self._closing: list[LiveRun] = []  # ended, but perhaps still writing their checkpoints
+        events.listeners.append(self._follow_edits)
+
+    @property
+    def starting(self) -> bool:
+        """Whether a run has been asked for, and has nothing to show yet."""
+        return self.live is not None and self.run is None
+
+    @property
+    def finished(self) -> bool:
+        return self.run is not None and self.run.finished and not self.running
+
+    @property
+    def run_stale(self) -> bool:
+        return self.live is not None and bool(self._edits)
+
+    @property
+    def model_stale(self) -> bool:
+        return self.model is not None and bool(edits(self._model_config, self._design.config))
+
+    @property
+    def stale(self) -> bool:
+        """Whether the latest weights were trained with other settings than the current ones."""
+        return self.run_stale if self.run else self.model_stale
+
+    @property
+    def can_train_further(self) -> bool:
+        return self.finished and set(self._edits) <= set(LIVE_SETTINGS)
+
+    @property
+    def repeatable_config(self) -> Config:
+        """The config, with the current run's mid-run changes where it has any."""
+        config = self._design.config
+        if self.run is None or self.run_stale:
+            return config
+        target = {"board": config.board, "precision": config.precision}
+        return with_settings(self.run.config, target)
+
+    @property
+    def pace(self) -> Pace:
+        if self.live and self.running:
+            return self.live.pace
+        dataset = self._data.dataset
+        return self._chosen_pace or default_pace(dataset.train.rows if dataset else 0)
+
+    @property
+    def _edits(self) -> list[str]:
+        return edits(self.run_config, self._design.config)
+
+    def train(self) -> None:
+        """Go on with the run, or start one."""
+        self._data.when_loaded(lambda: self._play(self._current_or_new_run()))
+
+    def restart(self) -> None:
+        self._data.when_loaded(lambda: self._play(self._new_run()))
+
+    def pause(self) -> None:
+        if self.live:
+            self.live.play(False)
+        self.running = False
+        self._events.announce(Changed.STATUS)
+
+    def step(self) -> None:
+        def one_step() -> None:
+            live = self._current_or_new_run()
+            self.pause()
+            live.step()
+
+        self._data.when_loaded(one_step)
+
+    def train_further(self) -> None:
+        """As many steps again, on a new schedule, with the settings as they are now."""
+        if self.live and self.run and self.can_train_further:
+            self._change_run(self.live, more_steps=self.run.plan.training.iterations)
+            self._play(self.live)
+
+    def set_pace(self, pace: Pace) -> None:
+        self._chosen_pace = pace
+        if self.live:
+            self.live.pace = pace
+        self._events.announce(Changed.STATUS)
+
+    def hurry(self) -> None:
+        """Finish this run at full speed, since someone is waiting for its model."""
+
+        def speed_up() -> None:
+            if self.live and self.running:
+                self.live.pace = FULL
+
+        self._data.when_loaded(speed_up)
+
+    def resume(self, number: int) -> None:
+        """Make a saved run the current one, paused at its last checkpoint."""
+        config = self._workspace.record(number).config
+        loaded, closing = self._data.loaded, list(self._closing)
+
+        def restore() -> Run:
+            for live in closing:  # it may be this very run, still writing its checkpoint
+                live.wait()
+            same = same_dataset(config, loaded.config)
+            dataset = (loaded if same else load(config, lambda _: None, loaded)).dataset
+            if dataset is None:
+                raise PerceptuiError(f"The data of run {number} can no longer be used.")
+            return self._workspace.restore(number, dataset)
+
+        unedited = self._design.config == config
+        self._start(restore, number, config if unedited else after_changes(config))
+        self._events.announce(Changed.STATUS)
+
+    def adopt(self, run: Run, number: int | None, model: Model) -> None:
+        """Make a run that an action has trained and saved the current one."""
+        self._start(lambda: run, number, run.config, model)
+        self.model, self._model_config = model, run.config
+        self._events.announce(Changed.MODEL | Changed.STATUS)
+
+    def delete_run(self, number: int) -> None:
+        if self.run and self.run.number == number:
+            self._end_run()
+        self.earlier_runs = [run for run in self.earlier_runs if run.number != number]
+        self._wait_for_checkpoints()  # or the last one would bring the run back
+        self._workspace.delete(number)
+        self._events.announce(Changed.RUN | Changed.STATUS)
+
+    def reset(self, model: Model | None, config: Config) -> None:
+        """Start over for newly opened data, with the model that came with it if one did."""
+        self._end_run()
+        self.model, self._model_config, self.earlier_runs = model, config, []
+
+    def close(self) -> None:
+        self._end_run()
+        self._wait_for_checkpoints()
+
+    def _wait_for_checkpoints(self) -> None:
+        for live in self._closing:
+            live.wait()
+
+    def _current_or_new_run(self) -> LiveRun:
+        if self.live and not (self.finished or self.run_stale):
+            return self.live
+        return self._new_run()
+
+    def _new_run(self) -> LiveRun:
+        config, dataset = self._design.config, self._design.require_dataset()
+        # Large data runs at full speed, where measuring the curves is what slows it most.
+        points = POINTS // 2 if default_pace(dataset.train.rows) is FULL else POINTS
+        return self._start(lambda: Run(config, dataset, points), None, config)
+
+    def _start(
+        self,
+        make_run: Callable[[], Run],
+        number: int | None,
+        config: Config,
+        saved: Model | None = None,
+    ) -> LiveRun:
+        def work(_: Job) -> None:
+            warm_up()
+            if live is self.live:
+                live.work(make_run(), saved)
+
+        def failed(problem: str) -> None:
+            if live is self.live:
+                self._end_run()
+                self._events.announce(Changed.RUN | Changed.STATUS)
+                self._events.report(problem)
+
+        self._end_run()
+        name = self._data.name
+        live = LiveRun(self._events, self._workspace, name, number, self.pace, self._take_frame)
+        self.live, self.run_config = live, config
+        Worker(self._events).submit(work, lambda _: self._closing.remove(live), failed)
+        return live
+
+    def _play(self, live: LiveRun) -> None:
+        live.pace = self.pace
+        live.play(True)
+        self.running = True
+        self._events.announce(Changed.RUN | Changed.STATUS)
+
+    def _end_run(self) -> None:
+        if self.live:
+            self.live.close()
+            self._closing.append(self.live)
+        if self.run and self.run.now.step:
+            self.earlier_runs = [self.run, *self.earlier_runs][:_EARLIER_RUNS]
+        self.live = self.run = None
+        self.running = False
+
+    def _take_frame(self) -> None:
+        live, before = self.live, self.run
+        if live is None or (frame := live.frame) is None:
+            return
+        self.run, changed = frame, Changed.RUN
+        if before is None or before.number != frame.number:
+            changed |= Changed.STATUS
+        if frame.model and frame.commands_done == live.commands_sent:
+            self.running, changed = False, changed | Changed.STATUS
+            if frame.model is not self.model and frame.now.step:
+                self.model, self._model_config = frame.model, self.run_config
+                changed |= Changed.MODEL
+        self._events.announce(changed)
+        if notes := frame.notes[len(before.notes) if before else 0 :]:
+            self._events.tell("\n".join(notes))
+
+    def _follow_edits(self, changed: Changed) -> None:
+        if Changed.CONFIG in changed and self.live and not self.finished and self._design.plan:
+            edited = set(self._edits)
+            if edited and edited <= set(LIVE_SETTINGS):
+                self._change_run(self.live)
+
+    def _change_run(self, live: LiveRun, **settings: Any) -> None:
+        """Pass the edited settings on to the run."""
+        for name in (key.removeprefix("training.") for key in self._edits):
+            values = {getattr(plan.training, name) for plan in self._design.plans}
+            if len(values) == 1:
+                settings[name] = values.pop()
+            elif self.run:  # left to a trial, which this run has made already
+                settings[name] = getattr(self.run.plan.training, name)
+        live.change(**settings)
+        self.run_config = self._design.config

@@ -1,0 +1,96 @@
+"""What the Device tab asks the user before it acts on the board."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+
+from textual.app import App
+
+from perceptui.core.device.link import BAUD_RATES
+from perceptui.core.device.ports import list_ports
+from perceptui.core.errors import PerceptuiError
+from perceptui.tui.state.device import NO_BOARD, Device, holds_sketch
+from perceptui.tui.widgets.dialogs import Choose, Confirm, Prompt, typed_path
+
+_PORT_HINT = "Such as /dev/ttyACM0, COM3, socket://localhost:7000 or rfc2217://localhost:7000"
+
+
+def ask_port(app: App, device: Device) -> None:
+    ports, url = list_ports(), device.bench.url
+    width = max(len(port.url) for port in ports)
+    choices: dict[str, Callable[[], object]] = {
+        f"{port.url:<{width}}  {port.description}": partial(device.connect, port.url)
+        for port in ports
+    }
+    current = next((go for name, go in choices.items() if name.split()[0] == url), None)
+    choices["type a port or a URL…"] = lambda: app.push_screen(
+        Prompt("Port", device.connect, hint=_PORT_HINT)
+    )
+    if url:
+        choices["disconnect"] = device.disconnect
+    app.push_screen(Choose("Port", choices, lambda go: go(), current))
+
+
+def ask_baud(app: App, device: Device) -> None:
+    def typed(text: str) -> None:
+        if not re.fullmatch(r"[1-9][0-9]{1,7}", text):
+            raise PerceptuiError("A baud rate is a whole number, such as 9600.")
+        device.connect(device.bench.url, int(text))
+
+    def chosen(baud: int | None) -> None:
+        if baud is None:
+            app.push_screen(Prompt("Baud rate", typed))
+        else:
+            device.connect(device.bench.url, baud)
+
+    rates = {str(baud): baud for baud in BAUD_RATES} | {"another…": None}
+    app.push_screen(Choose("Baud rate", rates, chosen, device.bench.baud))
+
+
+def ask_export(app: App, device: Device) -> None:
+    def accept(name: str) -> None:
+        folder = typed_path(name)
+        if holds_sketch(folder):
+            question = f"{folder} holds a sketch. Replace its model? An edited .ino is kept."
+            app.push_screen(Confirm(question, lambda: device.export(folder, force=True)))
+        else:
+            device.export(folder)
+
+    device.require_model()
+    app.push_screen(Prompt("Export a sketch folder", accept, str(device.sketch_folder)))
+
+
+def ask_flash(app: App, device: Device) -> None:
+    """Only a real board is asked about, since the sketch on it is lost."""
+    bench = device.bench
+    if not bench.url:
+        raise PerceptuiError(NO_BOARD)
+    if bench.emulated:
+        device.flash()
+        return
+    folder = device.sketch_folder
+    sketch = folder if device.has_model and holds_sketch(folder) else None
+    what = "the model" if device.has_model else "a sketch that reads colours"
+    what += f" and your sketch in {sketch}" if sketch else ""
+    question = f"Replace what the {device.board.title} on {bench.url} runs with {what}?"
+    app.push_screen(Confirm(question, lambda: device.flash(sketch), "Flash"))
+
+
+def ask_push(app: App, device: Device) -> None:
+    """There is a question only if the push would change the model's answers."""
+    device.push(lambda risk, go_ahead: app.push_screen(Confirm(risk, go_ahead, "Push anyway?")))
+
+
+def ask_correction(app: App, device: Device) -> None:
+    """Ask for the right label of what the sensor sees now."""
+    model, rows = device.readings_to_correct()  # now, before the card is put down to type
+    teach = partial(device.teach, model, rows)
+
+    def chosen(label: str) -> None:
+        if label:
+            teach(label)
+        else:
+            app.push_screen(Prompt("A new label", teach))
+
+    choices = {label: label for label in model.encoder.labels} | {"a new label…": ""}
+    app.push_screen(Choose(f"What do these {len(rows)} readings show?", choices, chosen))

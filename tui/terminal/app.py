@@ -1,0 +1,61 @@
+"""A Textual app that suits a slow link and a plain terminal."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from rich.console import RenderableType
+from textual._compositor import ChopsUpdate, LayoutUpdate
+from textual.app import App
+from textual.filter import LineFilter
+from textual.screen import Screen
+from textual.strip import Strip
+
+from perceptui.tui.terminal.ascii import AsciiFilter, terminal_needs_ascii
+from perceptui.tui.terminal.painter import Painter
+from perceptui.tui.terminal.typeahead import Typeahead
+
+
+class TerminalApp(App[None]):
+    """Joins this package's parts to Textual, so that the workbench needs only its public names.
+
+    Output goes through the `painter`, which sends only what has changed, and in ASCII mode through
+    a filter. Keys that are put in the `typeahead` queue are delivered one at a time.
+    """
+
+    def __init__(self, ascii_only: bool | None) -> None:
+        super().__init__()
+        self.ascii_only = terminal_needs_ascii() if ascii_only is None else ascii_only
+        self.typeahead = Typeahead(self, super().on_event)
+        self.painter = Painter(None if self.no_color else self.console.color_system)
+        self._own_filters = [AsciiFilter()] if self.ascii_only else []
+        self._event_loop: asyncio.AbstractEventLoop | None = None
+
+    def on_load(self) -> None:
+        self._event_loop = asyncio.get_running_loop()
+
+    def call_soon(self, callback: Callable[[], object]) -> None:
+        """Run `callback` on the UI's thread, unless the app is closing.
+
+        Unlike `call_from_thread` it never waits, since a stalled link can block that thread.
+        """
+
+        def unless_closing() -> None:
+            if self.is_running and not self._exit:
+                callback()
+
+        if self._event_loop:
+            with suppress(RuntimeError):  # the loop has closed
+                self._event_loop.call_soon_threadsafe(self.call_later, unless_closing)
+
+    def screen_lines(self) -> list[Strip]:
+        """What the screen shows now."""
+        return self.screen._compositor.render_strips()
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [*super().get_line_filters(), *self._own_filters]
+
+    def _display(self, screen: Screen, renderable: RenderableType | None) -> None:
+        if isinstance(renderable, LayoutUpdate | ChopsUpdate) and not self._batch_count:
+            renderable = self.painter.paint(renderable)  # type: ignore[assignment]
+        super()._display(screen, renderable)
