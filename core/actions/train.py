@@ -19,7 +19,6 @@ from perceptui.core.net.settings import MAX_COUNT
 from perceptui.core.net.trainer import warm_up
 from perceptui.core.training.recorder import Recorder
 from perceptui.core.training.run import Run
-from perceptui.core.training.scoring import finished_model
 from perceptui.core.training.workspace import RunRecord, Workspace
 from perceptui.core.wording import from_here, listing
 
@@ -156,7 +155,7 @@ def _complete(
             recorder.save(run)
         raise Interrupted(f"Stopped at {run.fraction:.0%}. Add --resume to go on from here.")
 
-    model = finished_model(run.config, run.dataset, run.trainer)
+    model = run.model()
     number = saved = None
     if storage and recorder:
         recorder.save(run, model)

@@ -1,6 +1,6 @@
 """A table made ready to train on: roles, a split, and columns fitted on the training rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -81,12 +81,6 @@ class Dataset:
     left_out: list[str]  # those notes that tell of rows, columns or cells that are not used
     _groups: RowGroups  # of the training rows, less the corrections, which come last
 
-    def findings(self) -> list[str]:
-        """What may spoil the result, each with what to do about it."""
-        from perceptui.core.data.findings import findings
-
-        return findings(self)
-
     def validation(self, seed: int) -> "Dataset":
         """The training rows alone, split again: for choices that must not see the test rows."""
         percent = None if self.split.kind == "none" else DEFAULT_HOLDBACK
@@ -99,16 +93,6 @@ class Dataset:
             split=split,
             _groups=self._groups.take(~held),
         )
-
-
-def load_dataset(
-    settings: DataSettings, seed: int, progress: Callable[[float], None] | None = None
-) -> Dataset:
-    return prepare(read_sources(settings, progress), settings, seed)
-
-
-def read_sources(settings: DataSettings, progress: Callable[[float], None] | None = None) -> Table:
-    return read_table(list(map(Path, settings.sources)), progress, header=settings.header)
 
 
 def prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:

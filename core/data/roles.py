@@ -44,9 +44,6 @@ def column_settings(table: Table, settings: DataSettings) -> dict[str, ColumnSet
 
 def assign_roles(table: Table, settings: DataSettings) -> tuple[ColumnRole, ...]:
     """A role for every column: the user's choice, else the format's hint, else our guess."""
-    from perceptui.core.formats.evolve_names import role_hints
-
-    table.hints = role_hints(table.names)  # for callers that do not use formats.sources.read_data
     chosen = column_settings(table, settings)
     targets: dict[str, str] = {
         find_column(name, table.names): Reason.CHOSEN for name in settings.targets

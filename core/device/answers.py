@@ -1,7 +1,7 @@
 """A sketch's readings as a model's inputs, and what the PC makes of them."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -73,12 +73,3 @@ def _cell(column: Column, value: np.float32) -> float | str:
     if isinstance(column, LabelColumn):
         return column.labels[int(value)] if 0 <= value < len(column.labels) else ""
     return "" if np.isnan(value) else float(str(value))  # 0.1, and not 0.10000000149
-
-
-Sighting = LiveReading  # OLD
-
-
-def save_correction(*arguments: Any) -> Any:  # OLD
-    corrections = __import__("importlib").import_module("perceptui.core.device.corrections")
-
-    return corrections.save_correction(*arguments)

@@ -1,6 +1,6 @@
 """The bench: a board on a link, the model that belongs on it, and what is being done with them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -147,10 +147,6 @@ class Bench:
             raise PerceptuiError("There is no model yet. Train one first.")
         return self.current
 
-    def push(self, progress: Callable[[float], None] | None = None) -> None:
-        with self.client() as client:
-            client.push(self.require_model().pushed, progress)
-
     def latest(self) -> LiveReading | None:
         """The latest reading, if readings are coming."""
         listener, current = self.listener, self.current
@@ -160,11 +156,6 @@ class Bench:
         values = dict(zip(reading.names, reading.values, strict=True))
         encoder = current.model.encoder if current else None
         return LiveReading(values, answer, self._pc_answer(current, reading), encoder)
-
-    sighting = latest  # OLD
-
-    def flash_emulated(self) -> None:  # OLD
-        self.restart_emulated(self.current.flashed if self.current else None)
 
     def replay(self, turn: int) -> LiveReading:
         """Ask the board about one of the model's own rows, for want of a sensor."""

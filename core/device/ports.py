@@ -31,6 +31,7 @@ GRANT_ACCESS = "Run `sudo usermod -aG dialout $USER` and log in again."
 # A bad URL or baud rate raises one of the last two.
 _OPENING_ERRORS: tuple[type[Exception], ...] = (*PORT_ERRORS, ValueError, OverflowError)
 _READ_TIMEOUT = 0.1
+VIRTUAL = "virtual://"
 _NETWORK = ("socket://", "rfc2217://")
 _MISSING = "There is no port {url}. Plug the board in; `perceptui doctor` lists the ports."
 _BUSY = "{url} is in use. Close the program that has it, such as the Arduino IDE's serial monitor."
@@ -55,14 +56,14 @@ class PortInfo(NamedTuple):
 
 
 EMULATED_PORTS = (
-    PortInfo("virtual://", "virtual board (emulated in Python)", None),
+    PortInfo(VIRTUAL, "virtual board (emulated in Python)", None),
     PortInfo("sim://uno", "simulated Uno (the real firmware on simavr)", "uno"),
     PortInfo("sim://mega", "simulated Mega (the real firmware on simavr)", "mega"),
 )
 
 
 def is_emulated(url: str) -> bool:
-    return url.lower().startswith(("virtual://", "sim://"))
+    return url.lower().startswith((VIRTUAL, "sim://"))
 
 
 def list_ports() -> list[PortInfo]:

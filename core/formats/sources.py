@@ -71,9 +71,11 @@ def load_model(path: Path | str) -> Model:
 
 def read_data(settings: DataSettings, progress: Callable[[float], None] | None = None) -> "Table":
     """The table to train on. `progress` gets 0 to 1."""
-    from perceptui.core.data.dataset import read_sources
+    from perceptui.core.data.reading.files import read_table
 
-    return with_hints(read_sources(settings, progress))
+    return with_hints(
+        read_table(list(map(Path, settings.sources)), progress, header=settings.header)
+    )
 
 
 def load_data(

@@ -1,6 +1,5 @@
 """A run: one config trained on one dataset, with its history and its mid-run changes."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from math import ceil
 from threading import Event
@@ -9,19 +8,17 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from perceptui.core.data.dataset import Dataset, Part, load_dataset, prepare
-from perceptui.core.data.table import Table
+from perceptui.core.data.dataset import Dataset, Part
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.config import Config, with_settings
-from perceptui.core.model.familiarity import fit_familiarity
-from perceptui.core.model.model import Metrics, Model, sample_rows
+from perceptui.core.model.model import Model
 from perceptui.core.net.defaults import initial_network
-from perceptui.core.net.metrics import Scores, baseline, evaluate
-from perceptui.core.net.network import Network
+from perceptui.core.net.metrics import Scores
 from perceptui.core.net.settings import MAX_COUNT, Change
 from perceptui.core.net.trainer import Trainer
 from perceptui.core.training.history import Point, diagnose
 from perceptui.core.training.plan import Plan, candidate_plans, resolved_config
+from perceptui.core.training.scoring import class_indices, finished_model, score
 
 POINTS = 100
 DIVERGED = "Training diverged; the last good weights are kept. Lower the learning rate."
@@ -59,7 +56,7 @@ class Run:
             plan.training,
             config.seed,
             learn_biases=plan.network.learn_biases,
-            classes=_classes(train),
+            classes=class_indices(train),
         )
         self._pending = sorted(config.changes, key=lambda change: change.step)
         self._spacing = self._spacing_for(self.trainer.total_steps)
@@ -136,25 +133,7 @@ class Run:
         return DIVERGED if self.trainer.diverged else diagnose(self.history, self.fraction)
 
     def model(self) -> Model:
-        dataset, train = self.dataset, self.dataset.train
-        metrics = Metrics(
-            split=dataset.split.kind,
-            split_description=dataset.split.description,
-            train_rows=train.rows,
-            test_rows=dataset.test.rows,
-            samples=self.trainer.samples,
-            train_seconds=self.trainer.seconds,
-            scores=self.scores(),
-            baseline=baseline(dataset.encoder, train.answers, self.tested.answers).accuracy,
-        )
-        return Model(
-            dataset.encoder,
-            self.trainer.network(),
-            fit_familiarity(dataset.encoder, train.raw, _classes(train)),
-            sample_rows(train.raw, self.config.seed),
-            self.config,
-            metrics,
-        )
+        return finished_model(self.config, self.dataset, self.trainer)
 
     def state(self) -> dict[str, np.ndarray]:
         """The arrays of a checkpoint."""
@@ -188,24 +167,6 @@ class Run:
         self.trainer.apply(change)
         if change.more_steps:
             self._spacing = self._spacing_for(change.more_steps)
-
-
-def train(config: Config, table: Table | None = None) -> Model:
-    """Train to the end, on `table` or else on the config's own data."""
-    data, seed = config.data, config.seed
-    dataset = prepare(table, data, seed) if table else load_dataset(data, seed)
-    run = Run(config, dataset, points=0).finish()
-    if run.trainer.diverged:
-        warnings.warn(DIVERGED, RuntimeWarning, stacklevel=2)
-    return run.model()
-
-
-def score(network: Network, part: Part) -> Scores:
-    return evaluate(part.encoder, network.forward(part.inputs), part.targets, part.answers)
-
-
-def _classes(part: Part) -> np.ndarray | None:
-    return part.answers[:, 0].astype(np.intp) if part.encoder.labels else None
 
 
 def _watched(part: Part) -> Part:

@@ -31,7 +31,7 @@ from perceptui.core.net.engine_choice import choose_engine
 from perceptui.core.net.settings import Architecture
 from perceptui.core.training.plan import candidate_plans, resolved_config
 from perceptui.core.training.run import Run
-from perceptui.core.training.scoring import class_indices, finished_model
+from perceptui.core.training.scoring import class_indices
 
 Space = Mapping[str, Sequence[Any]]  # the values to try for each setting
 
@@ -235,7 +235,7 @@ class Sweep:
         """Only its trained weights show which precision export will take."""
         run = Run(candidate.config, self._dataset, points=0).finish(stop=stop)
         if run.finished:
-            on_board = quantize(finished_model(run.config, run.dataset, run.trainer))
+            on_board = quantize(run.model())
             size = estimate_shape(on_board.shape, find_board(candidate.config.board))
             known = {"flash": size.flash, "fit": Fit.YES if size.fits else Fit.NO}
             self._candidates = [

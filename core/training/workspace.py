@@ -33,7 +33,6 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 DEFAULT_ROOT = Path("perceptui-runs")
-SECONDS_BETWEEN_CHECKPOINTS = 2.0
 
 
 class RunRecord(msgspec.Struct, frozen=True):

@@ -13,10 +13,10 @@ from perceptui.core.firmware.estimate import estimate_shape
 from perceptui.core.firmware.header import render_header
 from perceptui.core.firmware.quantize import quantize
 from perceptui.core.formats.sources import load_model, open_sources
-from perceptui.core.training.run import train
 from tests.benchmarks.harness import MUSHROOMS, Row
 from tests.conftest import DATA
 from tests.core.firmware import rig
+from tests.training import train
 
 TIMED_ROWS = 200
 

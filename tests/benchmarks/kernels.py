@@ -16,8 +16,8 @@ import torch
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from perceptui.core.data.dataset import load_dataset
 from perceptui.core.data.settings import DataSettings
+from perceptui.core.formats.sources import load_data
 from perceptui.core.net.defaults import initial_network
 from perceptui.core.net.settings import Architecture, NetworkSettings
 from perceptui.core.net.trainer import Trainer, warm_up
@@ -152,7 +152,7 @@ def generated(widths, rows, one_hot=()):
 
 def mushrooms(**settings):
     data = DataSettings((str(MUSHROOMS),), ("class",), holdback=5, **settings)
-    train = load_dataset(data, 0).train
+    train = load_data(data, 0).train
     return (train.inputs.width, 40, 40, 1), train.inputs, train.targets
 
 

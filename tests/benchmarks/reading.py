@@ -13,9 +13,9 @@ from tests.benchmarks.harness import MUSHROOMS, Row, best_of, time_process
 
 OURS = """
 import sys
-from perceptui.core.data.dataset import load_dataset
+from perceptui.core.formats.sources import load_data
 from perceptui.core.data.settings import DataSettings
-dataset = load_dataset(DataSettings(sources=(sys.argv[1],)), seed=0)
+dataset = load_data(DataSettings(sources=(sys.argv[1],)), seed=0)
 for part in (dataset.train, dataset.test):
     part.inputs, part.targets
 """

@@ -7,8 +7,7 @@ from statistics import median, quantiles
 
 import psutil
 
-from perceptui.core.data.dataset import load_dataset
-from perceptui.core.formats.sources import load_model, open_sources
+from perceptui.core.formats.sources import load_data, load_model, open_sources
 from perceptui.core.model.config import save_config, with_settings
 from perceptui.core.training.run import Run
 from perceptui.core.training.workspace import Workspace
@@ -82,7 +81,7 @@ def under_load(folder):
     """
     config = with_settings(open_sources([MUSHROOMS]).config, {"training.iterations": 400_000})
     save_config(config, folder / "long.toml")
-    dataset = load_dataset(config.data, config.seed)
+    dataset = load_data(config.data, config.seed)
     workspace, waits, headless, watched = Workspace(folder / "long"), [], [], []
     with Terminal("long.toml", "--workspace", workspace.root, size=SIZE, folder=folder) as terminal:
         for number in range(1, 6):

@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 from textual.app import App
 
-from perceptui.core.data.dataset import load_dataset
 from perceptui.core.data.settings import DataSettings
-from perceptui.core.formats.sources import open_sources
+from perceptui.core.formats.sources import load_data, open_sources
 from perceptui.core.net.network import Network
 from perceptui.core.net.surface import Plane
 from perceptui.tui.widgets.surface import DecisionSurface
@@ -24,7 +23,7 @@ def network(*layers, biases=None):
 
 @pytest.fixture
 def gate():
-    return load_dataset(open_sources(["and"]).config.data, 0)
+    return load_data(open_sources(["and"]).config.data, 0)
 
 
 @asynccontextmanager
@@ -104,7 +103,7 @@ def test_where_other_inputs_follow_the_axes_the_plane_passes_through_the_rows(hi
     grid = [(kind, size) for size in (1, 2, 4, 7) for kind in range(3)]
     rows = [f"{'pqr'[kind]},{2 * size + kind},{size},{'ab'[size % 2]}\n" for kind, size in grid]
     Path("rows.csv").write_text("".join(["kind,weight,size,label\n", *rows]))
-    dataset = load_dataset(DataSettings(("rows.csv",)), 0)
+    dataset = load_data(DataSettings(("rows.csv",)), 0)
     encoder, random = dataset.encoder, np.random.default_rng(0)
     assert [column.name for column in encoder.inputs] == ["kind", "weight", "size"]
     widths = (encoder.input_width, *hidden, 1)

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from perceptui.core.training.run import train
 from perceptui.core.training.workspace import Workspace
+from tests.training import train
 
 if sys.platform == "win32":
     pytest.skip("needs a pty", allow_module_level=True)

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import numpy as np
 
-from perceptui.core.training.run import train
 from perceptui.core.training.workspace import Workspace
+from tests.training import train
 
 
 def same_weights(first, second):

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from perceptui.core.data.dataset import load_dataset
 from perceptui.core.data.settings import ColumnSettings, DataSettings
 from perceptui.core.data.summary import summarize
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.formats.sources import load_data
 
 random = np.random.default_rng(0)
 X = random.gamma(3, 20, 200).round(2) + 1
@@ -149,7 +149,7 @@ def test_summaries_count_every_row_before_and_after_scaling(dataset):
 
 
 def test_the_distance_sensors_out_of_range_codes(public_data):
-    prepared = load_dataset(DataSettings((str(public_data / "colour-sensor/tcs3200"),)), 0)
+    prepared = load_data(DataSettings((str(public_data / "colour-sensor/tcs3200"),)), 0)
     assert [column.missing_codes for column in prepared.encoder.inputs] == [
         (),
         (),

@@ -3,7 +3,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from perceptui.core.data.dataset import load_dataset
 from perceptui.core.data.encoder import UNSEEN
 from perceptui.core.data.settings import ColumnSettings, DataSettings
 from perceptui.core.errors import PerceptuiError
@@ -68,7 +67,7 @@ def test_truth_tables_and_tiny_tables_hold_nothing_back(dataset):
 def test_whole_recordings_are_held_back_or_else_their_tails(write):
     for name in ("red_1", "red_2", "red_3", "green_1"):
         record(write, f"takes/{name}.csv")
-    prepared = load_dataset(DataSettings(sources=("takes",)), seed=0)
+    prepared = load_data(DataSettings(sources=("takes",)), seed=0)
     assert prepared.split.kind == "files"
     assert files_of(prepared.train) & files_of(prepared.test) == {"green_1.csv"}
     assert prepared.test.source_rows[:10].tolist() == list(range(40, 50))
@@ -122,14 +121,14 @@ def test_an_identifier_of_the_class_does_not_hold_a_class_back(dataset):
 def test_a_copy_of_a_recording_is_no_other_recording(write):
     paths = [record(write, name) for name in ("red.csv", "green.csv")]
     paths.append(write(paths[0].read_text(), "red - Copy.csv"))
-    prepared = load_dataset(DataSettings(tuple(map(str, paths))), 0)
+    prepared = load_data(DataSettings(tuple(map(str, paths))), 0)
     assert prepared.test.rows
     assert not set(map(tuple, prepared.train.raw)) & set(map(tuple, prepared.test.raw))
 
 
 def test_the_header_setting_holds_for_the_sources_and_the_test_file(write):
     paths = [str(write("410,435\n1,2\n3,5\n", name)) for name in ("a.csv", "b.csv")]
-    prepared = load_dataset(DataSettings((paths[0],), header=True, test=paths[1]), 0)
+    prepared = load_data(DataSettings((paths[0],), header=True, test=paths[1]), 0)
     assert (prepared.table.names, prepared.train.rows, prepared.test.rows) == (("410", "435"), 2, 2)
 
 
@@ -152,15 +151,15 @@ def test_a_test_file_takes_the_place_of_a_split(dataset, write):
 def test_a_test_recording_gets_its_class_from_its_name(write):
     sources = tuple(str(record(write, name)) for name in ("green_1.csv", "red_1.csv"))
     test = str(record(write, "red_9.csv", rows=3))
-    assert load_dataset(DataSettings(sources, test=test), 0).test.answers.tolist() == [[1]] * 3
+    assert load_data(DataSettings(sources, test=test), 0).test.answers.tolist() == [[1]] * 3
 
 
 def test_corrections_are_trained_on_and_leave_the_split_alone(write):
     for name in ("red_1", "red_2", "green_1", "green_2"):
         record(write, f"takes/{name}.csv")
     fix = record(write, "fix.csv", rows=7, label="blue")
-    before = load_dataset(DataSettings(sources=("takes",)), seed=3)
-    after = load_dataset(DataSettings(sources=("takes",), corrections=(str(fix),)), seed=3)
+    before = load_data(DataSettings(sources=("takes",)), seed=3)
+    after = load_data(DataSettings(sources=("takes",), corrections=(str(fix),)), seed=3)
     assert after.encoder.labels == ("blue", "green", "red")
     assert after.test.source_rows.tolist() == before.test.source_rows.tolist()
     assert after.train.rows == before.train.rows + 7

@@ -12,7 +12,7 @@ from perceptui.core.firmware.quantize import quantize
 from perceptui.core.firmware.toolchain import find_compiler
 from perceptui.core.formats.sources import open_sources
 from perceptui.core.model.config import with_settings
-from perceptui.core.training.run import train
+from tests.training import train
 
 PATIENCE = 60  # seconds; only a failing test waits this long
 

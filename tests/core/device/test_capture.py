@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from perceptui.core.data.dataset import load_dataset
 from perceptui.core.data.settings import DataSettings
 from perceptui.core.device.answers import raw_rows
 from perceptui.core.device.capture import Collection, Take
@@ -12,6 +11,7 @@ from perceptui.core.device.guided import READINGS_PER_CLASS, SETTLING_READINGS, 
 from perceptui.core.device.listener import Listener
 from perceptui.core.device.transcript import RECEIVED, Line
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.formats.sources import load_data
 from tests.core.device.boards import trained
 
 OUT = Path("take.csv")
@@ -125,7 +125,7 @@ def test_each_take_is_a_recording_for_the_split():
     for drift in range(3):
         record(collection, "red", (149 + drift, 56, 61))
         record(collection, "green", (67 + drift, 100, 90))
-    dataset = load_dataset(DataSettings(sources=("set",)), seed=0)
+    dataset = load_data(DataSettings(sources=("set",)), seed=0)
     assert (dataset.split.kind, dataset.test.rows) == ("files", 40)
     assert [column.name for column in dataset.encoder.inputs] == ["R", "G", "B"]
 

@@ -6,6 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from perceptui.core.actions import deploy
+from perceptui.core.actions.reporting import Reporter
 from perceptui.core.data.reading.files import read_table
 from perceptui.core.device import link as link_module
 from perceptui.core.device.bench import Bench
@@ -201,7 +203,7 @@ def test_a_board_behind_a_server_streams_takes_a_push_and_verifies(bench, scheme
     with serial_server(scheme) as url:
         bench.connect(url)
         until(lambda: bench.readings.flowing)
-        bench.push()
+        deploy.push(bench.current.model, bench, Reporter())
         with bench.client() as client:
             assert replay(client, model, bench.held, model.sample[:20]).mismatches == 0
         until(lambda: bench.latest().board)
@@ -217,11 +219,11 @@ def test_an_unplug_in_a_push_or_a_verify_is_a_message_and_the_old_model_lives(be
         board.pull_at = command
         with pytest.raises(PerceptuiError, match="not connected"), stack:
             if command == b"data":
-                bench.push()
+                deploy.push(bench.current.model, bench, Reporter())
             else:
                 replay(stack.enter_context(bench.client()), trained(), on_board())
         board.plug_in_again()
         until(lambda: bench.identity)
         assert bench.identity.model == on_board().hash
-        bench.push()
+        deploy.push(bench.current.model, bench, Reporter())
         assert bench.held

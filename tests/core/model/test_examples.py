@@ -11,8 +11,7 @@ import numpy as np
 import pytest
 
 from perceptui import core
-from perceptui.core.data.dataset import load_dataset
-from perceptui.core.formats.sources import open_sources
+from perceptui.core.formats.sources import load_data, open_sources
 from perceptui.core.model import examples
 from perceptui.core.model.recipes import with_recipe
 from perceptui.core.training.run import Run
@@ -24,7 +23,7 @@ MUSHROOMS = "mushrooms/secondary_data_generated.csv"
 
 def opened(name):
     config = open_sources([name]).config
-    return config, load_dataset(config.data, config.seed)
+    return config, load_data(config.data, config.seed)
 
 
 def accuracy(*sources, **settings):
@@ -47,7 +46,7 @@ def test_xor_is_solved_on_100_of_100_seeds_by_elektors_settings_and_by_ours():
     config, dataset = opened("xor")
     assert stuck_rate(config, dataset).stuck == []
     ours = with_recipe(config, "auto")
-    assert stuck_rate(ours, load_dataset(ours.data, 0)).stuck == []
+    assert stuck_rate(ours, load_data(ours.data, 0)).stuck == []
 
 
 def test_without_a_hidden_layer_xor_is_always_stuck():

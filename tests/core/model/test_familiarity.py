@@ -25,10 +25,9 @@ def accepts(familiarity, *rows, encoder=RGB):
 
 
 def test_the_traffic_light_knows_its_colours_and_no_others():
-    from perceptui.core.data.dataset import load_dataset
-    from perceptui.core.formats.sources import open_sources
+    from perceptui.core.formats.sources import load_data, open_sources
 
-    data = load_dataset(open_sources(["traffic-light"]).config.data, seed=0)
+    data = load_data(open_sources(["traffic-light"]).config.data, seed=0)
     fitted = fit_familiarity(data.encoder, data.train.raw, data.train.answers[:, 0])
     strange = [BLUE, (0, 0, 0), (255, 255, 255), (255, 0, 255), (140, 35, 130)]
     off = [np.add(colour, by) for colour in (RED, AMBER) for by in product((-8, 8), repeat=3)]

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from perceptui import core
-from perceptui.core.data.dataset import load_dataset
 from perceptui.core.firmware.quantize import quantize
+from perceptui.core.formats.sources import load_data
 from perceptui.core.model.config import load_config
 from perceptui.core.training.workspace import Workspace
 
@@ -127,7 +127,7 @@ def test_files_of_format_1_open_whole():
     workspace = Workspace(Path("old/workspace"))
     [record] = workspace.records()
     assert (record.config, record.finished) == (config, False)
-    run = workspace.restore(record.number, load_dataset(config.data, config.seed))
+    run = workspace.restore(record.number, load_data(config.data, config.seed))
     assert run.history == record.history
     # Another processor adds up in another order.
     finished = run.finish().trainer.network()

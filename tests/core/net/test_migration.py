@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from perceptui.core.data.dataset import load_dataset
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.formats.sources import load_data
 from perceptui.core.training.workspace import Workspace
 from tests.conftest import ROOT
 from tests.core.net.problems import flat
@@ -29,7 +29,7 @@ def workspace():
 
 def resumed(workspace, number):
     config = workspace.record(number).config
-    return workspace.restore(number, load_dataset(config.data, config.seed))
+    return workspace.restore(number, load_data(config.data, config.seed))
 
 
 @pytest.mark.parametrize("number", [1, 2, 3])

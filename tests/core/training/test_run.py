@@ -5,9 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from perceptui.core.data.dataset import load_dataset
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.formats.sources import open_sources
+from perceptui.core.formats.sources import load_data, open_sources
 from perceptui.core.model.config import with_settings
 from perceptui.core.training.history import history_csv
 from perceptui.core.training.run import Run
@@ -17,7 +16,7 @@ from perceptui.core.training.workspace import Workspace
 def start(source="circles", **settings):
     settings = {key.replace("__", "."): value for key, value in settings.items()}
     config = with_settings(open_sources([source]).config, settings)
-    return Run(config, load_dataset(config.data, config.seed))
+    return Run(config, load_data(config.data, config.seed))
 
 
 def weights(run):

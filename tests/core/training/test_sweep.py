@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from perceptui.core.data.dataset import load_dataset
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.formats.sources import open_sources
+from perceptui.core.formats.sources import load_data, open_sources
 from perceptui.core.training.run import Run
 from perceptui.core.training.sweep import Sweep, parse_space
 
@@ -18,7 +17,7 @@ SPACE = parse_space(["hidden=none/8/8,8", "learning-rate=0.003,0.03"])
 @pytest.fixture(scope="module")
 def circles():
     config = open_sources(["circles"]).config
-    return config, load_dataset(config.data, config.seed)
+    return config, load_data(config.data, config.seed)
 
 
 def finished(sweep):
@@ -83,7 +82,7 @@ def test_a_network_that_only_memorizes_is_not_ranked_first():
     frame["label"] = np.where(frame.x0 + 0.7 * random.normal(size=400) > 0, "p", "q")
     frame.to_csv("noisy.csv", index=False)
     config = open_sources(["noisy.csv"]).config
-    dataset = load_dataset(config.data, 0)
+    dataset = load_data(config.data, 0)
     space = parse_space(["hidden=none/64", "weight-decay=0"])
     sweep = finished(Sweep(config, dataset, space, seeds=3))
     line, memorizer = sweep.ranking()
