@@ -25,18 +25,33 @@ class RoleHint(NamedTuple):
     reason: str  # as users read it
 
 
+class Origin(NamedTuple):
+    """Where a recording came from: a whole file, or one of the takes in a file."""
+
+    file: Path
+    take: int = 0  # its place in the file, from 1; 0 where the file is one recording
+    testing: bool = False  # whether the source itself sets it aside for testing
+    unit: str = "line"  # what `Table.lines` counts here: a JSON document has no useful lines
+
+    @property
+    def name(self) -> str:
+        """What users call it: "punch.csv", or "punch.csv, take 3"."""
+        return f"{self.file.name}, take {self.take}" if self.take else self.file.name
+
+
 @dataclass(eq=False, repr=False)
 class Table:
     """Named columns of equal length, as read from the user's files.
 
     A table knows nothing of targets, scaling or splits; `dataset.prepare` adds those. It keeps
-    each row's file and line, so that a message can point at the row, and `notes` on whatever the
-    reader skipped. Code that knows another program's format adds `hints` and `aliases`.
+    each row's recording and line, so that a message can point at the row, and `notes` on whatever
+    the reader skipped. A recording is a file, or one of several takes in a file. Code that knows
+    another program's format adds `hints` and `aliases`.
     """
 
     columns: dict[str, Cells]
-    files: tuple[Path, ...]
-    recordings: np.ndarray  # each row's index into `files`
+    origins: tuple[Origin, ...]  # one for each recording
+    recordings: np.ndarray  # each row's index into `origins`
     lines: np.ndarray  # each row's line in its file, from 1
     notes: list[str] = field(default_factory=list)
     has_header: bool = True
@@ -47,7 +62,17 @@ class Table:
 
     @classmethod
     def of_file(cls, path: Path, columns: dict[str, Cells], lines: np.ndarray) -> "Table":
-        return cls(columns, (path,), np.zeros(len(lines), np.int32), lines)
+        return cls(columns, (Origin(path),), np.zeros(len(lines), np.int32), lines)
+
+    @cached_property
+    def files(self) -> tuple[Path, ...]:
+        """Each recording's file. One that holds several takes comes once for each."""
+        return tuple(origin.file for origin in self.origins)
+
+    @property
+    def testing(self) -> np.ndarray:
+        """The rows that the source itself sets aside for testing."""
+        return np.array([origin.testing for origin in self.origins], bool)[self.recordings]
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -60,7 +85,7 @@ class Table:
     @property
     def title(self) -> str:
         """What to call the data in a message."""
-        return listing([path.name for path in self.files], most=2)
+        return listing([path.name for path in dict.fromkeys(self.files)], most=2)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -93,11 +118,14 @@ class Table:
     def where(self, rows: np.ndarray) -> str:
         """Where some rows are, for a message: "lines 3 and 7-9", with file names if need be."""
         places = []
-        recordings = self.recordings[rows]
-        found = np.flatnonzero(np.bincount(recordings))
-        for recording in found[:3]:
-            lines = line_ranges(self.lines[rows][recordings == recording])
-            places.append(f"{lines} of {self.files[recording].name}" if self.files[1:] else lines)
+        # A file's first recording stands for all its takes, whose lines run on from one another.
+        firsts = np.array([place - max(it.take - 1, 0) for place, it in enumerate(self.origins)])
+        files = firsts[self.recordings[rows]]
+        found = np.flatnonzero(np.bincount(files))
+        for first in found[:3]:
+            origin = self.origins[first]
+            lines = line_ranges(self.lines[rows][files == first], origin.unit)
+            places.append(f"{lines} of {origin.file.name}" if firsts.any() else lines)
         if len(found) > 3:
             places.append(f"in {counted(len(found) - 3, 'more file')}")
         return "; ".join(places)
@@ -178,18 +206,18 @@ def join_tables(tables: Sequence[Table], names: Sequence[str]) -> Table:
     def cells(table: Table, name: str) -> Cells:
         return table.columns.get(name) or NumberCells(np.full(table.rows, np.nan))
 
-    firsts = np.cumsum([0, *(len(table.files) for table in tables)], dtype=np.int32)
+    firsts = np.cumsum([0, *(len(table.origins) for table in tables)], dtype=np.int32)
     return replace(
         tables[0],
         columns={name: join_cells([cells(table, name) for table in tables]) for name in names},
-        files=tuple(path for table in tables for path in table.files),
+        origins=tuple(origin for table in tables for origin in table.origins),
         recordings=np.concatenate([t.recordings + n for t, n in zip(tables, firsts, strict=False)]),
         lines=np.concatenate([table.lines for table in tables]),
         notes=[note for table in tables for note in table.notes],
     )
 
 
-def line_ranges(lines: np.ndarray | Sequence[int]) -> str:
+def line_ranges(lines: np.ndarray | Sequence[int], unit: str = "line") -> str:
     """ "line 3", or "lines 3, 7-9 and 12"."""
     lines = np.asarray(lines)
     breaks = np.flatnonzero(np.diff(lines) > 1)
@@ -197,4 +225,4 @@ def line_ranges(lines: np.ndarray | Sequence[int]) -> str:
     ranges = [str(a) if a == b else f"{a}-{b}" for a, b in zip(firsts[:8], lasts, strict=False)]
     if len(firsts) > 8:
         ranges.append(f"{np.count_nonzero(lines > lasts[7]):,} more")
-    return f"line{'s' if len(lines) > 1 else ''} {listing(ranges)}"
+    return f"{unit}{'s' if len(lines) > 1 else ''} {listing(ranges)}"

@@ -7,7 +7,7 @@ import numpy as np
 
 from perceptui.core.data.cells import Cells, NumberCells, TextCells
 from perceptui.core.data.encoder import Encoder, NumberColumn
-from perceptui.core.data.table import Table
+from perceptui.core.data.table import Origin, Table
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import explaining
 
@@ -30,7 +30,8 @@ def photo_table(paths: Sequence[Path], encoder: Encoder, at: tuple[int, int] | N
     columns: dict[str, Cells] = {"photo": TextCells.of([path.name for path in paths])}
     for column, channel in zip(inputs, channels, strict=True):
         columns[column.name] = NumberCells(colours[:, channel].round(4))
-    return Table(columns, tuple(paths), np.arange(len(paths)), np.ones(len(paths), int))
+    origins = tuple(map(Origin, paths))
+    return Table(columns, origins, np.arange(len(paths)), np.ones(len(paths), int))
 
 
 def patch_colour(path: Path, at: tuple[int, int] | None) -> np.ndarray:
