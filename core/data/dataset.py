@@ -16,7 +16,7 @@ from perceptui.core.data.reading.files import read_table, with_file_class
 from perceptui.core.data.reasons import Reason
 from perceptui.core.data.roles import ColumnRole, assign_roles, column_settings
 from perceptui.core.data.settings import ColumnSettings, DataSettings
-from perceptui.core.data.split import DEFAULT_HOLDBACK, Split, hold_back
+from perceptui.core.data.split import DEFAULT_HOLDBACK, Split, hold_back, units_of
 from perceptui.core.data.table import Table, join_tables, raw_values
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.wording import counted, listing
@@ -33,6 +33,7 @@ class Part:
     table: Table
     encoder: Encoder
     source_rows: np.ndarray  # into the table
+    groups: RowGroups | None = None  # of the first rows; any others go by their recordings
 
     @property
     def rows(self) -> int:
@@ -55,6 +56,13 @@ class Part:
     @cached_property
     def targets(self) -> np.ndarray:
         return self.encoder.encode_targets(self.answers)
+
+    @cached_property
+    def units(self) -> np.ndarray:
+        """Each row's independent unit, numbered from 0. Rows of one unit may be near-copies."""
+        own = np.zeros(0, np.intp) if self.groups is None else units_of(self.groups)
+        others = self.table.recordings[self.source_rows[len(own) :]]
+        return np.append(own, own.max(initial=-1) + 1 + np.unique(others, return_inverse=True)[1])
 
     def _values(self, columns: Sequence[Column], dtype: type) -> np.ndarray:
         block: np.ndarray = np.empty((len(columns), self.rows), dtype)
@@ -120,7 +128,7 @@ def prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
     trained = np.append(own[~held], added)
 
     encoder = _fit(whole, used, chosen, settings, trained, np.append(own, added))
-    train, test = Part(whole, encoder, trained), Part(whole, encoder, tested)
+    train, test = Part(whole, encoder, trained, groups.take(~held)), Part(whole, encoder, tested)
     unused = [*_ignored_notes(roles), *dropped, *_value_notes(whole, encoder)]
     notes = [*whole.notes, *_target_notes(roles, encoder), *unused]
     if given and encoder.classifies and (strange := (test.answers == UNSEEN).any(axis=1)).any():

@@ -51,6 +51,17 @@ def hold_back(rows: RowGroups, percent: float | None, seed: int) -> tuple[np.nda
     return (held, split) if held.any() else none("too few rows")
 
 
+def units_of(rows: RowGroups) -> np.ndarray:
+    """Each row's recording; a block of it where its class has no other; else its identical rows."""
+    if rows.recordings is None:
+        return _numbered(rows.hashes if rows.subjects is None else rows.subjects)
+    units = rows.recordings.astype(np.int64) * 10
+    for members in _grouped(rows.strata if rows.classified else np.zeros_like(rows.strata)):
+        if not np.ptp(units[members]):
+            units[members] += np.arange(len(members)) * 10 // len(members)
+    return _numbered(units)
+
+
 def _numbered(hashes: np.ndarray) -> np.ndarray:
     """Number the hashes as they first appear, so that a split does not hang on the hash."""
     import pandas as pd
