@@ -74,3 +74,9 @@ def test_every_page_command_and_setting_is_listed():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
     assert [name for name in COMMANDS if f"`{name}" not in listed] == []
     assert [key for key in OPTIONS if f"`{key}`" not in training] == []
+
+
+@each_page
+def test_the_source_files_that_a_page_names_exist(page):
+    named = re.findall(r"`((?:core|tui|sketches|datasets|tests)/[\w./]*)`", page.read_text())
+    assert [path for path in named if not (ROOT / path).exists()] == []

@@ -27,7 +27,7 @@ from perceptui.core.firmware.shape import ACTIVATION_CODES, Shape
 from perceptui.core.firmware.twin.floating import LIMIT
 from perceptui.core.model.familiarity import Familiarity, as_float32
 from perceptui.core.model.model import Model
-from perceptui.core.net.network import ACTIVATIONS
+from perceptui.core.net.backprop import ACTIVATIONS
 
 _EXTREME_ROWS, _EXTREME_COLUMNS = 512, 3
 
