@@ -21,7 +21,7 @@ class _Check(NamedTuple):
 
 
 def doctor() -> None:
-    """Check the terminal, engine, ports and toolchain; say what to install."""
+    """Check this computer, and say what to install."""
     for check in (_terminal(), _engine(), *_ports(), *_toolchain(), _simulator()):
         show(f"{'fix' if check.cure else 'ok':<5}{check.subject:<11}{check.finding}")
         if check.cure:
