@@ -7,4 +7,6 @@ MAX_CELLS = 100_000_000
 MAX_SHEET_CELLS = 30_000_000  # of a spreadsheet, from A1 to its furthest cell
 MAX_LABELS = 1_000  # in one column
 MAX_FILES = 10_000
+MAX_DOCUMENT_BYTES = 100 << 20  # of JSON that is parsed whole, which takes ten times the memory
+MAX_NESTING = 16  # of the objects and arrays in a JSON record
 FLOAT32_MAX = (2 - 2**-23) * 2**127  # the largest number that a board holds: about 3.4e38

@@ -10,13 +10,12 @@ import numpy as np
 
 from perceptui.core.data.cells import TextCells
 from perceptui.core.data.encoder import Column
-from perceptui.core.data.limits import MAX_BYTES, MAX_CELLS, MAX_FILES, MAX_ROWS
+from perceptui.core.data.limits import MAX_FILES
 from perceptui.core.data.names import CLASS_WORDS, match_names, unique_names, words_in
-from perceptui.core.data.reading.aligned import aligned_as_tabs
+from perceptui.core.data.reading.budget import Budget
 from perceptui.core.data.reading.class_names import are_occasions, class_names
-from perceptui.core.data.reading.serial_log import has_keys, is_decorated, read_log
-from perceptui.core.data.reading.sniffing import SPACES, expected_header, find_layout
-from perceptui.core.data.reading.unpacking import plain_text, without_timestamps
+from perceptui.core.data.reading.text import read_text
+from perceptui.core.data.reading.unpacking import plain_text
 from perceptui.core.data.table import Table, join_tables
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import explaining
@@ -27,7 +26,6 @@ Progress = Callable[[float], None]
 _PROSE_SUFFIXES = frozenset({".txt", ".log"})  # may be data, or notes about it
 DATA_SUFFIXES = _PROSE_SUFFIXES | {".csv", ".tsv", ".tab", ".data", ".dat", ".gz"}
 DATA_SUFFIXES |= {".xlsx", ".xlsm", ".xls", ".ods"}
-_SAMPLE_LINES, _SAMPLE_BYTES = 120, 40_000
 
 
 class _NoRows(PerceptuiError):
@@ -51,7 +49,7 @@ def read_table(
     if not paths:
         raise PerceptuiError("No data is given. Name a file, a folder or an example.")
     tables = []
-    budget = _Budget()
+    budget = Budget()
     for place, path in enumerate(paths):
 
         def advance(fraction: float, done: int = place) -> None:
@@ -74,27 +72,6 @@ def with_file_class(table: Table, name: str = "label") -> Table:
     name = unique_names([*table.names, name])[-1]
     cells = TextCells.of(class_names(table.files)).take(table.recordings)
     return replace(table, columns={**table.columns, name: cells}, file_class=name)
-
-
-class _Budget:
-    """Adds up the size of the files, since the limits hold for all of them together."""
-
-    def __init__(self) -> None:
-        self.size = self.rows = self.cells = 0
-
-    def spend(self, path: Path, size: int = 0, rows: int = 0, cells: int = 0) -> None:
-        self.size += size
-        self.rows += rows
-        self.cells += cells
-        for used, limit, unit in (
-            (self.size >> 20, MAX_BYTES >> 20, "MB"),
-            (self.rows - 1, MAX_ROWS, "rows"),
-            (self.cells, MAX_CELLS, "cells"),
-        ):
-            if used > limit:
-                raise PerceptuiError(
-                    f"{path} takes the data past the limit of {limit:,} {unit}. Use a part of it."
-                )
 
 
 def _files_in(source: Path, notes: list[str]) -> list[Path]:
@@ -131,7 +108,7 @@ def _data_files(
 
 
 def _read_file(
-    path: Path, header: bool | None, expected: Sequence[Column], budget: _Budget, progress: Progress
+    path: Path, header: bool | None, expected: Sequence[Column], budget: Budget, progress: Progress
 ) -> Table:
     notes: list[str] = []
     content = plain_text(path, notes)
@@ -139,37 +116,11 @@ def _read_file(
         raise _NoRows(f"{path} is empty. Choose a file with data in it.")
     lines = content.count(b"\n")
     budget.spend(path, size=len(content), rows=lines)
-    unstamped = without_timestamps(content)
-    content = unstamped or content
-    sample = _first_lines(content)
-    layout = None if has_keys(sample) else find_layout(sample, path, header)
-    if layout and header is None and (header := expected_header(layout, expected)) is not None:
-        layout = find_layout(sample, path, header)
-    budget.spend(path, cells=lines * (layout.width if layout else 1))
-    if layout is None or is_decorated(layout):
-        table = read_log(content, path, progress)
-    else:
-        from perceptui.core.data.reading.delimited import read_delimited
-
-        if layout.separator == SPACES and (tabbed := aligned_as_tabs(content, sample)):
-            content, layout = tabbed, find_layout(_first_lines(tabbed), path, header)
-        table = read_delimited(content, layout, path, progress)
-        table.is_log = unstamped is not None
+    table = read_text(content, path, header, expected, budget, progress)
     if not table.rows or not table.columns:
         raise _NoRows(f"{path} holds no rows of data. Choose a file with data in it.")
     table.notes[:0] = notes
     return table
-
-
-def _first_lines(content: bytes) -> list[str]:
-    """Enough lines to judge a file by: fewer where they are long."""
-    lines: list[str] = []
-    start = blank = len(content) - len(content.lstrip(b"\n"))
-    while start < len(content) and len(lines) < (_SAMPLE_LINES if start < _SAMPLE_BYTES else 12):
-        end = content.find(b"\n", start) % (len(content) + 1)
-        lines.append(content[start : min(end, start + (1 << 20))].decode(errors="replace"))
-        start = end + 1
-    return [""] * blank + lines
 
 
 def _combine(tables: list[Table]) -> Table:
