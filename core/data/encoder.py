@@ -16,7 +16,11 @@ BLANK = ""  # the label of a missing value, in a column that had some
 
 
 class NumberColumn(Struct, frozen=True, tag="number", omit_defaults=True):
-    """Scaled as `(x - center) / scale`; with log scaling, x is `log(raw + log_shift)`."""
+    """Scaled as `(x - center) / scale`; with log scaling, x is `log(raw + log_shift)`.
+
+    A blank and each of the `missing_codes` are scaled as `fill` is. Further inputs, called flags,
+    let the network tell them from that value and from each other.
+    """
 
     name: str
     scaling: Scaling
@@ -28,10 +32,15 @@ class NumberColumn(Struct, frozen=True, tag="number", omit_defaults=True):
     log_shift: float = 0.0
     missing_codes: tuple[float, ...] = ()
     flag_missing: bool = False  # a second input: 1 where the value was missing, else 0
+    flag_codes: bool = False  # then an input for each code: 1 where the value was that code
+
+    @property
+    def flagged_codes(self) -> tuple[float, ...]:
+        return self.missing_codes if self.flag_codes else ()
 
     @property
     def width(self) -> int:
-        return 1 + self.flag_missing
+        return 1 + self.flag_missing + len(self.flagged_codes)
 
     def is_missing(self, raw: np.ndarray) -> np.ndarray:
         missing = np.isnan(raw)
@@ -157,6 +166,8 @@ class Encoder(Struct, frozen=True):
                 next(dense_slots)[:] = column.scaled(known.clip(column.low, column.high))
                 if column.flag_missing:
                     next(dense_slots)[:] = missing
+                for code in column.flagged_codes:
+                    next(dense_slots)[:] = values == np.float32(code)
             elif column.encoding == "spread":
                 next(dense_slots)[:] = column.spread(column.indices(values))
             else:
@@ -205,7 +216,8 @@ class Encoder(Struct, frozen=True):
 
 def _unit_names(column: Column) -> list[str]:
     if isinstance(column, NumberColumn):
-        return [column.name, f"{column.name} missing"][: column.width]
+        flags = [f"{column.name} missing"] if column.flag_missing else []
+        return [column.name, *flags, *(f"{column.name}={c:.10g}" for c in column.flagged_codes)]
     if column.encoding == "spread":
         return [column.name]
     return [f"{column.name}={label}" for label in column.labels]

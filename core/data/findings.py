@@ -8,12 +8,12 @@ from perceptui.core.data.cells import TextCells
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.encoder import LabelColumn, NumberColumn
 from perceptui.core.data.groups import row_hashes
+from perceptui.core.data.limits import FULL_SCALES
 from perceptui.core.data.reasons import Reason
 from perceptui.core.wording import counted, listing
 
 _FEWEST_ROWS = 20
 _NEIGHBOUR_ROWS, _NEIGHBOUR_CELLS = 1500, 3_000_000
-_FULL_SCALE = {255, 1023, 4095, 16383, 21504, 32767, 65535}  # 21,504: a TCS34725 at 50 ms
 
 
 def findings(dataset: Dataset) -> list[str]:
@@ -121,7 +121,7 @@ def _saturated(dataset: Dataset) -> Iterator[str]:
         if (
             piled
             and top not in column.missing_codes
-            and share >= (0.02 if top in _FULL_SCALE else 0.1)
+            and share >= (0.02 if top in FULL_SCALES else 0.1)
         ):
             saturated[column.name] = f"{column.name} at {top:g} in {share:.0%} of rows"
     if saturated:

@@ -179,6 +179,6 @@ def _require_room(board: Identity, model: "BoardModel") -> None:
     room = push_room(len(keys), BOARDS.get(board.board, BOARDS[DEFAULT_BOARD]))
     if not model.fits(room):
         raise PerceptuiError(
-            f"A push to this board takes at most {room.outputs} outputs and {room.widest} neurons"
-            " in a layer. Use flash."
+            f"A push to this board takes at most {room.outputs} outputs, {room.widest} neurons in a"
+            f" layer, and {room.levels} numbers and flags as inputs. Use flash."
         )

@@ -8,6 +8,7 @@ from statistics import median
 
 from msgspec import Struct
 
+from perceptui.core.data.limits import FULL_SCALES
 from perceptui.core.data.names import unique_names
 from perceptui.core.data.reading.serial_line import Reading
 
@@ -15,7 +16,6 @@ Shape = tuple[str, ...]
 
 LONGEST_HISTORY = 10_000
 MOST_TRACES = 8
-FULL_SCALES = (255, 1023, 4095, 21504, 32767, 65535)  # of common converters, and of a TCS34725
 _RECENT = 40
 _FRESH_SECONDS = 3.0
 _COLOUR_KEYS = {"r", "g", "b", "c", "red", "green", "blue", "clear"}

@@ -34,6 +34,7 @@ class Flag(IntFlag):
     FLAGGED = 8  # a second level tells whether the value was missing
     COMPLETE = 16  # a missing value is unfamiliar
     WATCHED = 32  # the boxes of familiar readings have a range for it
+    CODE_FLAGS = 64  # then a level for each missing-value code tells whether it was that one
 
 
 class ActivationCode(IntEnum):
@@ -53,6 +54,11 @@ class Room(NamedTuple):
     widest: int  # hidden layer
     boxes: int
 
+    @property
+    def levels(self) -> int:
+        """The most that the first layer may read: at least a value and a flag for each input."""
+        return max(self.widest, 2 * self.inputs)
+
 
 class Input(NamedTuple):
     """One input column: how the board turns its raw value into what the first layer reads."""
@@ -63,6 +69,15 @@ class Input(NamedTuple):
     blank: int = 0  # the blank label's index plus 1, or 0
     codes: tuple[float, ...] = ()
     log_shift: float = 0.0
+
+    @property
+    def flagged_codes(self) -> tuple[float, ...]:
+        return self.codes if Flag.CODE_FLAGS in self.flags else ()
+
+    @property
+    def levels(self) -> int:
+        """How many dense levels it gives."""
+        return bool(self.scaling) + (Flag.FLAGGED in self.flags) + len(self.flagged_codes)
 
 
 class Layer(NamedTuple):
@@ -160,7 +175,7 @@ def label_text(labels: tuple[str, ...]) -> bytes:
 
 
 def _dense_levels(columns: tuple[Input, ...]) -> int:
-    return sum(1 + (Flag.FLAGGED in column.flags) for column in columns if column.scaling)
+    return sum(column.levels for column in columns)
 
 
 def _pack_inputs(program: Program) -> Iterator[bytes]:

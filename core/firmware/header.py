@@ -65,7 +65,7 @@ def render_runtime(room: Room, name: str = "pushed") -> str:
     sizes = {
         "VERSION": VERSION,
         "MAX_INPUTS": room.inputs,
-        "MAX_EVEN": max(room.widest, 2 * room.inputs),  # each input may carry a missing flag
+        "MAX_EVEN": room.levels,
         "MAX_ODD": room.widest,
         "MAX_HOT": room.inputs,
         "MAX_OUTPUTS": room.outputs,

@@ -84,6 +84,8 @@ def _input(column: Column, precision: Precision) -> tuple[Input, list[Scale]]:
         return Input(Flag.LABEL, scaling, count, blank), [scale]
 
     flags = Flag.FLAGGED if column.flag_missing else Flag(0)
+    if column.flagged_codes:
+        flags |= Flag.CODE_FLAGS
     marks = [column.low, column.high, min(max(column.fill, column.low), column.high)]
     if column.scaling == "log":
         flags |= Flag.LOG
@@ -92,7 +94,7 @@ def _input(column: Column, precision: Precision) -> tuple[Input, list[Scale]]:
     scaling, scale = scale_input(Span(low, high, column.center, column.scale, fill), precision)
     codes = tuple(as_float32(np.array(column.missing_codes)).tolist())
     record = Input(flags, scaling, codes=codes, log_shift=float(as_float32(column.log_shift)))
-    return record, [scale, unit_scale(precision)][: column.width]
+    return record, [scale] + [unit_scale(precision)] * (column.width - 1)
 
 
 def _float_layers(model: Model) -> Iterator[FloatLayer]:

@@ -34,13 +34,20 @@ MODEL_INLINE model_address model_columns(model_address blob) {
   return blob + MODEL_AT_SHAPES + MODEL_SHAPE_BYTES * model_byte(blob + MODEL_AT_LAYERS);
 }
 
+/* Adds a level. A pushed blob may be damaged, and give more of them than it declares. */
+MODEL_INLINE void model_put(model_level **next, const model_level *first, model_level level) {
+  if (MODEL_STORAGE != MODEL_IN_SKETCH || *next != first + MODEL_MAX_EVEN) *(*next)++ = level;
+}
+
 /* Fills `levels` and `hot`, and returns the address of the first neuron. */
 static inline model_address model_encode(model_address blob, const float *inputs,
                                          model_level *levels, model_one_hot *hot) {
   const float *end = inputs + model_u16(blob + MODEL_AT_INPUTS);
   model_address at = model_columns(blob);
+  model_level *next = levels;
   while (inputs != end) {
-    uint8_t flags = model_take_byte(&at), missing;
+    uint8_t flags = model_take_byte(&at), missing, left;
+    model_address codes = at;
     float raw = *inputs++;
     if (MODEL_USES_LABELS && flags & MODEL_IS_LABEL) {
       uint16_t count = model_take_u16(&at),
@@ -56,9 +63,14 @@ static inline model_address model_encode(model_address blob, const float *inputs
       missing = model_is_missing(&at, raw);
       if (MODEL_USES_LOG && flags & MODEL_IS_LOG) raw = model_log(raw + model_take_f32(&at));
     }
-    *levels++ = model_input_level(&at, raw, missing);
+    model_put(&next, levels, model_input_level(&at, raw, missing));
     if (MODEL_USES_FLAGS && flags & MODEL_IS_FLAGGED)
-      *levels++ = missing ? (model_level)MODEL_TOP : (model_level)0;
+      model_put(&next, levels, missing ? (model_level)MODEL_TOP : (model_level)0);
+    if (MODEL_USES_CODES && flags & MODEL_HAS_CODE_FLAGS)
+      for (left = model_take_byte(&codes); left; left--) {
+        uint8_t is_code = inputs[-1] == model_take_f32(&codes);
+        model_put(&next, levels, is_code ? (model_level)MODEL_TOP : (model_level)0);
+      }
   }
   return at;
 }

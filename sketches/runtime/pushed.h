@@ -43,7 +43,7 @@ static inline int model_blob_fits(model_address blob) {
       model_u16(blob + MODEL_AT_BOXES) > MODEL_MAX_BOXES ||
       (!model_byte(blob + MODEL_AT_SPREAD) && model_blob_labels(blob) > outputs))
     return 0;
-  if (model_u16(shape) > 2 * MODEL_MAX_INPUTS) return 0;
+  if (model_u16(shape) > MODEL_MAX_EVEN) return 0;
   for (; left > 1; left--, shape += MODEL_SHAPE_BYTES) {
     uint16_t neurons = model_u16(shape + MODEL_AT_NEURONS);
     if (neurons > MODEL_MAX_ODD || neurons != model_u16(shape + MODEL_SHAPE_BYTES)) return 0;

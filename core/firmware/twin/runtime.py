@@ -52,8 +52,10 @@ class BlobModel:
         """Whether a sketch with these buffers takes it by `push`."""
         widest = max((len(layer.neurons) for layer in self.program.layers[:-1]), default=0)
         needs = Room(self.inputs, self.outputs, widest, self.program.bounds.shape[1])
-        return self.precision == PUSH_PRECISION and all(
-            needed <= offered for needed, offered in zip(needs, room, strict=True)
+        return (
+            self.precision == PUSH_PRECISION
+            and all(needed <= offered for needed, offered in zip(needs, room, strict=True))
+            and sum(column.levels for column in self.program.inputs) <= room.levels
         )
 
     def predict(self, raw: np.ndarray) -> np.ndarray:
@@ -105,6 +107,7 @@ class BlobModel:
         """The dense levels, and the index of the weight that each one-hot column selects."""
         levels, hot, first_label = [], [], 0
         for column, values in zip(self.program.inputs, _by_column(raw), strict=True):
+            code_flags = [values == np.float32(code) for code in column.flagged_codes]
             if Flag.LABEL in column.flags:
                 codes = _label_codes(column, values)
                 if Flag.ONE_HOT in column.flags:
@@ -120,6 +123,7 @@ class BlobModel:
             levels.append(np.where(missing, column.scaling[-1], known))
             if Flag.FLAGGED in column.flags:
                 levels.append(missing * self._numbers.top)
+            levels += [flag * self._numbers.top for flag in code_flags]
         return (
             np.array(levels, self._numbers.level_type).reshape(len(levels), len(raw)).T.copy(),
             np.array(hot, np.intp).reshape(len(hot), len(raw)).T,

@@ -109,6 +109,7 @@ def _column(name, random, wild):
     fields = {"flag_missing": random.random() < 0.3}
     if random.random() < 0.3:
         fields["missing_codes"] = (-200.0, 65535.0)
+        fields["flag_codes"] = random.random() < 0.7
     if kind == "log":
         fields |= {"scaling": "log", "log_shift": width / 20 - low}
         fields |= {"center": float(np.log(width / 4)), "scale": 1.0}

@@ -47,6 +47,17 @@ def test_a_model_past_the_room_is_refused_on_both_sides(push, inputs, hidden, cl
     assert not board_model.fits(ROOM)
 
 
+@pytest.mark.parametrize("codes", [3, 23, 24])
+def test_one_input_may_bring_as_many_flags_as_the_buffer_holds(push, codes):
+    key = number("key", missing_codes=tuple(map(float, range(codes))), flag_codes=True)
+    board_model = quantize(make_model([key], [labels("class", 3)], (4,)), "int16")
+    raw = np.array([[*range(codes), np.nan]], np.float32).T
+    answers = push([board_model.blob()], raw)
+    assert bool(answers[0]) == board_model.fits(ROOM) == (1 + codes <= ROOM.levels)
+    if answers[0]:
+        rig.parse(answers[1:], len(raw)).assert_matches(board_model, raw)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_no_damaged_blob_overruns_a_buffer(push, seed):
     """The sanitizers stop the program at the first overrun."""
