@@ -18,6 +18,7 @@ from perceptui.core.actions.reporting import Reporter
 from perceptui.core.boards import Precision
 from perceptui.core.data.table import Table
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.files import user_path
 from perceptui.core.formats.sources import Opened
 from perceptui.core.model.model import Model
 
@@ -79,13 +80,14 @@ def export(
     data: Data | None = None,
     sketch: str | None = None,
     name: str = "model",
+    workspace: str | Path | None = None,
 ) -> str:
     """Write a sketch folder, and say how far its arithmetic is from the float model."""
     from perceptui.core.actions import deploy
 
     exported = deploy.export(
         model,
-        Path(folder),
+        user_path(folder),
         Reporter(_log.warning),
         board=board,
         precision=precision,
@@ -93,6 +95,7 @@ def export(
         sketch=sketch,
         name=name,
         force=force,
+        workspace=workspace,
     )
     return str(exported)
 

@@ -3,7 +3,9 @@
 import math
 import os
 import re
-from collections.abc import Iterable, Iterator
+import select
+import stat
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -14,6 +16,25 @@ from perceptui.core.errors import PerceptuiError
 
 FORMAT_VERSION = 2  # of configs, models and runs
 MAX_JSON_BYTES = 512 << 20
+DEFAULT_WORKSPACE = Path("perceptui-runs")
+
+_MODEL_START = re.compile(rb'\{"format_version":\d+,"columns":')
+_SECONDS_FOR_A_WRITER = 2.0  # to open the other end of a named pipe
+
+
+def user_path(name: str | Path) -> Path:
+    """A path as a person gives it. `~` is their home folder, unless a file has that very name."""
+    text = os.fspath(name)
+    if "\0" in text:
+        raise PerceptuiError(f"{text!r} cannot be a file's name: it has a NUL character in it.")
+    # pathlib's expanduser takes ~data.csv for an unknown user, and raises.
+    return Path(text if os.path.lexists(text) else os.path.expanduser(text))  # noqa: PTH111
+
+
+def real_path(path: str | Path) -> Path:
+    """Absolute, with links and `..` followed. Unlike `Path.resolve`, it takes a loop of links."""
+    with explaining("find", Path(path)):  # the current folder may have been deleted
+        return Path(os.path.realpath(path))
 
 
 @contextmanager
@@ -29,11 +50,50 @@ def explaining(action: str, path: Path) -> Iterator[None]:
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
-    """The file's content, unless it is longer than `limit` bytes."""
+    """The content of a file or a pipe, unless it is longer than `limit` bytes."""
     with explaining("read", path):
-        if path.stat().st_size > limit:
-            raise PerceptuiError(f"{path} is larger than the limit of {limit >> 20:,} MB.")
-        return path.read_bytes()
+        status = path.stat()
+        if _is_device(status):
+            raise PerceptuiError(
+                f"{path} is a device, not a file. Name a file; `perceptui capture` records a "
+                "board's readings in one."
+            )
+        if status.st_size <= limit:
+            with _open_pipe(path) if stat.S_ISFIFO(status.st_mode) else path.open("rb") as file:
+                content = _read_up_to(file, status.st_size, limit)
+            if content is not None:
+                return content
+    raise PerceptuiError(f"{path} is larger than the limit of {limit >> 20:,} MB.")
+
+
+def _is_device(status: os.stat_result) -> bool:
+    """Such a thing may never end. But rows may be typed or pasted on our own terminal."""
+    if os.isatty(0) and os.path.samestat(status, os.fstat(0)):
+        return False
+    return stat.S_IFMT(status.st_mode) in (stat.S_IFCHR, stat.S_IFBLK, stat.S_IFSOCK)
+
+
+def _open_pipe(path: Path) -> BinaryIO:
+    """A plain `open` would wait for ever on a named pipe that no program writes to."""
+    if os.name == "nt":
+        return path.open("rb")
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    waiting = select.poll()
+    waiting.register(descriptor, select.POLLIN)
+    waiting.poll(_SECONDS_FOR_A_WRITER * 1000)
+    os.set_blocking(descriptor, True)  # with no writer by now, it reads as empty
+    return os.fdopen(descriptor, "rb")
+
+
+def _read_up_to(file: BinaryIO, size: int, limit: int) -> bytes | None:
+    """None past the limit. `size` is only a hint: a pipe states none, and a file may grow."""
+    blocks, wanted = [], max(size + 1, 1 << 20)
+    while True:
+        blocks.append(file.read(wanted))
+        if (limit := limit - len(blocks[-1])) < 0:
+            return None
+        if len(blocks[-1]) < wanted:
+            return b"".join(blocks)
 
 
 def decode_text(content: bytes, path: Path) -> str:
@@ -68,20 +128,23 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(
+    path: Path, before: Callable[[Path], object] = lambda draft: None
+) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is whole and on disk.
 
-    A link to the earlier file, and its permissions, stay as they were.
+    A link to the earlier file, and its permissions, stay as they were. `before` is given the whole
+    draft just before the swap. This is for our own files; users' go through `outputs.Writer`.
     """
     with explaining("write", path):
-        if _is_stream(path):
+        if is_stream(path):
             with path.open("wb") as stream:
                 yield stream
             return
-        real = Path(os.path.realpath(path))
+        real = real_path(path)
         with suppress(FileExistsError):  # a file in the way: opening the draft says it better
             real.parent.mkdir(parents=True, exist_ok=True)
-        draft = real.with_name(f".{real.name}.{os.urandom(4).hex()}.tmp")
+        draft = real.with_name(f".{real.name[:50]}.{os.urandom(4).hex()}.tmp")
         try:
             with draft.open("xb") as file:
                 with suppress(OSError):  # no earlier file, or a disk that has no permissions
@@ -89,13 +152,14 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
+            before(draft)
             draft.replace(real)
         finally:
             with suppress(OSError):
                 draft.unlink()
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     """A pipe or a device, such as /dev/stdout: it holds nothing to lose, and must stay in place."""
     return path.is_fifo() or path.is_char_device()
 
@@ -105,17 +169,13 @@ def write_atomic(path: Path, content: bytes | str) -> None:
         file.write(content.encode() if isinstance(content, str) else content)
 
 
-def refuse_overwrite(path: Path, force: bool) -> None:
-    if path.is_dir():
-        raise PerceptuiError(f"{path} is a folder. Give the name of a file.")
-    if path.exists() and not force and not _is_stream(path):
-        raise PerceptuiError(f"{path} already exists. Choose another name, or add --force.")
-
-
-def refuse_own_input(path: Path, inputs: Iterable[str | Path | None]) -> None:
-    """No option lets a result take the place of a file that it is made from."""
-    if path.exists() and any(Path(it).exists() and path.samefile(it) for it in inputs if it):
-        raise PerceptuiError(f"{path} is read by this command. Write to another file.")
+def is_model(path: Path) -> bool:
+    """Whether a file is one of our models, by its content: `train --out` takes any name."""
+    with explaining("read", path):
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return bool(_MODEL_START.match(file.read(64)))
 
 
 def unused_path(path: Path) -> Path:

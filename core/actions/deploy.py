@@ -29,12 +29,12 @@ from perceptui.core.device.client import BoardClient, PortChannel
 from perceptui.core.device.protocol import BAUD, Identity
 from perceptui.core.device.replay import replay
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.files import refuse_overwrite
 from perceptui.core.firmware.estimate import estimate_shape
 from perceptui.core.firmware.quantize import MAX_CHANGED, BoardModel, quantize
 from perceptui.core.firmware.sketch import export_sketch, kind_for, main_file
-from perceptui.core.model.config import with_settings
+from perceptui.core.model.config import data_paths, with_settings
 from perceptui.core.model.model import Model
+from perceptui.core.outputs import Writer
 from perceptui.core.wording import counted
 
 if TYPE_CHECKING:
@@ -123,12 +123,14 @@ def export(
     sketch: str | None = None,
     name: str = "model",
     force: bool = False,
+    workspace: Path | str | None = None,
 ) -> Exported:
     """Write a sketch folder. `force` replaces an earlier export, but never an edited .ino."""
     target = find_board(board or model.config.board)
     on_board = _measured(model, data, reporter).quantized(precision)
     kind = sketch or kind_for(on_board)
-    if export_sketch(on_board, folder, target, force, kind, name):
+    writer = _writer(model, data, workspace, reporter)
+    if export_sketch(on_board, folder, target, force, kind, name, writer):
         kind = "edited"
         reporter.note(
             f"Kept your edited {main_file(folder)}. Check it against the inputs in the new model.h."
@@ -136,12 +138,32 @@ def export(
     return Exported(folder, target, kind, on_board, reporter.notes)
 
 
-def export_state(model: Model, path: Path, force: bool = False) -> None:
+def export_state(
+    model: Model,
+    path: Path,
+    reporter: Reporter,
+    *,
+    data: "Data | None" = None,
+    force: bool = False,
+    workspace: Path | None = None,
+) -> None:
     """Write the bare network, in evolve's state format."""
     from perceptui.core.formats.evolve import save_state
 
-    refuse_overwrite(path, force)
-    save_state(model, path)
+    writer = _writer(model, data, workspace, reporter)
+    writer.check(path, force)
+    save_state(model, path, writer)
+
+
+def _writer(
+    model: Model, data: "Data | None", workspace: Path | str | None, reporter: Reporter
+) -> Writer:
+    inputs = [model.path, *data_paths(model.config)]
+    if data is not None:
+        from perceptui.core.actions.inputs import paths_in  # pandas is slow to load
+
+        inputs += paths_in(data)
+    return Writer(inputs, workspace, reporter.note)
 
 
 def board_for(model: Model | None, port: Port, board: str | None = None) -> Board:

@@ -13,6 +13,7 @@ from perceptui.core.data.names import unique_names
 from perceptui.core.data.reading.files import read_table
 from perceptui.core.data.table import Table
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.files import real_path, user_path
 from perceptui.core.formats.sources import Opened, open_sources, suited_to, with_hints
 from perceptui.core.model.config import with_settings
 from perceptui.core.model.model import Model
@@ -37,7 +38,7 @@ def configure(
     values = {full_key(name): value for name, value in settings.items()}
     values |= {key: parse_setting(key, it) for key, it in values.items() if isinstance(it, str)}
     if test := values.get("data.test"):
-        values["data.test"] = Path(str(test)).resolve()
+        values["data.test"] = real_path(user_path(str(test)))
     config = with_settings(config, values)
     if config.data.test in config.data.sources:
         reporter.note(
@@ -53,7 +54,7 @@ def configure(
 def paths_in(data: Data) -> list[Path]:
     """The files that `data` names; none where it holds the rows themselves."""
     items: list = data if isinstance(data, list) else [data]
-    return list(map(Path, items)) if all(isinstance(item, str | Path) for item in items) else []
+    return [*map(user_path, items)] if all(isinstance(item, str | Path) for item in items) else []
 
 
 def table_of(data: Data) -> Table:

@@ -12,10 +12,10 @@ from perceptui.core.data.reading.photo import PHOTO_SUFFIXES, photo_table
 from perceptui.core.data.table import Table
 from perceptui.core.data.writing import write_csv
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.files import refuse_overwrite, refuse_own_input, replacing
 from perceptui.core.formats.sources import load_model, suited_to
 from perceptui.core.model.model import Model, Prediction
 from perceptui.core.model.predictions import prediction_columns, remarks, typed_labels
+from perceptui.core.outputs import Writer
 
 
 class Predicted(NamedTuple):
@@ -42,12 +42,13 @@ def predict(
     at: tuple[int, int] | None = None,
     out: Path | None = None,
     force: bool = False,
+    workspace: Path | None = None,
 ) -> Predicted:
     """Answer for each row of `data`, or for the colour of each photo around the pixel `at`."""
     paths = paths_in(data)
+    writer = Writer([model if isinstance(model, Path) else model.path, *paths], workspace)
     if out:
-        refuse_own_input(out, [model if isinstance(model, Path) else None, *paths])
-        refuse_overwrite(out, force)
+        writer.check(out, force)
     model = load_model(model) if isinstance(model, Path) else model
     if paths and all(path.suffix.lower() in PHOTO_SUFFIXES for path in paths):
         table = photo_table(paths, model.encoder, at)
@@ -60,9 +61,9 @@ def predict(
     notes = (*table.notes, *remarks(model, table, prediction))
     result = Predicted(model, table, prediction, notes)
     if out:
-        with replacing(out) as file:
+        with writer.open(out) as file:
             result.write_csv(file)
-    return result
+    return result._replace(notes=(*notes, *map(str, writer.kept)))
 
 
 def _values(column: np.ndarray | Coded) -> np.ndarray:

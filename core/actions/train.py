@@ -11,12 +11,13 @@ from perceptui.core.actions.reporting import Reporter
 from perceptui.core.data.dataset import Dataset, prepare
 from perceptui.core.data.table import Table
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.files import refuse_overwrite, refuse_own_input
-from perceptui.core.formats.sources import Opened, is_model, load_data
+from perceptui.core.files import is_model
+from perceptui.core.formats.sources import Opened, load_data
 from perceptui.core.model.config import Config, differences
 from perceptui.core.model.model import Model
 from perceptui.core.net.settings import MAX_COUNT
 from perceptui.core.net.trainer import warm_up
+from perceptui.core.outputs import Writer
 from perceptui.core.training.recorder import Recorder
 from perceptui.core.training.run import Run
 from perceptui.core.training.workspace import RunRecord, Workspace
@@ -72,7 +73,7 @@ def train(
 
     A run that diverges is returned with its last good weights. Raises `Interrupted`.
     """
-    _protect(storage, opened.config)
+    _protect(storage, opened)
     run = Run(opened.config, prepare_data(opened.config, reporter, table), points)
     return _complete(run, None, opened, reporter, storage, interruptible)
 
@@ -86,8 +87,9 @@ def resume(
     interruptible: Interruptible = nullcontext,
 ) -> Trained:
     """Finish the last interrupted run with this config or, unless `same_settings`, on its data."""
-    _protect(storage, opened.config)
     record = _interrupted(storage.workspace, opened.config, same_settings)
+    opened = opened._replace(config=record.config)  # which may name a test file as well
+    _protect(storage, opened)
     run = storage.workspace.restore(record.number, prepare_data(record.config, reporter))
     reporter.note(f"Resuming run {record.number} at {run.fraction:.0%}, with its own settings.")
     reporter.note(*run.notes)
@@ -109,11 +111,13 @@ def prepare_data(config: Config, reporter: Reporter, table: Table | None = None)
     return dataset
 
 
-def _protect(storage: Storage | None, config: Config) -> None:
+def _protect(storage: Storage | None, opened: Opened) -> None:
     """`out` may replace an earlier model. Anything else is more likely a slip."""
+    writer = Writer(opened.inputs)
     if storage and (out := storage.out):
-        refuse_own_input(out, [*config.data.sources, *config.data.corrections, config.data.test])
-        refuse_overwrite(out, storage.force or is_model(out))
+        writer.check(out, storage.force or is_model(out))
+    if storage and opened.experiment and (state := opened.experiment.final_network_state_path):
+        writer.check(Path(state))
 
 
 def _interrupted(workspace: Workspace, config: Config, same_settings: bool) -> RunRecord:
@@ -191,14 +195,14 @@ def _save(
     model: Model, run: Run, opened: Opened, storage: Storage, reporter: Reporter
 ) -> Path | None:
     """Write the files that the user named, and give the model's."""
-    out = storage.out
+    out, writer = storage.out, Writer(opened.inputs, storage.workspace.root, reporter.note)
     if out and run.trainer.diverged and out.is_file() and not storage.force:
         reporter.note(f"Left the earlier {out} as it was.")
         out = None
     if out:
-        model.save(out)
+        writer.write(out, model.file_content(out))
     if opened.experiment and (state := opened.experiment.final_network_state_path):
         from perceptui.core.formats.evolve import save_state
 
-        save_state(model, Path(state))
+        save_state(model, Path(state), writer)
     return out

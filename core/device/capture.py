@@ -17,7 +17,8 @@ from perceptui.core.data.reading.serial_line import Rejected
 from perceptui.core.device.listener import Heard
 from perceptui.core.device.readings import Shape, commonest
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.files import explaining, spreadsheet_safe, unused_path, write_atomic
+from perceptui.core.files import explaining, spreadsheet_safe, unused_path
+from perceptui.core.outputs import Writer
 from perceptui.core.wording import counted
 
 LABEL_COLUMN = "label"
@@ -68,8 +69,9 @@ class Take:
     No file exists until the first reading has come. Safe to use from any thread.
     """
 
-    def __init__(self, path: Path, label: str, wanted: int) -> None:
+    def __init__(self, path: Path, label: str, wanted: int, writer: Writer | None = None) -> None:
         self.path, self.label, self.wanted = path, checked_label(label), checked_rows(wanted)
+        self._writer = writer or Writer()
         self.rows = 0  # on disk
         self.problem = ""  # why it ended early
         self.finished = threading.Event()
@@ -132,7 +134,7 @@ class Take:
             if first:
                 _append(self.path, labelled_csv(rows, self.label), sync=last)
             else:
-                write_atomic(self.path, labelled_csv(rows, self.label, _header(shape)))
+                self._writer.write(self.path, labelled_csv(rows, self.label, _header(shape)))
         except PerceptuiError as error:
             self.problem = str(error)
             self.finished.set()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from perceptui.core.boards import Board
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.files import read_bytes, write_atomic
+from perceptui.core.files import read_bytes
 from perceptui.core.firmware.kinds import (
     COLOUR_KEYS,
     GENERAL,
@@ -17,6 +17,7 @@ from perceptui.core.firmware.kinds import (
     kind_for,
     stream_keys,
 )
+from perceptui.core.outputs import Writer
 
 # Talking to a board needs this module but not numpy, so whatever loads numpy is imported late.
 if TYPE_CHECKING:
@@ -39,10 +40,12 @@ class Sketch(NamedTuple):
     main: bytes  # the .ino, which users may edit
     support: dict[str, bytes]  # the files beside it, by name
 
-    def write(self, folder: Path) -> None:
-        write_atomic(main_file(folder), self.main)
-        for name, content in self.support.items():
-            write_atomic(folder / name, content)
+    def write(self, folder: Path, writer: Writer | None = None) -> None:
+        writer, contents = writer or Writer(), {main_file(folder).name: self.main} | self.support
+        for name in contents:
+            writer.check(folder / name)  # all of them first, so as not to leave half a sketch
+        for name, content in contents.items():
+            writer.write(folder / name, content)
 
 
 def main_file(folder: Path) -> Path:
@@ -144,6 +147,7 @@ def export_sketch(
     force: bool = False,
     kind: str | None = None,
     name: str = "model",
+    writer: Writer | None = None,
 ) -> bool:
     """Write a sketch folder. An .ino that its owner has edited is kept; the result says so."""
     if folder.is_file() or folder.suffix in _SOURCE_SUFFIXES:
@@ -164,7 +168,7 @@ def export_sketch(
         )
     present = read_bytes(main, _LARGEST_SOURCE) if main.exists() else sketch.main
     edited = present not in map(_our_main, KINDS)
-    (sketch._replace(main=present) if edited else sketch).write(folder)
+    (sketch._replace(main=present) if edited else sketch).write(folder, writer)
     return edited
 
 

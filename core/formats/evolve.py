@@ -11,7 +11,7 @@ from perceptui.core.data.dataset import Part
 from perceptui.core.data.encoder import Encoder, LabelColumn, NumberColumn, is_one_hot
 from perceptui.core.data.reading.files import read_table
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.files import refuse_own_input, spreadsheet_safe, write_atomic
+from perceptui.core.files import spreadsheet_safe
 from perceptui.core.formats.evolve_names import input_names
 from perceptui.core.model.config import COLUMNS, Config, with_settings
 from perceptui.core.model.familiarity import Box, Familiarity
@@ -19,6 +19,7 @@ from perceptui.core.model.model import SAMPLE_ROWS, Model, sample_rows
 from perceptui.core.model.recipes import with_recipe
 from perceptui.core.net.network import Network
 from perceptui.core.net.settings import Activation, Count, Width
+from perceptui.core.outputs import Writer
 
 Whole = Annotated[int, msgspec.Meta(ge=0)]
 Format = TypeVar("Format")
@@ -63,7 +64,6 @@ def read_experiment(tree: dict[str, Any], path: Path) -> Experiment:
     experiment.data_set_tsv = str((path.parent / experiment.data_set_tsv).resolve())
     if state := experiment.final_network_state_path:
         experiment.final_network_state_path = str(path.parent / state)
-        refuse_own_input(path.parent / state, [path, experiment.data_set_tsv])
     return experiment
 
 
@@ -157,7 +157,7 @@ def _imported_targets(network: Network) -> tuple[NumberColumn | LabelColumn, ...
     return (LabelColumn("out", names, "one-hot"),)
 
 
-def save_state(model: Model, path: Path) -> None:
+def save_state(model: Model, path: Path, writer: Writer) -> None:
     """The bare network. It takes normalized rows, with the columns in the data's own order."""
     network = model.network
     # Softmax and a sigmoid rank the same sums in the same order, so the top label survives.
@@ -178,7 +178,7 @@ def save_state(model: Model, path: Path) -> None:
             [layer[:, None].tolist() for layer in network.biases],
         ),
     )
-    write_atomic(path, msgspec.json.encode(stored) + b"\n")
+    writer.write(path, msgspec.json.encode(stored) + b"\n")
 
 
 def _in_data_order(encoder: Encoder) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import difflib
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,8 +10,8 @@ from msgspec.structs import replace
 
 from perceptui.core.data.settings import DataSettings
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.files import explaining, read_json
-from perceptui.core.model.config import Config, load_config
+from perceptui.core.files import explaining, is_model, read_json, real_path, user_path
+from perceptui.core.model.config import Config, data_paths, load_config
 from perceptui.core.model.examples import EXAMPLES, FOLDER, fetch_if_needed
 from perceptui.core.model.model import Model, model_from_json
 
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
     from perceptui.core.formats.evolve import Experiment
 
 _DEFINITIONS = (".toml", ".json")
-_MODEL_START = re.compile(rb'\{"format_version":\d+,"columns":')
 
 
 class Opened(NamedTuple):
@@ -33,6 +31,12 @@ class Opened(NamedTuple):
     config: Config = Config()
     model: Model | None = None
     experiment: "Experiment | None" = None  # where the source is one of evolve's configs
+    definition: Path | None = None  # the config or model that was opened
+
+    @property
+    def inputs(self) -> list[str | Path | None]:
+        """All that is read, which nothing may be written over."""
+        return [self.definition, *data_paths(self.config)]
 
 
 def open_sources(
@@ -46,7 +50,9 @@ def open_sources(
         raise PerceptuiError("Give one example, config or model at a time.")
     if not paths:
         raise PerceptuiError("Give a data file, a folder, an example's name, a config or a model.")
-    opened = _open_definition(definitions[0]) if definitions else Opened("")
+    opened = Opened("")
+    if definitions:
+        opened = _open_definition(definitions[0])._replace(definition=definitions[0])
     if data:
         settings = replace(opened.config.data, sources=tuple(map(str, data)))
         name = data[0].name.partition(".")[0] if len(data) == 1 else data[0].parent.name
@@ -61,12 +67,12 @@ def open_sources(
 
 def load_model(path: Path | str) -> Model:
     """One of our models, or a network in evolve's state format."""
-    path = Path(path)
+    path = user_path(path)
     if str(path) in EXAMPLES and not path.is_file():
         raise PerceptuiError(
             f"{path} is an example, not a model. Run: perceptui train {path} --out model.json"
         )
-    return _model(read_json(path), path)
+    return dataclasses.replace(_model(read_json(path), path), path=real_path(path))
 
 
 def read_data(settings: DataSettings, progress: Callable[[float], None] | None = None) -> "Table":
@@ -121,15 +127,20 @@ def _model(tree: dict, path: Path) -> Model:
 
 
 def _find(source: str) -> Path:
-    path = Path(source).expanduser()
+    path = user_path(source)
     # A folder named like an example is most often the sketch that was exported from it.
     if source.lower() in EXAMPLES and not path.is_file() and not _holds_data(path):
         return FOLDER / f"{source.lower()}.toml"
-    if not path.exists():
+    with explaining("read", path):
+        found = bool(source) and (path.is_symlink() or path.exists())
+        if found:
+            path.stat()  # a link may lead nowhere
+    if not found:
         close = difflib.get_close_matches(source, EXAMPLES, n=1, cutoff=0.75)
         hint = f"Did you mean the example {close[0]}?" if close else "Check the name."
         raise PerceptuiError(f"There is no file, folder or example called {source}. {hint}")
-    return path.resolve()
+    # A pipe, such as /dev/stdin, has no other name by which it could be opened.
+    return path.absolute() if path.is_fifo() else real_path(path)
 
 
 def _holds_data(folder: Path) -> bool:
@@ -144,14 +155,6 @@ def _is_definition(path: Path) -> bool:
     return is_model(path)
 
 
-def is_model(path: Path) -> bool:
-    """Whether a file is one of our models, by its content: `train --out` takes any name."""
-    if not path.is_file():
-        return False
-    with explaining("read", path), path.open("rb") as file:
-        return bool(_MODEL_START.match(file.read(64)))
-
-
 def _open_definition(path: Path) -> Opened:
     if path.suffix.lower() == ".toml" and not is_model(path):
         return Opened(path.stem, load_config(path))
@@ -161,5 +164,5 @@ def _open_definition(path: Path) -> Opened:
 
         experiment = read_experiment(tree, path)
         return Opened(path.stem, experiment_config(experiment), None, experiment)
-    model = _model(tree, path)
+    model = dataclasses.replace(_model(tree, path), path=path)
     return Opened(path.stem, model.config, model)

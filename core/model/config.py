@@ -18,12 +18,13 @@ from perceptui.core.files import (
     FORMAT_VERSION,
     decode_text,
     read_bytes,
+    real_path,
     require_version,
-    write_atomic,
 )
 from perceptui.core.model.examples import example_file, example_reference
 from perceptui.core.model.options import OPTIONS
 from perceptui.core.net.settings import Change, NetworkSettings, TrainingSettings
+from perceptui.core.outputs import Writer
 
 MAX_CONFIG_BYTES = 16 << 20
 COLUMNS = "data.columns."
@@ -105,8 +106,15 @@ def load_config(path: Path) -> Config:
         raise PerceptuiError(f"{path}: {error}") from error
 
 
-def save_config(config: Config, path: Path) -> None:
-    write_atomic(path, config_toml(portable(config, path.resolve().parent)))
+def save_config(config: Config, path: Path, writer: Writer | None = None) -> None:
+    writer = writer or Writer(data_paths(config))
+    writer.write(path, config_toml(portable(config, real_path(path).parent)))
+
+
+def data_paths(config: Config) -> list[str]:
+    """Every file and folder that a run reads its rows from."""
+    data = config.data
+    return [*data.sources, *data.corrections, *filter(None, [data.test])]
 
 
 def config_toml(config: Config) -> str:

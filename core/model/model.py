@@ -1,5 +1,6 @@
 """A model: preprocessing, network and labels. The one thing that is saved, used and exported."""
 
+import logging
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,12 +11,13 @@ import numpy as np
 from perceptui.core.boards import Precision
 from perceptui.core.data.encoder import Encoder
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.files import FORMAT_VERSION, require_version, write_atomic
-from perceptui.core.model.config import Config, located, portable, with_settings
+from perceptui.core.files import FORMAT_VERSION, real_path, require_version, user_path
+from perceptui.core.model.config import Config, data_paths, located, portable, with_settings
 from perceptui.core.model.familiarity import Familiarity
 from perceptui.core.model.metrics import Metrics
 from perceptui.core.net.network import Network
 from perceptui.core.net.settings import Activation, OutputActivation
+from perceptui.core.outputs import Writer
 from perceptui.core.wording import aligned
 
 SAMPLE_ROWS = 1000
@@ -44,6 +46,7 @@ class Model:
     config: Config = field(default_factory=Config)
     metrics: Metrics | None = None  # an imported network has none
     notes: tuple[str, ...] = ()  # what was chosen about the data, and what was left out
+    path: Path | None = None  # the file that it was loaded from
 
     def __post_init__(self) -> None:
         widths, encoder = self.network.widths, self.encoder
@@ -94,13 +97,19 @@ class Model:
     def __repr__(self) -> str:
         return self.summary()
 
-    def save(self, path: Path | str) -> None:
-        path = Path(path)
+    def save(self, path: Path | str, *, workspace: Path | str | None = None) -> None:
+        """Never over its own data. An earlier file is kept in the workspace, and that is logged."""
+        path, warn = user_path(path), logging.getLogger("perceptui").warning
+        writer = Writer(data_paths(self.config), workspace, warn, "this model's data")
+        writer.write(path, self.file_content(path))
+
+    def file_content(self, path: Path) -> bytes:
+        """The model as a file. It names its data relative to `path`, where it will lie."""
         stored = _ModelFile(
             format_version=FORMAT_VERSION,
             columns=self.encoder,
             metrics=self.metrics,
-            config=portable(self.config, path.resolve().parent),
+            config=portable(self.config, real_path(path).parent),
             activation=self.network.activation,
             output=self.network.output,
             weights=[layer.tolist() for layer in self.network.weights],
@@ -109,7 +118,7 @@ class Model:
             sample=self.sample.tolist(),
             notes=self.notes,
         )
-        write_atomic(path, msgspec.json.encode(stored) + b"\n")
+        return msgspec.json.encode(stored) + b"\n"
 
 
 class _ModelFile(msgspec.Struct):

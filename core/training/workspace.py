@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import (
+    DEFAULT_WORKSPACE,
     FORMAT_VERSION,
     explaining,
     read_json,
@@ -31,8 +32,6 @@ from perceptui.core.training.run import Run
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
-
-DEFAULT_ROOT = Path("perceptui-runs")
 
 
 class RunRecord(msgspec.Struct, frozen=True):
@@ -78,7 +77,7 @@ class Workspace:
     """
 
     def __init__(self, root: Path | None = None) -> None:
-        self.root = (root or DEFAULT_ROOT).absolute()
+        self.root = (root or DEFAULT_WORKSPACE).absolute()
         self.captures = self.root / "captures"
         self.logs = self.root / "logs"
         self.reports = self.root / "reports"
@@ -137,7 +136,7 @@ class Workspace:
         with replacing(folder / "checkpoint.npz") as file:
             np.savez(file, allow_pickle=False, **arrays)
         if model:
-            model.save(self.model_path(number))
+            write_atomic(self.model_path(number), model.file_content(self.model_path(number)))
         write_atomic(folder / "run.json", encoded)
         if run.finished:
             self._let_go(folder / "run.json")

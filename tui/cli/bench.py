@@ -13,7 +13,7 @@ import typer
 from perceptui.core.device.protocol import BAUD
 from perceptui.core.device.transcript import Line, Transcript, clock, dated_path
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.files import refuse_overwrite
+from perceptui.core.outputs import Writer
 from perceptui.tui.cli.common import Force, Port, WorkspaceFolder, note, progress, show
 from perceptui.tui.text import printable
 
@@ -86,8 +86,9 @@ def capture(
     from perceptui.core.training.workspace import Workspace
     from perceptui.core.wording import counted
 
-    refuse_overwrite(out, force)
-    take, bench = Take(out, label, rows), Bench(Workspace(workspace).logs)
+    writer = Writer([port], workspace)
+    writer.check(out, force)
+    take, bench = Take(out, label, rows, writer), Bench(Workspace(workspace).logs)
     bench.record(take)  # before the port opens, so that no early line is missed
     bench.connect(port, baud)
     try:
@@ -96,6 +97,8 @@ def capture(
         take.finish("Stopped.")
     finally:
         bench.disconnect()
+    for backup in writer.kept:
+        note(str(backup))
     for reason in take.left_out():
         note(f"Left out {reason}")
     if take.problem:

@@ -7,7 +7,15 @@ import typer
 
 from perceptui.core.boards import BOARDS, Precision
 from perceptui.core.errors import PerceptuiError
-from perceptui.tui.cli.common import Json, ModelFile, Port, reporting, show, show_json
+from perceptui.tui.cli.common import (
+    Json,
+    ModelFile,
+    Port,
+    WorkspaceFolder,
+    reporting,
+    show,
+    show_json,
+)
 
 BoardName = Annotated[
     str | None, typer.Option("--board", metavar="NAME", help=f"One of {', '.join(BOARDS)}.")
@@ -43,13 +51,17 @@ def export(
     force: Annotated[
         bool, typer.Option("--force", help="Replace an earlier export, but not your edited .ino.")
     ] = False,
+    workspace: WorkspaceFolder = None,
 ) -> None:
     """Write an Arduino sketch with the model in model.h."""
     from perceptui.core.actions import deploy
     from perceptui.core.formats.sources import load_model
 
     if evolve:
-        deploy.export_state(load_model(model), out, force)
+        with reporting() as reporter:
+            deploy.export_state(
+                load_model(model), out, reporter, data=data, force=force, workspace=workspace
+            )
         show(f"Wrote {out}. Its network takes normalized rows.")
         return
     with reporting() as reporter:
@@ -63,6 +75,7 @@ def export(
             sketch=sketch,
             name=name,
             force=force,
+            workspace=workspace,
         )
     show(str(exported))
 

@@ -47,11 +47,15 @@ Header = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
-Force = Annotated[bool, typer.Option("--force", help="Overwrite an existing file.")]
+Force = Annotated[
+    bool, typer.Option("--force", help="Replace an existing file, which is kept in the workspace.")
+]
 WorkspaceFolder = Annotated[
     Path | None,
     typer.Option(
-        "--workspace", metavar="DIR", help="Where runs, captures and logs go (./perceptui-runs)."
+        "--workspace",
+        metavar="DIR",
+        help="Where runs, logs and replaced files go (./perceptui-runs).",
     ),
 ]
 

@@ -12,6 +12,7 @@ from perceptui.tui.cli.common import (
     Json,
     Sources,
     Targets,
+    WorkspaceFolder,
     reporting,
     show,
     show_json,
@@ -78,6 +79,7 @@ def normalize(
         bool, typer.Option("--rownum", help="Append each row's line number in its file.")
     ] = False,
     force: Force = False,
+    workspace: WorkspaceFolder = None,
 ) -> None:
     """Write the data as a TSV of numbers: inputs, then outputs."""
     from perceptui.core.actions import normalize as action
@@ -95,4 +97,5 @@ def normalize(
             write_header=write_header,
             rownum=rownum,
             force=force,
+            workspace=workspace,
         )

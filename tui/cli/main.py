@@ -5,6 +5,8 @@ import io
 import os
 import re
 import sys
+from collections.abc import Callable
+from functools import wraps
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,6 +15,7 @@ import typer
 from typer.core import TyperCommand
 
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.files import user_path
 from perceptui.tui.cli.common import WorkspaceFolder, note, show, show_table
 
 # Each command and its module. Only the one that is run gets imported.
@@ -110,6 +113,17 @@ class _Command(TyperCommand):
                 formatter.write_dl(records)
 
 
+def _with_user_paths(command: Callable[..., None]) -> Callable[..., None]:
+    """A shell leaves the ~ in `--out=~/model.json` to us."""
+
+    @wraps(command)
+    def call(**given: Any) -> None:
+        paths = {name: user_path(it) for name, it in given.items() if isinstance(it, Path)}
+        command(**given | paths)
+
+    return call
+
+
 def _application(command: str | None) -> typer.Typer:
     app = typer.Typer(
         callback=_general,
@@ -119,7 +133,7 @@ def _application(command: str | None) -> typer.Typer:
     )
     for name in [command] if command in COMMANDS else COMMANDS:
         module = import_module(f"perceptui.tui.cli.{COMMANDS[name]}")
-        app.command(name, cls=_Command)(getattr(module, name))
+        app.command(name, cls=_Command)(_with_user_paths(getattr(module, name)))
     return app
 
 

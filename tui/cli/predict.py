@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from perceptui.core.errors import PerceptuiError
-from perceptui.tui.cli.common import Force, Header, ModelFile, note
+from perceptui.tui.cli.common import Force, Header, ModelFile, WorkspaceFolder, note
 
 
 def predict(
@@ -23,6 +23,7 @@ def predict(
     ] = None,
     header: Header = None,
     force: Force = False,
+    workspace: WorkspaceFolder = None,
 ) -> None:
     """Answer for each row of the data.
 
@@ -30,7 +31,9 @@ def predict(
     """
     from perceptui.core.actions import predict as action
 
-    predicted = action.predict(model, data, header=header, at=_point(at), out=out, force=force)
+    predicted = action.predict(
+        model, data, header=header, at=_point(at), out=out, force=force, workspace=workspace
+    )
     if not out:
         predicted.write_csv(sys.stdout.buffer)
         sys.stdout.buffer.flush()

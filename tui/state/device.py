@@ -179,7 +179,8 @@ class Device:
         model, name = self.require_model(), self._data.name
 
         def work(reporter: Reporter) -> deploy.Exported:
-            return deploy.export(model, folder, reporter, board=self.board.name, force=force)
+            board, root = self.board.name, self._workspace.root
+            return deploy.export(model, folder, reporter, board=board, force=force, workspace=root)
 
         def done(result: deploy.Exported) -> None:
             self._exports[name] = folder

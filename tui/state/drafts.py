@@ -4,6 +4,7 @@ from pathlib import Path
 
 from perceptui.core.files import explaining, unused_path
 from perceptui.core.model.config import Config, save_config
+from perceptui.core.outputs import Writer
 from perceptui.core.training.workspace import Workspace
 from perceptui.tui.state.data import OpenData
 from perceptui.tui.state.design import Design
@@ -38,8 +39,8 @@ class Drafts:
         self._written: tuple[str, Config, int | None] | None = None
         events.listeners.append(self._follow_session)
 
-    def save_config(self, path: Path) -> None:
-        save_config(self._training.repeatable_config, path)
+    def save_config(self, path: Path, writer: Writer | None = None) -> None:
+        save_config(self._training.repeatable_config, path, writer)
         self.on_disk.append(self._design.config)
 
     def save_unsaved(self) -> Path | None:

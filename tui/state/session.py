@@ -3,15 +3,16 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.formats.sources import Opened, open_sources
-from perceptui.core.model.config import setting
+from perceptui.core.model.config import data_paths, setting
 from perceptui.core.model.model import Model
 from perceptui.core.net.network import Network
 from perceptui.core.net.trainer import warm_up
+from perceptui.core.outputs import Writer
 from perceptui.core.training.workspace import Draft, RunRecord, Workspace
 from perceptui.tui.state.data import Loaded, OpenData, Progress, load
 from perceptui.tui.state.design import Design
@@ -42,6 +43,7 @@ class Session:
         self.training = Training(events, self.workspace, self.data, self.design)
         self.drafts = Drafts(events, self.workspace, self.data, self.design, self.training)
         self.compiling = False
+        self._opened = Opened("")
 
     @cached_property
     def device(self) -> "Device":
@@ -74,6 +76,18 @@ class Session:
             return chosen
         resolved = run.resolved if run and not self.training.run_stale else design.resolved
         return setting(resolved or design.config, key)
+
+    def writer(self, saving: Literal["config", "model", "history"]) -> Writer:
+        """For a file that the user names. It is refused if it is one of those that are open.
+
+        Only a config or a model may be saved back to the file that it was opened from.
+        """
+        opened, model = self._opened, self.training.model
+        own = "model" if opened.model else "config"
+        saved_back = saving == own and not opened.experiment
+        inputs = [*data_paths(self.design.config), *(data_paths(model.config) if model else ())]
+        definition = None if saved_back else opened.definition
+        return Writer([*inputs, definition], self.workspace.root, inputs_are="open here")
 
     def warm_up(self) -> None:
         """Load the kernels, or compile them, while the user looks at the data."""
@@ -109,7 +123,7 @@ class Session:
         def install(result: tuple[Opened, Loaded]) -> None:
             opened, loaded = result
             self._switch_to(opened.name, loaded, opened.model)
-            self.drafts.on_disk = [opened.config]
+            self.drafts.on_disk, self._opened = [opened.config], opened
 
         self.data.open(read, install)
 

@@ -1,6 +1,5 @@
 """Small questions, asked over the current tab."""
 
-import os
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -14,12 +13,15 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.files import explaining
+from perceptui.core.files import real_path, user_path
+from perceptui.core.outputs import Writer
 from perceptui.tui.style import BAD, MUTED
 from perceptui.tui.text import paragraphs, printable, safe
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.footer import KeyBar
 from perceptui.tui.widgets.listing import Listing
+
+_SECONDS_TO_READ_A_PATH = 12
 
 
 class Dialog(ModalScreen[None]):
@@ -176,19 +178,24 @@ class Notice(Dialog):
         self.query_one("#box").border_subtitle = "arrows scroll" if more else ""
 
 
-def ask_to_save(app: App, title: str, default: Path, write: Callable[[Path], object]) -> None:
+def ask_to_save(
+    app: App, title: str, default: Path, writer: Writer, write: Callable[[Path, Writer], object]
+) -> None:
     """Ask where to save, and ask again before replacing a file."""
 
     def save(path: Path) -> None:
-        write(path)
-        app.notify(f"Saved {path}")
+        write(path, writer)
+        if writer.kept:
+            app.notify(f"Saved {path}\n{writer.kept[-1]}", timeout=_SECONDS_TO_READ_A_PATH)
+        else:
+            app.notify(f"Saved {path}")
 
     def accept(name: str) -> None:
         path = typed_path(name)
-        with explaining("write", path):
-            taken = path.exists()
-        if taken:
-            app.push_screen(Confirm(f"{path} already exists. Replace it?", lambda: save(path)))
+        writer.check(path)
+        if real_path(path).exists():
+            question = f"{path} already exists. Replace it? The workspace keeps a copy."
+            app.push_screen(Confirm(question, lambda: save(path)))
         else:
             save(path)
 
@@ -197,7 +204,7 @@ def ask_to_save(app: App, title: str, default: Path, write: Callable[[Path], obj
 
 def typed_path(name: str) -> Path:
     """A path as a person types it, with `~` for their home folder."""
-    path = Path(os.path.expanduser(name))  # noqa: PTH111  (pathlib's raises on an unknown user)
+    path = user_path(name)
     if not path.name:
         raise PerceptuiError("Type a file name.")
     return path

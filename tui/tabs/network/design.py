@@ -169,8 +169,8 @@ class DesignView(View):
             self._set_hidden(hidden)
 
     def action_save(self) -> None:
-        default = Path(f"{self.session.data.name}.toml")
-        ask_to_save(self.app, "Save the config", default, self.session.drafts.save_config)
+        default, writer = Path(f"{self.session.data.name}.toml"), self.session.writer("config")
+        ask_to_save(self.app, "Save the config", default, writer, self.session.drafts.save_config)
 
     def action_load(self) -> None:
         def accept(name: str) -> None:

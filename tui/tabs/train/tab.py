@@ -9,7 +9,6 @@ from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 from textual.widget import Widget
 
-from perceptui.core.files import write_atomic
 from perceptui.core.training.history import history_csv
 from perceptui.tui.state.comparison import LIVE_SETTINGS
 from perceptui.tui.state.events import Changed
@@ -237,7 +236,11 @@ class TrainTab(Tab):
     def action_save_model(self) -> None:
         if model := self.session.training.model:
             ask_to_save(
-                self.app, "Save the model", Path(f"{self.session.data.name}.json"), model.save
+                self.app,
+                "Save the model",
+                Path(f"{self.session.data.name}.json"),
+                self.session.writer("model"),
+                lambda path, writer: writer.write(path, model.file_content(path)),
             )
 
     def action_export_history(self) -> None:
@@ -246,5 +249,6 @@ class TrainTab(Tab):
                 self.app,
                 "Export the error history",
                 Path(f"{self.session.data.name}-history.csv"),
-                lambda path: write_atomic(path, history_csv(run.history)),
+                self.session.writer("history"),
+                lambda path, writer: writer.write(path, history_csv(run.history)),
             )
