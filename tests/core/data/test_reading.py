@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from perceptui.core.data.dataset import prepare
 from perceptui.core.data.encoder import LabelColumn
-from perceptui.core.data.reading import delimited, files, unpacking
+from perceptui.core.data.reading import budget, delimited, unpacking
 from perceptui.core.data.reading.files import read_table
 from perceptui.core.data.settings import DataSettings
 from perceptui.core.errors import PerceptuiError
@@ -278,7 +278,7 @@ def test_files_past_a_limit_are_refused_unparsed(read, monkeypatch):
         read(("1," * 10_001 + "1\n") * 2)
     with pytest.raises(PerceptuiError, match="limit of 5,000,000 rows"):
         read("1,2\n" * 5_000_002)
-    monkeypatch.setattr(files, "MAX_CELLS", 100)
+    monkeypatch.setattr(budget, "MAX_CELLS", 100)
     with pytest.raises(PerceptuiError, match="limit of 100 cells"):
         read("1,2,3\n" * 40)
 
