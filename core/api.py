@@ -19,13 +19,14 @@ from perceptui.core.boards import Precision
 from perceptui.core.data.table import Table
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import user_path
-from perceptui.core.formats.sources import Opened
+from perceptui.core.formats.sources import Opened, load_model
 from perceptui.core.model.model import Model
 
 if TYPE_CHECKING:
     from perceptui.core.actions.deploy import Deployed, Verified
     from perceptui.core.actions.inspect import Inspection
 
+ModelOrPath = Model | str | Path
 Target = str | int | Sequence[str | int] | None
 
 _log = logging.getLogger("perceptui")
@@ -57,11 +58,11 @@ def train(
     return trained.model
 
 
-def predict(model: Model, data: Data) -> pd.DataFrame:
+def predict(model: ModelOrPath, data: Data) -> pd.DataFrame:
     """`prediction`, a score per output and `familiar` for each row, with `attrs["notes"]`."""
     from perceptui.core.actions import predict
 
-    predicted = predict.predict(model, data)
+    predicted = predict.predict(_model(model), data)
     _log_notes(predicted.notes, routine=set(predicted.notes) - set(predicted.table.notes))
     frame = predicted.frame()
     if isinstance(data, pd.DataFrame):
@@ -71,7 +72,7 @@ def predict(model: Model, data: Data) -> pd.DataFrame:
 
 
 def export(
-    model: Model,
+    model: ModelOrPath,
     folder: str | Path,
     board: str | None = None,
     precision: Precision | None = None,
@@ -86,7 +87,7 @@ def export(
     from perceptui.core.actions import deploy
 
     exported = deploy.export(
-        model,
+        _model(model),
         user_path(folder),
         Reporter(_log.warning),
         board=board,
@@ -101,7 +102,7 @@ def export(
 
 
 def flash(
-    model: Model | None,
+    model: ModelOrPath | None,
     port: str,
     board: str | None = None,
     precision: Precision | None = None,
@@ -115,19 +116,27 @@ def flash(
     folder = None if sketch is None else str(sketch)
     reporter = Reporter(_log.info)
     return deploy.flash(
-        model, port, reporter, board=board, precision=precision, data=data, sketch=folder
+        _model(model) if model else None,
+        port,
+        reporter,
+        board=board,
+        precision=precision,
+        data=data,
+        sketch=folder,
     )
 
 
-def push(model: Model, port: str, *, data: Data | None = None, force: bool = False) -> "Deployed":
+def push(
+    model: ModelOrPath, port: str, *, data: Data | None = None, force: bool = False
+) -> "Deployed":
     """Send new weights, with no compile. Where int16 would change answers, it takes `force`."""
     from perceptui.core.actions import deploy
 
-    return deploy.push(model, port, Reporter(_log.info), data=data, force=force)
+    return deploy.push(_model(model), port, Reporter(_log.info), data=data, force=force)
 
 
 def verify(
-    model: Model,
+    model: ModelOrPath,
     port: str,
     *,
     data: Data | None = None,
@@ -138,9 +147,15 @@ def verify(
     from perceptui.core.actions import deploy
 
     reporter = Reporter(_log.warning)
-    verified = deploy.verify(model, port, reporter, data=data, rows=rows, precision=precision)
+    verified = deploy.verify(
+        _model(model), port, reporter, data=data, rows=rows, precision=precision
+    )
     reporter.note(verified.problem)
     return verified
+
+
+def _model(model: ModelOrPath) -> Model:
+    return model if isinstance(model, Model) else load_model(model)
 
 
 def _log_notes(notes: Iterable[str], routine: set[str]) -> None:
@@ -157,6 +172,8 @@ def _open(
     if target is not None:
         targets = target if isinstance(target, list | tuple) else [target]
         settings["targets"] = [_column(name, data) for name in targets]
+    if isinstance(data, Model):
+        raise PerceptuiError("To train or inspect with a model's settings, give the model's file.")
     sources = paths_in(data)
     return configure(sources, settings, recipe, reporter), None if sources else table_of(data)
 

@@ -144,11 +144,23 @@ def test_python_warns_of_what_is_left_out_and_of_nothing_else(valves, caplog):
     assert core.inspect(valves).notes == model.notes
 
 
-@pytest.mark.parametrize("classes", [[1, 2, 3], [True, False, True], ["007", "7", "b"]])
+@pytest.mark.parametrize(
+    "classes",
+    [
+        [1, 2, 3],
+        [True, False, True],
+        [-0.0, 1.0, 2.0],
+        [2**53 + 1, 2**53 + 3, 2**53 + 1],
+        ["1", "2", "3"],
+        ["007", "010", "1"],
+        ["007", "7", "b"],
+    ],
+)
 def test_classes_come_back_as_they_were_given(valves, classes):
     frame = valves.dropna()
     frame["state"] = [classes[state - 1] for state in frame["state"]]
-    answers = core.predict(core.train(frame, "state"), frame)
+    core.train(frame, "state").save("valve.json")
+    answers = core.predict("valve.json", frame)
     assert (answers.prediction == frame["state"]).mean() > 0.95
 
 

@@ -74,9 +74,13 @@ def table_of(data: Data) -> Table:
 
 
 def _cells(values: pd.Series) -> Cells:
+    if values.dtype == np.int64:
+        return NumberCells(values.to_numpy())
     if values.dtype.kind in "iuf":
         return NumberCells(values.to_numpy(np.float64, na_value=np.nan))
-    return TextCells.of(values.astype("string").to_numpy(object, na_value=""))
+    cells = TextCells.of(values.astype("string").to_numpy(object, na_value=""))
+    cells.strings = pd.api.types.is_string_dtype(values)
+    return cells
 
 
 def rows_for(model: Model, data: Data, header: bool | None = None) -> tuple[Model, Table]:

@@ -3,18 +3,16 @@
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from perceptui.core.actions.inputs import Data, paths_in, rows_for
-from perceptui.core.data.cells import Coded
 from perceptui.core.data.reading.photo import PHOTO_SUFFIXES, photo_table
 from perceptui.core.data.table import Table
 from perceptui.core.data.writing import write_csv
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.formats.sources import load_model, suited_to
 from perceptui.core.model.model import Model, Prediction
-from perceptui.core.model.predictions import prediction_columns, remarks, typed_labels
+from perceptui.core.model.predictions import prediction_columns, remarks
 from perceptui.core.outputs import Writer
 
 
@@ -30,8 +28,7 @@ class Predicted(NamedTuple):
 
     def frame(self) -> pd.DataFrame:
         """The answers alone, with scores in full."""
-        columns = prediction_columns(self.model, self.prediction, decimals=None)
-        return pd.DataFrame({name: _values(column) for name, column in columns.items()})
+        return pd.DataFrame(prediction_columns(self.model, self.prediction, printed=False))
 
 
 def predict(
@@ -64,7 +61,3 @@ def predict(
         with writer.open(out) as file:
             result.write_csv(file)
     return result._replace(notes=(*notes, *map(str, writer.kept)))
-
-
-def _values(column: np.ndarray | Coded) -> np.ndarray:
-    return typed_labels(column.texts)[column.codes] if isinstance(column, Coded) else column

@@ -46,6 +46,8 @@ class Cells(ABC):
     holds plain numbers, and `TextCells` everything else.
     """
 
+    strings = False  # a script gave them as strings, so the label "007" is not the number 7
+
     @abstractmethod
     def __len__(self) -> int: ...
 
@@ -170,7 +172,9 @@ class TextCells(Cells):
         codes, texts = self._written
         used = np.bincount(codes[rows], minlength=len(texts)) > 0
         kept = [texts[code] for code in np.flatnonzero(used)]
-        return TextCells(_narrow(np.cumsum(used) - 1)[codes[rows]], kept, self.decimal)
+        taken = TextCells(_narrow(np.cumsum(used) - 1)[codes[rows]], kept, self.decimal)
+        taken.strings = self.strings
+        return taken
 
     @property
     def written(self) -> Coded:
@@ -183,7 +187,7 @@ class TextCells(Cells):
     @cached_property
     def labels(self) -> Coded:
         texts = self.tidied
-        if self.numeric:  # 1 and 1.0 are one label
+        if self.numeric and not self.strings:  # 1 and 1.0 are one label
             numbers = format_numbers(self._values)
             texts = [number or text for number, text in zip(numbers, texts, strict=True)]
         texts = [BLANK if text in MISSING else text for text in texts]

@@ -59,7 +59,7 @@ class NumberColumn(Struct, frozen=True, tag="number", omit_defaults=True):
         return np.exp(values) - self.log_shift if self.scaling == "log" else values
 
 
-class LabelColumn(Struct, frozen=True, tag="label"):
+class LabelColumn(Struct, frozen=True, tag="label", omit_defaults=True):
     """One input per label, or one input with the labels spread evenly over 0 to 1.
 
     An unseen label lights no one-hot input, and is 0.5 when spread. So is a missing value,
@@ -69,6 +69,7 @@ class LabelColumn(Struct, frozen=True, tag="label"):
     name: str
     labels: tuple[str, ...]
     encoding: Encoding
+    strings: bool = False  # a script gave labels that spell numbers as strings, and gets strings
 
     @property
     def width(self) -> int:

@@ -90,7 +90,8 @@ def fit_labels(
     labels: dict[str, str] = {}
     for label in [*map(tidy, chosen.labels or ()), *found]:
         labels.setdefault(label_key(label), label)
-    return LabelColumn(name, tuple(labels.values()) or (BLANK,), chosen.encoding or encoding)
+    listed = tuple(labels.values()) or (BLANK,)
+    return LabelColumn(name, listed, chosen.encoding or encoding, cells.strings and cells.numeric)
 
 
 def _sorting_key(label: str) -> tuple[int, float, str, str]:

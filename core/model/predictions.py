@@ -1,7 +1,6 @@
 """A model's answers as named columns, and what is worth saying about them."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,31 +13,37 @@ from perceptui.core.wording import counted, listing
 
 
 def prediction_columns(
-    model: Model, prediction: Prediction, decimals: int | None = 4
+    model: Model, prediction: Prediction, printed: bool = True
 ) -> dict[str, np.ndarray | Coded]:
-    """`prediction` (one for each of several targets), a score per output, and `familiar`."""
+    """`prediction` (one for each of several targets), a score per output, and `familiar`.
+
+    Unless they are to be `printed`, labels get their Python types and scores are not rounded.
+    """
     targets = model.encoder.targets
     columns: dict[str, np.ndarray | Coded] = {}
     for target, answers in zip(targets, prediction.answers.T, strict=True):
         name = f"prediction_{target.name}" if targets[1:] else "prediction"
         if isinstance(target, LabelColumn):
-            columns[name] = Coded(answers.astype(np.intp), list(target.labels))
+            codes = answers.astype(np.intp)
+            labels = list(target.labels)
+            columns[name] = Coded(codes, labels) if printed else _typed_labels(target)[codes]
         else:
             columns[name] = answers
     outputs = [(target, name) for target in targets for name in _score_names(model, target)]
     for index, ((target, name), scores) in enumerate(
         zip(outputs, prediction.scores.T, strict=True)
     ):
-        if decimals and isinstance(target, LabelColumn):
-            scores = scores.astype(np.float64).round(decimals)
+        if printed and isinstance(target, LabelColumn):
+            scores = scores.astype(np.float64).round(4)
         columns[f"out{index}" if model.imported else name] = scores
     columns["familiar"] = prediction.familiar
     return columns
 
 
-def typed_labels(labels: Sequence[str]) -> np.ndarray:
+def _typed_labels(target: LabelColumn) -> np.ndarray:
     """Labels as pandas reads a column of them, so that an answer compares equal to the truth."""
-    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in labels):
+    labels = target.labels
+    if not target.strings and all(re.fullmatch(r"-?(0|[1-9][0-9]{0,17})", it) for it in labels):
         return np.array([int(label) for label in labels], np.int64)
     if sorted(label.lower() for label in labels) == ["false", "true"]:
         return np.array([label.lower() == "true" for label in labels])

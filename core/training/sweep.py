@@ -167,13 +167,15 @@ class Sweep:
     ) -> Iterator[float]:
         """Train what is left, giving the fraction done after each trial.
 
-        With `smallest`, go on until it is certain which network `smallest(points)` should give.
+        Then make sure whether the winner fits: `best()`, or `smallest(points)` if that is given.
         """
         stop = stop or threading.Event()
         yield from self._run_trials(stop)
-        while smallest is not None and not stop.is_set():
-            first = next((it for it in self._within(smallest) if it.fit is not Fit.NO), None)
-            if first is None or first.fits:
+        while not stop.is_set():
+            first = self.best()
+            if smallest is not None:
+                first = next((it for it in self._within(smallest) if it.fit is not Fit.NO), None)
+            if first is None or first.fit is not Fit.AS_INT16:
                 break
             self._confirm_fit(first, stop)
 
@@ -215,7 +217,12 @@ class Sweep:
         ]
         return sorted(
             tried,
-            key=lambda it: (it.diverged, -it.score, fmean(trial.loss for trial in it.trials)),
+            key=lambda it: (
+                it.diverged,
+                -it.score,
+                it.fit is Fit.NO,
+                fmean(trial.loss for trial in it.trials),
+            ),
         )
 
     def best(self) -> Candidate | None:

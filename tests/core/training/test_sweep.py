@@ -100,9 +100,10 @@ def test_what_a_sweep_says_fits_is_what_export_takes(cli, far, exported):
     pd.DataFrame({"x": x, "y": np.where(x < 0.5, "p", "q")}).to_csv("d.csv", index=False)
     data = ["d.csv", "--set", "data.scaling=robust"]
     sweep = ["sweep", *data, "--vary", "hidden=80,80", "--seeds", "1", "--json"]
-    [unsure] = json.loads(cli(*sweep).out)["results"]
-    assert (unsure["fit"], unsure["fits"]) == ("fits as int16", False)
-    [sure] = json.loads(cli(*sweep, "--smallest", "1").out)["results"]
+    [sure] = json.loads(cli(*sweep).out)["results"]
     cli("train", *data, "--hidden", "80,80", "--out", "m.json")
     assert sure["fits"] == (cli("export", "m.json", "--out", "m").code == 0) == exported
     assert cli("export", "m.json", "--out", "narrow", "--precision", "int16").code == 0
+    if exported:  # only the winner is trained to find out
+        both = json.loads(cli(*sweep, "--vary", "learning-rate=0.01/1e-9").out)["results"]
+        assert [it["fit"] for it in both] == ["fits", "fits as int16"]
