@@ -22,6 +22,16 @@ class Upload(NamedTuple):
     baud: int
 
 
+class Pins(NamedTuple):
+    """What a board's pins can do, by Arduino's numbers."""
+
+    digital: int  # how many there are. A0 is number `first_analog` among them
+    first_analog: int
+    analog: int  # how many analog inputs
+    pwm: tuple[int, ...]
+    i2c: tuple[str, str]  # SDA and SCL
+
+
 class Board(NamedTuple):
     """One kind of board: what a sketch may take of it, how to build for it and how to find it."""
 
@@ -39,12 +49,15 @@ class Board(NamedTuple):
     core_flash: int = 0  # roughly what its Arduino core takes beyond an Uno's
     core_ram: int = 0
     stack: int | None = None  # where a sketch's stack cannot grow into all free RAM
+    pins: Pins | None = None  # where we know them; elsewhere, any pin is taken on trust
+    analog_top: int = 1023  # the most that analogRead gives
 
 
 def _arduino_ids(*products: int) -> tuple[tuple[int, int], ...]:
     return tuple((vendor, product) for vendor in (0x2341, 0x2A03) for product in products)
 
 
+_UNO_PINS = Pins(20, 14, 6, (3, 5, 6, 9, 10, 11), ("A4", "A5"))
 _PROFILES = (
     Board(
         "uno",
@@ -57,6 +70,7 @@ _PROFILES = (
         eeprom=1_024,
         usb_ids=_arduino_ids(0x0001, 0x0043, 0x006A, 0x0243),
         upload=Upload("atmega328p", "arduino", 115_200),
+        pins=_UNO_PINS,
     ),
     # A Nano shows the USB id of its serial chip, which many other boards share.
     Board(
@@ -69,6 +83,7 @@ _PROFILES = (
         ram=2_048,
         eeprom=1_024,
         upload=Upload("atmega328p", "arduino", 115_200),
+        pins=_UNO_PINS._replace(analog=8),
     ),
     Board(
         "mega",
@@ -82,6 +97,7 @@ _PROFILES = (
         usb_ids=_arduino_ids(0x0010, 0x0042, 0x0210, 0x0242),
         upload=Upload("atmega2560", "wiring", 115_200),
         core_flash=600,
+        pins=Pins(70, 54, 16, (*range(2, 14), 44, 45, 46), ("20", "21")),
     ),
     Board(
         "leonardo",
@@ -133,6 +149,7 @@ _PROFILES = (
         core_flash=300_000,
         core_ram=22_000,
         stack=8_192,
+        analog_top=4095,
     ),
     Board(
         "pico",

@@ -25,9 +25,13 @@ from perceptui.core.model.examples import example_file, example_reference
 from perceptui.core.model.options import OPTIONS
 from perceptui.core.net.settings import Change, NetworkSettings, TrainingSettings
 from perceptui.core.outputs import Writer
+from perceptui.core.pins import OutputTable, outputs_in
+from perceptui.core.sensors import FASTEST_RATE, SLOWEST_RATE, Sensor, find_sensor
 
 MAX_CONFIG_BYTES = 16 << 20
 COLUMNS = "data.columns."
+# What a model is put on and wired to. None of these has a bearing on its weights.
+HARDWARE = ("board", "precision", "sensor", "rate", "outputs")
 
 
 class Config(Settings, frozen=True):
@@ -42,10 +46,25 @@ class Config(Settings, frozen=True):
     seed: Annotated[int, msgspec.Meta(ge=0, lt=2**32)] = 0
     board: str = DEFAULT_BOARD
     precision: Precision | None = None
+    sensor: str | None = None  # as `find_sensor` takes it
+    rate: Annotated[float, msgspec.Meta(ge=SLOWEST_RATE, le=FASTEST_RATE)] | None = None
+    outputs: OutputTable | None = None  # a pin for each label or number that has one
     data: DataSettings = DataSettings()
     network: NetworkSettings = NetworkSettings()
     training: TrainingSettings = TrainingSettings()
     changes: tuple[Change, ...] = ()
+
+
+def sensor_of(config: Config) -> Sensor | None:
+    """The sensor that the config names, at its rate and on its board."""
+    if config.sensor is None:
+        return None
+    return find_sensor(config.sensor, config.rate).on(BOARDS[config.board])
+
+
+def hardware(config: Config) -> dict[str, Any]:
+    """The HARDWARE settings, as `with_settings` takes them."""
+    return {key: getattr(config, key) for key in HARDWARE}
 
 
 def setting(config: Config, key: str) -> Any:
@@ -134,6 +153,10 @@ def config_toml(config: Config) -> str:
                 continue
             if key in OPTIONS:
                 lines.append(f"# {OPTIONS[key].help}")
+            if field == "outputs" and field in values:  # inline, as the example shows it
+                table = tomlkit.inline_table()
+                table.update(values[field])
+                values[field] = table
             if field in values:
                 lines.append(tomlkit.dumps({field: values.pop(field)}).rstrip("\n"))
             elif key in OPTIONS:
@@ -210,19 +233,21 @@ def _checked(tree: dict[str, Any]) -> Config:
         raise PerceptuiError(_plain_message(str(error))) from error
     if config.board not in BOARDS:
         raise PerceptuiError(f"There is no board {config.board}. Choose from {', '.join(BOARDS)}.")
+    sensor = sensor_of(config)
+    outputs_in(config.outputs)
     chosen = {
         name: column for name, column in config.data.columns.items() if column != ColumnSettings()
     }
-    return replace(config, data=replace(config.data, columns=chosen))
+    return replace(config, sensor=sensor and sensor.spec, data=replace(config.data, columns=chosen))
 
 
 def _lower_choices(tree: dict[str, Any]) -> dict[str, Any]:
     """`ReLU` is `relu`. Names, labels and paths keep their case."""
     lowered = dict(tree)
     for field, value in tree.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and field != "outputs":
             lowered[field] = _lower_choices(value)
-        elif isinstance(value, str) and field not in ("about", "test"):
+        elif isinstance(value, str) and field not in ("about", "test", "sensor"):
             lowered[field] = value.strip().lower()
     return lowered
 

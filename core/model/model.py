@@ -1,6 +1,7 @@
 """A model: preprocessing, network and labels. The one thing that is saved, used and exported."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,7 +9,6 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from perceptui.core.boards import Precision
 from perceptui.core.data.encoder import Encoder
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import FORMAT_VERSION, real_path, require_version, user_path
@@ -72,9 +72,9 @@ class Model:
         familiar = self.familiarity.accepts(self.encoder, raw)
         return Prediction(scores, self.encoder.answers(scores), familiar)
 
-    def for_board(self, board: str, precision: Precision | None) -> "Model":
-        """The same model, meant for another board or precision."""
-        config = with_settings(self.config, {"board": board, "precision": precision})
+    def with_hardware(self, settings: Mapping[str, Any]) -> "Model":
+        """The same model, meant for another board, precision, sensor or pins."""
+        config = with_settings(self.config, settings)
         return self if config == self.config else replace(self, config=config)
 
     def figures(self) -> dict[str, Any]:

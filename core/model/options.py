@@ -8,8 +8,10 @@ from perceptui.core.boards import BOARDS, Precision
 from perceptui.core.data.settings import DataSettings, Encoding, Scaling, Settings
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.net import settings as net
+from perceptui.core.pins import format_outputs, parse_outputs
+from perceptui.core.sensors import FASTEST_RATE, FORMS, SLOWEST_RATE
 
-Form = Literal["choice", "switch", "count", "number", "widths", "range"]
+Form = Literal["choice", "switch", "count", "number", "widths", "range", "text", "pins"]
 _SWITCH = {"yes": True, "true": True, "on": True, "no": False, "false": False, "off": False}
 _SECTIONS: dict[str, type[Settings]] = {
     "data": DataSettings,
@@ -105,6 +107,14 @@ OPTIONS = {option.key: option for option in (
     _choice("board", "board", tuple(BOARDS), "The board that the network has to fit."),
     _choice("precision", "precision", Precision,
             "Numbers on the board. Auto is int16, or wider if that would change answers."),
+    Option("sensor", "sensor", "text", '"analog:A0,A1,A2"',
+           f"What the sketch reads: {FORMS}.", FORMS),
+    Option("rate", "sample rate", "number", "50",
+           "Readings a second. Auto is the sensor's usual rate.",
+           f"a number from {SLOWEST_RATE:g} to {FASTEST_RATE:g}"),
+    Option("outputs", "output pins", "pins", "{open = 2, speed = {pin = 9, range = [0, 100]}}",
+           "A pin that a label turns on, or that a number sets by PWM.",
+           "a pin for each name, such as open=2, speed=9:0..100"),
 )}
 # fmt: on
 
@@ -144,6 +154,10 @@ def parse_setting(key: str, text: str) -> Any:
                 return () if word == "none" else tuple(map(int, parts))
             case "range":
                 return tuple(map(float, parts))
+            case "text":
+                return text.strip()
+            case "pins":
+                return parse_outputs(text)
     except (KeyError, ValueError):
         raise PerceptuiError(option.complaint()) from None
 
@@ -166,6 +180,8 @@ def format_setting(value: Any) -> str:
             return "yes" if value else "no"
         case float():
             return repr(value).removesuffix(".0")
+        case dict():
+            return format_outputs(value)
         case tuple():
             return ",".join(map(format_setting, value)) or "none"
     return str(value)

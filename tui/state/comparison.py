@@ -2,14 +2,14 @@
 
 from typing import Protocol
 
-from perceptui.core.model.config import Config, differences, setting, with_settings
+from perceptui.core.model.config import HARDWARE, Config, differences, setting, with_settings
 from perceptui.core.model.options import OPTIONS, format_setting
 from perceptui.tui.text import number
 
 LIVE_SETTINGS = tuple(
     f"training.{name}" for name in ("learning_rate", "batch_size", "momentum", "weight_decay")
 )
-_NO_BEARING_ON_WEIGHTS = ("board", "precision", "changes")
+_NO_BEARING_ON_WEIGHTS = (*HARDWARE, "changes")
 
 
 class Configured(Protocol):

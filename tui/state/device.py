@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +19,7 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import explaining
 from perceptui.core.firmware.sketch import main_file
 from perceptui.core.formats.sources import Opened
-from perceptui.core.model.config import with_settings
+from perceptui.core.model.config import hardware
 from perceptui.core.model.model import Model
 from perceptui.core.net.trainer import warm_up
 from perceptui.core.training.workspace import Workspace
@@ -110,8 +109,7 @@ class Device:
         if model is None:
             cure = "Wait for it to train." if self._training.running else "Press t to train one."
             raise PerceptuiError(f"There is no model yet. {cure}")
-        target = {"board": config.board, "precision": config.precision}
-        return replace(model, config=with_settings(model.config, target))
+        return model.with_hardware(hardware(config))
 
     def connect(self, url: str, baud: int | None = None) -> None:
         if not url:

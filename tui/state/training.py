@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.model.config import Config, with_settings
+from perceptui.core.model.config import Config, hardware, with_settings
 from perceptui.core.model.model import Model
 from perceptui.core.net.trainer import warm_up
 from perceptui.core.training.run import POINTS, Run
@@ -74,8 +74,7 @@ class Training:
         config = self._design.config
         if self.run is None or self.run_stale:
             return config
-        target = {"board": config.board, "precision": config.precision}
-        return with_settings(self.run.config, target)
+        return with_settings(self.run.config, hardware(config))
 
     @property
     def pace(self) -> Pace:

@@ -27,6 +27,7 @@ _LADDERS: dict[str, Sequence[float | None]] = {
     "training.target_error": (None, *_decades(-4, 0)),
     "training.target_margin": (0, 0.01, 0.02, 0.05, 0.1, 0.2),
     "data.holdback": range(0, 95, 5),
+    "rate": (None, 1, 2, 5, 10, 20, 25, 50, 100, 120, 200, 500, 1000),
 }
 UNIT_COUNTS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 40, 48, *(2**n for n in range(6, 13)))
 _SPREADS = _decades(-2, 2)
@@ -68,7 +69,7 @@ def setting_field(session: Session, key: str, section: str = "") -> Field:
         number(value) if auto and isinstance(value, float) else format_setting(value),
         option.help,
         enter,
-        nudge,
+        None if option.form in ("text", "pins") else nudge,
         choices,
         auto=auto and value is not None,
         section=section,
