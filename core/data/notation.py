@@ -35,13 +35,23 @@ _TO_PYTHON = {
     ",": str.maketrans(",", ".", "." + _GROUPING),
 }
 _FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－＋", "0123456789.,-+")
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?:{'|'.join(MONTHS)})[a-z]{{0,6}}\.?"
+_WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)(?:[a-z]{0,3}day)?"
 _DATE = (
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?|\d{4}-\d\d"
-    rf"|(?:\w+,? )?(?:\d\d?[-. ]+{_MONTH}|{_MONTH} \d\d?(?:st|nd|rd|th)?,?|{_MONTH})[- ]\d{{2,4}}"
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?|\d\d?/\d\d?/\d"
+    rf"|(?:\d\d?[-./ ]+{_MONTH}|{_MONTH} +\d\d?(?:st|nd|rd|th)?,?|{_MONTH})[-./ ]\d{{2,4}}(?![:\d])"
 )
-_TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:Z|UTC|[-+]\d\d:?\d\d)?"
-_MOMENT = re.compile(rf"(?:{_DATE})(?:,?[ T]{_TIME})?|{_TIME}", re.IGNORECASE)
+_ZONE = r"(?: ?[ap]m\b)?(?: ?(?:Z\b|UTC|[-+][01]\d:?[03]0))?"
+_TIME = rf"\d\d?:(?:\d\d?:\d\d?(?:\.\d{{3}},\d{{3}}(?=\])|\.\d+|:\d{{3}})?|\d\d){_ZONE}"
+# A date, a time or both, as a clock chip, a terminal program or a spreadsheet writes them.
+MOMENT = (
+    rf"(?i:(?:{_WEEKDAY},? +)?(?:(?:{_DATE})(?: \(?{_WEEKDAY}\)?)?(?:,?[ T_]{_TIME})?"
+    rf"|{_MONTH} +\d\d? {_TIME}(?: 20\d\d\b)?|{_TIME}))"
+)
+_WHOLE_MOMENT = re.compile(
+    rf"(?:\w+,? (?=\d+\W+[^\W\d]|\w+ \d))?{MOMENT}(?:,\d+)? ?(?:[-+]\d\d:?\d\d)?|\d{{4}}-\d\d"
+)
 
 
 def _match(text: str, decimal: str) -> re.Match[str] | None:
@@ -56,7 +66,7 @@ def is_number(text: str, decimals: str = ".,") -> bool:
 
 def is_moment(text: str) -> bool:
     """Whether this is a date, a time or both."""
-    return bool(_MOMENT.fullmatch(text))
+    return bool(_WHOLE_MOMENT.fullmatch(text))
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:

@@ -59,6 +59,9 @@ class Table:
     file_class: str | None = None  # the column that we made from the files' names
     hints: dict[str, RoleHint] = field(default_factory=dict)  # by column
     aliases: dict[str, str] = field(default_factory=dict)  # another name for a column: its own
+    # Each row's time in seconds, from any origin. It may fall where a clock or a file starts again,
+    # and is NaN for a row that has none.
+    times: np.ndarray | None = None
 
     @classmethod
     def of_file(cls, path: Path, columns: dict[str, Cells], lines: np.ndarray) -> "Table":
@@ -112,7 +115,11 @@ class Table:
     def take(self, rows: np.ndarray) -> "Table":
         columns = {name: cells.take(rows) for name, cells in self.columns.items()}
         return replace(
-            self, columns=columns, recordings=self.recordings[rows], lines=self.lines[rows]
+            self,
+            columns=columns,
+            recordings=self.recordings[rows],
+            lines=self.lines[rows],
+            times=None if self.times is None else self.times[rows],
         )
 
     def where(self, rows: np.ndarray) -> str:
@@ -206,6 +213,10 @@ def join_tables(tables: Sequence[Table], names: Sequence[str]) -> Table:
     def cells(table: Table, name: str) -> Cells:
         return table.columns.get(name) or NumberCells(np.full(table.rows, np.nan))
 
+    def times(table: Table) -> np.ndarray:
+        return np.full(table.rows, np.nan) if table.times is None else table.times
+
+    timed = any(table.times is not None for table in tables)
     firsts = np.cumsum([0, *(len(table.origins) for table in tables)], dtype=np.int32)
     return replace(
         tables[0],
@@ -214,6 +225,7 @@ def join_tables(tables: Sequence[Table], names: Sequence[str]) -> Table:
         recordings=np.concatenate([t.recordings + n for t, n in zip(tables, firsts, strict=False)]),
         lines=np.concatenate([table.lines for table in tables]),
         notes=[note for table in tables for note in table.notes],
+        times=np.concatenate(list(map(times, tables))) if timed else None,
     )
 
 

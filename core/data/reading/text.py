@@ -10,6 +10,7 @@ from perceptui.core.data.reading.serial_log import has_keys, is_decorated, read_
 from perceptui.core.data.reading.sniffing import SPACES, expected_header, find_layout
 from perceptui.core.data.reading.unpacking import without_timestamps
 from perceptui.core.data.table import Table
+from perceptui.core.data.times import find_times
 
 _SAMPLE_LINES, _SAMPLE_BYTES = 120, 40_000
 
@@ -39,6 +40,7 @@ def read_text(
             content, layout = tabbed, find_layout(_first_lines(tabbed), path, header)
         table = read_delimited(content, layout, path, progress)
         table.is_log = unstamped is not None
+    table.times = find_times(table.columns, table.is_log)
     return table
 
 
