@@ -1,7 +1,17 @@
 """Counts, lists, shares and tables, as a message says them."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
+
+# Control characters, line separators, bidirectional overrides and lone surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str, keep: str = "") -> str:
+    """Text that cannot move the cursor or command a terminal, but for the characters in `keep`."""
+    stand_ins = dict.fromkeys("\t\r\n", " ") | {character: character for character in keep}
+    return _UNPRINTABLE.sub(lambda match: stand_ins.get(match[0], "?"), text)
 
 
 def listing(items: Sequence[object], most: int = 12) -> str:

@@ -6,14 +6,9 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-# Control characters, line separators, bidirectional overrides and lone surrogates.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+from perceptui.core.wording import printable as printable
+
 _EIGHTHS = " ▏▎▍▌▋▊▉"
-
-
-def printable(text: str) -> str:
-    """One line that cannot move the cursor or command the terminal."""
-    return _UNPRINTABLE.sub(lambda match: " " if match[0] in "\t\r\n" else "?", text)
 
 
 def safe(text: str, style: str = "") -> Text:

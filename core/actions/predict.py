@@ -3,13 +3,16 @@
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from perceptui.core.actions.inputs import Data, paths_in, rows_for
+from perceptui.core.data.cells import Coded
 from perceptui.core.data.reading.photo import PHOTO_SUFFIXES, photo_table
 from perceptui.core.data.table import Table
 from perceptui.core.data.writing import write_csv
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.formats.evolve_names import FIRST_EXPECTED, output_names
 from perceptui.core.formats.sources import load_model, suited_to
 from perceptui.core.model.model import Model, Prediction
 from perceptui.core.model.predictions import prediction_columns, remarks
@@ -24,11 +27,15 @@ class Predicted(NamedTuple):
 
     def write_csv(self, file: BinaryIO) -> None:
         """The table's own columns, then the answers."""
-        write_csv(self.table, prediction_columns(self.model, self.prediction), file)
+        write_csv(self.table, self._columns(printed=True), file)
 
     def frame(self) -> pd.DataFrame:
         """The answers alone, with scores in full."""
-        return pd.DataFrame(prediction_columns(self.model, self.prediction, printed=False))
+        return pd.DataFrame(self._columns(printed=False))
+
+    def _columns(self, printed: bool) -> dict[str, np.ndarray | Coded]:
+        names = output_names(self.model.encoder.output_width) if self.model.imported else ()
+        return prediction_columns(self.model, self.prediction, printed, names)
 
 
 def predict(
@@ -55,7 +62,8 @@ def predict(
     else:
         model, table = rows_for(model, data, header)
     prediction = model.predict(table.raw(model.encoder.inputs))
-    notes = (*table.notes, *remarks(model, table, prediction))
+    expected = FIRST_EXPECTED if model.imported else None
+    notes = (*table.notes, *remarks(model, table, prediction, expected))
     result = Predicted(model, table, prediction, notes)
     if out:
         with writer.open(out) as file:

@@ -2,9 +2,9 @@
 
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -31,6 +31,21 @@ class Coded(NamedTuple):
         return flags[self.codes] if flags.any() else np.zeros(len(self.codes), bool)
 
 
+class SourceText(Protocol):
+    """A file's own text for the rows of its table. See `reading/verbatim.py`."""
+
+    def cells(self, position: int) -> Sequence[str] | np.ndarray | None:
+        """A column as it was written; None if parsing has changed nothing in it."""
+
+    def lines(self, positions: Sequence[int]) -> Iterator[str] | None:
+        """These columns as CSV, where that is quick. No cell may hold a quote or a line break."""
+
+
+class Source(NamedTuple):
+    text: SourceText
+    position: int
+
+
 def label_key(label: str) -> str:
     """The same for spellings of one label. One-letter codes keep their case: a is not A."""
     plain = unicodedata.normalize("NFKC", label)
@@ -47,6 +62,9 @@ class Cells(ABC):
     """
 
     strings = False  # a script gave them as strings, so the label "007" is not the number 7
+    # Only for rows that are to be written back, and only as read: `take` keeps neither.
+    source: Source | None = None
+    parts: Sequence["Cells"] = ()  # each file's own cells, where several were joined
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -244,6 +262,13 @@ def join_cells(parts: Sequence[Cells]) -> Cells:
     """One column below another."""
     if len(parts) == 1:
         return parts[0]
+    joined = _joined(parts)
+    if any(part.source for part in parts):
+        joined.parts = parts
+    return joined
+
+
+def _joined(parts: Sequence[Cells]) -> Cells:
     plain = [part.values for part in parts if isinstance(part, NumberCells)]
     if len(plain) == len(parts):
         return NumberCells(np.concatenate(plain))

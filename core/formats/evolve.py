@@ -12,7 +12,7 @@ from perceptui.core.data.encoder import Encoder, LabelColumn, NumberColumn, is_o
 from perceptui.core.data.reading.files import read_table
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import spreadsheet_safe
-from perceptui.core.formats.evolve_names import input_names
+from perceptui.core.formats.evolve_names import input_names, output_names
 from perceptui.core.model.config import COLUMNS, Config, with_settings
 from perceptui.core.model.familiarity import Box, Familiarity
 from perceptui.core.model.model import SAMPLE_ROWS, Model, sample_rows
@@ -149,11 +149,11 @@ def _unscaled(name: str, low: float, high: float) -> NumberColumn:
 
 
 def _imported_targets(network: Network) -> tuple[NumberColumn | LabelColumn, ...]:
-    names = tuple(f"out{index}" for index in range(network.widths[-1]))
+    names = tuple(output_names(network.widths[-1]))
     if network.output != "sigmoid":
         return tuple(_unscaled(name, 0, 1) for name in names)
     if len(names) == 1:
-        return (LabelColumn("out0", ("0", "1"), "spread"),)
+        return (LabelColumn(names[0], ("0", "1"), "spread"),)
     return (LabelColumn("out", names, "one-hot"),)
 
 

@@ -9,9 +9,15 @@ from collections.abc import Sequence
 
 from perceptui.core.data.table import RoleHint, Table
 
+FIRST_EXPECTED = "exp0"
+
 
 def input_names(count: int) -> list[str]:
     return [f"in{index}" for index in range(count)]
+
+
+def output_names(count: int) -> list[str]:
+    return [f"out{index}" for index in range(count)]
 
 
 def role_hints(names: Sequence[str]) -> dict[str, RoleHint]:

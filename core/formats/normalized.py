@@ -62,7 +62,7 @@ def write_normalized(dataset: Dataset, out: BinaryIO, *, header: bool, rownum: b
     part, encoder = dataset.train, dataset.encoder
     blocks = [network_values(c, raw) for c, raw in zip(encoder.inputs, part.raw.T, strict=True)]
     units = [unit for block in (*blocks, part.targets) for unit in block.T]
-    cells: list[Cells] = [NumberCells(unit.astype(float).round(_DECIMALS) + 0) for unit in units]
+    cells: list[Cells] = [NumberCells(_rounded(unit)) for unit in units]
     names = [name for column in encoder.inputs + encoder.targets for name in _unit_names(column)]
     if rownum:
         names.append("rownum")
@@ -81,6 +81,19 @@ def dictionary(dataset: Dataset) -> dict[str, Any]:
     }
 
 
+def _rounded(values: np.ndarray) -> np.ndarray:
+    """Six decimals, or more for a column of small numbers that is not scaled."""
+    largest = np.abs(values).max(initial=0)
+    zeros = max(-int(np.log10(largest)), 0) if largest > 0 else 0
+    return values.astype(float).round(_DECIMALS + zeros) + 0
+
+
+def _top(column: NumberColumn) -> float:
+    """What min-max maps to 1, without the noise in a sum's last digits."""
+    size = max(abs(column.center), column.scale)
+    return round(column.center + column.scale, 13 - int(np.log10(size)))
+
+
 def _unit_names(column: Column) -> list[str]:
     return Encoder((column,), ()).input_names()
 
@@ -90,7 +103,7 @@ def _entry(column: Column) -> dict[str, Any]:
     if isinstance(column, NumberColumn):
         entry |= {"type": "number", "scaling": column.scaling}
         if column.scaling == "min-max":
-            entry |= {"min": column.center, "max": round(column.center + column.scale, 12)}
+            entry |= {"min": column.center, "max": _top(column)}
         if column.scaling == "log":
             entry["log_shift"] = column.log_shift
         entry |= {"center": column.center, "scale": column.scale, "fill": column.fill}

@@ -1,6 +1,7 @@
 """A model's answers as named columns, and what is worth saying about them."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from perceptui.core.wording import counted, listing
 
 
 def prediction_columns(
-    model: Model, prediction: Prediction, printed: bool = True
+    model: Model, prediction: Prediction, printed: bool = True, score_names: Sequence[str] = ()
 ) -> dict[str, np.ndarray | Coded]:
     """`prediction` (one for each of several targets), a score per output, and `familiar`.
 
@@ -29,13 +30,12 @@ def prediction_columns(
             columns[name] = Coded(codes, labels) if printed else _typed_labels(target)[codes]
         else:
             columns[name] = answers
-    outputs = [(target, name) for target in targets for name in _score_names(model, target)]
-    for index, ((target, name), scores) in enumerate(
-        zip(outputs, prediction.scores.T, strict=True)
-    ):
+    owners = [target for target in targets for _ in range(target.width)]
+    names = score_names or [name for target in targets for name in _score_names(model, target)]
+    for target, name, scores in zip(owners, names, prediction.scores.T, strict=True):
         if printed and isinstance(target, LabelColumn):
             scores = scores.astype(np.float64).round(4)
-        columns[f"out{index}" if model.imported else name] = scores
+        columns[name] = scores
     columns["familiar"] = prediction.familiar
     return columns
 
@@ -60,8 +60,13 @@ def _score_names(model: Model, target: Column) -> list[str]:
     return [f"{prefix}_{target.labels[1]}" if len(target.labels) == 2 else prefix]
 
 
-def remarks(model: Model, table: Table, prediction: Prediction) -> list[str]:
-    """Columns taken by position, unfamiliar rows, and the score against the table's answers."""
+def remarks(
+    model: Model, table: Table, prediction: Prediction, expected: str | None = None
+) -> list[str]:
+    """Columns taken by position, unfamiliar rows, and the score against the table's answers.
+
+    Those are in the target's own column, or else `expected` holds them as the one output's 0 or 1.
+    """
     lines = []
     wanted = [column.name for column in model.encoder.inputs]
     if table.has_header and None in match_names(wanted, table.names):
@@ -72,10 +77,10 @@ def remarks(model: Model, table: Table, prediction: Prediction) -> list[str]:
             f"({table.where(~prediction.familiar)}). A board answers unknown there."
         )
     target = model.encoder.targets[0]
-    [name] = match_names(["exp0" if model.imported else target.name], table.names)
-    if name and isinstance(target, LabelColumn) and (not model.imported or target.width == 1):
+    [name] = match_names([expected or target.name], table.names)
+    if name and isinstance(target, LabelColumn) and (not expected or target.width == 1):
         cells = table.columns[name]
-        truth = cells.numbers if model.imported else raw_values(cells, target)
+        truth = cells.numbers if expected else raw_values(cells, target)
         known = ~np.isnan(truth)
         if count := int(known.sum()):
             wrong = int((truth != prediction.answers[:, 0])[known].sum())

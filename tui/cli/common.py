@@ -12,8 +12,7 @@ import msgspec
 import typer
 
 from perceptui.core.actions.reporting import Reporter
-from perceptui.core.wording import aligned
-from perceptui.tui.text import printable
+from perceptui.core.wording import aligned, printable
 
 Sources = Annotated[
     list[str],
@@ -60,11 +59,12 @@ WorkspaceFolder = Annotated[
 ]
 
 _BAR_WIDTH = 24
+_bar_shown = threading.Event()
 
 
 def show(text: str = "") -> None:
     """A result, on standard output."""
-    print(_safe(text), flush=True)
+    print(printable(text, keep="\n"), flush=True)
 
 
 def show_json(result: Any) -> None:
@@ -75,8 +75,14 @@ def show_json(result: Any) -> None:
 
 def note(text: str) -> None:
     """A remark, on standard error."""
-    erase = "\r\x1b[K" if sys.stderr.isatty() else ""  # a progress bar may be on this line
-    print(erase + _safe(text), file=sys.stderr, flush=True)
+    _erase_bar()
+    print(printable(text, keep="\n"), file=sys.stderr, flush=True)
+
+
+def _erase_bar() -> None:
+    if _bar_shown.is_set():
+        _bar_shown.clear()
+        sys.stderr.write("\r\x1b[K")
 
 
 def show_table(rows: list[list[str]]) -> None:
@@ -96,12 +102,12 @@ def reporting() -> Iterator[Reporter]:
             shown, bar = now, "#" * int(fraction * _BAR_WIDTH)
             sys.stderr.write(f"\r{printable(stage)} [{bar:.<{_BAR_WIDTH}}] {now[1]}%\x1b[K")
             sys.stderr.flush()
+            _bar_shown.set()
 
     try:
         yield Reporter(note, on_progress)
     finally:
-        if shown:
-            sys.stderr.write("\r\x1b[K")
+        _erase_bar()
 
 
 @contextmanager
@@ -127,7 +133,3 @@ def stop_on_signals() -> Iterator[threading.Event]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
-
-
-def _safe(text: str) -> str:
-    return "\n".join(map(printable, text.split("\n")))

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from perceptui.core.data.cells import Cells, NumberCells, TextCells, join_cells
+from perceptui.core.data.cells import Cells, NumberCells, Source, TextCells, join_cells
 from perceptui.core.data.names import unique_names
 from perceptui.core.data.notation import MISSING
 from perceptui.core.data.reading.sniffing import RULE, SPACES, Layout, find_decimal
+from perceptui.core.data.reading.verbatim import SeparatedText
 from perceptui.core.data.table import Table, line_ranges
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.wording import counted
@@ -30,8 +31,13 @@ _TOTALS = re.compile(r"(grand )?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE
 
 
 def read_delimited(
-    content: bytes, layout: Layout, path: Path, progress: Callable[[float], None]
+    content: bytes,
+    layout: Layout,
+    path: Path,
+    progress: Callable[[float], None],
+    verbatim: bool = False,
 ) -> Table:
+    """With `verbatim`, the cells can be written back exactly as the file has them."""
     body = content.split(b"\n", layout.start)[-1] if layout.body else b""
     *columns, overflow = _parse(body, layout, path, progress)
     names = unique_names(layout.header or [""] * layout.width)
@@ -53,12 +59,28 @@ def read_delimited(
         )
     if dropped.any():
         table = table.take(np.flatnonzero(~dropped))
+    if verbatim:
+        _remember_spelling(table, body, layout, path, ~dropped)
     for name, given in reversed([*zip(names, layout.header or [""] * layout.width, strict=True)]):
         if not given and table.columns[name].blank.all():
             del table.columns[name]
         elif not layout.header:
             break  # here an empty column keeps the others in their places
     return table
+
+
+def _remember_spelling(
+    table: Table, body: bytes, layout: Layout, path: Path, kept: np.ndarray
+) -> None:
+    def parse_as_text(positions: Sequence[int]) -> Iterator[pd.DataFrame]:
+        source = _with_positions(body, layout)
+        return _frames(source, layout, usecols=positions, dtype=object, na_filter=False)
+
+    decimal = find_decimal(layout, path)
+    numbers = [place for place in range(layout.width) if not _type(layout, place, decimal)]
+    text = SeparatedText(body, layout.separator, kept, numbers, parse_as_text)
+    for position, cells in enumerate(table.columns.values()):
+        cells.source = Source(text, position)
 
 
 @dataclass
@@ -97,25 +119,17 @@ def _parse(
 
     missing: Any = {position: MISSING for position, kind in types.items() if not kind}
 
-    # A first line of the full width tells pandas how many columns to expect.
-    source = io.BytesIO(layout.separator.join(map(str, positions)).encode() + b"\n" + body)
+    source = _with_positions(body, layout)
     chunks: list[list[Cells]] = []
     try:
-        for frame in pd.read_csv(
+        for frame in _frames(
             source,
-            sep=r"\s+" if layout.separator == SPACES else layout.separator,
-            header=0,
-            names=positions,
+            layout,
             usecols=positions,
-            index_col=False,
             dtype={position: kind for position, kind in types.items() if kind},
             decimal="." if layout.separator == "," else decimal,
             keep_default_na=False,
             na_values=missing,
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            low_memory=False,
-            chunksize=max(_CHUNK_CELLS // len(positions), 5000),
         ):
             chunks.append([_cells(series, decimal) for _, series in frame.items()])
             progress(source.tell() / max(len(body), source.tell()))
@@ -125,6 +139,27 @@ def _parse(
             raise _open_quote(path, layout.start + int(opened[1])) from error
         raise PerceptuiError(f"Cannot read {path} as a table: {error}") from error
     return [join_cells(parts) for parts in zip(*chunks, strict=True)]
+
+
+def _with_positions(body: bytes, layout: Layout) -> io.BytesIO:
+    """A first line of the full width tells pandas how many columns to expect."""
+    positions = layout.separator.join(map(str, range(layout.width + 1)))
+    return io.BytesIO(positions.encode() + b"\n" + body)
+
+
+def _frames(source: io.BytesIO, layout: Layout, **options: Any) -> Iterator[pd.DataFrame]:
+    return pd.read_csv(
+        source,
+        sep=r"\s+" if layout.separator == SPACES else layout.separator,
+        header=0,
+        names=range(layout.width + 1),
+        index_col=False,
+        skipinitialspace=True,
+        skip_blank_lines=False,
+        low_memory=False,
+        chunksize=max(_CHUNK_CELLS // (layout.width + 1), 5000),
+        **options,
+    )
 
 
 def _type(layout: Layout, position: int, decimal: str) -> Any:

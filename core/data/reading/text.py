@@ -9,6 +9,7 @@ from perceptui.core.data.reading.budget import Budget
 from perceptui.core.data.reading.serial_log import has_keys, is_decorated, read_log
 from perceptui.core.data.reading.sniffing import SPACES, expected_header, find_layout
 from perceptui.core.data.reading.unpacking import without_timestamps
+from perceptui.core.data.reading.verbatim import remember_spelling
 from perceptui.core.data.table import Table
 from perceptui.core.data.times import find_times
 
@@ -38,9 +39,11 @@ def read_text(
 
         if layout.separator == SPACES and (tabbed := aligned_as_tabs(content, sample)):
             content, layout = tabbed, find_layout(_first_lines(tabbed), path, header)
-        table = read_delimited(content, layout, path, progress)
+        table = read_delimited(content, layout, path, progress, verbatim=bool(expected))
         table.is_log = unstamped is not None
     table.times = find_times(table.columns, table.is_log)
+    if expected:  # rows for a model, which `predict` gives back as they were written
+        remember_spelling(table, content)
     return table
 
 

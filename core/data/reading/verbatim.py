@@ -1,0 +1,139 @@
+"""Gives back a file's own spelling of its numbers, which parsing loses: 1.10, 1E2, a long id.
+
+Only `predict` needs it, so nothing here is worked out until the cells are written.
+"""
+
+import io
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, compress
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from perceptui.core.data.cells import Cells, NumberCells, Source
+from perceptui.core.data.table import Table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_BLOCK_BYTES = 1 << 18
+_NEWLINE, _QUOTE, _COMMA = b'\n",'
+_NOT_AN_END = bytes(set(range(1, 256)) - {_NEWLINE})
+# A number that stands alone: no part of a name, a time, a date or a longer number.
+_NUMBER = re.compile(
+    r"[-+\d](?<![\w.].)(?<!\d[-:/].)\d*(?<=\d)(?:\.\d+)?(?:[eE][-+]?\d+)?(?![\d.]|[-:/]\d)",
+    re.ASCII,
+)
+
+
+@dataclass(eq=False)
+class SeparatedText:
+    """The lines of a CSV or TSV file, below its header."""
+
+    body: bytes
+    separator: str
+    kept: np.ndarray  # a flag for each row that was parsed: whether the table has it
+    numbers: Sequence[int]  # the positions of the columns that were parsed as numbers
+    parse_as_text: Callable[[Sequence[int]], "Iterator[pd.DataFrame]"]
+
+    def cells(self, position: int) -> Sequence[str] | np.ndarray | None:
+        return self._texts.get(position)
+
+    def lines(self, positions: Sequence[int]) -> Iterator[str] | None:
+        source, blocks, counts = io.BytesIO(self.body), [], []
+        while block := source.read(_BLOCK_BYTES) + source.readline():
+            block = _divided(block.removesuffix(b"\n") + b"\n", self.separator)
+            ends = np.frombuffer(block.translate(None, _NOT_AN_END), np.uint8)
+            counts.append(np.diff(np.flatnonzero(ends), prepend=-1))
+            blocks.append(_with_commas(block))
+        widths, wanted = np.concatenate(counts), len(positions)
+        if len(widths) != len(self.kept) or list(positions) != list(range(wanted)):
+            return None
+        widths = widths[self.kept]
+        spare = int(widths[0]) - wanted  # as after a separator that ends each line
+        if widths.min() != widths.max() or spare < 0 or (spare and any(b'"' in b for b in blocks)):
+            return None
+        lines: Iterator[str] = chain.from_iterable(it.decode().split("\n")[:-1] for it in blocks)
+        lines = lines if self.kept.all() else compress(lines, self.kept.tolist())
+        return (line.rsplit(",", spare)[0] for line in lines) if spare else lines
+
+    @cached_property
+    def _texts(self) -> dict[int, np.ndarray]:
+        frames = list(self.parse_as_text(self.numbers)) if self.numbers else []
+        return {
+            position: np.concatenate([it[position].to_numpy(object) for it in frames])[self.kept]
+            for position in self.numbers
+        }
+
+
+def _divided(block: bytes, separator: str) -> bytes:
+    """Whole lines with a NUL between their cells, less the quotes and spaces before the cells."""
+    if b'"' in block:
+        text = np.frombuffer(block, np.uint8)
+        ends = (text == ord(separator)) & ~np.logical_xor.accumulate(text == _QUOTE)
+        block = (text * ~ends).tobytes()
+    else:
+        block = block.replace(separator.encode(), b"\0")
+    if separator == " ":
+        block = re.sub(rb"\0\0+", b"\0", block.replace(b"\t", b"\0")).lstrip(b"\0")
+        block = block.replace(b"\n\0", b"\n").replace(b"\0\n", b"\n")
+    elif b" " in block:
+        block = re.sub(rb"\n +", b"\n", re.sub(rb"\0 +", b"\0", block)).lstrip(b" ")
+    return block.translate(None, b'"') if b'"' in block else block
+
+
+def _with_commas(block: bytes) -> bytes:
+    """`_divided` lines as CSV, with quotes around each cell that has a comma in it."""
+    if b"," in block:
+        text = np.frombuffer(block, np.uint8)
+        marks = np.flatnonzero((text == 0) | (text == _NEWLINE) | (text == _COMMA))
+        comma = text[marks] == _COMMA
+        edges = np.flatnonzero(np.diff(comma, prepend=False))  # of each run of commas
+        starts, ends = np.append(0, marks + 1)[edges[::2]], marks[edges[1::2]]
+        block = np.insert(text, np.column_stack([starts, ends]).ravel(), _QUOTE).tobytes()
+    return block.replace(b"\0", b",")
+
+
+@dataclass(eq=False)
+class LogText:
+    """Lines in any other form. A number is spelled as the first one there that has its value."""
+
+    content: bytes
+    first_lines: np.ndarray  # of each row, from 1
+    numbers: dict[int, NumberCells]  # by position
+
+    def cells(self, position: int) -> Sequence[str] | np.ndarray | None:
+        return self._texts.get(position)
+
+    def lines(self, positions: Sequence[int]) -> None:
+        return None
+
+    @cached_property
+    def _texts(self) -> dict[int, list[str]]:
+        columns = {position: cells.texts(slice(None)) for position, cells in self.numbers.items()}
+        lines = self.content.decode().split("\n")
+        starts = (self.first_lines - 1).tolist()
+        for row, (start, end) in enumerate(zip(starts, [*starts[1:], len(lines)], strict=True)):
+            written = _NUMBER.findall(" ".join(lines[start:end]))
+            if written == [texts[row] for texts in columns.values()]:
+                continue
+            spellings: dict[float, list[str]] = {}
+            for text in reversed(written):
+                spellings.setdefault(float(text), []).append(text)
+            for texts in columns.values():
+                if texts[row] and (same := spellings.get(float(texts[row]))):
+                    texts[row] = same.pop()
+        return columns
+
+
+def remember_spelling(table: Table, content: bytes) -> None:
+    """For a table whose reader kept no source, where each row starts on a line of its own."""
+    columns: list[Cells] = list(table.columns.values())
+    numbers = {place: it for place, it in enumerate(columns) if isinstance(it, NumberCells)}
+    if not any(cells.source for cells in columns) and (np.diff(table.lines) > 0).all():
+        text = LogText(content, table.lines, numbers)
+        for place, cells in numbers.items():
+            cells.source = Source(text, place)
