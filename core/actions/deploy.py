@@ -23,6 +23,7 @@ from perceptui.core.boards import (
     Precision,
     find_board,
 )
+from perceptui.core.data.matching import model_inputs
 from perceptui.core.device import ports
 from perceptui.core.device.bench import Bench
 from perceptui.core.device.client import BoardClient, PortChannel
@@ -294,7 +295,7 @@ def _measured(model: Model, data: "Data | None", reporter: Reporter) -> _Measure
 
     model, table = rows_for(model, data)
     reporter.note(*table.notes)
-    return _Measured(model, table.raw(model.encoder.inputs))
+    return _Measured(model, model_inputs(table, model.encoder))
 
 
 def _url(port: Port) -> str:

@@ -1,5 +1,6 @@
 """A model's answers for rows of data."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -8,6 +9,7 @@ import pandas as pd
 
 from perceptui.core.actions.inputs import Data, paths_in, rows_for
 from perceptui.core.data.cells import Coded
+from perceptui.core.data.matching import misread_notes, model_inputs
 from perceptui.core.data.reading.photo import PHOTO_SUFFIXES, photo_table
 from perceptui.core.data.table import Table
 from perceptui.core.data.writing import write_csv
@@ -61,7 +63,8 @@ def predict(
         raise PerceptuiError("--at is for photos: PNG, JPEG, BMP, GIF, TIFF or WebP.")
     else:
         model, table = rows_for(model, data, header)
-    prediction = model.predict(table.raw(model.encoder.inputs))
+    prediction = model.predict(model_inputs(table, model.encoder))
+    table = replace(table, notes=[*table.notes, *misread_notes(table, model.encoder)])
     expected = FIRST_EXPECTED if model.imported else None
     notes = (*table.notes, *remarks(model, table, prediction, expected))
     result = Predicted(model, table, prediction, notes)

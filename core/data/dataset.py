@@ -8,18 +8,25 @@ from pathlib import Path
 import numpy as np
 from msgspec import structs
 
-from perceptui.core.data.encoder import UNSEEN, Column, Encoder, Inputs, NumberColumn
-from perceptui.core.data.fitting import CLASSIFIER_MARGIN, REGRESSION_MARGIN, fit_labels, fit_number
+from perceptui.core.data.column_notes import cautions, ignored_notes, target_notes, value_notes
+from perceptui.core.data.encoder import UNSEEN, Column, Encoder, Inputs
+from perceptui.core.data.fitting import (
+    CLASSIFIER_MARGIN,
+    REGRESSION_MARGIN,
+    fit_labels,
+    fit_number,
+    with_target_codes,
+)
 from perceptui.core.data.groups import RowGroups, group_rows
+from perceptui.core.data.matching import source_columns
 from perceptui.core.data.names import match_names
 from perceptui.core.data.reading.files import read_table, with_file_class
-from perceptui.core.data.reasons import Reason
 from perceptui.core.data.roles import ColumnRole, assign_roles, column_settings
 from perceptui.core.data.settings import ColumnSettings, DataSettings
 from perceptui.core.data.split import DEFAULT_HOLDBACK, Split, hold_back, units_of
 from perceptui.core.data.table import Table, join_tables, raw_values
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.wording import counted, listing
+from perceptui.core.wording import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -105,7 +112,7 @@ class Dataset:
 
 def prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
     roles = assign_roles(table, settings)
-    chosen = column_settings(table, settings)
+    chosen = with_target_codes(table, roles, column_settings(table, settings))
     used = [column for column in roles if column.role != "ignore"]
     corrections = [_read_more(path, table, used) for path in settings.corrections]
     given = [_read_more(settings.test, table, used, settings.header)] if settings.test else []
@@ -129,8 +136,9 @@ def prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
 
     encoder = _fit(whole, used, chosen, settings, trained, np.append(own, added))
     train, test = Part(whole, encoder, trained, groups.take(~held)), Part(whole, encoder, tested)
-    unused = [*_ignored_notes(roles), *dropped, *_value_notes(whole, encoder)]
-    notes = [*whole.notes, *_target_notes(roles, encoder), *unused]
+    unused = [*ignored_notes(roles), *dropped, *value_notes(whole, encoder)]
+    unused += cautions(table, roles)
+    notes = [*whole.notes, *target_notes(roles, encoder), *unused]
     if given and encoder.classifies and (strange := (test.answers == UNSEEN).any(axis=1)).any():
         notes.append(
             f"{counted(strange.sum(), 'test row')} with a label that no training row has "
@@ -215,46 +223,4 @@ def _fit(
             if len(target.labels) == 2 and own.encoding is None:
                 target = structs.replace(target, encoding="spread")
             targets.append(target)
-    return Encoder(tuple(inputs), tuple(targets))
-
-
-def _target_notes(roles: Sequence[ColumnRole], encoder: Encoder) -> list[str]:
-    by_name = {column.name: column for column in roles}
-    notes = []
-    for target in encoder.targets[:5]:
-        task = "a number to predict"
-        if not isinstance(target, NumberColumn):
-            task = f"{len(target.labels):,} classes ({listing(target.labels, 6)})"
-        role = by_name[target.name]
-        why = "" if role.reason is Reason.CHOSEN else f" ({role.reason})"
-        notes.append(f"The target is {target.name}{why}: {task}.")
-    return notes
-
-
-def _ignored_notes(roles: Sequence[ColumnRole]) -> list[str]:
-    """The columns that we left out, with one note for each reason."""
-    ignored: dict[str, list[str]] = {}
-    for column in roles:
-        if column.role == "ignore" and column.reason is not Reason.CHOSEN:
-            ignored.setdefault(column.reason, []).append(column.name)
-    return [f"Not using {listing(names, 6)}: {why}." for why, names in ignored.items()]
-
-
-def _value_notes(table: Table, encoder: Encoder) -> list[str]:
-    """Notes on the words and the missing-value codes that were read as missing numbers."""
-    notes = []
-    for column in encoder.inputs + encoder.targets:
-        if not isinstance(column, NumberColumn):
-            continue
-        cells = table.columns[column.name]
-        if (words := np.flatnonzero(cells.words)).size:
-            shown = listing([f"'{word}'" for word in dict.fromkeys(cells.texts(words[:100]))], 3)
-            notes.append(f"Read {shown} as missing in {column.name}: {table.where(words)}.")
-        if column.missing_codes:
-            codes = listing([f"{code:.10g}" for code in column.missing_codes])
-            rows = counted(np.isin(cells.numbers, column.missing_codes).sum(), "row")
-            notes.append(
-                f"Read {codes} as missing in {column.name} ({rows}); if that is a real value, "
-                "empty the column's missing_codes."
-            )
-    return notes if len(notes) <= 8 else [*notes[:7], f"{len(notes) - 7:,} more notes like these."]
+    return Encoder(tuple(inputs), tuple(targets), source_columns(table))

@@ -127,6 +127,7 @@ class Encoder(Struct, frozen=True):
 
     inputs: tuple[Column, ...]
     targets: tuple[Column, ...]
+    source_columns: tuple[str, ...] = ()  # all that the data had, to read a file with no header
 
     @property
     def input_width(self) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from perceptui.core.data.cells import TextCells
+from perceptui.core.data.column_notes import blurred_columns
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.encoder import LabelColumn, NumberColumn
 from perceptui.core.data.groups import row_hashes
@@ -37,6 +38,8 @@ def _duplicates(dataset: Dataset) -> Iterator[str]:
     hashes = row_hashes(list(raw))
     inputs = _count_different(hashes)
     rows = _count_different(row_hashes([hashes, *answers]))
+    if blurred_columns(dataset.table, dataset.columns):
+        return  # rows are alike only as float32 values, and a note says so
     if repeats := len(hashes) - rows:
         cure = "remove them if they are copies and not repeated measurements"
         if dataset.split.kind in ("files", "tail"):
@@ -132,11 +135,12 @@ def _saturated(dataset: Dataset) -> Iterator[str]:
 
 
 def _glitches(dataset: Dataset) -> Iterator[str]:
-    train = dataset.train
+    train, blurred = dataset.train, blurred_columns(dataset.table, dataset.columns)
     odd = {
         column.name: rows
         for column, raw in zip(dataset.encoder.inputs, train.raw.T, strict=True)
         if isinstance(column, NumberColumn)
+        and column.name not in blurred
         and (rows := ((raw < column.low) | (raw > column.high)) & ~column.is_missing(raw)).any()
     }
     for name, rows in list(odd.items())[:3]:

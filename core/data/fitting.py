@@ -1,15 +1,19 @@
 """A column's scaling or labels, from its training rows alone."""
 
 import re
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from perceptui.core.data.cells import Cells, label_key
 from perceptui.core.data.encoder import BLANK, LabelColumn, NumberColumn
 from perceptui.core.data.limits import FLOAT32_MAX
 from perceptui.core.data.names import tidy
-from perceptui.core.data.outliers import find_outliers
+from perceptui.core.data.outliers import find_outliers, means_missing, missing_in_target
+from perceptui.core.data.roles import ColumnRole
 from perceptui.core.data.settings import ColumnSettings, Encoding, Scaling
+from perceptui.core.data.table import Table
 from perceptui.core.errors import PerceptuiError
 
 # Inputs are clamped this far beyond the training range, as a share of it. The board spends its
@@ -23,14 +27,19 @@ def fit_number(
     name: str, values: np.ndarray, chosen: ColumnSettings, scaling: Scaling, margin: float
 ) -> NumberColumn:
     scaling = chosen.scaling or ("min-max" if chosen.range else scaling)
-    ordered = np.sort(values)
-    ordered = ordered[: np.searchsorted(ordered, np.nan)]
-    codes = chosen.missing_codes
+    ordered = _known(values)
+    codes, flag_codes = chosen.missing_codes, False
     if codes is None:
-        codes, usual = find_outliers(ordered)
+        codes, glitches = find_outliers(ordered)
+        if chosen.missing in (None, "flag"):
+            flag_codes = bool(codes)
+        else:  # with no flag to keep a code apart, filling it in would lose it
+            codes = tuple(code for code in codes if means_missing(code, ordered))
+        usual = ordered[~np.isin(ordered, codes + glitches)] if codes or glitches else ordered
     else:
         usual = ordered[~np.isin(ordered.astype(np.float32), np.array(codes, np.float32))]
-    had_missing = len(ordered) < len(values) or (bool(codes) and len(usual) < len(ordered))
+    coded = bool(codes) and not flag_codes and len(usual) < len(ordered)
+    had_missing = len(ordered) < len(values) or coded
     if not len(usual):
         usual = np.zeros(1)
 
@@ -54,7 +63,29 @@ def fit_number(
         fill = min(max(0.0, low), high) if scaling == "log" else 0.0
         low, high = min(low, fill), max(high, fill)
     flag = chosen.missing == "flag" or (chosen.missing is None and had_missing)
-    return NumberColumn(name, scaling, center, scale, low, high, fill, shift, tuple(codes), flag)
+    return NumberColumn(
+        name, scaling, center, scale, low, high, fill, shift, tuple(codes), flag, flag_codes
+    )
+
+
+def with_target_codes(
+    table: Table, roles: Sequence[ColumnRole], chosen: Mapping[str, ColumnSettings]
+) -> dict[str, ColumnSettings]:
+    """The choices, completed with which far values of each number target are missing ones."""
+    completed = dict(chosen)
+    inputs = [table.columns[column.name] for column in roles if column.role == "input"]
+    for name, role, kind, _ in roles:
+        if role == "target" and kind == "number":
+            own, values = replace(chosen[name], missing="drop-row"), table.columns[name].numbers
+            if own.missing_codes is None and (codes := find_outliers(_known(values)).codes):
+                own = replace(own, missing_codes=missing_in_target(codes, values, inputs))
+            completed[name] = own
+    return completed
+
+
+def _known(values: np.ndarray) -> np.ndarray:
+    ordered = np.sort(values)
+    return ordered[: np.searchsorted(ordered, np.nan)]
 
 
 def _center_and_scale(ordered: np.ndarray, scaling: Scaling) -> tuple[float, float]:

@@ -17,6 +17,11 @@ class Reason(StrEnum):
     FIRST_COLUMN = "the first column, which holds classes"
     LAST_COLUMN = "the last usable column"
 
+    # Why an input needs a word beside the score.
+    DECIDES = "decides the target alone"
+    SWEPT = "swept through its range"
+    ONLY_INPUT = "keeps step with the rows, but there is nothing else"
+
     # Why a column is left out.
     FILE_NAMES = "the files' names"
     EMPTY = "empty"

@@ -1,30 +1,24 @@
 """What each column is for: the target, an input, or nothing; and why."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
-
-import numpy as np
 
 from perceptui.core.data.cells import Cells
 from perceptui.core.data.limits import MAX_LABELS
-from perceptui.core.data.names import CLASS_WORDS, TARGET_WORDS, find_column, position_in, words_in
+from perceptui.core.data.names import find_column, position_in
 from perceptui.core.data.reasons import Reason
-from perceptui.core.data.screening import (
-    is_serial,
-    reason_to_ignore,
-    restated_target,
-    unnamed_identifier,
-)
+from perceptui.core.data.restatements import Matcher
+from perceptui.core.data.screening import reason_to_ignore, runs_in_order, unnamed_identifier
 from perceptui.core.data.settings import ColumnSettings, DataSettings, Kind, Role
+from perceptui.core.data.sweeps import find_ramp
 from perceptui.core.data.table import Table
+from perceptui.core.data.targets import is_classes, suggest_targets
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.wording import counted
 
-_MOST_NUMBERED_CLASSES = 20
-_ANSWER_NAMES = re.compile(r"y|out(put)?|result|answer|colou?r|type|quality", re.I)
-_AMOUNT_WORDS = {"price", "cost", "charges", "sales", "salary", "amount", "total", "count", "cnt"}
-_AMOUNT_WORDS |= {"age", "rings", "score", "years", "days", "hours", "minutes", "quantity"}
+_CLOCKS = (Reason.TIME, Reason.ROW_NUMBER)
+_INPUT_NAME = re.compile(r"(x|in|input)[0-9]*", re.I)
 
 
 class ColumnRole(NamedTuple):
@@ -54,28 +48,42 @@ def assign_roles(table: Table, settings: DataSettings) -> tuple[ColumnRole, ...]
     free = [name for name, own in chosen.items() if own.role in (None, "target")]
     free = [name for name in free if name not in targets]
     unsuitable = {name: reason for name in free if (reason := reason_to_ignore(table, name))}
+    ramps = {n: ramp for n in free if n not in unsuitable and (ramp := find_ramp(table, n))}
     if not targets:
-        usable = [name for name in free if name not in unsuitable or name == table.file_class]
-        targets = _suggest_targets(table, usable if len(usable) > 1 else free)
+        targets, restated = suggest_targets(table, free, unsuitable, ramps)
+        unsuitable |= restated
 
     kinds = {
         name: _kind(name, cells, chosen[name], name in targets)
         for name, cells in table.columns.items()
     }
     answers = {name: kinds[name] for name in targets}
-    for name in free:
-        if name in targets or name in unsuitable:
+    matchers = [Matcher(table, *answer) for answer in answers.items()]
+    others = [name for name in table.names if name not in targets and name not in ignored]
+    inputs = [name for name in others if name not in unsuitable]
+    remarks: dict[str, str] = {name: Reason.CHOSEN for name in inputs if chosen[name].role}
+    for name in inputs:
+        if name in remarks:
             continue
-        if target := restated_target(table, name, answers):
-            unsuitable[name] = f"restates {target}"
+        if name in ramps:
+            if ramps[name].is_swept(answers, inputs):
+                remarks[name] = Reason.SWEPT
+            else:
+                unsuitable[name] = ramps[name].reason
+                continue
+        if match := next((it for it in matchers if it.restates(name)), None):
+            unsuitable[name] = f"restates {match.target}"
+        elif name in ramps:
+            continue
         elif reason := unnamed_identifier(table, name, answers):
             unsuitable[name] = reason
-    others = [name for name in table.names if name not in targets and name not in ignored]
+        elif inputs[1:] and all(matcher.decides(name) for matcher in matchers):
+            remarks[name] = Reason.DECIDES
     if all(name in unsuitable for name in others):
-        # With nothing else to learn from, a counter is the x of y = f(x), and a copy is an input.
-        unsuitable = {
-            n: why for n, why in unsuitable.items() if not _usable_as_last_resort(table, n)
-        }
+        for name in others:
+            if _usable_as_last_resort(table, name, unsuitable[name], answers, not others[1:]):
+                in_step = unsuitable.pop(name) in _CLOCKS
+                remarks[name] = Reason.ONLY_INPUT if in_step else Reason.NONE
     ignored |= unsuitable
 
     def role(name: str) -> ColumnRole:
@@ -83,65 +91,31 @@ def assign_roles(table: Table, settings: DataSettings) -> tuple[ColumnRole, ...]
             return ColumnRole(name, "target", kinds[name], targets[name])
         if name in ignored:
             return ColumnRole(name, "ignore", kinds[name], ignored[name])
-        return ColumnRole(
-            name, "input", kinds[name], Reason.CHOSEN if chosen[name].role else Reason.NONE
-        )
+        return ColumnRole(name, "input", kinds[name], remarks.get(name, Reason.NONE))
 
     roles = tuple(map(role, table.names))
     _check(table, roles)
     return roles
 
 
-def _usable_as_last_resort(table: Table, name: str) -> bool:
+def _usable_as_last_resort(
+    table: Table, name: str, reason: str, targets: Mapping[str, Kind], alone: bool
+) -> bool:
+    """With nothing else to learn from, a copy is an input, and a counter is the x of y = f(x)."""
     cells = table.columns[name]
-    plain = cells.numeric or 2 * cells.variety <= table.rows or table.rows < 10
-    return plain and cells.variety > 1 and name != table.file_class
-
-
-def _suggest_targets(table: Table, names: Sequence[str]) -> dict[str, str]:
-    if not names:
-        raise PerceptuiError("No column is left to be the target. Choose one with --target.")
-    hints = {name: table.hints[name] for name in names if name in table.hints}
-    if hinted := {name: hint.reason for name, hint in hints.items() if hint.role == "target"}:
-        return hinted
-    # A class column with one label or none is still the target, and the user is told what it lacks.
-    for name in reversed(table.names):
-        usable = name in names or (table.columns[name].variety <= 1 and not table.file_class)
-        if usable and name != table.file_class and name.casefold() in TARGET_WORDS:
-            return {name: Reason.TARGET_NAME}
-    if table.file_class in names:
-        return {str(table.file_class): Reason.CLASS_FROM_FILES}
-    last = names[-1]
-    first = names[1] if len(names) > 2 and is_serial(table, names[0]) else names[0]
-    named = [name for name in names if words_in(name)[-1] in TARGET_WORDS]
-    if named and not _ANSWER_NAMES.fullmatch(last):
-        return {named[-1]: Reason.TARGET_NAME}
-    answers = _ANSWER_NAMES.fullmatch(last) or _is_amount(last)
-    if not answers and not _has_classes(table.columns[last]):
-        # Wholly numbered classes in front are the custom of files with no header.
-        cells = table.columns[first]
-        if _has_classes(cells) and not (cells.numeric and table.has_header):
-            return {first: Reason.FIRST_COLUMN}
-    return {last: Reason.LAST_COLUMN}
-
-
-def _is_amount(name: str) -> bool:
-    return words_in(name)[-1] in _AMOUNT_WORDS
-
-
-def _has_classes(cells: Cells) -> bool:
-    if not cells.numeric:
-        return True
-    if set(cells.distinct[:3]) == {0, 1}:
-        return True
-    few = 1 < cells.variety <= min(_MOST_NUMBERED_CLASSES, len(cells) // 3)
-    if not (few and cells.whole and np.ptp(cells.distinct) <= 2 * _MOST_NUMBERED_CLASSES):
+    if cells.variety < 2 or name == table.file_class:
         return False
-    if cells.variety <= 10:
-        return True
-    # So many classes are numbered from 0 or 1 and of like sizes; an amount thins out at its ends.
-    counts = np.unique(cells.numbers, return_counts=True)[1][: cells.variety]
-    return bool(cells.distinct[0] in (0, 1) and 5 * counts.min() >= counts.max())
+    if reason in _CLOCKS:
+        if not (alone and cells.numeric):
+            return False
+        if "label" not in targets.values() or _INPUT_NAME.fullmatch(name):
+            return True
+        # Any clock tells apart classes that were recorded in turn.
+        ramp = None if reason_to_ignore(table, name) else find_ramp(table, name)
+        return ramp is not None and not ramp.looks_timed and position_in(name) is None
+    if reason is Reason.IDENTIFIER and (runs_in_order(table, name) or not alone):
+        return False
+    return cells.numeric or 2 * cells.variety <= table.rows or table.rows < 10
 
 
 def _kind(name: str, cells: Cells, chosen: ColumnSettings, is_target: bool) -> Kind:
@@ -151,11 +125,7 @@ def _kind(name: str, cells: Cells, chosen: ColumnSettings, is_target: bool) -> K
         return "label"
     if not is_target or chosen.scaling or chosen.range:
         return "number"
-    if _is_amount(name) and cells.variety > 2:
-        return "number"
-    named = position_in(name) is None and words_in(name)[-1] in CLASS_WORDS
-    numbered = named and cells.whole and cells.variety <= MAX_LABELS
-    return "label" if numbered or _has_classes(cells) else "number"
+    return "label" if is_classes(name, cells) else "number"
 
 
 def _check(table: Table, roles: Sequence[ColumnRole]) -> None:
@@ -175,7 +145,14 @@ def _check(table: Table, roles: Sequence[ColumnRole]) -> None:
     if not any(column.role == "input" for column in roles):
         reasons = "; ".join(f"{c.name}: {c.reason}" for c in roles[:6] if c.role == "ignore")
         cause = f"({reasons})" if reasons else "besides the target"
+        timed = [c.name for c in roles if c.reason in _CLOCKS and c.kind == "number"]
+        overrule = (
+            f" If a sensor or a setting gives {timed[0]}, use it with "
+            f"--set data.columns.{timed[0]}.role=input, or d in the Data tab."
+            if timed
+            else ""
+        )
         raise PerceptuiError(
             f"{table.title} has no column to learn from {cause}. It needs inputs and a target; "
-            "for one file per class, open the files together."
+            f"for one file per class, open the files together.{overrule}"
         )

@@ -6,12 +6,14 @@ from collections.abc import Mapping
 import numpy as np
 
 from perceptui.core.data.cells import Cells, label_key
+from perceptui.core.data.correlation import class_means, explained
 from perceptui.core.data.limits import MAX_LABELS
 from perceptui.core.data.names import SPLIT_WORDS, position_in, words_in
 from perceptui.core.data.notation import is_moment
 from perceptui.core.data.reasons import Reason
 from perceptui.core.data.settings import Kind
 from perceptui.core.data.table import Table
+from perceptui.core.data.times import TIME_COLUMN, is_running
 
 _ID_WORDS = {"id", "uuid", "guid", "rownum", "rowid", "rownames", "unnamed", "identifier"}
 # These name an identifier only where the values are many: a sample, but not a UV index.
@@ -21,11 +23,8 @@ _RECORDING_NAME = re.compile(r"(take|recording|session|trial|file)( ?(id|name|no
 _TEXT_WORDS = {"name", "comment", "comments", "note", "notes", "remarks", "description"}
 _STAMP_WORDS = {"timestamp", "datetime", "date", "unixtime"}
 _TIMER_WORDS = {"millis", "micros", "uptime"}  # a clock, but echo_micros is a measurement
-_COUNTER_WORDS = {"n", "i", "seq", "count", "counter", "frame", "packet", "line", "record", "obs"}
-_READING_WORDS = {"raw", "adc", "sensor", "measured", "reading"}
-_CODE_WORDS = {"code", "coded", "encoded", "num", "number", "index", "idx"}
-_CLOCK_WORDS = {"time", "t", "ms", "us", "ts", "sec", "seconds", "elapsed", "epoch", "tick"}
-_CLOCK_WORDS |= {"ticks", "zeit", "tijd", "temps", "tiempo"}
+_COUNTER_WORDS = {"n", "i", "seq", "count", "counter", "frame"}
+_CLOCK_WORDS = {"time", "t", "ms", "us", "ts", "sec", "seconds", "elapsed"}
 _ENOUGH_ROWS = 10  # to tell a pattern from chance
 
 
@@ -37,6 +36,8 @@ def reason_to_ignore(table: Table, name: str) -> Reason | str | None:
         return Reason.FILE_NAMES
     if cells.variety == 0:
         return Reason.EMPTY
+    if name == TIME_COLUMN and cells.numeric and is_running(cells.numbers):
+        return Reason.TIME  # as a capture writes it
     if cells.variety == 1 and table.rows > 1 and (cells.numeric or not cells.blank.any()):
         return Reason.CONSTANT
     if (hint := table.hints.get(name)) and hint.role == "ignore":
@@ -88,16 +89,12 @@ def _screen_numbers(table: Table, name: str, words: list[str]) -> Reason | None:
         return None
     if words[-1] in _SERIAL_WORDS | _WHO_WORDS and 2 * cells.variety >= table.rows:
         return Reason.IDENTIFIER
-    unnamed = position_in(name) is not None
-    steps = np.diff(cells.numbers)
-    counts = np.count_nonzero(steps == 1) >= 0.9 * len(steps)
-    shuffled = cells.variety == table.rows == np.ptp(cells.distinct) + 1
-    counter = counts and (words[-1] in _COUNTER_WORDS or table.file_class)
-    if counter or ((counts or shuffled) and (unnamed or first in (0, 1))):
-        return Reason.ROW_NUMBER
-    ticks = np.count_nonzero(steps > 0) >= 0.95 * len(steps)
-    if (unnamed or table.file_class) and name == table.names[0] and ticks and last >= 1000:
-        return Reason.TIME
+    # Only a name can say that a column is a row number whatever the others show: see `sweeps`.
+    unnamed = table.has_header and not table.is_log and position_in(name) == 0
+    if unnamed or words[-1] in _COUNTER_WORDS | _SERIAL_WORDS:
+        counts = np.mean(np.diff(cells.numbers) == 1) >= 0.9
+        if counts or cells.variety == table.rows == last - first + 1:
+            return Reason.ROW_NUMBER
     return None
 
 
@@ -129,47 +126,6 @@ def _screen_labels(cells: Cells, words: list[str]) -> Reason | None:
     return None
 
 
-def restated_target(table: Table, name: str, targets: Mapping[str, Kind]) -> str | None:
-    """The target that a column repeats under other labels, codes or units, if any."""
-    cells = table.columns[name]
-    for target, kind in targets.items():
-        answers = table.columns[target]
-        words = set(words_in(name))
-        related = bool(words.intersection(words_in(target))) and not words & _READING_WORDS
-        if kind == "label":
-            same = _is_recoding(cells, answers, related or bool(words & _CODE_WORDS))
-        else:
-            same = cells.numeric and _is_conversion(cells, answers, related)
-        if same and table.rows >= 2 * _ENOUGH_ROWS:
-            return target
-    return None
-
-
-def _is_recoding(cells: Cells, answers: Cells, named_as_code: bool) -> bool:
-    if cells.variety != answers.variety or 2 * cells.variety > len(cells):
-        return False
-    # Class codes count from 0 or 1. A sensor that is steady for each class gives other numbers.
-    if cells.numeric and not named_as_code and not np.array_equal(cells.distinct, answers.distinct):
-        steps = cells.distinct - np.arange(cells.variety)
-        if not ((steps == 0).all() or (steps == 1).all()):
-            return False
-    known = ~(cells.blank | answers.blank)
-    ours, theirs = cells.labels.codes[known], answers.labels.codes[known]
-    partner = np.zeros(len(cells.labels.texts), theirs.dtype)
-    partner[ours] = theirs
-    return 2 * len(ours) > len(cells) and bool((partner[ours] == theirs).all())
-
-
-def _is_conversion(cells: Cells, answers: Cells, related: bool) -> bool:
-    """An exact copy; or, under a related name, the same thing in other units or as its log."""
-    x, y = cells.numbers, answers.numbers
-    if not related:
-        return np.array_equal(x, y, equal_nan=True)
-    pairs = [(x, y)]
-    pairs += [(np.log(a), b) for a, b in ((x, y), (y, x)) if not (a <= 0).any()]
-    return any(_explained(*pair) > 0.9999 for pair in pairs)
-
-
 def unnamed_identifier(table: Table, name: str, targets: Mapping[str, Kind]) -> Reason | None:
     """Long whole numbers at one end of a row, which say nothing of the target."""
     own = [other for other in table.names if other != table.file_class]
@@ -183,9 +139,8 @@ def unnamed_identifier(table: Table, name: str, targets: Mapping[str, Kind]) -> 
         answers = table.columns[target]
         expected = answers.numbers
         if kind == "label":
-            codes = answers.labels.codes
-            expected = (np.bincount(codes, ranks) / np.bincount(codes).clip(1))[codes]
-        if _explained(ranks, expected) > 0.2:
+            expected = class_means(ranks, answers.labels.codes)
+        if explained(ranks, expected) > 0.2:
             return None
     return Reason.IDENTIFIER
 
@@ -202,12 +157,3 @@ def is_serial(table: Table, name: str) -> bool:
     scattered = np.median(gaps) > 100 and np.median(gaps % 10) > 0 and np.ptp(gaps) > 100
     long = cells.distinct[cells.variety // 2] >= 10_000
     return bool(long and (scattered or cells.variety > 0.6 * table.rows))
-
-
-def _explained(x: np.ndarray, y: np.ndarray) -> float:
-    """The share of y's variance that a straight line through x accounts for."""
-    known = ~(np.isnan(x) | np.isnan(y))
-    x, y = x[known], y[known]
-    if len(x) < 3 or not np.ptp(x) or not np.ptp(y):
-        return 0.0
-    return float(np.corrcoef(x, y)[0, 1] ** 2)

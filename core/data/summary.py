@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from perceptui.core.data.column_notes import special_values
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.encoder import BLANK, Column, Encoder, LabelColumn, NumberColumn
 from perceptui.core.data.settings import Kind
@@ -18,7 +19,7 @@ class Histogram(NamedTuple):
 
 
 class Summary(NamedTuple):
-    extent: str  # "0.38 to 62.3", or "7 labels"
+    extent: str  # "0.38 to 62.3", "0 to 34, 512, 1023" or "7 labels"
     missing: int  # rows
     distinct: int
     before: Histogram
@@ -48,6 +49,9 @@ def summarize_column(
         before = _histogram(numbers[~missing], bins)
         after = _histogram(network_values(fitted, numbers)[:, 0], bins) if fitted else None
         extent = f"{before.low:.6g} to {before.high:.6g}" if not missing.all() else "no numbers"
+        if fitted and (special := special_values(fitted, cells)):
+            extent += "".join(f", {value:.10g}" for value in special)
+            missing &= ~np.isin(numbers, special)
         return Summary(extent, int(missing.sum()), len(cells.distinct), before, after)
 
     counts = dict(zip(cells.labels.texts, cells.labels.counts().tolist(), strict=True))

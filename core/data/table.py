@@ -145,20 +145,22 @@ class Table:
         )
 
     def locate(self, wanted: Sequence[str]) -> list[str]:
-        """Our name for each wanted column: by name, by alias, or by position if one has none."""
+        """Our name for each wanted column: by name, by alias, or as there are just so many.
+
+        For a model, `matching.match_columns` also goes by the data that it was trained on.
+        """
         own = [name for name in self.columns if name != self.file_class]
-        found = match_names(wanted, self.names)
+        # The names that we made up for two files' columns say nothing of which are the same.
+        names = [name for name in self.names if self.has_header or position_in(name) is None]
+        found = match_names(wanted, names)
         named = [name for name in found if name is not None]
-        positions = [place for place in map(position_in, wanted) if place is not None]
-        made_up = len(positions) == len(wanted)
-        if (not self.has_header or (made_up and named != found)) and len(own) == len(wanted):
-            return own
         if named == found:
             return named
+        made_up = all(position_in(name) is not None for name in wanted)
+        if (made_up or not self.has_header) and len(own) == len(wanted):
+            return own
         if all(name in self.aliases for name in wanted):
             return [self.aliases[name] for name in wanted]
-        if made_up and max(positions) < len(own):
-            return [own[position] for position in positions]
         if not self.has_header and len(numbers := self.number_columns()) == len(wanted):
             return numbers
         missing = [f"'{name}'" for name, ours in zip(wanted, found, strict=True) if ours is None]
@@ -171,10 +173,10 @@ class Table:
             f"{self.title} has no column {listing(missing)}. Its columns are {listing(own)}."
         )
 
-    def raw(self, columns: Sequence[Column]) -> np.ndarray:
-        """Raw rows for a model's columns: float32 [row, column]."""
+    def raw(self, columns: Sequence[Column], names: Sequence[str] = ()) -> np.ndarray:
+        """Raw rows for a model's columns, from ours of these `names`: float32 [row, column]."""
         raw = np.empty((len(columns), self.rows), np.float32)
-        names = self.locate([column.name for column in columns])
+        names = names or self.locate([column.name for column in columns])
         for values, column, name in zip(raw, columns, names, strict=True):
             cells = self.columns[name]
             if not isinstance(column, LabelColumn) and not cells.numeric:

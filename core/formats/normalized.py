@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from perceptui.core.data.cells import Cells, NumberCells
 from perceptui.core.data.dataset import Dataset, Part, prepare
 from perceptui.core.data.encoder import Column, Encoder, NumberColumn
+from perceptui.core.data.matching import match_columns
 from perceptui.core.data.names import unique_names
 from perceptui.core.data.roles import assign_roles, column_settings
 from perceptui.core.data.settings import DataSettings, MissingPolicy
@@ -47,7 +48,10 @@ def as_trained(dataset: Dataset, encoder: Encoder) -> Dataset:
     """The same rows, with the columns, scaling and labels that a model was trained on."""
     own = encoder.inputs + encoder.targets
     alias_inputs(dataset.table)
-    names = dataset.table.locate([column.name for column in own])
+    found = match_columns(dataset.table, encoder)
+    wanted = [column.name for column in own]
+    complete = found.keys() >= set(wanted)
+    names = [found[name] for name in wanted] if complete else dataset.table.locate(wanted)
     columns = tuple(replace(column, name=name) for column, name in zip(own, names, strict=True))
     encoder = Encoder(columns[: len(encoder.inputs)], columns[len(encoder.inputs) :])
     part = Part(dataset.table, encoder, dataset.train.source_rows)

@@ -7,6 +7,7 @@ import numpy as np
 
 from perceptui.core.data.cells import Coded
 from perceptui.core.data.encoder import Column, LabelColumn
+from perceptui.core.data.matching import match_columns
 from perceptui.core.data.names import match_names
 from perceptui.core.data.table import Table, raw_values
 from perceptui.core.model.model import Model, Prediction
@@ -69,15 +70,16 @@ def remarks(
     """
     lines = []
     wanted = [column.name for column in model.encoder.inputs]
+    found = match_columns(table, model.encoder)
     if table.has_header and None in match_names(wanted, table.names):
-        lines.append(f"Took the inputs by position: {listing(table.locate(wanted))}.")
+        lines.append(f"Took the inputs by position: {listing([found[n] for n in wanted])}.")
     if strange := int(np.count_nonzero(~prediction.familiar)):
         lines.append(
             f"Unlike anything in the training data: {counted(strange, 'row')} "
             f"({table.where(~prediction.familiar)}). A board answers unknown there."
         )
     target = model.encoder.targets[0]
-    [name] = match_names([expected or target.name], table.names)
+    name = match_names([expected], table.names)[0] if expected else found.get(target.name)
     if name and isinstance(target, LabelColumn) and (not expected or target.width == 1):
         cells = table.columns[name]
         truth = cells.numbers if expected else raw_values(cells, target)

@@ -92,7 +92,7 @@ def test_a_repeated_far_code_is_missing_and_can_be_overruled(fitted, codes):
     values = np.append(np.resize(codes, 20), X[20:])
     prepared = fitted(values)
     assert prepared.encoder.inputs[0].missing_codes == codes
-    assert prepared.train.inputs.dense[:, 1].tolist() == [1] * 20 + [0] * 180
+    assert prepared.train.inputs.dense[:, 1:].tolist() == (values[:, None] == codes).tolist()
     assert prepared.train.inputs.dense[20:, 0].std() == pytest.approx(1, 1e-4)
     assert "as missing in x (20 rows)" in prepared.notes[-1]
     assert summarize(prepared, "x").missing == 20

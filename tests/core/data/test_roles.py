@@ -84,7 +84,7 @@ def test_a_number_target_in_other_units_is_left_out(dataset):
     columns = {"temp_f": X * 1.8 + 32, "raw_temp": X * 2, "temp_c": X}
     assert roles(dataset(columns, targets=("temp_c",))) == {
         "temp_f": ("ignore", "restates temp_c"),
-        "raw_temp": ("input", ""),
+        "raw_temp": ("input", "decides the target alone"),
         "temp_c": ("target", "your choice"),
     }
 

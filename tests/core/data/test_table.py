@@ -33,7 +33,6 @@ def test_columns_are_matched_by_name_whatever_their_order_case_and_spacing(read)
         ("1,2\n", ["a", "b"], [1, 2]),
         ("1,2,setosa\n3,4,setosa\n", ["a", "b"], [1, 2]),
         ("1,2\n", ["field1", "field2"], [1, 2]),
-        ("7,1,2\n", ["field1", "field2"], [1, 2]),
     ],
 )
 def test_unnamed_columns_are_matched_by_position(read, saved, names, expected):

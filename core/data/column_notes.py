@@ -1,0 +1,142 @@
+"""What to tell the user about the guesses that were made for each column."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from perceptui.core.data.cells import Cells
+from perceptui.core.data.encoder import Encoder, NumberColumn
+from perceptui.core.data.matching import words_as_missing
+from perceptui.core.data.outliers import find_outliers, means_missing
+from perceptui.core.data.reasons import Reason
+from perceptui.core.data.roles import ColumnRole
+from perceptui.core.data.table import Table
+from perceptui.core.wording import counted, listing
+
+_MOST_VALUE_NOTES = 8
+_FEWEST_LEVELS = 200  # that a float32 must leave of a column's range
+
+
+def target_notes(roles: Sequence[ColumnRole], encoder: Encoder) -> list[str]:
+    by_name = {column.name: column for column in roles}
+    notes = []
+    for target in encoder.targets[:5]:
+        task = "a number to predict"
+        if not isinstance(target, NumberColumn):
+            task = f"{len(target.labels):,} classes ({listing(target.labels, 6)})"
+        role = by_name[target.name]
+        why = "" if role.reason is Reason.CHOSEN else f" ({role.reason})"
+        notes.append(f"The target is {target.name}{why}: {task}.")
+    return notes
+
+
+def ignored_notes(roles: Sequence[ColumnRole]) -> list[str]:
+    """The columns that we left out, with one note for each reason."""
+    ignored: dict[str, list[str]] = {}
+    for column in roles:
+        if column.role == "ignore" and column.reason is not Reason.CHOSEN:
+            ignored.setdefault(column.reason, []).append(column.name)
+    return [f"Not using {listing(names, 6)}: {why}." for why, names in ignored.items()]
+
+
+def value_notes(table: Table, encoder: Encoder) -> list[str]:
+    """Notes on the words and the far values among numbers."""
+    notes: list[str] = []
+    for column in encoder.inputs + encoder.targets:
+        if isinstance(column, NumberColumn):
+            notes += _value_notes(table, column, column in encoder.targets)
+    if len(notes) <= _MOST_VALUE_NOTES:
+        return notes
+    shown = _MOST_VALUE_NOTES - 1
+    return [*notes[:shown], f"{len(notes) - shown:,} more notes like these."]
+
+
+def _value_notes(table: Table, column: NumberColumn, is_target: bool) -> Iterator[str]:
+    name, cells = column.name, table.columns[column.name]
+
+    def told(codes: Sequence[float]) -> tuple[str, str]:
+        rows = counted(np.isin(cells.numbers, codes).sum(), "row")
+        return listing([f"{code:.10g}" for code in codes]), f"in {name} ({rows})"
+
+    yield from words_as_missing(table, name)
+    apart = special_values(column, cells)
+    if missing := [code for code in column.missing_codes if code not in apart]:
+        codes, where = told(missing)
+        if column.flag_codes:
+            yield f"Read {codes} as missing {where}; {_own_input(missing)}, in case it is real."
+        else:
+            yield (
+                f"Read {codes} as missing {where}; if that is a real value, "
+                "empty the column's missing_codes."
+            )
+    if apart:
+        codes, where = told(apart)
+        yield f"Kept {codes} apart from the other values {where}: {_own_input(apart)}."
+    if is_target:
+        known = np.sort(cells.numbers[~np.isnan(cells.numbers)])
+        if kept := [c for c in find_outliers(known).codes if c not in column.missing_codes]:
+            codes, where = told(kept)
+            yield (
+                f"Kept {codes} as real {where}, though far from its other values; if that means "
+                "no reading, put it in the column's missing_codes."
+            )
+
+
+def _own_input(codes: Sequence[float]) -> str:
+    return f"{'each' if codes[1:] else 'it'} has an input of its own"
+
+
+def special_values(column: NumberColumn, cells: Cells) -> list[float]:
+    """A column's codes that nothing marks as missing values, such as the keys of a keypad."""
+    return [code for code in column.flagged_codes if not means_missing(code, cells.distinct)]
+
+
+def cautions(table: Table, roles: Sequence[ColumnRole]) -> list[str]:
+    """What a reader of the score should know about the columns behind it."""
+
+    def named(reason: Reason) -> list[str]:
+        return [column.name for column in roles if column.reason is reason]
+
+    targets = listing([column.name for column in roles if column.role == "target"], 3)
+    notes = []
+    if names := named(Reason.DECIDES):
+        notes.append(
+            f"One column decides {targets} by itself: {' or '.join(names[:3])}. If the board "
+            f"will not measure that, leave it out with --ignore {names[0]}."
+        )
+    if names := named(Reason.SWEPT):
+        notes.append(
+            f"Took {listing(names, 3)} to be swept, and so an input. If it is only a clock or a "
+            f"counter, the score means little: leave it out with --ignore {names[0]}."
+        )
+    if names := named(Reason.ONLY_INPUT):
+        notes.append(
+            f"The only input, {names[0]}, keeps step with the rows. If it is a clock or a counter, "
+            "the score says nothing about another recording."
+        )
+    for name in blurred_columns(table, roles)[:3]:
+        values = table.columns[name].distinct
+        notes.append(
+            f"The values of {name} differ only past the seven digits that a float32 keeps, here "
+            f"and on a board: subtract {values[len(values) // 2]:.15g} from them, in the data and "
+            "in the sketch."
+        )
+    return notes
+
+
+def blurred_columns(table: Table, roles: Sequence[ColumnRole]) -> list[str]:
+    """The number columns in use whose differences lie in digits that a float32 drops."""
+
+    def blurred(values: np.ndarray) -> bool:
+        # The middle of the values, so that a 0 or a glitch does not hide it.
+        middle = values[len(values) // 10 : len(values) - len(values) // 10]
+        if len(middle) < 2:
+            return False
+        coarse = np.ptp(middle) < _FEWEST_LEVELS * np.spacing(np.float32(np.abs(middle).max()))
+        return bool(coarse and (np.diff(middle.astype(np.float32)) == 0).any())
+
+    return [
+        name
+        for name, role, kind, _ in roles
+        if role != "ignore" and kind == "number" and blurred(table.columns[name].distinct)
+    ]

@@ -1,0 +1,108 @@
+"""Columns that say what the target says: the target written again, or a very good sensor.
+
+The first must be left out, since a board will not have it. The second must stay. Where the
+values and names leave it open, the column stays, and the user is told that it decides alone.
+"""
+
+import numpy as np
+
+from perceptui.core.data.cells import Cells
+from perceptui.core.data.correlation import explained, sample
+from perceptui.core.data.names import TARGET_WORDS, words_in
+from perceptui.core.data.settings import Kind
+from perceptui.core.data.table import Table
+
+FEWEST_ROWS = 20  # to tell a match from chance
+_CODE_WORDS = {"code", "coded", "encoded", "num", "numeric", "number", "index", "idx", "name"}
+_READING_WORDS = {"raw", "adc", "sensor", "measured", "reading"}
+# Gain and offset. Temperatures; then lengths, speeds, weights, g and degrees.
+_UNITS = [(1.8, 32), (1, 273.15), (1.8, -459.67)]
+_UNITS += [(gain, 0) for gain in (2.54, 25.4, 3.28084, 1.609344, 3.6, 2.20462, 9.80665, 57.2958)]
+
+
+class Matcher:
+    """Compares columns with one target."""
+
+    def __init__(self, table: Table, target: str, kind: Kind) -> None:
+        self._table, self.target, self._kind = table, target, kind
+        self._answers = table.columns[target]
+        self._rows = sample(np.arange(table.rows))
+
+    def decides(self, name: str) -> bool:
+        """Whether the target can be read from this column alone, in every row."""
+        cells = self._table.columns[name]
+        if self._table.rows < FEWEST_ROWS:
+            return False
+        if self._kind == "label":
+            few = cells.variety <= min(max(self._answers.variety, 10), len(cells) / 2)
+            return few and 1 < self._answers.variety <= cells.variety and self._is_lookup(cells)
+        return self._line(cells) is not None
+
+    def restates(self, name: str) -> bool:
+        """Whether a column is the target under other labels, codes or units."""
+        cells, answers = self._table.columns[name], self._answers
+        words, own = set(words_in(name)), set(words_in(self.target))
+        if self._table.rows < FEWEST_ROWS:
+            return False
+        if self._kind == "label":
+            named = words <= own | _CODE_WORDS | TARGET_WORDS
+            # A switch gives a number, or one of two words.
+            worded = not cells.numeric and cells.variety > 2
+            return (named or worded) and cells.variety == answers.variety and self.decides(name)
+        if not cells.numeric:
+            return False
+        if words & own and not words & _READING_WORDS:
+            x, y = cells.numbers[self._rows], answers.numbers[self._rows]
+            logs = [(np.log(a), b) for a, b in ((x, y), (y, x)) if not (a <= 0).any()]
+            if self._line(cells) or any(explained(*pair) > 0.9999 for pair in [(x, y), *logs]):
+                return True
+        return self._line(cells) is not None and self._converts(cells)
+
+    def _is_lookup(self, cells: Cells) -> bool:
+        """Whether each of its values goes with one class."""
+        values = cells.numbers if cells.numeric else cells.labels.codes
+        classes, known = self._answers.labels.codes, ~(cells.blank | self._answers.blank)
+        for rows in (self._rows[known[self._rows]], known):  # most columns fail on the sample
+            different, ours = np.unique(values[rows], return_inverse=True)
+            partner = np.zeros(len(different), classes.dtype)
+            partner[ours] = classes[rows]
+            if (partner[ours] != classes[rows]).any():
+                return False
+        return bool(2 * known.sum() > len(cells))
+
+    def _pairs(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
+        x, y = cells.numbers[self._rows], self._answers.numbers[self._rows]
+        known = ~np.isnan(x + y)
+        return x[known], y[known]
+
+    def _line(self, cells: Cells) -> tuple[float, float] | None:
+        """The gain and offset that give the target, if they do so to its last written digit."""
+        if not cells.numeric or min(cells.variety, self._answers.variety) < 3:
+            return None
+        x, y = self._pairs(cells)
+        if 2 * len(x) < len(self._rows) or explained(x, y) < 0.9:
+            return None
+        gain = float(np.mean((x - x.mean()) * (y - y.mean())) / x.var())
+        offset = float(y.mean() - gain * x.mean())
+        return (gain, offset) if _within_rounding(x, y, gain, offset) else None
+
+    def _converts(self, cells: Cells) -> bool:
+        """Whether the two are one quantity, in the same or in well-known other units."""
+        x, y = self._pairs(cells)
+        if np.array_equal(x, y):
+            return True
+        return any(_within_rounding(a, b, *units) for units in _UNITS for a, b in ((x, y), (y, x)))
+
+
+def _within_rounding(x: np.ndarray, y: np.ndarray, gain: float, offset: float) -> bool:
+    # Rounding is off by 0.29 of a last digit, as a root mean square.
+    allowed = 0.4 * np.hypot(gain * _last_digit(x), _last_digit(y)) + 2e-3 * y.std()
+    return bool(np.sqrt(np.mean((gain * x + offset - y) ** 2)) <= allowed)
+
+
+def _last_digit(values: np.ndarray) -> float:
+    """0.01 for numbers that are written with two decimals."""
+    for decimals in range(7):
+        if np.array_equal(values.round(decimals), values):
+            return 10.0**-decimals
+    return 0.0
