@@ -37,6 +37,31 @@ def real_path(path: str | Path) -> Path:
         return Path(os.path.realpath(path))
 
 
+def as_text(name: str) -> str:
+    """A file's name may hold any bytes. Those that are not UTF-8 are read as Windows-1252."""
+
+    def decoded(stray: re.Match[str]) -> str:
+        return bytes([ord(stray[0]) & 0xFF]).decode("cp1252", "replace")
+
+    return name if name.isascii() else re.sub("[\ud800-\udfff]", decoded, name)
+
+
+def encode_json(value: Any) -> bytes:
+    """JSON of something that may mention files by name."""
+
+    def legible(part: Any) -> Any:
+        if isinstance(part, dict):
+            return {legible(key): legible(item) for key, item in part.items()}
+        if isinstance(part, list | tuple):
+            return list(map(legible, part))
+        return as_text(part) if isinstance(part, str) else part
+
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        return msgspec.json.encode(legible(msgspec.to_builtins(value)))
+
+
 @contextmanager
 def explaining(action: str, path: Path) -> Iterator[None]:
     """Turn an operating-system error into a message such as "Cannot read x: no such file"."""

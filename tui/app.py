@@ -22,7 +22,7 @@ from perceptui.tui.state.session import Session
 from perceptui.tui.state.workers import Worker
 from perceptui.tui.tabs.base import Tab
 from perceptui.tui.terminal.app import TerminalApp
-from perceptui.tui.terminal.signals import guard_terminal
+from perceptui.tui.terminal.signals import draw_on_standard_output, guard_terminal
 from perceptui.tui.text import paragraphs, safe
 from perceptui.tui.widgets.dialogs import Confirm
 from perceptui.tui.widgets.footer import KeyBar
@@ -270,5 +270,6 @@ def launch(
         save=lambda: app.session.close(keep_draft=True),
         leave=lambda status: app.call_soon(lambda: app.exit(return_code=status)),
     )
+    draw_on_standard_output()
     app.run()
     sys.exit(app.return_code)

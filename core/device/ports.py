@@ -1,9 +1,9 @@
 """Finding and opening ports: real ones, `virtual://` and `sim://`."""
 
 import errno
-import re
 import sys
 from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import urlsplit
 
 import serial
 from serial.tools.list_ports import comports
@@ -28,11 +28,23 @@ if sys.platform != "win32":
 
 GRANT_ACCESS = "Run `sudo usermod -aG dialout $USER` and log in again."
 
-# A bad URL or baud rate raises one of the last two.
-_OPENING_ERRORS: tuple[type[Exception], ...] = (*PORT_ERRORS, ValueError, OverflowError)
-_READ_TIMEOUT = 0.1
 VIRTUAL = "virtual://"
-_NETWORK = ("socket://", "rfc2217://")
+
+_PARSING_ERRORS = (ValueError, LookupError, TypeError)
+_OPENING_ERRORS = (*PORT_ERRORS, ValueError, OverflowError)
+_READ_TIMEOUT = 0.1
+_FASTEST_BAUD = 2**31 - 1  # that a driver can be asked for
+_NETWORK = ("socket", "rfc2217")
+_URL_FORMS = {
+    "virtual": VIRTUAL,
+    "sim": "sim://uno or sim://mega",
+    "socket": "socket://HOST:PORT",
+    "rfc2217": "rfc2217://HOST:PORT",
+    "hwgrep": "hwgrep://PATTERN, with a regular expression such as 2341:0043",
+    "loop": "loop://",
+    "spy": "spy://PORT",
+    "alt": "alt://PORT?class=NAME",
+}
 _MISSING = "There is no port {url}. Plug the board in; `perceptui doctor` lists the ports."
 _BUSY = "{url} is in use. Close the program that has it, such as the Arduino IDE's serial monitor."
 _CURES = {
@@ -87,8 +99,7 @@ def open_port(
     url: str, baud: int = BAUD, model: "BoardModel | None" = None, sensor: Sensor | None = None
 ) -> serial.SerialBase:
     """Open a port. An emulated board starts with `model` flashed and `sensor` wired to it."""
-    if url.lower().startswith(_NETWORK) and not re.search(r":\d+/?(\?|$)", url):
-        raise PerceptuiError(f"{url} has no port number. Write it as in socket://HOST:PORT.")
+    _check_url(url)
     try:
         port = serial.serial_for_url(
             url, baud, timeout=_READ_TIMEOUT, exclusive=True, do_not_open=True
@@ -96,11 +107,48 @@ def open_port(
         if is_emulated(url):
             port.model, port.sensor = model, sensor or Sensor()  # type: ignore[attr-defined]
         port.open()
-    except _OPENING_ERRORS as error:
-        raise PerceptuiError(_cure(error).format(url=url, error=error)) from error
+    except PerceptuiError:
+        raise
+    except Exception as error:
+        # pyserial's handlers raise whatever they run into while they take a URL apart.
+        if is_emulated(url) and not isinstance(error, _OPENING_ERRORS):
+            raise
+        raise PerceptuiError(_cure(url, baud, error)) from error
     return port
 
 
-def _cure(error: Exception) -> str:
+def _scheme(url: str) -> str | None:
+    return url.partition("://")[0].lower() if "://" in url else None
+
+
+def _check_url(url: str) -> None:
+    """Faults that pyserial would take for a failure to connect."""
+    if not url.strip() or "\0" in url:
+        raise PerceptuiError("Name a port. `perceptui doctor` lists them.")
+    if _scheme(url) in _NETWORK:
+        try:
+            number = urlsplit(url).port
+        except ValueError as error:
+            raise PerceptuiError(_malformed(url)) from error
+        if number is None:
+            form = _URL_FORMS[str(_scheme(url))]
+            raise PerceptuiError(f"{url} has no port number. Write it as in {form}.")
+
+
+def _cure(url: str, baud: int, error: BaseException) -> str:
     by_text = (cure for text, cure in _CURES_BY_TEXT.items() if text in str(error))
-    return _CURES.get(getattr(error, "errno", 0)) or next(by_text, "Cannot open {url}: {error}.")
+    if cure := _CURES.get(getattr(error, "errno", 0)) or next(by_text, None):
+        return cure.format(url=url)
+    if baud > _FASTEST_BAUD or "baud" in str(error).lower().replace(url.lower(), ""):
+        return f"{url} cannot be set to {baud} baud. Use the rate in the sketch's Serial.begin()."
+    wrapped = isinstance(error, OSError) and isinstance(error.__context__, _PARSING_ERRORS)
+    if _scheme(url) is not None and (wrapped or not isinstance(error, PORT_ERRORS)):
+        return _malformed(url)
+    return f"Cannot open {url}: {error}."
+
+
+def _malformed(url: str) -> str:
+    if form := _URL_FORMS.get(str(_scheme(url))):
+        return f"Cannot open {url}: the address or an option is wrong. Write it as in {form}."
+    kinds = ", ".join(f"{scheme}://" for scheme in _URL_FORMS)
+    return f"Cannot open {url}: there is no such kind of port. Name a device, or one of {kinds}."

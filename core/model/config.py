@@ -1,26 +1,30 @@
 """A config: everything that decides a run, and its form as a TOML file."""
 
-import difflib
 import os
 import re
 import tomllib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 import msgspec
 from msgspec.structs import replace
 
 from perceptui.core.boards import BOARDS, DEFAULT_BOARD, Precision
+from perceptui.core.data.limits import FLOAT32_MAX
 from perceptui.core.data.settings import ColumnSettings, DataSettings, Settings
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import (
     FORMAT_VERSION,
+    as_text,
     decode_text,
     read_bytes,
     real_path,
     require_version,
+    user_path,
 )
+from perceptui.core.model.complaints import complaint, keys_of, unknown_setting
 from perceptui.core.model.examples import example_file, example_reference
 from perceptui.core.model.options import OPTIONS
 from perceptui.core.net.settings import Change, NetworkSettings, TrainingSettings
@@ -30,6 +34,7 @@ from perceptui.core.sensors import FASTEST_RATE, SLOWEST_RATE, Sensor, find_sens
 
 MAX_CONFIG_BYTES = 16 << 20
 COLUMNS = "data.columns."
+_ESCAPED = "percent-encoded:"  # starts a stored path that is not valid UTF-8
 # What a model is put on and wired to. None of these has a bearing on its weights.
 HARDWARE = ("board", "precision", "sensor", "rate", "outputs")
 
@@ -118,7 +123,7 @@ def load_config(path: Path) -> Config:
         raise PerceptuiError(f"{path} is not valid TOML: {error}.") from error
     require_version(tree.pop("format_version", FORMAT_VERSION), path)
     try:
-        return located(_checked(tree), path.resolve().parent)
+        return located(_checked(tree), real_path(path).parent)
     except (ValueError, RecursionError) as error:  # a NUL in a path; tables nested without end
         raise PerceptuiError(f"{path} is damaged: {error}.") from error
     except PerceptuiError as error:
@@ -170,16 +175,26 @@ def portable(config: Config, folder: Path) -> Config:
     """For storing in `folder`: paths that still hold when the whole project is moved."""
 
     def relative(path: str) -> str:
-        if Path(path).resolve().anchor != folder.resolve().anchor:  # another Windows drive
+        if real_path(path).anchor != real_path(folder).anchor:  # another Windows drive
             return path
-        return Path(os.path.relpath(Path(path).resolve(), folder.resolve())).as_posix()
+        stored = Path(os.path.relpath(real_path(path), real_path(folder))).as_posix()
+        if stored != as_text(stored):
+            return _ESCAPED + quote_from_bytes(os.fsencode(stored))
+        # A file may be called example:xor.csv, and a folder ~.
+        return f"./{stored}" if re.match("~/|[^/]*:", stored) else stored
 
     return _with_paths(config, lambda path: example_reference(Path(path)) or relative(path))
 
 
 def located(config: Config, folder: Path) -> Config:
     """The inverse of `portable`."""
-    return _with_paths(config, lambda path: str(example_file(path) or (folder / path).resolve()))
+
+    def absolute(path: str) -> str:
+        if path.startswith(_ESCAPED):
+            path = os.fsdecode(unquote_to_bytes(path.removeprefix(_ESCAPED)))
+        return str(real_path(folder / (user_path(path) if path.startswith("~/") else path)))
+
+    return _with_paths(config, lambda path: str(example_file(path) or absolute(path)))
 
 
 def _with_paths(config: Config, convert: Callable[[str], str]) -> Config:
@@ -198,41 +213,36 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
-def _keys(section: type[Settings]) -> Iterator[str]:
-    for field in msgspec.structs.fields(section):
-        if isinstance(field.default, Settings):
-            yield from (f"{field.name}.{key}" for key in _keys(type(field.default)))
-        else:
-            yield field.name
-
-
-_KEYS = tuple(_keys(Config))
+_KEYS = keys_of(Config)
 
 
 def _parts(key: str) -> list[str]:
     name, _, field = key.removeprefix(COLUMNS).rpartition(".")
     if key.startswith(COLUMNS) and field in ColumnSettings.__struct_fields__:
         return ["data", "columns", name, field]  # a column's name may itself hold dots
+    if key.startswith(COLUMNS):
+        column = f"{COLUMNS}{name or field}."
+        raise PerceptuiError(unknown_setting(key, ColumnSettings, keys_of(ColumnSettings, column)))
     if key not in _KEYS and key not in Config.__struct_fields__:
-        raise PerceptuiError(_unknown_setting(key))
+        section = getattr(Config(), key.partition(".")[0], None)
+        kind = type(section) if isinstance(section, Settings) else Config
+        raise PerceptuiError(unknown_setting(key, kind, _KEYS))
     return key.split(".")
 
 
-def _unknown_setting(key: str) -> str:
-    field = key.rpartition(".")[2].lower()
-    by_field = {known.rpartition(".")[2]: known for known in _KEYS}
-    close = difflib.get_close_matches(field, by_field, n=1)
-    hint = f"Did you mean {by_field[close[0]]}?" if close else "See docs/training.md for the list."
-    return f"There is no setting {key}. {hint}"
-
-
 def _checked(tree: dict[str, Any]) -> Config:
+    tree = _lower_choices(tree)
     try:
-        config = msgspec.convert(_lower_choices(tree), Config, strict=False)
+        config = msgspec.convert(tree, Config, strict=False)
     except msgspec.ValidationError as error:
-        raise PerceptuiError(_plain_message(str(error))) from error
+        raise PerceptuiError(complaint(tree, Config)) from error
     if config.board not in BOARDS:
         raise PerceptuiError(f"There is no board {config.board}. Choose from {', '.join(BOARDS)}.")
+    for name, column in config.data.columns.items():
+        if not all(abs(code) <= FLOAT32_MAX for code in column.missing_codes or ()):
+            raise PerceptuiError(
+                f"The setting {COLUMNS}{name}.missing_codes must hold numbers within ±3.4e38."
+            )
     sensor = sensor_of(config)
     outputs_in(config.outputs)
     chosen = {
@@ -250,15 +260,3 @@ def _lower_choices(tree: dict[str, Any]) -> dict[str, Any]:
         elif isinstance(value, str) and field not in ("about", "test", "sensor"):
             lowered[field] = value.strip().lower()
     return lowered
-
-
-def _plain_message(problem: str) -> str:
-    """Reword msgspec's "Expected `int` >= 1 - at `$.network.hidden[0]`"."""
-    cause, _, place = problem.partition(" - at `$.")
-    key = place.rstrip("`")
-    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", cause, re.DOTALL):
-        return _unknown_setting(f"{key}.{unknown[1]}".lstrip("."))
-    if option := OPTIONS.get(key.partition("[")[0]):
-        return option.complaint()
-    key = key.replace("[...]", ".NAME")
-    return f"The setting {key} is wrong: {cause[:1].lower()}{cause[1:].replace('`', '')}."

@@ -12,6 +12,7 @@ import msgspec
 import typer
 
 from perceptui.core.actions.reporting import Reporter
+from perceptui.core.files import encode_json
 from perceptui.core.wording import aligned, printable
 
 Sources = Annotated[
@@ -70,7 +71,7 @@ def show(text: str = "") -> None:
 def show_json(result: Any) -> None:
     import json
 
-    print(json.dumps(msgspec.json.decode(msgspec.json.encode(result))), flush=True)
+    print(json.dumps(msgspec.json.decode(encode_json(result))), flush=True)
 
 
 def note(text: str) -> None:

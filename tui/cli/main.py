@@ -53,7 +53,7 @@ def workbench(
     workspace: WorkspaceFolder = None,
 ) -> None:
     """Open the workbench. This is what plain `perceptui [SOURCE...]` does."""
-    if sources and sources[0].isalpha() and not Path(sources[0]).exists():
+    if sources and sources[0].isalpha() and not os.path.lexists(sources[0]):
         from difflib import get_close_matches
 
         if close := get_close_matches(sources[0], COMMANDS, n=1, cutoff=0.75):
@@ -154,6 +154,9 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # closed, as by 2>&-
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a label may not fit the locale

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.files import read_bytes, write_atomic
+from perceptui.core.files import read_bytes, real_path, user_path, write_atomic
 from perceptui.core.model.examples import example_reference
 
 _FILE = "recent.json"
@@ -27,7 +27,7 @@ def recent(workspace: Path) -> list[list[str]]:
 
 def remember(workspace: Path, sources: Sequence[str]) -> None:
     """The examples are always on offer, so they are left out. A failure is not worth a message."""
-    paths = [Path(source).resolve() for source in sources]
+    paths = [real_path(user_path(source)) for source in sources]
     if paths and all(path.exists() and not example_reference(path) for path in paths):
         entry = list(map(str, paths))
         entries = [entry, *(other for other in recent(workspace) if other != entry)]

@@ -8,6 +8,12 @@ from collections.abc import Callable
 from functools import partial
 
 
+def draw_on_standard_output() -> None:
+    """Textual draws on standard error, which under `2>log` would leave the screen blank."""
+    if not (sys.__stderr__ and sys.__stderr__.isatty()):
+        sys.__stderr__ = sys.__stdout__  # type: ignore[misc]  # errors still go to the log
+
+
 def guard_terminal(save: Callable[[], object], leave: Callable[[int], object]) -> None:
     """`save` keeps the user's work; `leave` also puts the terminal back, and ends the program."""
     if sys.platform == "win32":

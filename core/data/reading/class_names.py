@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from perceptui.core.data.names import SPLIT_WORDS
+from perceptui.core.files import as_text
 
 _TAKE = re.compile(
     r"(?<=.)(\.[^.]*|[-_ ]+((take|run|rec|trial)[-_ ]?)?\d+|[-_ ](?=.*\d)[0-9a-f]{4,}| ?\(\d+\)"
@@ -26,7 +27,7 @@ _OCCASION = re.compile(
 
 def class_names(paths: Sequence[Path]) -> list[str]:
     """Each file's class: its name less any take number or id, or else its folder's name."""
-    stems = [Path(path.name.removesuffix(".gz")).stem for path in paths]
+    stems = [Path(as_text(path.name).removesuffix(".gz")).stem for path in paths]
     names = [stem if _AMOUNT.fullmatch(stem) else _TAKE.sub("", stem) for stem in stems]
     # The 2 of red2 or 2_red is a take number if there is another red; that of co2 is not.
     bare = [re.sub(r"(?<=[^\d.])\d+$", "", name) for name in names]
@@ -34,7 +35,7 @@ def class_names(paths: Sequence[Path]) -> list[str]:
         bare = [_NUMBERED.sub("", name) for name in bare]
     if names == stems and 1 < len(set(bare)) < len(set(names)):
         names = bare
-    folders = [path.parent.name for path in paths]
+    folders = [as_text(path.parent.name) for path in paths]
     if len(set(folders)) > 1:
         nameless = len(set(bare)) == 1 or all(map(str.isdecimal, names))
         siblings = len({path.parent.parent for path in paths}) == 1

@@ -76,7 +76,7 @@ def _divided(block: bytes, separator: str) -> bytes:
         ends = (text == ord(separator)) & ~np.logical_xor.accumulate(text == _QUOTE)
         block = (text * ~ends).tobytes()
     else:
-        block = block.replace(separator.encode(), b"\0")
+        block = block.translate(bytes.maketrans(separator.encode(), b"\0"))
     if separator == " ":
         block = re.sub(rb"\0\0+", b"\0", block.replace(b"\t", b"\0")).lstrip(b"\0")
         block = block.replace(b"\n\0", b"\n").replace(b"\0\n", b"\n")
@@ -94,7 +94,7 @@ def _with_commas(block: bytes) -> bytes:
         edges = np.flatnonzero(np.diff(comma, prepend=False))  # of each run of commas
         starts, ends = np.append(0, marks + 1)[edges[::2]], marks[edges[1::2]]
         block = np.insert(text, np.column_stack([starts, ends]).ravel(), _QUOTE).tobytes()
-    return block.replace(b"\0", b",")
+    return block.translate(bytes.maketrans(b"\0", b","))
 
 
 @dataclass(eq=False)
