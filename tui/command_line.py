@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from perceptui.core.model.config import Config, differences, load_config
+from perceptui.core.model.config import COLUMNS, Config, differences, load_config
 from perceptui.core.model.examples import EXAMPLES, FOLDER
 from perceptui.core.model.options import OPTIONS, format_setting
 from perceptui.core.wording import from_here
@@ -18,6 +18,7 @@ from perceptui.core.wording import from_here
 # The settings that `train` has an option for. The rest go through --set.
 FLAGS = {
     "data.holdback": "--holdback",
+    "data.split": "--split",
     "seed": "--seed",
     "network.hidden": "--hidden",
     "network.activation": "--activation",
@@ -44,6 +45,8 @@ def train_command(name: str, config: Config) -> str:
             words += [word for target in value for word in ("--target", target)]
         elif key == "data.test" and value:
             words += ["--test", _short(value)]
+        elif key.startswith(COLUMNS) and key.endswith(".role") and value == "ignore":
+            words += ["--ignore", key.removeprefix(COLUMNS).removesuffix(".role")]
         elif key in FLAGS and value is not None:
             words += [FLAGS[key], format_setting(value)]
         else:

@@ -289,6 +289,7 @@ class _Measured(NamedTuple):
 
 
 def _measured(model: Model, data: "Data | None", reporter: Reporter) -> _Measured:
+    reporter.note(model.warning)  # whichever way a poor model goes to a board, this goes with it
     if data is None:
         return _Measured(model, None)
     from perceptui.core.actions.inputs import rows_for  # pandas is slow to load

@@ -15,7 +15,7 @@ from perceptui.core.data.table import Table
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import real_path, user_path
 from perceptui.core.formats.sources import Opened, open_sources, suited_to, with_hints
-from perceptui.core.model.config import with_settings
+from perceptui.core.model.config import COLUMNS, with_settings
 from perceptui.core.model.model import Model
 from perceptui.core.model.options import full_key, parse_setting
 from perceptui.core.model.recipes import with_recipe
@@ -32,13 +32,17 @@ def configure(
     """Open the sources, if any, then apply the recipe and then the settings.
 
     A setting is named by its key or its last word. Text is read as a person would type it.
+    `ignore` is a column to leave out, or a list of them.
     """
     opened = open_sources(sources, reporter.progress("Downloading")) if sources else Opened("")
     config = with_recipe(opened.config, recipe) if recipe else opened.config
     values = {full_key(name): value for name, value in settings.items()}
+    ignored = values.pop("ignore", ())
     values |= {key: parse_setting(key, it) for key, it in values.items() if isinstance(it, str)}
     if test := values.get("data.test"):
         values["data.test"] = real_path(user_path(str(test)))
+    for name in ignored if isinstance(ignored, list | tuple) else [ignored]:
+        values[f"{COLUMNS}{name}.role"] = "ignore"
     config = with_settings(config, values)
     if config.data.test in config.data.sources:
         reporter.note(

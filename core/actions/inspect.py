@@ -85,7 +85,7 @@ def inspect(config: Config, reporter: Reporter, table: Table | None = None) -> I
     except PerceptuiError as error:
         raise UnusableTable(str(error), table) from error
     summaries = [(column, summarize(dataset, column.name)) for column in dataset.columns]
-    tested = dataset.test if dataset.test.rows else dataset.train
+    tested = dataset.tested
     return Inspection(
         title=table.title,
         rows=table.rows,

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple
@@ -47,7 +48,7 @@ class Trained(NamedTuple):
     run: Run
     number: int | None  # of the run in the workspace
     saved: Path | None  # where the model is
-    notes: tuple[str, ...]
+    notes: tuple[str, ...]  # those that were reported, and then the model's warning
 
     def figures(self) -> dict[str, Any]:
         """What `train --json` prints."""
@@ -91,7 +92,7 @@ def resume(
     opened = opened._replace(config=record.config)  # which may name a test file as well
     _protect(storage, opened)
     run = storage.workspace.restore(record.number, prepare_data(record.config, reporter))
-    reporter.note(f"Resuming run {record.number} at {run.fraction:.0%}, with its own settings.")
+    reporter.note(f"Resuming run {record.number} {_stage(run)}, with its own settings.")
     reporter.note(*run.notes)
     return _complete(run, record.number, opened, reporter, storage, interruptible)
 
@@ -154,10 +155,10 @@ def _complete(
     report_every = (opened.experiment and opened.experiment.training_report_interval) or MAX_COUNT
     with interruptible() as stop:
         _advance(run, report_every, reporter, recorder, stop)
-    if not run.finished:
+    if not run.concluded:
         if recorder:
             recorder.save(run)
-        raise Interrupted(f"Stopped at {run.fraction:.0%}. Add --resume to go on from here.")
+        raise Interrupted(f"Stopped {_stage(run)}. Add --resume to go on from here.")
 
     model = run.model()
     number = saved = None
@@ -167,28 +168,31 @@ def _complete(
         saved = _save(model, run, opened, storage, reporter) or recorder.model_path
     if not run.trainer.diverged:  # each front end has its own way to say that
         reporter.note(run.diagnosis())
-    return Trained(model, run, number, saved, reporter.notes)
+    return Trained(model, run, number, saved, (*reporter.notes, *filter(None, [model.warning])))
+
+
+def _stage(run: Run) -> str:
+    return "in its last stage" if run.finished else f"at {run.fraction:.0%}"
 
 
 def _advance(
     run: Run, report_every: int, reporter: Reporter, recorder: Recorder | None, stop: Event | None
 ) -> None:
-    show = reporter.progress("Training")
-
-    def on_progress(fraction: float) -> None:
-        show(fraction)
+    def on_progress(stage: str, fraction: float) -> None:
+        reporter.progress(stage)(fraction)
         if recorder:
             recorder.checkpoint(run)
 
     while not run.finished and not (stop and stop.is_set()):
         next_report = (run.trainer.step // report_every + 1) * report_every
-        run.finish(on_progress, stop, until=next_report)
+        run.finish(partial(on_progress, "Training"), stop, until=next_report)
         if run.trainer.step == next_report:
             scores = run.scores()
             reporter.begin(
                 f"iteration {next_report}\tmin {scores.min_abs_error:.6f}"
                 f"\tmax {scores.max_abs_error:.6f}\tmean {scores.mean_abs_error:.6f}"
             )
+    run.conclude(partial(on_progress, "Finishing"), stop)
 
 
 def _save(

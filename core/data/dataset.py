@@ -1,15 +1,15 @@
 """A table made ready to train on: roles, a split, and columns fitted on the training rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from pathlib import Path
+from functools import cached_property, partial
 
 import numpy as np
 from msgspec import structs
 
 from perceptui.core.data.column_notes import cautions, ignored_notes, target_notes, value_notes
-from perceptui.core.data.encoder import UNSEEN, Column, Encoder, Inputs
+from perceptui.core.data.encoder import UNSEEN, Column, Encoder
+from perceptui.core.data.extra import kept_apart, read_more
 from perceptui.core.data.fitting import (
     CLASSIFIER_MARGIN,
     REGRESSION_MARGIN,
@@ -19,63 +19,50 @@ from perceptui.core.data.fitting import (
 )
 from perceptui.core.data.groups import RowGroups, group_rows
 from perceptui.core.data.matching import source_columns
-from perceptui.core.data.names import match_names
-from perceptui.core.data.reading.files import read_table, with_file_class
+from perceptui.core.data.order import Order
+from perceptui.core.data.part import Part
 from perceptui.core.data.roles import ColumnRole, assign_roles, column_settings
 from perceptui.core.data.settings import ColumnSettings, DataSettings
-from perceptui.core.data.split import DEFAULT_HOLDBACK, Split, hold_back, units_of
-from perceptui.core.data.table import Table, join_tables, raw_values
+from perceptui.core.data.split import (
+    DEFAULT_HOLDBACK,
+    NEVER,
+    Split,
+    deal,
+    no_split,
+    overruled,
+    units_of,
+)
+from perceptui.core.data.table import Table, join_tables
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.wording import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Part:
-    """The training rows or the test rows of a dataset.
+class Pool:
+    """The rows that a split divides, and all that is needed to make a dataset of any division."""
 
-    It holds only their row numbers, and makes each array when it is first needed: `raw` and
-    `answers` in the data's own units, and `inputs` and `targets` as the network sees them.
-    """
+    rows: np.ndarray  # into the table
+    groups: RowGroups
+    corrections: np.ndarray  # rows that are always trained on
+    fit: Callable[[np.ndarray], Encoder]  # from training rows
 
-    table: Table
-    encoder: Encoder
-    source_rows: np.ndarray  # into the table
-    groups: RowGroups | None = None  # of the first rows; any others go by their recordings
+    def take(self, flags: np.ndarray) -> "Pool":
+        return replace(self, rows=self.rows[flags], groups=self.groups.take(flags))
 
-    @property
-    def rows(self) -> int:
-        return len(self.source_rows)
+    def parts(self, table: Table, held: np.ndarray) -> tuple[Encoder, Part, Part]:
+        """The encoder, fitted without the `held` rows, and the training and the test part."""
+        groups, trained = self.groups, np.append(self.rows[~held], self.corrections)
+        encoder = self.fit(trained)
 
-    @cached_property
-    def raw(self) -> np.ndarray:
-        """float32 [row, input column], stored column by column."""
-        return self._values(self.encoder.inputs, np.float32)
+        def train_units() -> np.ndarray:
+            return np.append(units_of(groups.take(~held)), np.full(len(self.corrections), NEVER))
 
-    @cached_property
-    def answers(self) -> np.ndarray:
-        """[row, target]: a number, or a label's index. A test file's own label is UNSEEN."""
-        return self._values(self.encoder.targets, np.float64)
+        def test_units() -> np.ndarray:
+            whole = ~np.isin(groups.sittings[held], groups.sittings[~held])
+            return units_of(groups.take(held), whole)
 
-    @cached_property
-    def inputs(self) -> Inputs:
-        return self.encoder.encode(self.raw)
-
-    @cached_property
-    def targets(self) -> np.ndarray:
-        return self.encoder.encode_targets(self.answers)
-
-    @cached_property
-    def units(self) -> np.ndarray:
-        """Each row's independent unit, numbered from 0. Rows of one unit may be near-copies."""
-        own = np.zeros(0, np.intp) if self.groups is None else units_of(self.groups)
-        others = self.table.recordings[self.source_rows[len(own) :]]
-        return np.append(own, own.max(initial=-1) + 1 + np.unique(others, return_inverse=True)[1])
-
-    def _values(self, columns: Sequence[Column], dtype: type) -> np.ndarray:
-        block: np.ndarray = np.empty((len(columns), self.rows), dtype)
-        for values, column in zip(block, columns, strict=True):
-            values[:] = raw_values(self.table.columns[column.name], column, self.source_rows)
-        return block.T
+        train = Part(table, encoder, trained, train_units)
+        return encoder, train, Part(table, encoder, self.rows[held], test_units)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,6 +71,9 @@ class Dataset:
 
     Each column has a role, the rows are split into `train` and `test`, and the encoder is fitted
     on the training rows alone. The same table, settings and seed always give the same dataset.
+
+    Its methods divide the same rows in other ways. Each gives a whole dataset, whose encoder too
+    has seen only its own training rows.
     """
 
     table: Table  # the source's rows, then those of the corrections and the test file
@@ -94,28 +84,58 @@ class Dataset:
     columns: tuple[ColumnRole, ...]
     notes: list[str]  # what was chosen, and what was left out
     left_out: list[str]  # those notes that tell of rows, columns or cells that are not used
-    _groups: RowGroups  # of the training rows, less the corrections, which come last
+    cautions: list[str]  # those notes that belong beside a score
+    pool: Pool
+    folds: np.ndarray  # of the pool's rows
+
+    @property
+    def tested(self) -> Part:
+        """The held-back rows; the training rows where there are none."""
+        return self.test if self.test.rows else self.train
+
+    def divided(self, folds: np.ndarray, split: Split, pool: Pool | None = None) -> "Dataset":
+        """With fold 0 held back."""
+        pool = pool or self.pool
+        encoder, train, test = pool.parts(self.table, folds == 0)
+        return replace(
+            self, encoder=encoder, train=train, test=test, split=split, pool=pool, folds=folds
+        )
+
+    def rotation(self) -> list["Dataset"]:
+        """With each further fold held back in turn. There are none where fold 0 is ample."""
+        return [
+            self.divided(np.where(self.folds == fold, 0, NEVER), self.split)
+            for fold in np.unique(self.folds[self.folds > 0])
+        ]
 
     def validation(self, seed: int) -> "Dataset":
         """The training rows alone, split again: for choices that must not see the test rows."""
+        pool = self.pool.take(self.folds != 0)
         percent = None if self.split.kind == "none" else DEFAULT_HOLDBACK
-        held, split = hold_back(self._groups, percent, seed + 1)
-        own, corrections = np.split(self.train.source_rows, [len(held)])
-        return replace(
-            self,
-            train=Part(self.table, self.encoder, np.append(own[~held], corrections)),
-            test=Part(self.table, self.encoder, own[held]),
-            split=split,
-            _groups=self._groups.take(~held),
+        return self.divided(*deal(pool.groups, percent, seed + 1), pool)
+
+    def other_way(self, seed: int) -> "Dataset | None":
+        """Split as a table if we took it for a log, or the reverse, where it could be either."""
+        groups = self.pool.groups
+        if groups.order not in (Order.PERHAPS, Order.LIKELY) or not (self.folds == 0).any():
+            return None
+        groups = overruled(groups, "rows" if groups.in_time_order else "tail")
+        return self.divided(
+            *deal(groups, DEFAULT_HOLDBACK, seed), replace(self.pool, groups=groups)
         )
+
+    @cached_property
+    def all_rows(self) -> "Dataset":
+        """With nothing held back, but for a test file."""
+        return self.divided(*no_split(self.pool.groups, "the score was measured before"))
 
 
 def prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
     roles = assign_roles(table, settings)
     chosen = with_target_codes(table, roles, column_settings(table, settings))
     used = [column for column in roles if column.role != "ignore"]
-    corrections = [_read_more(path, table, used) for path in settings.corrections]
-    given = [_read_more(settings.test, table, used, settings.header)] if settings.test else []
+    corrections = [read_more(path, table, used) for path in settings.corrections]
+    given = [read_more(settings.test, table, used, settings.header)] if settings.test else []
     whole = (
         join_tables([table, *corrections, *given], table.names) if corrections or given else table
     )
@@ -126,50 +146,46 @@ def prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
     if not len(own) or (given and not len(tested)):
         empty = table if not len(own) else given[0]
         raise PerceptuiError(f"No row of {empty.title} is left to use. {' '.join(dropped)}")
-    groups = group_rows(table, roles, own)
+    aside = table.testing[own]
+    if not given and (settings.holdback, settings.split) == (None, "auto") and not aside.all():
+        own, tested = own[~aside], own[aside]
     if given:
-        held, split = np.zeros(len(own), bool), Split("given", f"the rows of {given[0].title}")
-    else:
-        held, split = hold_back(groups, settings.holdback, seed)
-        tested = own[held]
-    trained = np.append(own[~held], added)
+        own, tested, overlap = kept_apart(whole, used, own, tested)
+        dropped += overlap
 
-    encoder = _fit(whole, used, chosen, settings, trained, np.append(own, added))
-    train, test = Part(whole, encoder, trained, groups.take(~held)), Part(whole, encoder, tested)
+    groups = overruled(group_rows(table, roles, own), settings.split)
+    fit = partial(_fit, whole, used, chosen, settings, labelled=np.append(own, added))
+    pool = Pool(own, groups, added, fit)
+    if given or len(tested):
+        folds, split = no_split(groups, "the test file is the training data")
+    else:
+        folds, split = deal(groups, settings.holdback, seed)
+    encoder, train, test = pool.parts(whole, folds == 0)
+    if len(tested):
+        source = f"of {given[0].title}" if given else "that the source sets aside for testing"
+        split = Split("given", f"the rows {source}")
+        test = Part(whole, encoder, tested, partial(_given_units, whole, roles, tested))
+
     unused = [*ignored_notes(roles), *dropped, *value_notes(whole, encoder)]
-    unused += cautions(table, roles)
+    doubts = cautions(table, roles)
+    unused += doubts
     notes = [*whole.notes, *target_notes(roles, encoder), *unused]
-    if given and encoder.classifies and (strange := (test.answers == UNSEEN).any(axis=1)).any():
+    if (
+        len(tested)
+        and encoder.classifies
+        and (strange := (test.answers == UNSEEN).any(axis=1)).any()
+    ):
         notes.append(
             f"{counted(strange.sum(), 'test row')} with a label that no training row has "
-            f"will count as wrong: {whole.where(tested[strange])}."
+            f"cannot be answered rightly: {whole.where(tested[strange])}."
         )
     left_out = [*whole.notes, *unused]
-    return Dataset(whole, encoder, train, test, split, roles, notes, left_out, groups.take(~held))
+    return Dataset(whole, encoder, train, test, split, roles, notes, left_out, doubts, pool, folds)
 
 
-def _read_more(
-    path: str, table: Table, used: Sequence[ColumnRole], header: bool | None = None
-) -> Table:
-    """Read a test file or a file of corrections, and give its columns the main table's names."""
-    extra = read_table([Path(path)], header=header)
-    names = [column.name for column in used]
-    targets = [column.name for column in used if column.role == "target"]
-    own = [name for name in table.names if name != table.file_class]
-    if not extra.has_header and len(extra.names) - bool(extra.file_class) == len(own):
-        columns = dict(zip([*own, *extra.names[len(own) :]], extra.columns.values(), strict=True))
-        extra = replace(extra, columns=columns, has_header=True)
-    if len(targets) == 1 and match_names(targets, extra.names) == [None]:
-        # A capture calls its class `label`, and a recording may have it in its name.
-        if table.file_class and "label" not in extra.columns:
-            extra = with_file_class(extra)
-        if "label" in extra.columns:
-            renamed = {targets[0] if n == "label" else n: c for n, c in extra.columns.items()}
-            extra = replace(extra, columns=renamed, file_class=targets[0])
-    inputs = [name for name in names if name not in targets]
-    found = zip(inputs + targets, extra.locate(inputs) + extra.locate(targets), strict=True)
-    columns = {name: extra.columns[theirs] for name, theirs in found}
-    return replace(extra, columns=columns, notes=[f"{extra.title}: {n}" for n in extra.notes])
+def _given_units(table: Table, roles: Sequence[ColumnRole], tested: np.ndarray) -> np.ndarray:
+    groups = group_rows(table, roles, tested)
+    return units_of(groups, np.full(len(tested), bool(np.ptp(groups.sittings))))
 
 
 def _usable_rows(

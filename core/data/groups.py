@@ -1,11 +1,13 @@
-"""What a split needs to know of each row: its class, its duplicates and its recording."""
+"""What a split needs to know of each row: its class, its copies and its recording."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from perceptui.core.data.cells import Cells
+from perceptui.core.data.order import Order, join_sittings, measure_order
 from perceptui.core.data.reasons import Reason
 from perceptui.core.data.roles import ColumnRole
 from perceptui.core.data.screening import runs_in_order
@@ -13,12 +15,13 @@ from perceptui.core.data.table import Table
 
 FEWEST_SUBJECTS = 5
 _MOST_TRUTH_INPUTS = 12
+_MOST_MEASURED_COLUMNS = 16
 
 
 class RowGroups(NamedTuple):
     """The groups that each row belongs to. Every array has one entry for each row.
 
-    A split takes a like share from each stratum. It keeps the rows of one recording, of one
+    A split takes a like share from each stratum. It keeps the rows of one sitting, of one
     subject or with the same inputs on one side, since a test on near-copies of training rows
     would flatter the score.
     """
@@ -26,38 +29,68 @@ class RowGroups(NamedTuple):
     strata: np.ndarray  # its class; or for a number, its decile
     classified: bool  # whether the strata are classes
     hashes: np.ndarray  # equal for rows with the same inputs
-    recordings: np.ndarray | None  # None in a plain table
+    recordings: np.ndarray  # numbered in the order in which they were made, as far as we can tell
+    sittings: np.ndarray  # the same, but recordings that were cut from one stream are one
+    order: Order
+    memory: float  # about how many consecutive rows tell as much as one independent row
     truth_table: bool
     subjects: np.ndarray | None  # equal for the rows of one patient, say, where an id repeats
     subject_name: str  # the column that holds that id
 
+    @property
+    def classes(self) -> np.ndarray:
+        """All 0 where the target is a number."""
+        return self.strata if self.classified else np.zeros_like(self.strata)
+
+    @property
+    def in_time_order(self) -> bool:
+        return self.order in (Order.TIME, Order.LIKELY)
+
     def take(self, rows: np.ndarray) -> "RowGroups":
-        return self._replace(
-            strata=self.strata[rows],
-            hashes=self.hashes[rows],
-            recordings=None if self.recordings is None else self.recordings[rows],
-            subjects=None if self.subjects is None else self.subjects[rows],
-        )
+        return RowGroups._make(it[rows] if isinstance(it, np.ndarray) else it for it in self)
 
 
 def group_rows(table: Table, roles: Sequence[ColumnRole], rows: np.ndarray) -> RowGroups:
-    target = next(column for column in roles if column.role == "target")
-    answers = table.columns[target.name]
-    strata = (
-        answers.labels.codes[rows] if target.kind == "label" else _deciles(answers.numbers[rows])
-    )
-    inputs = [(table.columns[c.name], c.kind) for c in roles if c.role == "input"]
+    def numbers(chosen: Sequence[ColumnRole]) -> list[np.ndarray]:
+        names = [column.name for column in chosen if column.kind == "number"]
+        columns = [
+            table.columns[n].numbers for n in names[:: len(names) // _MOST_MEASURED_COLUMNS + 1]
+        ]
+        return columns if len(rows) == table.rows else [column[rows] for column in columns]
+
+    inputs = [column for column in roles if column.role == "input"]
+    targets = [column for column in roles if column.role == "target"]
+    classified, answers = targets[0].kind == "label", table.columns[targets[0].name]
+    strata = answers.labels.codes[rows] if classified else _deciles(answers.numbers[rows])
+    strata = strata.astype(np.int16)
+    classes = strata if classified else np.zeros_like(strata)
+    labels = {
+        c.name: table.columns[c.name].labels.codes for c in inputs + targets if c.kind == "label"
+    }
     hashes = row_hashes(
-        [cells.numbers if kind == "number" else cells.labels.codes for cells, kind in inputs]
+        [labels[c.name] if c.name in labels else table.columns[c.name].numbers for c in inputs]
     )[rows]
-    recordings = _recordings(table, roles)
+
+    kinds = row_hashes(list(labels.values()))[rows] if labels else classes
+    order, memory = measure_order(numbers(inputs), numbers(targets), classes, kinds, hashes)
+    clocks = [c for c in roles if c.reason is Reason.TIME and runs_in_order(table, c.name)]
+    recordings = sittings = _recordings(table, roles)[rows]
+    if several := bool(np.ptp(recordings)):
+        sittings = join_sittings(numbers(inputs + targets), numbers(clocks), recordings, classes)
     subject = _repeating_identifier(table, roles)
+    if several or clocks or table.is_log:
+        order = Order.TIME
+    elif order is Order.LIKELY and (subject or any(c.reason is Reason.SWEPT for c in inputs)):
+        order = Order.PERHAPS  # that may be all that makes neighbours alike
     return RowGroups(
-        strata.astype(np.int16),
-        target.kind == "label",
+        strata,
+        classified,
         hashes,
-        None if recordings is None else recordings[rows],
-        _is_truth_table([cells for cells, _ in inputs], hashes, strata),
+        recordings,
+        sittings,
+        order,
+        memory,
+        _is_truth_table([table.columns[column.name] for column in inputs], hashes, strata),
         _subjects(table.columns[subject])[rows] if subject else None,
         subject,
     )
@@ -81,16 +114,22 @@ def _deciles(values: np.ndarray) -> np.ndarray:
     return np.searchsorted(edges, values, side="right")
 
 
-def _recordings(table: Table, roles: Sequence[ColumnRole]) -> np.ndarray | None:
+def _recordings(table: Table, roles: Sequence[ColumnRole]) -> np.ndarray:
+    def natural(index: int) -> tuple[list[str], int]:
+        origin = table.origins[index]
+        parts = re.split(r"([0-9]+)", str(origin.file))
+        return [part.zfill(30) if part.isdecimal() else part for part in parts], origin.take
+
+    made = np.argsort(sorted(range(len(table.origins)), key=natural)).astype(np.int32)
+    recordings = made[table.recordings]
     named = [table.columns[c.name].labels.codes for c in roles if c.reason is Reason.RECORDING]
-    if named:
-        # Each class may count its takes from 1, so a recording ends wherever its name changes.
-        names = row_hashes([table.recordings, *named])
-        stretches = np.cumsum(np.diff(names, prepend=names[0]) != 0)
-        shuffled = 3 * stretches[-1] > table.rows
-        return np.unique(names, return_inverse=True)[1] if shuffled else stretches
-    timed = any(c.reason is Reason.TIME and runs_in_order(table, c.name) for c in roles)
-    return table.recordings if len(table.files) > 1 or table.is_log or timed else None
+    if not named:
+        return recordings
+    # Each class may count its takes from 1, so a recording ends wherever its name changes.
+    names = row_hashes([recordings, *named])
+    stretches = np.cumsum(np.diff(names, prepend=names[0]) != 0)
+    shuffled = 3 * stretches[-1] > table.rows
+    return np.unique(names, return_inverse=True)[1] if shuffled else stretches
 
 
 def _repeating_identifier(table: Table, roles: Sequence[ColumnRole]) -> str:

@@ -9,6 +9,7 @@ Kind = Literal["number", "label"]
 Scaling = Literal["z-score", "min-max", "robust", "log", "none"]
 Encoding = Literal["one-hot", "spread"]
 MissingPolicy = Literal["flag", "mean", "median", "zero", "drop-row"]
+SplitChoice = Literal["auto", "rows", "tail", "files"]
 
 
 class Settings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -37,6 +38,7 @@ class DataSettings(Settings, frozen=True):
     test: str | None = None  # a file of held-back rows, in place of a split
     corrections: tuple[str, ...] = ()  # files whose rows are trained on and never held back
     holdback: Annotated[float, Meta(ge=0, le=90)] | None = None  # percent
+    split: SplitChoice = "auto"
     scaling: Scaling = "z-score"
     encoding: Encoding = "one-hot"
     columns: dict[str, ColumnSettings] = {}

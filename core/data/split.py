@@ -1,4 +1,9 @@
-"""Which rows to hold back, so that their score is the one that new data will get."""
+"""Which rows to hold back, so that their score is the one that new data will get.
+
+Rows are held back in *units*, within which they may be near-copies of each other: a recording, a
+stretch of a log, a subject, or some identical rows. Each unit is dealt to a *fold*. Fold 0 is held
+back. Where it is small, the other folds are then held back in turn.
+"""
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -6,10 +11,20 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from perceptui.core.data.groups import FEWEST_SUBJECTS, RowGroups
+from perceptui.core.data.order import Order
+from perceptui.core.data.settings import SplitChoice
+from perceptui.core.errors import PerceptuiError
 from perceptui.core.wording import counted
 
 DEFAULT_HOLDBACK = 20.0  # percent
+NEVER = -1  # the fold of a row that is always trained on
+_FOLDS = 5
+_AMPLE_UNITS = 200  # held back: with fewer, the score would hang on the seed
 _FEWEST_ROWS = 20  # different ones, below which a held-back score would mean nothing
+# So many identical rows, and such a share of their stratum, are no copies: new data has them too.
+_PLATEAU_ROWS, _PLATEAU_SHARE = 8, 0.05
+_MEMORIES_IN_A_BLOCK = 3
+_FEWEST_BLOCKS, _FEWEST_TESTED_BLOCKS = 8, 2  # of a class
 
 SplitKind = Literal["none", "rows", "files", "tail", "given"]
 
@@ -21,45 +36,81 @@ class Split(NamedTuple):
     description: str
 
 
-def hold_back(rows: RowGroups, percent: float | None, seed: int) -> tuple[np.ndarray, Split]:
-    """A flag for each held-back row, and how they were chosen."""
-    nothing = np.zeros(len(rows.strata), bool)
-
-    def none(reason: str) -> tuple[np.ndarray, Split]:
-        return nothing, Split("none", f"nothing held back ({reason}); scores are on training rows")
-
-    if percent == 0:
-        return none("as you asked")
-    if percent is None and rows.truth_table:
-        return none("a truth table needs every row")
-    if percent is None and len(nothing) < _FEWEST_ROWS:
-        return none("too few rows")
-    share = (percent or DEFAULT_HOLDBACK) / 100
-    random = np.random.default_rng(seed)
-    if rows.recordings is not None:
-        held, split = _by_recording(rows, rows.recordings, share, random)
-    else:
-        groups = _numbered(rows.hashes)
-        if percent is None and groups.max() + 1 < _FEWEST_ROWS:
-            return none("too few different rows")
-        by_subject = _by_subject(rows, groups, share, random)
-        held = _by_row(rows, groups, share, random) if by_subject is None else by_subject
-        also = "" if by_subject is None else f" and those of one {rows.subject_name}"
-        split = Split(
-            "rows", f"{share * 100:g}% of the rows at random, identical rows{also} together"
+def overruled(rows: RowGroups, choice: SplitChoice) -> RowGroups:
+    """The groups as they are if the user's choice of split is the right one."""
+    if choice == "auto":
+        return rows
+    if choice == "files" and not np.ptp(rows.recordings):
+        raise PerceptuiError(
+            "The split cannot be by files, since the data is one recording. Choose tail or rows."
         )
-    return (held, split) if held.any() else none("too few rows")
+    return rows._replace(
+        order=Order.NONE if choice == "rows" else Order.TIME,
+        sittings=rows.recordings if choice == "files" else np.zeros_like(rows.recordings),
+        truth_table=False,
+    )
 
 
-def units_of(rows: RowGroups) -> np.ndarray:
-    """Each row's recording; a block of it where its class has no other; else its identical rows."""
-    if rows.recordings is None:
-        return _numbered(rows.hashes if rows.subjects is None else rows.subjects)
-    units = rows.recordings.astype(np.int64) * 10
-    for members in _grouped(rows.strata if rows.classified else np.zeros_like(rows.strata)):
-        if not np.ptp(units[members]):
-            units[members] += np.arange(len(members)) * 10 // len(members)
+def deal(
+    rows: RowGroups, percent: float | None, seed: int, plateaus: bool = True
+) -> tuple[np.ndarray, Split]:
+    """Each row's fold, and how they were chosen. A `percent` asks for fold 0 alone.
+
+    Without `plateaus`, identical rows stay together however many they are.
+    """
+    if percent == 0:
+        return no_split(rows, "as you asked")
+    if percent is None and rows.truth_table:
+        return no_split(rows, "a truth table needs every row")
+    if percent is None and len(rows.strata) < _FEWEST_ROWS:
+        return no_split(rows, "too few rows")
+    share, rotate = (percent or DEFAULT_HOLDBACK) / 100, percent is None
+    random = np.random.default_rng(seed)
+    if rows.in_time_order:
+        folds, split = _by_recording(rows, share, random, rotate)
+    else:
+        copies = _copies(rows) if plateaus else _numbered(rows.hashes)
+        if percent is None and copies.max() + 1 < _FEWEST_ROWS:
+            return no_split(rows, "too few different rows")
+        by_subject = _by_subject(rows, copies, share, random, rotate)
+        folds = _by_row(rows, copies, share, random, rotate) if by_subject is None else by_subject
+        also = "" if by_subject is None else f" and those of one {rows.subject_name}"
+        split = Split("rows", f"{share * 100:g}% of the rows at random, copies{also} together")
+    return (folds, split) if (folds == 0).any() else no_split(rows, "too few rows")
+
+
+def no_split(rows: RowGroups, reason: str) -> tuple[np.ndarray, Split]:
+    description = f"nothing held back ({reason}); scores are on training rows"
+    return np.full(len(rows.strata), NEVER, np.int8), Split("none", description)
+
+
+def units_of(rows: RowGroups, whole: np.ndarray | None = None) -> np.ndarray:
+    """Each row's unit, numbered from 0.
+
+    Rows in time order go by their sitting where `whole` flags them; by default, where their class
+    has another. The rest are cut into blocks, long enough to be unlike each other if they can be.
+    """
+    if not rows.in_time_order:
+        subjects = None if rows.subjects is None else _numbered(rows.subjects)
+        return subjects if subjects is not None and _enough_subjects(subjects) else _copies(rows)
+    fewest = _FEWEST_BLOCKS if whole is None else _FEWEST_TESTED_BLOCKS
+    cut = np.flatnonzero(~(_has_other_sitting(rows) if whole is None else whole))
+    units = -1 - rows.sittings.astype(np.int64)
+    for members in _grouped(rows.classes[cut]):
+        members = _in_time_order(rows, cut[members])
+        length = 1 + _MEMORIES_IN_A_BLOCK * (rows.memory - 1)
+        count = min(
+            max(int(len(members) / length), fewest if rows.classified else max(fewest, 4)),
+            len(members),
+        )
+        units[members] = members[np.arange(len(members)) * count // len(members)]
     return _numbered(units)
+
+
+def _has_other_sitting(rows: RowGroups) -> np.ndarray:
+    some = np.zeros(rows.classes.max(initial=0) + 1, rows.sittings.dtype)
+    some[rows.classes] = rows.sittings
+    return (np.bincount(rows.classes, rows.sittings != some[rows.classes]) > 0)[rows.classes]
 
 
 def _numbered(hashes: np.ndarray) -> np.ndarray:
@@ -69,55 +120,86 @@ def _numbered(hashes: np.ndarray) -> np.ndarray:
     return pd.factorize(hashes)[0]
 
 
-def _by_subject(
-    rows: RowGroups, groups: np.ndarray, share: float, random: np.random.Generator
-) -> np.ndarray | None:
-    """Hold back all the rows of some subjects. None where that cannot make a fair test."""
-    if rows.subjects is None:
-        return None
-    subjects = _numbered(rows.subjects)
+def _copies(rows: RowGroups) -> np.ndarray:
+    """Equal for identical rows, but not for those of a plateau, such as a current of 0."""
+    same = _numbered(rows.hashes)
+    sizes = np.bincount(same)[same]
+    plateau = (sizes >= _PLATEAU_ROWS) & (
+        sizes >= _PLATEAU_SHARE * np.bincount(rows.strata)[rows.strata]
+    )
+    return _numbered(np.where(plateau, -1 - np.arange(len(same)), same)) if plateau.any() else same
+
+
+def _enough_subjects(subjects: np.ndarray) -> bool:
     sizes = np.bincount(subjects)
-    if len(sizes) < FEWEST_SUBJECTS or 3 * sizes.max() > len(subjects):
+    return len(sizes) >= FEWEST_SUBJECTS and 3 * sizes.max() <= len(subjects)
+
+
+def _by_subject(
+    rows: RowGroups, copies: np.ndarray, share: float, random: np.random.Generator, rotate: bool
+) -> np.ndarray | None:
+    """Deal all the rows of a subject together. None where that cannot make a fair test."""
+    if rows.subjects is None or not _enough_subjects(subjects := _numbered(rows.subjects)):
         return None
-    held = _by_row(rows, subjects, share, random)
+    folds = _by_row(rows, subjects, share, random, rotate)
+    held = np.count_nonzero(folds == 0)
     # A row that is identical to another subject's training row joins it, and gives nothing away.
-    unseen = held & ~np.isin(groups, groups[~held])
-    untaught = rows.classified and not np.isin(rows.strata, rows.strata[~unseen]).all()
-    return unseen if 2 * unseen.sum() > held.sum() and not untaught else None
+    for fold in range(folds.max() + 1):
+        folds[(folds == fold) & np.isin(copies, copies[folds != fold])] = NEVER
+    untaught = not np.isin(rows.classes, rows.classes[folds != 0]).all()
+    return folds if 2 * np.count_nonzero(folds == 0) > held and not untaught else None
 
 
 def _by_row(
-    rows: RowGroups, groups: np.ndarray, share: float, random: np.random.Generator
+    rows: RowGroups, units: np.ndarray, share: float, random: np.random.Generator, rotate: bool
 ) -> np.ndarray:
-    """Hold back whole groups at random: about `share` of the rows of each stratum."""
-    sizes = np.bincount(groups)
+    """Deal whole units at random: fold 0 gets about `share` of the rows of each stratum."""
+    sizes = np.bincount(units)
     strata = np.empty(len(sizes), np.int16)
-    strata[groups] = rows.strata
-    mixed = not rows.classified or not np.array_equal(strata[groups], rows.strata)
+    strata[units] = rows.strata
+    mixed = not rows.classified or not np.array_equal(strata[units], rows.strata)
     if mixed and len(sizes) < 2 * len(np.unique(rows.strata)):
-        strata[:] = 0  # too few groups to take some of each kind
-    held = np.zeros(len(sizes), bool)
-    shuffled = random.permutation(len(sizes))
+        strata[:] = 0  # too few units to take some of each kind
+    folds = np.full(len(sizes), NEVER, np.int8)
+    shuffled, others = random.permutation(len(sizes)), []
     owed = 0.0  # carried from class to class, so that many small classes still give their share
     for members in _grouped(strata[shuffled]):
         candidates = shuffled[members]
         owed += share * sizes[candidates].sum()
-        candidates = candidates[:-1]  # every class keeps something to train on
-        taken = candidates[np.cumsum(sizes[candidates]) - sizes[candidates] / 2 <= owed]
-        held[taken] = True
-        owed = float(np.clip(owed - sizes[taken].sum(), -0.5, 0.5))
-    return held[groups]
+        # Every class keeps something to train on.
+        count = np.count_nonzero(
+            (np.cumsum(sizes[candidates]) - sizes[candidates] / 2)[:-1] <= owed
+        )
+        folds[candidates[:count]] = 0
+        owed = float(np.clip(owed - sizes[candidates[:count]].sum(), -0.5, 0.5))
+        others.append(candidates[count:])
+    if rotate and np.count_nonzero(folds == 0) < _AMPLE_UNITS:
+        rest = np.concatenate(others)
+        folds[rest] = 1 + np.arange(len(rest)) % (_FOLDS - 1)
+        return _sparing_lone_units(rows, folds[units])
+    return folds[units]
+
+
+def _sparing_lone_units(rows: RowGroups, folds: np.ndarray) -> np.ndarray:
+    """No turn of the rotation may hold back all of a class."""
+    totals = np.bincount(rows.classes)
+    for fold in range(1, folds.max() + 1):
+        held = folds == fold
+        all_held = np.bincount(rows.classes[held], minlength=len(totals)) == totals
+        folds[held & all_held[rows.classes]] = NEVER
+    return folds
 
 
 def _by_recording(
-    rows: RowGroups, recordings: np.ndarray, share: float, random: np.random.Generator
+    rows: RowGroups, share: float, random: np.random.Generator, rotate: bool
 ) -> tuple[np.ndarray, Split]:
-    """Hold back whole recordings where a class has several, and else the end of its only one."""
-    classes = rows.strata if rows.classified else np.zeros_like(rows.strata)
+    """Deal whole recordings where a class has several, and else hold back the end of its one."""
+    classes, recordings = rows.classes, rows.sittings
     # Recordings that hold the same classes can stand in for each other.
     # Copies of one recording count as one, and are stacked: [copy, row].
     copies: dict[bytes, list[np.ndarray]] = {}
     for members in _grouped(recordings):
+        members = _in_time_order(rows, members)
         content = rows.hashes[members].tobytes() + classes[members].tobytes()
         copies.setdefault(content, []).append(members)
     alike: dict[bytes, list[np.ndarray]] = {}
@@ -125,30 +207,51 @@ def _by_recording(
         present = np.flatnonzero(np.bincount(classes[same[0]]))
         alike.setdefault(present.tobytes(), []).append(np.array(same))
 
-    held = np.zeros(len(classes), bool)
+    folds = np.full(len(classes), NEVER, np.int8)
     whole = tails = 0
     for takes in alike.values():
         if len(takes) > 1:
             count = min(max(round(share * len(takes)), 1), len(takes) - 1)
-            for take in random.permutation(len(takes))[:count]:
-                held[takes[take]] = True
+            for turn, take in enumerate(random.permutation(len(takes))):
+                folds[takes[take]] = 0 if turn < count else 1 + (turn - count) % (_FOLDS - 1)
             whole += count
             continue
         tails += 1
         for members in _grouped(classes[takes[0][0]]):
-            kept = max(len(members) - round(share * len(members)), 1)
-            held[takes[0][:, members[kept:]]] = True
+            kept = _before_tail(rows.recordings[takes[0][0][members]], share)
+            folds[takes[0][:, members[kept:]]] = 0
+    if not rotate or whole >= _AMPLE_UNITS:
+        folds[folds > 0] = NEVER
 
-    tail = f"the last {share * 100:g}% of"
-    if not whole:
-        return held, Split("tail", f"{tail} each recording")
-    total = sum(map(len, alike.values()))
-    rest = f", and {tail} {counted(tails, 'other')}" if tails else ""
-    return held, Split("files", f"{whole} of the {total} recordings, whole{rest}")
+    cut = len(np.unique(rows.recordings)) > len(np.unique(recordings))
+    noun, tail = "sitting" if cut else "recording", f"the last {share * 100:g}% of"
+    if whole:
+        total = sum(map(len, alike.values()))
+        rest = f", and {tail} {counted(tails, 'other')}" if tails else ""
+        return folds, Split("files", f"{whole} of the {total} {noun}s, whole{rest}")
+    if np.ptp(recordings):
+        why = ", whose files run on from one another" if cut else ""
+        return folds, Split("tail", f"{tail} each {noun}{why}")
+    why = ", which look to be in time order" if rows.order is Order.LIKELY else ""
+    each = "each class's" if classes.any() else "the"
+    return folds, Split("tail", f"{tail} {each} rows{why}")
+
+
+def _before_tail(recordings: np.ndarray, share: float) -> int:
+    """How many rows to keep. The tail starts with a recording, if one starts near enough."""
+    length = round(share * len(recordings))
+    lengths = len(recordings) - 1 - np.flatnonzero(np.diff(recordings))
+    if (near := lengths[(2 * lengths >= length) & (lengths <= 2 * length)]).size:
+        length = int(near[np.abs(near - length).argmin()])
+    return max(len(recordings) - length, 1)
+
+
+def _in_time_order(rows: RowGroups, members: np.ndarray) -> np.ndarray:
+    return members[np.argsort(rows.recordings[members], kind="stable")]
 
 
 def _grouped(keys: np.ndarray) -> Iterator[np.ndarray]:
     """The positions of each key, in order; keys come as they first appear."""
     order = np.argsort(keys, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
+    groups = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(keys) else []
     return iter(sorted(groups, key=lambda members: members[0]))

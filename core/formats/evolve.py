@@ -90,6 +90,7 @@ def experiment_config(experiment: Experiment) -> Config:
         "data.sources": [str(source)],
         "data.targets": targets,
         "data.holdback": experiment.hold_back_percentage,
+        "data.split": "rows",
         "data.scaling": "none",
         "network.hidden": hidden,
         "network.activation": network.activation,

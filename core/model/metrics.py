@@ -5,34 +5,99 @@ from typing import Any
 import msgspec
 
 from perceptui.core.net.metrics import Scores
-from perceptui.core.wording import counted, percent
+from perceptui.core.wording import counted, listing, percent
+
+Interval = tuple[float, float]
+
+LITTLE_GAIN = 0.2  # of the way from guessing to a perfect score
+
+
+class OtherSplit(msgspec.Struct, frozen=True):
+    """The score if the rows' order means the opposite of what we took it for."""
+
+    split: str  # "rows" or "tail"
+    scores: Scores
 
 
 class Metrics(msgspec.Struct, frozen=True):
-    """How a model was trained and tested."""
+    """How a model was trained and tested. Format 1 stored only the fields that have no default."""
 
     split: str
     split_description: str
-    train_rows: int
-    test_rows: int
+    train_rows: int  # of the network that was scored
+    test_rows: int  # in all the turns
     samples: int
     train_seconds: float
     scores: Scores  # on the held-back rows; on the training rows where there are none
     baseline: float | None  # the accuracy of always guessing the commonest answer
-    steps: int | None = None  # updates; format 1 did not store them
-    recall: dict[str, float] = {}  # for each label among the tested rows
+    steps: int | None = None  # updates
+    recall: dict[str, float] = {}  # the share answered rightly, for each label that was tested
+    interval: Interval | None = None  # 95%, of the accuracy or else of R²
+    counted_in: str = ""  # its units, such as "23 recordings", where they are not rows
+    turns: int = 1  # of holding back rows
+    final_rows: int | None = None  # that the model learned from after it was scored
+    other_split: OtherSplit | None = None  # only where its score is clearly different
+    untested: tuple[str, ...] = ()  # classes with no held-back row
+    lost: tuple[str, ...] = ()  # classes that are hardly ever answered rightly
+    by_chance: bool = False  # too few rows were tested to tell the score from guessing
+    diverged: bool = False
+    advice: tuple[str, ...] = ()  # the likely causes of a poor score, the likeliest first
+    cautions: tuple[str, ...] = ()  # reasons to doubt a good one
+
+    @property
+    def problem(self) -> str | None:
+        """Why the model is no success, if it is none. Wherever it is offered, this goes with it."""
+        if self.diverged:
+            return "Training diverged, so these weights may be useless."
+        if self._like_guessing():
+            gets = f"it gets {score_words(self.scores)}"
+            if self.scores.accuracy is None:
+                return f"This model is little or no better than guessing the mean: {gets}."
+            return (
+                f"This model is little or no better than guessing: {gets}, and always giving the "
+                f"commonest answer gets {self.baseline:.1%}."
+            )
+        if self.lost:
+            classes = "classes" if self.lost[1:] else "class"
+            return f"This model hardly ever gets the {classes} {listing(self.lost, 6)} right."
+        return None
+
+    @property
+    def warning(self) -> str | None:
+        """The problem, with its likeliest cause."""
+        return self.problem and " ".join([self.problem, *self.advice[:1]])
+
+    def _like_guessing(self) -> bool:
+        accuracy, guessing = self.scores.accuracy, self.baseline
+        if accuracy is None or guessing is None:
+            return self.scores.r2 is not None and self.scores.r2 < LITTLE_GAIN
+        # Finding a rare class is worth some accuracy, so each class's recall counts as well.
+        classes = max(len(self.recall), 2)
+        recall = sum(self.recall.values()) / classes
+        gains = accuracy >= guessing + LITTLE_GAIN * (1 - guessing) and not self.by_chance
+        return not gains and (
+            self.by_chance or recall < 1 / classes + LITTLE_GAIN * 2 * (1 - 1 / classes)
+        )
 
     def figures(self, classifies: bool) -> dict[str, Any]:
         names = ("train_rows", "test_rows", "split", "steps", "samples", "train_seconds")
         scores = self.scores
         figures = {name: getattr(self, name) for name in names}
-        figures["mean_abs_error"] = scores.mean_abs_error
+        figures |= _score_figures(scores, classifies) | {"interval": self.interval}
         if scores.accuracy is not None:
-            figures |= {"accuracy": scores.accuracy, "wrong": scores.wrong}
-            figures["baseline"] = self.baseline
-        if not classifies:
-            figures["r2"] = scores.r2
-        return figures | ({"recall": self.recall} if self.recall else {})
+            figures |= {"baseline": self.baseline, "untested": self.untested, "lost": self.lost}
+        if self.recall:
+            figures["recall"] = self.recall
+        if other := self.other_split:
+            figures["other_split"] = {"split": other.split} | _score_figures(
+                other.scores, classifies
+            )
+        return figures | {
+            "turns": self.turns,
+            "final_rows": self.final_rows,
+            "problem": self.problem,
+            "advice": self.advice + self.cautions,
+        }
 
     def lines(self) -> list[tuple[str, str]]:
         """Each is a heading and its text."""
@@ -42,14 +107,78 @@ class Metrics(msgspec.Struct, frozen=True):
         trained = f"on {counted(self.train_rows, 'row')}{updates} in {self.train_seconds:.2g} s"
         lines = [("Trained", trained), ("Split", self.split_description)]
         if scores.accuracy is not None:
-            lines += [
-                ("Accuracy", f"{percent(scores.accuracy)}, {scores.wrong:,} wrong of {tested}"),
-                ("Guessing", f"{self.baseline:.1%}, by always giving the commonest answer"),
-            ]
-            label, recall = min(self.recall.items(), key=lambda pair: pair[1], default=("", 1))
-            if recall < 1:
-                lines.append(("Weakest", f"{label}: {recall:.1%} of its rows are recognised"))
+            lines.append(("Accuracy", f"{percent(scores.accuracy)}: {tally(scores)} of {tested}"))
         if scores.r2 is not None:
             guess = "always guessing the mean gives about 0"
             lines.append(("R2", f"{scores.r2:.4f} on {tested}; {guess}"))
-        return [*lines, ("Mean error", f"{scores.mean_abs_error:.4g}")]
+        if span := self.interval_words:
+            units = f", counted in {self.counted_in}" if self.counted_in else ""
+            lines.append(("Interval", f"{span}, with 95% confidence{units}"))
+        if scores.unknown and scores.top_label_accuracy is not None:
+            lines.append(
+                ("Top label", f"{percent(scores.top_label_accuracy)}, if none were refused")
+            )
+        elif scores.unknown:
+            lines.append(("Unknown", f"{scores.unknown:,} of those rows; R2 counts them too"))
+        if scores.accuracy is not None:
+            lines.append(
+                ("Guessing", f"{self.baseline:.1%}, by always giving the commonest answer")
+            )
+            label, recall = min(self.recall.items(), key=lambda pair: pair[1], default=("", 1))
+            if recall < 1:
+                lines.append(("Weakest", f"{label}: {recall:.1%} of its rows are recognised"))
+        lines.append(("Mean error", f"{scores.mean_abs_error:.4g}"))
+        return lines + self.remarks()
+
+    def remarks(self) -> list[tuple[str, str]]:
+        """What has to be said beside the score, as headings and sentences: the gravest first."""
+        remarks = [("Problem", self.problem)] if self.problem else []
+        remarks += [("Advice", advice) for advice in self.advice]
+        remarks += [("Caution", caution) for caution in self.cautions]
+        if self.untested:
+            remarks.append(("Untested", f"No row of {listing(self.untested, 6)} was held back."))
+        if other := self.other_split:
+            words = score_words(other.scores)
+            either = (
+                f"On rows drawn at random it gets {words}. That holds only if the rows' order "
+                "means nothing (--split rows); the score shown holds if they are a log."
+                if other.split == "rows"
+                else f"On the last rows it gets {words}. That holds if the rows are a log "
+                "(--split tail); the score shown holds if their order means nothing."
+            )
+            remarks.append(("Order", either))
+        if self.final_rows:
+            final = f"It then learned from all {self.final_rows:,} rows"
+            remarks.append(("Model", f"{final}; its score was measured before that."))
+        return remarks
+
+    @property
+    def interval_words(self) -> str | None:
+        if self.interval is None:
+            return None
+        low, high = self.interval
+        if self.scores.accuracy is not None:
+            return f"{min(low, 0.999):.1%} to {min(high, 0.999) if high < 1 else high:.1%}"
+        return (
+            f"{'below -9' if low < -9 else f'{low:.3f}'} to {high:.3f}" if high > -9 else "below -9"
+        )
+
+
+def tally(scores: Scores) -> str:
+    """As in "97 right, 1 unknown and 2 wrong". A model of format 1 counted no unknown."""
+    right = scores.rows - (scores.unknown or 0) - (scores.wrong or 0)
+    unknown = "" if scores.unknown is None else f", {scores.unknown:,} unknown"
+    return f"{right:,} right{unknown} and {scores.wrong:,} wrong"
+
+
+def score_words(scores: Scores) -> str:
+    if scores.accuracy is None:
+        return f"R2 {scores.r2 or 0:.3f}"
+    return f"{min(scores.accuracy, 0.999) if scores.accuracy < 1 else 1:.1%} right"
+
+
+def _score_figures(scores: Scores, classifies: bool) -> dict[str, Any]:
+    names = ["mean_abs_error", "unknown", *(() if classifies else ("r2",))]
+    if scores.accuracy is not None:
+        names += ["accuracy", "wrong", "top_label_accuracy"]
+    return {name: getattr(scores, name) for name in names}

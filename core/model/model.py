@@ -61,6 +61,11 @@ class Model:
         """Whether this is a bare network from evolve's state format."""
         return self.metrics is None
 
+    @property
+    def warning(self) -> str | None:
+        """Why it is no success, if it is none."""
+        return self.metrics.warning if self.metrics else None
+
     def scores(self, raw: np.ndarray) -> np.ndarray:
         rows = max(_VALUES_PER_BLOCK // len(self.encoder.inputs), 1024)
         blocks = np.split(raw, range(rows, len(raw), rows))
@@ -92,7 +97,8 @@ class Model:
         kinds = f"{network.activation} to " * (len(network.widths) > 2) + network.output
         rows = [("Network", f"{'-'.join(map(str, network.widths))}, {kinds}")]
         rows += self.metrics.lines() if self.metrics else []
-        return aligned(rows + [("Note", note) for note in self.notes if notes])
+        said = (self.warning, *(text for _, text in rows))
+        return aligned(rows + [("Note", note) for note in self.notes if notes and note not in said])
 
     def __repr__(self) -> str:
         return self.summary()

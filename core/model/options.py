@@ -5,7 +5,7 @@ import tomllib
 from typing import Any, Literal, NamedTuple, get_args
 
 from perceptui.core.boards import BOARDS, Precision
-from perceptui.core.data.settings import DataSettings, Encoding, Scaling, Settings
+from perceptui.core.data.settings import DataSettings, Encoding, Scaling, Settings, SplitChoice
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.net import settings as net
 from perceptui.core.pins import format_outputs, parse_outputs
@@ -95,6 +95,10 @@ OPTIONS = {option.key: option for option in (
            "a number from 0 to below 0.5"),
     _switch("training.balance", "balance classes",
             "Gives rare classes more weight, so that they get learned."),
+    _switch("training.all_rows", "learn all rows",
+            "Once scored, train again with the held-back recordings or the held-back tail."),
+    _choice("data.split", "split", SplitChoice,
+            "What to test on: rows at random, the last rows, or whole files."),
     Option("data.holdback", "holdback", "number", "20",
            "The percentage of rows kept out of training, to test on.", "a percentage from 0 to 90"),
     _switch("data.header", "header", "Whether the files start with a line of names."),

@@ -16,6 +16,7 @@ _PLAIN_BACKPROPAGATION = {
     "training.batch_size": 1,
     "training.weight_decay": 0,
     "training.balance": False,
+    "training.all_rows": False,
 }
 
 RECIPES: dict[str, dict[str, Any]] = {

@@ -17,26 +17,82 @@ _IMPORTANCE_CELLS = 600_000
 
 
 class Scores(Struct, frozen=True):
-    """The absolute errors are over every output, with numbers in their own units."""
+    """The absolute errors are over every output, with numbers in their own units.
+
+    A model's answer to a row is right, unknown or wrong. A bare network, as the curves measure
+    it, has no `unknown`. The errors and R² are the network's, on every row.
+    """
 
     rows: int
     loss: float | None = None  # the mean over rows of ½ Σ (target − output)²
     min_abs_error: float | None = None
     mean_abs_error: float | None = None
     max_abs_error: float | None = None
-    accuracy: float | None = None  # the share of rows with every label right
+    accuracy: float | None = None  # the share of rows answered, and with every label right
     wrong: int | None = None
     r2: float | None = None  # the mean over the number targets that vary
+    unknown: int | None = None
+    top_label_accuracy: float | None = None  # if no row were refused
+
+
+class Answers(NamedTuple):
+    """What was answered for some rows, beside the truth. Every array has an entry for each row."""
+
+    actual: np.ndarray  # [row, target]
+    given: np.ndarray  # [row, target]
+    losses: np.ndarray
+    errors: np.ndarray  # [row, output], absolute
+    familiar: np.ndarray | None = None  # None for a bare network
+
+    def top_label_right(self, encoder: Encoder) -> np.ndarray:
+        return (self.given == self.actual)[:, is_label(encoder)].all(axis=1)
+
+    def right(self, encoder: Encoder) -> np.ndarray:
+        return self.top_label_right(encoder) & (True if self.familiar is None else self.familiar)
+
+    def scores(self, encoder: Encoder) -> Scores:
+        if not (rows := len(self.actual)):
+            return Scores(rows)
+        labels, right = is_label(encoder), int(self.right(encoder).sum())
+        unknown = None if self.familiar is None else rows - int(self.familiar.sum())
+        top = None if unknown is None else float(self.top_label_right(encoder).mean())
+        return Scores(
+            rows=rows,
+            loss=float(self.losses.mean()),
+            min_abs_error=float(self.errors.min()),
+            mean_abs_error=float(self.errors.mean(dtype=np.float64)),
+            max_abs_error=float(self.errors.max()),
+            accuracy=right / rows if labels.any() else None,
+            wrong=rows - right - (unknown or 0) if labels.any() else None,
+            r2=_r2(self.given[:, ~labels], self.actual[:, ~labels]),
+            unknown=unknown,
+            top_label_accuracy=top if labels.any() else None,
+        )
+
+    def worst(self, count: int = 50) -> np.ndarray:
+        """The positions of the rows with the largest error, worst first."""
+        return np.argsort(-self.losses, kind="stable")[:count]
+
+    def confusion(self, encoder: Encoder) -> "Confusion":
+        """For the first target, which must be a label. Rows of an unseen label are left out."""
+        size, known = len(encoder.labels), self.actual[:, 0] >= 0
+        width, given = size, self.given[:, 0]
+        if self.familiar is not None and not self.familiar.all():
+            width, given = size + 1, np.where(self.familiar, given, size)
+        cells = (self.actual[:, 0] * width + given)[known].astype(np.intp)
+        return Confusion(
+            encoder.labels, np.bincount(cells, minlength=size * width).reshape(size, -1)
+        )
 
 
 class Confusion(NamedTuple):
     labels: tuple[str, ...]
-    counts: np.ndarray  # [actual, predicted]
+    counts: np.ndarray  # [actual, given]; a further column counts unknown, if there is any
 
     @property
     def precision(self) -> np.ndarray:
         """How often each label is right when given; NaN if it never is given."""
-        return self._right_over(self.counts.sum(axis=0))
+        return self._right_over(self.counts.sum(axis=0)[: len(self.labels)])
 
     @property
     def recall(self) -> np.ndarray:
@@ -52,27 +108,23 @@ def row_losses(outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return 0.5 * np.einsum("ij,ij->i", errors, errors)
 
 
+def is_label(encoder: Encoder) -> np.ndarray:
+    """A flag for each target."""
+    return np.array([isinstance(column, LabelColumn) for column in encoder.targets])
+
+
+def network_answers(
+    encoder: Encoder, outputs: np.ndarray, targets: np.ndarray, answers: np.ndarray
+) -> Answers:
+    scores = encoder.scores(outputs)
+    errors = np.abs(scores - encoder.scores(targets))
+    return Answers(answers, encoder.answers(scores), row_losses(outputs, targets), errors)
+
+
 def evaluate(
     encoder: Encoder, outputs: np.ndarray, targets: np.ndarray, answers: np.ndarray
 ) -> Scores:
-    rows = len(outputs)
-    if not rows:
-        return Scores(rows)
-    scores = encoder.scores(outputs)
-    errors = np.abs(scores - encoder.scores(targets))
-    predicted = encoder.answers(scores)
-    is_label = np.array([isinstance(column, LabelColumn) for column in encoder.targets])
-    wrong = int((predicted != answers)[:, is_label].any(axis=1).sum()) if is_label.any() else None
-    return Scores(
-        rows=rows,
-        loss=float(row_losses(outputs, targets).mean()),
-        min_abs_error=float(errors.min()),
-        mean_abs_error=float(errors.mean(dtype=np.float64)),
-        max_abs_error=float(errors.max()),
-        accuracy=None if wrong is None else 1 - wrong / rows,
-        wrong=wrong,
-        r2=_r2(predicted[:, ~is_label], answers[:, ~is_label]),
-    )
+    return network_answers(encoder, outputs, targets, answers).scores(encoder)
 
 
 def _r2(predicted: np.ndarray, actual: np.ndarray) -> float | None:
@@ -96,20 +148,6 @@ def baseline(encoder: Encoder, train_answers: np.ndarray, answers: np.ndarray) -
 def _commonest(indices: np.ndarray) -> float:
     values, counts = np.unique(indices, return_counts=True)
     return values[counts.argmax()]
-
-
-def confusion(encoder: Encoder, outputs: np.ndarray, answers: np.ndarray) -> Confusion:
-    """For the first target, which must be a label. Rows of an unseen label are left out."""
-    size = len(encoder.labels)
-    known = answers[:, 0] >= 0
-    cells = answers[known, 0] * size + encoder.answers(outputs)[known, 0]
-    counts = np.bincount(cells.astype(np.intp), minlength=size * size)
-    return Confusion(encoder.labels, counts.reshape(size, size))
-
-
-def worst_rows(outputs: np.ndarray, targets: np.ndarray, count: int = 50) -> np.ndarray:
-    """The positions of the rows with the largest error, worst first."""
-    return np.argsort(-row_losses(outputs, targets), kind="stable")[:count]
 
 
 def importance(

@@ -18,14 +18,19 @@ class Point(Struct, frozen=True):
     test: Scores | None  # None where nothing is held back
 
 
-def diagnose(history: Sequence[Point], fraction: float) -> str | None:
-    """What is going wrong, if anything, once `fraction` of the run is done."""
+def diagnose(history: Sequence[Point], fraction: float, explained: bool = False) -> str | None:
+    """What is going wrong, if anything, once `fraction` of the run is done.
+
+    Curves cannot show a fault in the data, so where one has `explained` a poor score they say less.
+    """
     if len(history) < _FEWEST_POINTS:
         return None
     losses = [point.train.loss or 0.0 for point in history]
     now, latest = history[-1], min(losses[-3:])
     if latest > max(1.5 * losses[0], _NEGLIGIBLE):
         return "Diverging: the error has grown since the start. Lower the learning rate."
+    if explained:
+        return None
 
     held = [point.test.loss or 0.0 for point in history if point.test]
     if held and now.test and _quality(now.train) - _quality(now.test) > 0.08:

@@ -1,10 +1,15 @@
 """Reading the checkpoints of earlier formats."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
+from perceptui.core.data.dataset import Dataset
+from perceptui.core.data.order import Order
+from perceptui.core.data.split import NEVER, Split, deal, overruled
+from perceptui.core.model.config import Config
 from perceptui.core.net.engine import PROGRESS
 from perceptui.core.net.trainer import STATE_SUFFIXES, array_names
 
@@ -27,6 +32,32 @@ def checkpoint_from_format_1(
         arrays = _without_padding(old[name], widths)
         state.update(zip(array_names(len(widths) - 1, suffix), arrays, strict=True))
     return state
+
+
+def split_arrays(folds: np.ndarray, split: Split) -> dict[str, np.ndarray]:
+    """How a checkpoint stores its split, so that a run keeps it whatever we would choose later."""
+    return {"folds": folds.astype(np.int8), "split": np.array(split)}
+
+
+def split_of_format_1(dataset: Dataset, config: Config) -> dict[str, np.ndarray]:
+    """Format 1 stored no split. It knew nothing of sittings, plateaus or order without a clock."""
+    if config.data.test:
+        return split_arrays(dataset.folds, dataset.split)
+    groups = dataset.pool.groups
+    order = Order.TIME if groups.order is Order.TIME else Order.NONE
+    groups = groups._replace(order=order, sittings=groups.recordings)
+    folds, split = deal(groups, config.data.holdback, config.seed, plateaus=False)
+    return split_arrays(np.where(folds == 0, 0, NEVER), split)
+
+
+def with_stored_split(dataset: Dataset, state: Mapping[str, np.ndarray]) -> Dataset:
+    folds, split = state["folds"], Split(*state["split"].tolist())
+    if folds.shape != dataset.folds.shape:
+        raise ValueError("the split is of other rows")
+    if np.array_equal(folds == 0, dataset.folds == 0):
+        return dataset
+    groups = overruled(dataset.pool.groups, "rows" if split.kind == "rows" else "auto")
+    return dataset.divided(folds, split, replace(dataset.pool, groups=groups))
 
 
 def _without_padding(flat: np.ndarray, widths: Sequence[int]) -> list[np.ndarray]:

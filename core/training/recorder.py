@@ -34,7 +34,7 @@ class Recorder:
 
     def checkpoint(self, run: Run) -> None:
         """Save an unfinished run, if the last save was long enough ago."""
-        if not run.finished and time.monotonic() - self._saved_at > SECONDS_BETWEEN_CHECKPOINTS:
+        if not run.concluded and time.monotonic() - self._saved_at > SECONDS_BETWEEN_CHECKPOINTS:
             self.save(run)
 
     def save(self, run: Run, model: Model | None = None) -> None:

@@ -8,7 +8,8 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from perceptui.core.data.dataset import Dataset, Part
+from perceptui.core.data.dataset import Dataset
+from perceptui.core.data.part import Part
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.config import Config, with_settings
 from perceptui.core.model.model import Model
@@ -16,14 +17,17 @@ from perceptui.core.net.defaults import initial_network
 from perceptui.core.net.metrics import Scores
 from perceptui.core.net.settings import MAX_COUNT, Change
 from perceptui.core.net.trainer import Trainer
+from perceptui.core.training.follow_up import FollowUp
 from perceptui.core.training.history import Point, diagnose
+from perceptui.core.training.outcome import Outcome, outcome
 from perceptui.core.training.plan import Plan, candidate_plans, resolved_config
-from perceptui.core.training.scoring import class_indices, finished_model, score
+from perceptui.core.training.scoring import class_indices, score
 
 POINTS = 100
 DIVERGED = "Training diverged; the last good weights are kept. Lower the learning rate."
 _WATCHED_ROWS = 1000  # the curves are measured on this many rows of each part
 _SECONDS_BETWEEN_REPORTS = 0.1
+_FINAL = "final_"  # before the names of the final training's arrays in a checkpoint
 _LONGEST_TRIAL = 20_000  # updates, so that a long run is not kept waiting for its weight decay
 
 
@@ -33,6 +37,9 @@ class Run:
     It resolves the config into a plan, drives a `Trainer`, applies the config's changes at their
     steps, measures the history, and makes the `Model`. However `advance` is paced, the weights and
     the history come out the same. `notes` holds what the user should be told about the run.
+
+    Once it is `finished`, `conclude` does the `FollowUp` that its model needs. A trial that wants
+    only the network's scores can leave that out.
 
     `points` is how many times the history is measured in a schedule; 0 keeps none.
     """
@@ -60,13 +67,21 @@ class Run:
         )
         self._pending = sorted(config.changes, key=lambda change: change.step)
         self._spacing = self._spacing_for(self.trainer.total_steps)
-        self._watched = [_watched(part) for part in (train, dataset.test)] if points else []
+        self._watched = (
+            [part.sample(_WATCHED_ROWS) for part in (train, dataset.test)] if points else []
+        )
+        self._follow_up: FollowUp | None = None
+        self._outcome: Outcome | None = None
         self._record()
         self._apply_due_changes()
 
     @property
     def finished(self) -> bool:
         return self.trainer.finished
+
+    @property
+    def concluded(self) -> bool:
+        return self.finished and self._following().finished
 
     @property
     def fraction(self) -> float:
@@ -79,6 +94,7 @@ class Run:
         while not trainer.finished and trainer.step < stop:
             next_point = (trainer.step // self._spacing + 1) * self._spacing
             pause = min(stop, next_point, *(change.step for change in self._pending[:1]))
+            self._outcome = None
             trainer.advance(pause - trainer.step)
             if trainer.step == next_point or trainer.finished:
                 self._record()
@@ -101,6 +117,14 @@ class Run:
                 on_progress(self.fraction)
         return self
 
+    def conclude(
+        self, on_progress: Callable[[float], None] | None = None, stop: Event | None = None
+    ) -> "Run":
+        """Do the follow-up of a finished run, to its end or until `stop`."""
+        if self.finished and not self.concluded:
+            self._following().finish(on_progress, stop)
+        return self
+
     def change(self, **settings: float) -> None:
         """Set `learning_rate`, `batch_size`, `momentum`, `weight_decay` or `more_steps` now."""
         more_steps = settings.pop("more_steps", None)
@@ -121,24 +145,33 @@ class Run:
         return Point(self.trainer.step, self.trainer.samples, train, test if test.rows else None)
 
     def scores(self, part: Part | None = None) -> Scores:
-        return score(self.trainer.network(), part or self.tested)
-
-    @property
-    def tested(self) -> Part:
-        """The held-back rows; the training rows where there are none."""
-        return self.dataset.test if self.dataset.test.rows else self.dataset.train
+        return score(self.trainer.network(), part or self.dataset.tested)
 
     def diagnosis(self) -> str | None:
-        """A sentence, if the run is diverging, overfitting or stuck."""
-        return DIVERGED if self.trainer.diverged else diagnose(self.history, self.fraction)
+        """A sentence, if the run is diverging, overfitting or stuck, and its model says no more."""
+        if self.trainer.diverged:
+            return DIVERGED
+        metrics = self._outcome and self._outcome.model.metrics
+        explained = bool(self.finished and metrics and metrics.advice)
+        return diagnose(self.history, self.fraction, explained)
+
+    def outcome(self) -> Outcome:
+        """The model, and how it scored. A finished run is concluded first."""
+        if self._outcome is None and self.finished:
+            self._outcome = self.conclude()._following().outcome()
+        self._outcome = self._outcome or outcome(self.config, self.dataset, self.trainer)
+        return self._outcome
 
     def model(self) -> Model:
-        return finished_model(self.config, self.dataset, self.trainer)
+        return self.outcome().model
 
     def state(self) -> dict[str, np.ndarray]:
         """The arrays of a checkpoint."""
         own = np.array([len(self._pending), self._spacing], np.int64)
-        return self.trainer.state() | {"run": own}
+        final = self._follow_up.final.state() if self._follow_up and self._follow_up.final else {}
+        return (
+            self.trainer.state() | {"run": own} | {_FINAL + name: it for name, it in final.items()}
+        )
 
     def restore(self, state: Mapping[str, np.ndarray], history: list[Point]) -> None:
         """Take up where a run with the same config and data left off."""
@@ -147,6 +180,14 @@ class Run:
         changes = sorted(self.config.changes, key=lambda change: change.step)
         self._pending, self._spacing = changes[len(changes) - pending :], max(spacing, 1)
         self.history = list(history)
+        self._follow_up = self._outcome = None
+        final = {name.removeprefix(_FINAL): it for name, it in state.items() if _FINAL in name}
+        if final and self.finished and (run := self._following().final):
+            run.restore(final, [])
+
+    def _following(self) -> FollowUp:
+        self._follow_up = self._follow_up or FollowUp(self)
+        return self._follow_up
 
     def _spacing_for(self, steps: int) -> int:
         return ceil(steps / max(self.points, 1))
@@ -164,16 +205,10 @@ class Run:
             self._apply(self._pending.pop(0))
 
     def _apply(self, change: Change) -> None:
+        self._follow_up = self._outcome = None
         self.trainer.apply(change)
         if change.more_steps:
             self._spacing = self._spacing_for(change.more_steps)
-
-
-def _watched(part: Part) -> Part:
-    if part.rows <= _WATCHED_ROWS:
-        return part
-    chosen = np.random.default_rng(0).choice(part.source_rows, _WATCHED_ROWS, replace=False)
-    return Part(part.table, part.encoder, chosen)
 
 
 def _best_plan(config: Config, dataset: Dataset) -> Plan:

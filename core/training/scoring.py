@@ -1,51 +1,71 @@
-"""From trained weights to a model, with its score on the held-back rows."""
+"""What a model answers for rows that it has not seen: right, unknown or wrong."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from perceptui.core.data.dataset import Dataset, Part
-from perceptui.core.model.config import Config
+from perceptui.core.data.dataset import Dataset
+from perceptui.core.data.encoder import Encoder
+from perceptui.core.data.part import Part
 from perceptui.core.model.familiarity import fit_familiarity
-from perceptui.core.model.metrics import Metrics
-from perceptui.core.model.model import Model, sample_rows
-from perceptui.core.net.metrics import Scores, baseline, confusion, evaluate
+from perceptui.core.model.model import Model
+from perceptui.core.net.metrics import Answers, Scores, network_answers
 from perceptui.core.net.network import Network
-from perceptui.core.net.trainer import Trainer
+from perceptui.core.training.interval import r2_interval, share_interval
 
 
-def finished_model(config: Config, dataset: Dataset, trainer: Trainer) -> Model:
-    """The trainer's weights as they are now, with all that is needed to use them."""
-    encoder, train, network = dataset.encoder, dataset.train, trainer.network()
-    tested = dataset.test if dataset.test.rows else train
-    outputs = network.forward(tested.inputs)
-    recall = {}
-    if encoder.labels:
-        shares = confusion(encoder, outputs, tested.answers).recall.tolist()
-        recall = {label: it for label, it in zip(encoder.labels, shares, strict=True) if it >= 0}
-    metrics = Metrics(
-        split=dataset.split.kind,
-        split_description=dataset.split.description,
-        train_rows=train.rows,
-        test_rows=dataset.test.rows,
-        samples=trainer.samples,
-        train_seconds=trainer.seconds,
-        scores=evaluate(encoder, outputs, tested.targets, tested.answers),
-        baseline=baseline(encoder, train.answers, tested.answers).accuracy,
-        steps=trainer.step,
-        recall=recall,
+class Tested(NamedTuple):
+    """A model's answers to some of a table's rows; or those of several, each to its own rows."""
+
+    answers: Answers
+    source_rows: np.ndarray
+    units: np.ndarray
+
+    def interval(self, encoder: Encoder) -> tuple[float, float] | None:
+        """Of the accuracy; or of R², where every target is a number."""
+        answers = self.answers
+        if answers.scores(encoder).accuracy is None:
+            return r2_interval(answers.given, answers.actual, self.units)
+        return share_interval(answers.right(encoder), self.units)
+
+
+def answering_model(dataset: Dataset, network: Network) -> Model:
+    """The network with all that it takes to answer, fitted on the training rows alone."""
+    encoder, train = dataset.encoder, dataset.train
+    familiarity = fit_familiarity(encoder, train.raw, class_indices(train))
+    return Model(encoder, network, familiarity, train.raw[:0])
+
+
+def try_on(model: Model, part: Part) -> Tested:
+    """Put raw rows through the path that `predict` and the board take."""
+    prediction = model.predict(part.raw)
+    tested = try_network(model.network, part)  # for the errors, as the network sees them
+    answers = tested.answers._replace(given=prediction.answers, familiar=prediction.familiar)
+    return tested._replace(answers=answers, units=part.units)
+
+
+def try_network(network: Network, part: Part) -> Tested:
+    """The network alone, which refuses no row."""
+    answers = network_answers(
+        part.encoder, network.forward(part.inputs), part.targets, part.answers
     )
-    return Model(
-        encoder,
-        network,
-        fit_familiarity(encoder, train.raw, class_indices(train)),
-        sample_rows(train.raw, config.seed),
-        config,
-        metrics,
-        tuple(dataset.notes),
+    return Tested(answers, part.source_rows, np.arange(part.rows))
+
+
+def pooled(turns: Sequence[Tested]) -> Tested:
+    """The turns of a rotation as one test."""
+    firsts = np.cumsum([0, *(turn.units.max() + 1 for turn in turns)])
+    return Tested(
+        Answers(*map(np.concatenate, zip(*(turn.answers for turn in turns), strict=True))),
+        np.concatenate([turn.source_rows for turn in turns]),
+        np.concatenate([turn.units + first for turn, first in zip(turns, firsts, strict=False)]),
     )
 
 
 def score(network: Network, part: Part) -> Scores:
-    return evaluate(part.encoder, network.forward(part.inputs), part.targets, part.answers)
+    """Of the network alone: for curves, and for choosing between networks."""
+    return try_network(network, part).answers.scores(part.encoder)
 
 
 def class_indices(part: Part) -> np.ndarray | None:

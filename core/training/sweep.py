@@ -59,7 +59,7 @@ class Fit(StrEnum):
 
 
 class Trial(msgspec.Struct, frozen=True):
-    score: float  # accuracy, or R² for a regression
+    score: float  # the network's own accuracy, or R² for a regression
     loss: float
     diverged: bool = False
 
@@ -240,8 +240,8 @@ class Sweep:
 
     def _confirm_fit(self, candidate: Candidate, stop: threading.Event) -> None:
         """Only its trained weights show which precision export will take."""
-        run = Run(candidate.config, self._dataset, points=0).finish(stop=stop)
-        if run.finished:
+        run = Run(candidate.config, self._dataset, points=0).finish(stop=stop).conclude(stop=stop)
+        if run.concluded:
             on_board = quantize(run.model())
             size = estimate_shape(on_board.shape, find_board(candidate.config.board))
             known = {"flash": size.flash, "fit": Fit.YES if size.fits else Fit.NO}

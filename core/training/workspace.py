@@ -22,12 +22,17 @@ from perceptui.core.files import (
     require_version,
     write_atomic,
 )
-from perceptui.core.model.config import Config, located, portable
+from perceptui.core.model.config import Config, located, portable, with_settings
 from perceptui.core.model.model import Model
 from perceptui.core.net.engine_choice import KERNELS
 from perceptui.core.net.metrics import Scores
 from perceptui.core.training.history import Point
-from perceptui.core.training.migration import checkpoint_from_format_1
+from perceptui.core.training.migration import (
+    checkpoint_from_format_1,
+    split_arrays,
+    split_of_format_1,
+    with_stored_split,
+)
 from perceptui.core.training.run import Run
 
 if TYPE_CHECKING:
@@ -53,6 +58,7 @@ class RunRecord(msgspec.Struct, frozen=True):
     points: int
     history: list[Point]
     engine: str = KERNELS  # the one that trained it last; format 1 had no other
+    problem: str | None = None  # why its model is no success
 
 
 class Draft(msgspec.Struct, frozen=True):
@@ -107,7 +113,7 @@ class Workspace:
     def save(self, number: int, run: Run, name: str, model: Model | None = None) -> RunRecord:
         """Checkpoint a run, with its model if one is given. A name given earlier stays."""
         folder, trainer = self.folder(number), run.trainer
-        if not run.finished:
+        if not run.concluded:
             self._hold(folder / "run.json")
         with suppress(PerceptuiError):
             name = self.record(number).name
@@ -123,22 +129,24 @@ class Workspace:
             widths=trainer.network().widths,
             step=trainer.step,
             total_steps=trainer.total_steps,
-            finished=run.finished,
+            finished=run.concluded,
             diverged=trainer.diverged,
             scores=model.metrics.scores if model and model.metrics else latest or None,
             points=run.points,
             history=run.history,
             engine=trainer.engine,
+            problem=model.metrics.problem if model and model.metrics else None,
         )
         encoded = _encode(record, folder)
         # The checkpoint holds its own copy of the record, so the two can never be out of step.
-        arrays = run.state() | {"record": np.frombuffer(encoded, np.uint8)}
+        arrays = run.state() | split_arrays(run.dataset.folds, run.dataset.split)
+        arrays["record"] = np.frombuffer(encoded, np.uint8)
         with replacing(folder / "checkpoint.npz") as file:
             np.savez(file, allow_pickle=False, **arrays)
         if model:
             write_atomic(self.model_path(number), model.file_content(self.model_path(number)))
         write_atomic(folder / "run.json", encoded)
-        if run.finished:
+        if run.concluded:
             self._let_go(folder / "run.json")
         return record
 
@@ -168,22 +176,27 @@ class Workspace:
             with explaining("read", path), np.load(path) as archive:
                 state = dict(archive)
             record = _decode(msgspec.json.decode(state["record"].tobytes()), RunRecord, path)
+            if record.fingerprint != dataset.table.fingerprint:
+                raise PerceptuiError(f"The data has changed since run {number}. Start a new run.")
+            config = record.config
             if record.format_version == 1:
                 state = checkpoint_from_format_1(state, record.widths)
+                state |= split_of_format_1(dataset, config)
+                if state["split"][0] in ("files", "tail"):  # it keeps the weights that it had
+                    config = with_settings(config, {"training.all_rows": False})
+            dataset = with_stored_split(dataset, state)
         except (ValueError, TypeError, KeyError, EOFError, BadZipFile) as error:
             raise PerceptuiError(f"The checkpoint {path} is damaged. Start a new run.") from error
-        if record.fingerprint != dataset.table.fingerprint:
-            raise PerceptuiError(f"The data has changed since run {number}. Start a new run.")
         # From the settings that it started with, whatever today's defaults would be.
         run = Run(replace(record.resolved, changes=record.config.changes), dataset, record.points)
-        run.config = record.config
+        run.config = config
         run.restore(state, record.history)
         if record.step and record.engine != run.trainer.engine:
             run.notes.append(
                 f"Run {number} changes engine, from {record.engine} to {run.trainer.engine}. "
                 "They round differently, so it will not end on exactly the same weights."
             )
-        if not run.finished:
+        if not record.finished:
             self._hold(self.folder(number) / "run.json")
         return run
 

@@ -17,16 +17,22 @@ from perceptui.tui.cli.common import (
     show,
     show_json,
 )
-from perceptui.tui.cli.settings import configure
+from perceptui.tui.cli.settings import Ignore, Split, configure
 
 
 def inspect(
-    sources: Sources, target: Targets = None, header: Header = None, json: Json = False
+    sources: Sources,
+    target: Targets = None,
+    header: Header = None,
+    split: Split = None,
+    ignore: Ignore = None,
+    json: Json = False,
 ) -> None:
     """Show the columns, the split, and what may spoil the result."""
     from perceptui.core.actions import inspect as action
 
-    opened = configure(sources, {"header": header}, targets=target)
+    typed = {"header": header, "split": split, "ignore": ignore}
+    opened = configure(sources, typed, targets=target)
     try:
         with reporting() as reporter:
             inspection = action.inspect(opened.config, reporter)

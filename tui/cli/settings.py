@@ -21,6 +21,8 @@ def _setting(metavar: str, help: str) -> Any:
 
 Test = Annotated[Path | None, _setting("FILE", "Test on this file, and hold nothing back.")]
 Holdback = Annotated[str | None, _setting("PERCENT", "The share of rows to test on (20).")]
+Split = Annotated[str | None, _setting("HOW", "What to hold back: auto, rows, tail or files.")]
+Ignore = Annotated[list[str] | None, _setting("NAME", "A column to leave out. May be repeated.")]
 Seed = Annotated[str | None, _setting("N", "Decides the split and the starting weights (0).")]
 Recipe = Annotated[str | None, _setting("NAME", "auto, classic (evolve's way) or elektor.")]
 Hidden = Annotated[str | None, _setting("WIDTHS", "Hidden layers, such as 40,40 or none.")]

@@ -48,6 +48,8 @@ def sweep(
     target: Targets = None,
     test: settings.Test = None,
     holdback: settings.Holdback = None,
+    split: settings.Split = None,
+    ignore: settings.Ignore = None,
     seed: settings.Seed = None,
     recipe: settings.Recipe = None,
     epochs: settings.Epochs = None,
@@ -59,7 +61,8 @@ def sweep(
     from perceptui.core.training.workspace import Workspace
     from perceptui.tui.command_line import train_command
 
-    typed = {"holdback": holdback, "seed": seed, "epochs": epochs, "board": board}
+    typed: dict[str, Any] = {"holdback": holdback, "seed": seed, "epochs": epochs, "board": board}
+    typed |= {"split": split, "ignore": ignore or None}
     opened = settings.configure(
         sources, typed, targets=target, test=test, recipe=recipe, others=others
     )

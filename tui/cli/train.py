@@ -33,6 +33,8 @@ def train(
     header: Header = None,
     test: settings.Test = None,
     holdback: settings.Holdback = None,
+    split: settings.Split = None,
+    ignore: settings.Ignore = None,
     seed: settings.Seed = None,
     recipe: settings.Recipe = None,
     hidden: settings.Hidden = None,
@@ -57,6 +59,8 @@ def train(
     typed = {
         "header": header,
         "holdback": holdback,
+        "split": split,
+        "ignore": ignore or None,
         "seed": seed,
         "hidden": hidden,
         "activation": activation,
@@ -91,12 +95,18 @@ def train(
     elif opened.experiment:
         from perceptui.core.formats.evolve import output_lines
 
-        for line in output_lines(trained.model.network, run.tested):
+        for line in output_lines(trained.model.network, run.dataset.tested):
             print("\t".join(map(printable, line.split("\t"))))
     else:
         show(trained.model.summary(notes=False))  # they were printed before the training
         for error, step in run.trainer.milestones.items():
             show(f"The error fell below {error} after {counted(step, 'update')}.")
+    if (
+        (warning := trained.model.warning)
+        and (json or opened.experiment)
+        and not run.trainer.diverged
+    ):
+        note(warning)  # the summary has it otherwise
     if trained.saved:
         note(f"Saved the model as {from_here(trained.saved)}")
     if run.trainer.diverged:

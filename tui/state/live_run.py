@@ -17,6 +17,7 @@ from perceptui.core.training.history import Point
 from perceptui.core.training.plan import Plan
 from perceptui.core.training.recorder import Recorder
 from perceptui.core.training.run import Run
+from perceptui.core.training.scoring import Tested
 from perceptui.core.training.workspace import Workspace
 from perceptui.tui.state.events import Events
 from perceptui.tui.state.pace import FULL, Pace
@@ -37,6 +38,7 @@ class Frame:
     resolved: Config  # the plan as settings, to show by key
     dataset: Dataset
     network: Network
+    trained_on: Dataset  # by `network`: every row, once the run has learned from them all
     history: tuple[Point, ...]  # the last point is the latest measurement
     total_steps: int
     learning_rate: float
@@ -47,7 +49,9 @@ class Frame:
     diagnosis: str | None
     notes: tuple[str, ...]
     milestones: dict[float, int]
-    model: Model | None  # only while the run is paused or finished
+    model: Model | None  # only while the run is paused, or finished and followed up
+    tested: Tested | None  # the answers that the model's score counts
+    follow_up: float | None  # how much of it is done, while it goes on
     commands_done: int
 
     @property
@@ -64,7 +68,7 @@ class Frame:
     def fraction(self) -> float:
         """How far along the run is: by its steps, or by its fall towards the target error."""
         if self.finished:
-            return 1.0
+            return 1.0 if self.follow_up is None else self.follow_up
         target, first, now = self.target_error, self.history[0].train.loss, self.now.train.loss
         fallen = (
             log(first / now) / log(first / target)
@@ -104,7 +108,7 @@ class LiveRun:
         self._events, self._on_frame = events, on_frame
         self._commands: queue.SimpleQueue[Callable[[Run], object]] = queue.SimpleQueue()
         self._playing = self._closing = self._frame_posted = False
-        self._started, self._ended = Event(), Event()
+        self._started, self._ended, self._commanded = Event(), Event(), Event()
         self._position = 0.0  # steps due so far, with their fraction
         self._chunk = 1
         self._baseline: float | None = None
@@ -136,6 +140,7 @@ class LiveRun:
 
         self.commands_sent += 1
         self._commands.put(command)
+        self._commanded.set()
 
     def work(self, run: Run, saved: Model | None) -> None:
         """`saved` is the model of the run as it stands, if the workspace has it already."""
@@ -143,17 +148,20 @@ class LiveRun:
         self._model = saved
         dataset = run.dataset
         self._baseline = baseline(
-            dataset.encoder, dataset.train.answers, run.tested.answers
+            dataset.encoder, dataset.train.answers, dataset.tested.answers
         ).accuracy
         try:
             self._run_commands(run, wait=0)
             while not self._closing:
                 if self._playing and not run.finished:
                     self._train(run)
+                elif run.finished and not run.concluded:
+                    self._conclude(run)
                 else:
                     self._wait_paused(run)
             if self._model is None and run.trainer.step:
-                self.recorder.save(run, run.model())
+                waiting = run.finished and not run.concluded
+                self.recorder.save(run, None if waiting else run.model())
         finally:
             self._ended.set()
 
@@ -188,6 +196,20 @@ class LiveRun:
         self._position = min(self._position, run.trainer.step + 1)
         self._run_commands(run, wait=0 if due >= self._chunk or run.finished else _LONGEST_CHUNK)
 
+    def _conclude(self, run: Run) -> None:
+        """Follow the run up at full speed, until that is done or a command comes."""
+
+        def on_progress(fraction: float) -> None:
+            self.recorder.checkpoint(run)
+            if time.monotonic() > self._shown_at + _SECONDS_BETWEEN_FRAMES:
+                self._publish(run, fraction)
+
+        self._model = None
+        self._commanded.clear()
+        if self._commands.empty():
+            run.conclude(on_progress, self._commanded)
+        self._run_commands(run, wait=0)
+
     def _steps_due(self, run: Run, elapsed: float) -> int:
         step, last = run.trainer.step, run.trainer.total_steps
         if self.pace is FULL:
@@ -218,12 +240,14 @@ class LiveRun:
     def _report(self, problem: str) -> None:
         self._events.post(lambda: self._events.report(problem))
 
-    def _publish(self, run: Run) -> None:
+    def _publish(self, run: Run, follow_up: float | None = None) -> None:
+        outcome = run.outcome() if self._model else None
         trainer, history = run.trainer, tuple(run.history)
         # A run that is moving fast has a fresh point anyway, and is not held up for another.
         fresh = self._playing and self.frame and history and history[-1].step > self.frame.now.step
         if not fresh and not (history and history[-1].step == trainer.step):
             history = (*history, run.measure())
+        metrics = self._model.metrics if self._model else None
         self._shown_at = time.monotonic()
         self.frame = Frame(
             number=self.recorder.number,
@@ -232,17 +256,20 @@ class LiveRun:
             resolved=run.resolved,
             dataset=run.dataset,
             network=self._model.network if self._model else trainer.network(),
+            trained_on=outcome.dataset if outcome else run.dataset,
             history=history,
             total_steps=trainer.total_steps,
             learning_rate=trainer.learning_rate,
             seconds=trainer.seconds,
-            baseline=self._baseline,
+            baseline=metrics.baseline if metrics else self._baseline,
             finished=run.finished,
             diverged=trainer.diverged,
             diagnosis=run.diagnosis(),
             notes=tuple(run.notes),
             milestones=dict(trainer.milestones),
             model=self._model,
+            tested=outcome.tested if outcome else None,
+            follow_up=follow_up,
             commands_done=self._commands_done,
         )
         if not self._frame_posted:  # a screen that lags skips frames, and none pile up

@@ -56,9 +56,10 @@ class Session:
         """The latest weights, stale or not, with the data that they belong to."""
         run, model, dataset = self.training.run, self.training.model, self.data.dataset
         if run:
-            return run.network, run.dataset
-        if model and dataset and model.encoder == dataset.encoder:
-            return model.network, dataset
+            return run.network, run.trained_on
+        if model and dataset:
+            dataset = dataset.all_rows if model.metrics and model.metrics.final_rows else dataset
+            return (model.network, dataset) if model.encoder == dataset.encoder else None
         return None
 
     @property

@@ -49,7 +49,7 @@ class Training:
 
     @property
     def finished(self) -> bool:
-        return self.run is not None and self.run.finished and not self.running
+        return bool(self.run and self.run.finished and self.run.model and not self.running)
 
     @property
     def run_stale(self) -> bool:
@@ -242,7 +242,8 @@ class Training:
             self._events.tell("\n".join(notes))
 
     def _follow_edits(self, changed: Changed) -> None:
-        if Changed.CONFIG in changed and self.live and not self.finished and self._design.plan:
+        learning = not self.finished and not (self.run and self.run.follow_up is not None)
+        if Changed.CONFIG in changed and self.live and learning and self._design.plan:
             edited = set(self._edits)
             if edited and edited <= set(LIVE_SETTINGS):
                 self._change_run(self.live)

@@ -62,7 +62,10 @@ def _facts(session: Session) -> list[Text]:
     facts = [safe(session.data.name, "bold")]
     if widths := session.design.widths:
         facts.append(Text(shape(widths), MUTED))
-    if estimate := session.design.estimate:
+    training = session.training
+    if training.model and training.model.warning and not (training.stale or training.running):
+        facts.append(Text("poor model", BAD))
+    elif estimate := session.design.estimate:
         verdict = ("fits", GOOD) if estimate.fits else ("too big", BAD)
         facts.append(
             Text.assemble((f"{session.design.config.board.capitalize()}: ", MUTED), verdict)

@@ -8,10 +8,10 @@ from perceptui.core.data.settings import DataSettings
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.config import Config
 from perceptui.core.net.defaults import initial_network, parameter_count, resolve
-from perceptui.core.net.metrics import confusion
 from perceptui.core.net.settings import NetworkSettings, TrainingSettings
 from perceptui.core.training.plan import Plan, resolved_config
 from perceptui.core.training.run import Run
+from perceptui.core.training.scoring import try_network
 from tests.core.net.problems import flat, label_column, number_column
 
 READINGS = tuple(map(number_column, "RGB"))
@@ -129,7 +129,7 @@ def test_a_rare_class_is_learned(public_data):
     recalls, accuracies = [], []
     for run in default_runs(public_data / "colour-sensor" / "traffic-light-photos.csv", 10):
         test = run.dataset.test
-        matrix = confusion(test.encoder, run.trainer.network().forward(test.inputs), test.answers)
+        matrix = try_network(run.trainer.network(), test).answers.confusion(test.encoder)
         recalls.append(matrix.recall[matrix.labels.index("yellow")])
         accuracies.append(run.scores().accuracy)
     assert np.mean(recalls) >= 0.85 and np.mean(accuracies) > 0.97

@@ -3,11 +3,23 @@ import pytest
 from sklearn import metrics as peer
 
 from perceptui.core.data.encoder import UNSEEN, Encoder
-from perceptui.core.net.metrics import Scores, baseline, confusion, evaluate, importance, worst_rows
+from perceptui.core.net.metrics import (
+    Answers,
+    Scores,
+    baseline,
+    evaluate,
+    importance,
+    network_answers,
+)
 from perceptui.core.net.network import Network
 from tests.core.net.problems import label_column, number_column
 
 COLOURS = Encoder((number_column("x"),), (label_column("colour", 3),))
+
+
+def confusion(encoder, outputs, answers):
+    targets = encoder.encode_targets(answers)
+    return network_answers(encoder, outputs, targets, answers).confusion(encoder)
 
 
 def scores_of(encoder, outputs, answers):
@@ -61,7 +73,8 @@ def test_the_baseline_guesses_from_the_training_rows_alone():
 
 
 def test_the_worst_rows_come_first():
-    assert worst_rows(np.array([[0.1], [-0.9], [0.5]]), np.zeros((3, 1)), 2).tolist() == [1, 2]
+    zeros = np.zeros((3, 1))
+    assert Answers(zeros, zeros, np.array([0.1, 0.9, 0.5]), zeros).worst(2).tolist() == [1, 2]
 
 
 def test_importance_ranks_the_columns_that_the_network_uses():

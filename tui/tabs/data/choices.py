@@ -8,9 +8,10 @@ from textual.widget import Widget
 
 from perceptui.core.data.encoder import LabelColumn, NumberColumn
 from perceptui.core.data.names import find_column
-from perceptui.core.data.settings import Encoding, Scaling
+from perceptui.core.data.settings import Encoding, Scaling, SplitChoice
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.config import COLUMNS, Config, setting
+from perceptui.core.model.options import format_setting, parse_setting
 from perceptui.tui.tabs.data.sheet import Entry
 from perceptui.tui.widgets.dialogs import Dialog
 from perceptui.tui.widgets.listing import Listing
@@ -78,6 +79,22 @@ def missing_codes(entry: Entry, text: str) -> Settings:
     except ValueError:
         raise PerceptuiError("Type numbers such as -200, 65535, or none, or auto.") from None
     return {key(entry, "missing_codes"): codes}
+
+
+def held_back(text: str) -> Settings:
+    """From a percentage, a kind of split, or both."""
+    words = text.lower().split()
+    kinds = [word for word in words if word in get_args(SplitChoice)]
+    percent = " ".join(word for word in words if word not in kinds).rstrip(",")
+    return {
+        "data.holdback": parse_setting("data.holdback", percent),
+        "data.split": kinds[-1] if kinds else None,
+    }
+
+
+def held_back_text(config: Config) -> str:
+    words = (format_setting(config.data.holdback), config.data.split)
+    return " ".join(word for word in words if word != "auto") or "auto"
 
 
 def codes_text(column: NumberColumn) -> str:

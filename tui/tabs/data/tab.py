@@ -8,7 +8,6 @@ from textual.containers import Container, Horizontal
 from perceptui.core.data.encoder import LabelColumn, NumberColumn
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.config import setting
-from perceptui.core.model.options import OPTIONS, format_setting, parse_setting
 from perceptui.core.wording import counted
 from perceptui.tui.state.events import Changed
 from perceptui.tui.style import ACCENT, GOOD
@@ -67,7 +66,7 @@ class DataTab(Tab):
         Binding("m", "missing", "missing", tooltip="Choose what becomes of a missing value"),
         Binding("l", "order", "order", tooltip="Put the labels in another order"),
         Binding("c", "codes", "codes", tooltip="Say which numbers stand for a missing value"),
-        Binding("h", "holdback", "holdback", tooltip="Set the share of rows to test on"),
+        Binding("h", "holdback", "holdback", tooltip="Set which rows to test on, and how many"),
         Binding("slash", "find", "find", tooltip="Go to a column by its name"),
         Binding("n", "notes", "notes", tooltip="Read all the notes and findings"),
         Binding("left", "column(-1)", "previous column", show=False),
@@ -246,14 +245,12 @@ class DataTab(Tab):
         )
 
     def action_holdback(self) -> None:
-        option = OPTIONS["data.holdback"]
+        design = self.session.design
         self.app.push_screen(
             Prompt(
                 "Hold back",
-                lambda text: self.session.design.change(
-                    {option.key: parse_setting(option.key, text)}
-                ),
-                format_setting(self.session.design.config.data.holdback),
-                option.help,
+                lambda text: design.change(choices.held_back(text)),
+                choices.held_back_text(design.config),
+                "A percentage to test on; rows, tail or files; both, as in 30 tail; or auto.",
             )
         )

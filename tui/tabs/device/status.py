@@ -111,11 +111,14 @@ def messages(session: Session, sensor_matters: bool) -> Iterable[Text]:
         doing = "Compiling the trainer, once" if session.compiling else "Training"
         yield _progress(doing, training.run.fraction if training.run else None)
     elif outcome := device.outcome:
+        warning = training.model.warning if training.model else None
         if outcome.text:
-            yield paragraphs(outcome.text, GOOD)
+            yield paragraphs(outcome.text, "" if warning else GOOD)
         if outcome.problem:
             yield paragraphs(outcome.problem, BAD)
-        yield from (paragraphs(note, MUTED) for note in outcome.notes)
+        yield from (paragraphs(note, MUTED) for note in outcome.notes if note != warning)
+    if training.model and training.model.warning and not training.running:
+        yield safe(f"! {training.model.warning}", BAD)
     problem = bench.link.problem or bench.transcript.problem
     if problem := problem or (bench.listener.warning if sensor_matters else ""):
         yield safe(f"! {problem}", WARN)

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from perceptui.core.data.dataset import Dataset, Part
+from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.encoder import Column, LabelColumn
 from perceptui.core.net.network import Network
+from perceptui.core.training.scoring import Tested
 from perceptui.tui.state.workers import Worker
 from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.empty import why_no_run
@@ -17,6 +18,8 @@ class MeasuredView(View):
     While a run goes on, each measurement is of the newest weights; those in between are skipped.
     """
 
+    COUNTS_ANSWERS = True  # those of the run's score, once it has one
+
     def __init__(self) -> None:
         super().__init__()
         self._worker = Worker(self.session.events)
@@ -26,7 +29,7 @@ class MeasuredView(View):
     def why_empty(self) -> str:
         return "Measuring…" if self.session.trained else why_no_run(self.session)
 
-    def measure(self, network: Network, dataset: Dataset) -> Any:
+    def measure(self, network: Network, dataset: Dataset, scored: Tested | None) -> Any:
         raise NotImplementedError
 
     def present(self, result: Any) -> None:
@@ -44,19 +47,18 @@ class MeasuredView(View):
             if self._measured is None:
                 self.present(None)
             self._measured = network
-            part = "held-back" if dataset.test.rows else "training"
+            run = self.session.training.run
+            scored = run.tested if run and self.COUNTS_ANSWERS else None
+            held = (run.dataset if run and scored else dataset).test.rows
+            rows = len(scored.source_rows) if scored else dataset.tested.rows
 
             def done(result: Any) -> None:
-                self.border_subtitle = f"{judged_part(dataset).rows:,} {part} rows"
+                self.border_subtitle = f"{rows:,} {'held-back' if held else 'training'} rows"
                 self.present(result)
                 if self.is_on_screen:
                     self.update()
 
-            self._worker.submit(lambda _: self.measure(network, dataset), done)
-
-
-def judged_part(dataset: Dataset) -> Part:
-    return dataset.test if dataset.test.rows else dataset.train
+            self._worker.submit(lambda _: self.measure(network, dataset, scored), done)
 
 
 def cell_text(column: Column, raw: float) -> str:

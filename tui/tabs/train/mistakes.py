@@ -7,11 +7,13 @@ import numpy as np
 from rich.text import Text
 
 from perceptui.core.data.dataset import Dataset
-from perceptui.core.data.encoder import LabelColumn, NumberColumn
+from perceptui.core.data.encoder import NumberColumn
+from perceptui.core.data.part import Part
 from perceptui.core.net import metrics
 from perceptui.core.net.network import Network
-from perceptui.tui.style import ACCENT, BAD, MUTED
-from perceptui.tui.tabs.train.measured import MeasuredView, cell_text, judged_part
+from perceptui.core.training.scoring import Tested, try_network
+from perceptui.tui.style import ACCENT, BAD, MUTED, WARN
+from perceptui.tui.tabs.train.measured import MeasuredView, cell_text
 from perceptui.tui.text import bar, number, safe
 from perceptui.tui.widgets.confusion import ConfusionMatrix
 from perceptui.tui.widgets.listing import Cell, Listing
@@ -32,14 +34,16 @@ class ConfusionView(ConfusionMatrix, MeasuredView):
     def applies(self) -> bool:
         return _first_target(self) is not NumberColumn
 
-    def measure(self, network: Network, dataset: Dataset) -> metrics.Confusion:
-        part = judged_part(dataset)
-        return metrics.confusion(dataset.encoder, network.forward(part.inputs), part.answers)
+    def measure(
+        self, network: Network, dataset: Dataset, scored: Tested | None
+    ) -> metrics.Confusion:
+        return (scored or try_network(network, dataset.tested)).answers.confusion(dataset.encoder)
 
     def present(self, result: metrics.Confusion | None) -> None:
         labels, counts = result or ((), ())
         self.takes_focus = len(labels) > _LABELS_IN_VIEW  # then the arrows should scroll it
-        self.show(labels, counts, empty=self.why_empty)
+        answers = (*labels, "unknown")[: np.shape(counts)[-1]]
+        self.show(labels, counts, answers, self.why_empty)
 
 
 class FitView(Plot, MeasuredView):
@@ -48,17 +52,17 @@ class FitView(Plot, MeasuredView):
     def applies(self) -> bool:
         return _first_target(self) is NumberColumn
 
-    def measure(self, network: Network, dataset: Dataset) -> list[Series]:
-        part, encoder = judged_part(dataset), dataset.encoder
-        predicted = encoder.answers(encoder.scores(network.forward(part.inputs)))
+    def measure(self, network: Network, dataset: Dataset, scored: Tested | None) -> list[Series]:
+        encoder = dataset.encoder
+        actual, predicted, *_ = (scored or try_network(network, dataset.tested)).answers
         numbers = [
             n for n, column in enumerate(encoder.targets) if isinstance(column, NumberColumn)
         ]
-        ends = [part.answers[:, numbers].min(), part.answers[:, numbers].max()]
+        ends = [actual[:, numbers].min(), actual[:, numbers].max()]
         return [
             Series("perfect", ends, ends, index=-1, style=MUTED),
             *(
-                Series(encoder.targets[n].name, part.answers[:, n], predicted[:, n], False, n)
+                Series(encoder.targets[n].name, actual[:, n], predicted[:, n], False, n)
                 for n in numbers
             ),
         ]
@@ -72,24 +76,24 @@ class WorstView(Listing, MeasuredView):
     HELP = "The rows with the largest error, with their raw values. Look for wrong labels here."
     WIDE = takes_focus = True
 
-    def measure(self, network: Network, dataset: Dataset) -> tuple[list[str], list[list[Cell]]]:
-        part, encoder = judged_part(dataset), dataset.encoder
-        outputs = network.forward(part.inputs)
-        worst = metrics.worst_rows(outputs, part.targets)
-        given = encoder.answers(encoder.scores(outputs[worst]))
-        losses = metrics.row_losses(outputs[worst], part.targets[worst])
-        inputs = encoder.inputs[:_MOST_COLUMNS]
-        is_label = [isinstance(column, LabelColumn) for column in encoder.targets]
+    def measure(
+        self, network: Network, dataset: Dataset, scored: Tested | None
+    ) -> tuple[list[str], list[list[Cell]]]:
+        tested, encoder = scored or try_network(network, dataset.tested), dataset.encoder
+        answers, inputs = tested.answers, encoder.inputs[:_MOST_COLUMNS]
+        worst, right = answers.worst(), answers.top_label_right(encoder)
+        raw = Part(dataset.table, encoder, tested.source_rows[worst]).raw
         rows: list[list[Cell]] = []
-        for row, answers, loss in zip(worst, given, losses, strict=True):
-            wrong = np.any((answers != part.answers[row])[is_label])
+        for row, values in zip(worst, raw, strict=True):
+            given = ", ".join(map(cell_text, encoder.targets, answers.given[row]))
+            refused = answers.familiar is not None and not answers.familiar[row]
             rows.append(
                 [
-                    safe(dataset.table.where(part.source_rows[[row]]), MUTED),
-                    ", ".join(map(cell_text, encoder.targets, part.answers[row])),
-                    safe(", ".join(map(cell_text, encoder.targets, answers)), BAD * bool(wrong)),
-                    number(loss, 2),
-                    *map(cell_text, inputs, part.raw[row]),
+                    safe(dataset.table.where(tested.source_rows[[row]]), MUTED),
+                    ", ".join(map(cell_text, encoder.targets, answers.actual[row])),
+                    safe("unknown", WARN) if refused else safe(given, "" if right[row] else BAD),
+                    number(answers.losses[row], 2),
+                    *map(cell_text, inputs, values),
                 ]
             )
         return ["where", "actual", "answer", "error", *(column.name for column in inputs)], rows
@@ -103,10 +107,14 @@ class ColumnsView(Listing, MeasuredView):
     NAME, TITLE = "columns", "Which columns matter"
     HELP = "How much the error rises when one column is shuffled. Near 0, the network ignores it."
 
+    COUNTS_ANSWERS = False
+
     _rises: Sequence[tuple[str, float]] = ()
 
-    def measure(self, network: Network, dataset: Dataset) -> list[tuple[str, float]]:
-        part = judged_part(dataset)
+    def measure(
+        self, network: Network, dataset: Dataset, scored: Tested | None
+    ) -> list[tuple[str, float]]:
+        part = dataset.tested
         return metrics.importance(dataset.encoder, network, part.raw, part.targets)
 
     def present(self, result: list[tuple[str, float]] | None) -> None:

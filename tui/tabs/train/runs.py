@@ -112,7 +112,8 @@ class RunsView(View):
     def _row(self, record: RunRecord) -> Sequence[Cell]:
         run, selected = self.session.training.run, self._selected
         other_rows = record.fingerprint != selected.fingerprint
-        score = Text("diverged", BAD) if record.diverged else Text(score_text(record.scores))
+        score = Text(score_text(record.scores), BAD if record.problem else "")
+        score = Text("diverged", BAD) if record.diverged else score
         return (
             Text("●" if record.number in self._marked else " ", series_style(record.number)),
             Text(str(record.number), ACCENT if run and run.number == record.number else ""),

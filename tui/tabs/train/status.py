@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
+from perceptui.core.model.metrics import Metrics
 from perceptui.core.net.metrics import Scores
 from perceptui.tui.state.comparison import distinctions
 from perceptui.tui.state.live_run import Frame
@@ -23,7 +24,7 @@ def score_text(scores: Scores | None) -> str:
         return "–"
     if scores.accuracy is not None:
         # A single mistake must never read as 100%.
-        return f"{min(scores.accuracy, 0.999 if scores.wrong else 1):.1%}"
+        return f"{min(scores.accuracy, 0.999 if scores.accuracy < 1 else 1):.1%}"
     return f"R² {scores.r2:.3f}" if scores.r2 is not None else f"error {number(scores.loss, 4)}"
 
 
@@ -47,7 +48,7 @@ class Status(Canvas):
         if not (training and (training.run or training.model)):
             return self.centered("No run yet.\nPress t to train.")
         run = training.run
-        metrics = training.model.metrics if training.model else None
+        metrics = _metrics(training)
         scores = run.scores if run else metrics.scores if metrics else None
         if scores is None:
             return self.centered("An imported network.\nPress 4 to try it on a board.")
@@ -58,9 +59,12 @@ class Status(Canvas):
 
         kind = " accuracy" if scores.accuracy is not None else ""
         name = f"{'held-back' if held else 'training'}{kind}"
-        lines = [row(name, score_text(scores), f"bold {GOOD}")]
+        # Only a finished model without a problem is shown as a success.
+        judged = metrics and (run is None or run.finished)
+        style = "bold" if not (metrics and judged) else f"bold {BAD if metrics.problem else GOOD}"
+        lines = [row(name, score_text(scores), style)]
         if height >= _ROWS_FOR_BIG_FIGURES and kind and not self.app.has_class("-ascii"):
-            lines = [*self._big(score_text(scores), width), Text(name.center(width), MUTED)]
+            lines = [*self._big(score_text(scores), width, style), Text(name.center(width), MUTED)]
         lines += [row(*pair) for pair in _figures(training, scores, held)]
         if run:
             progress = Text.assemble((bar(run.fraction, width - 5), ACCENT), f"{run.fraction:5.0%}")
@@ -70,13 +74,21 @@ class Status(Canvas):
             lines = [*lines[: height - 2], *[Text()] * (height - 2 - len(lines)), steps, progress]
         return lines
 
-    def _big(self, figure: str, width: int) -> Iterator[Text]:
+    def _big(self, figure: str, width: int, style: str) -> Iterator[Text]:
         lines = large_digits(self.app.console, figure.removesuffix("%"))
         for drawn, sign in zip(lines, "  %", strict=True):
-            yield Text((drawn + sign).center(width), f"bold {GOOD}")
+            yield Text((drawn + sign).center(width), style)
+
+
+def _metrics(training: Training) -> Metrics | None:
+    """Of the weights on show. A run has none while it trains."""
+    model = training.run.model if training.run else training.model
+    return model.metrics if model else None
 
 
 def _state(training: Training, run: Frame) -> str:
+    if run.follow_up is not None:
+        return "finishing"
     if training.running:
         return "training"
     return "diverged" if run.diverged else "finished" if run.finished else "paused"
@@ -84,12 +96,18 @@ def _state(training: Training, run: Frame) -> str:
 
 def _figures(training: Training, scores: Scores, held: bool) -> Iterator[tuple[str, str]]:
     """The most telling first: a small screen shows only two."""
-    run, model = training.run, training.model
-    guessing = run.baseline if run else model and model.metrics and model.metrics.baseline
+    run, metrics = training.run, _metrics(training)
+    if scores.unknown is not None and scores.wrong is not None:
+        yield "unknown, wrong", f"{scores.unknown:,}, {scores.wrong:,} of {scores.rows:,}"
+    elif scores.wrong is not None:
+        yield "wrong", f"{scores.wrong:,} of {scores.rows:,}"
+    if metrics and metrics.interval_words:
+        yield "95% within", metrics.interval_words
+    guessing = run.baseline if run else metrics and metrics.baseline
     if isinstance(guessing, float):
         yield "always guessing", f"{guessing:.1%}"
-    if scores.wrong is not None:
-        yield "wrong", f"{scores.wrong:,} of {scores.rows:,}"
+    if scores.unknown and scores.wrong is None:
+        yield "unknown", f"{scores.unknown:,} of {scores.rows:,}"
     yield "mean error", number(scores.mean_abs_error or 0)
     if run:
         if held:
@@ -116,8 +134,15 @@ def remark(session: Session) -> Text:
     if run and training.run_stale:
         further = ", or f to train further" if training.can_train_further else ""
         return Text(f"The settings have changed. Press r for a new run{further}.", WARN)
+    metrics = _metrics(training) if run is None or run.finished else None
+    if metrics and metrics.warning and not metrics.diverged:
+        return safe(metrics.warning, BAD)
     if run and run.diagnosis:
         return safe(run.diagnosis, BAD if run.diverged else WARN)
+    if run and run.follow_up is not None:
+        return Text(
+            "Finishing: scoring it on more rows, or learning from the held-back ones.", MUTED
+        )
     if run and run.milestones:
         reached = (f"{error:g} at step {step:,}" for error, step in run.milestones.items())
         text = Text(f"The error fell below {', '.join(reached)}.", GOOD)
@@ -128,8 +153,13 @@ def remark(session: Session) -> Text:
     dataset = run.dataset if run else session.data.dataset
     if dataset is None:
         return Text()
-    split = dataset.split.description
+    split = metrics.split_description if metrics else dataset.split.description
     text = safe(f"Held back: {split}." if dataset.test.rows else f"{split.capitalize()}.", MUTED)
-    if run and run.finished and not training.running:
+    if metrics and (remarks := metrics.remarks()):
+        heading, said = remarks[0]
+        if heading != "Model":
+            return safe(said, WARN)
+        text = safe(said, MUTED)
+    if run and training.finished:
         return Text("\n").join([Text("Press 4 to try it on a board, or w to save it."), text])
     return text

@@ -17,6 +17,7 @@ from perceptui.tui.tabs.base import Tab, View
 from perceptui.tui.tabs.train.curves import AccuracyView, CurveView, ErrorView
 from perceptui.tui.tabs.train.inside import SurfaceView, WeightsView
 from perceptui.tui.tabs.train.mistakes import ColumnsView, ConfusionView, FitView, WorstView
+from perceptui.tui.tabs.train.report import ScoreView
 from perceptui.tui.tabs.train.runs import RunsView
 from perceptui.tui.tabs.train.status import Status, earlier_runs, remark
 from perceptui.tui.tabs.train.sweep import SweepView
@@ -36,6 +37,7 @@ _OTHER_VIEWS = (
     SurfaceView,
     WorstView,
     ColumnsView,
+    ScoreView,
     TrialView,
     RunsView,
     SweepView,

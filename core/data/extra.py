@@ -1,0 +1,67 @@
+"""Rows from outside the sources: a test file, and corrections."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from perceptui.core.data.groups import row_hashes
+from perceptui.core.data.names import match_names
+from perceptui.core.data.reading.files import read_table, with_file_class
+from perceptui.core.data.roles import ColumnRole
+from perceptui.core.data.table import Table
+from perceptui.core.files import real_path
+
+_BEYOND_CHANCE = 0.1  # of the test rows
+_FEWEST_ROWS = 20  # a truth table needs every row, and a test of it can only repeat them
+
+
+def read_more(
+    path: str, table: Table, used: Sequence[ColumnRole], header: bool | None = None
+) -> Table:
+    """Read a test file or a file of corrections, and give its columns the main table's names."""
+    extra = read_table([Path(path)], header=header)
+    names = [column.name for column in used]
+    targets = [column.name for column in used if column.role == "target"]
+    own = [name for name in table.names if name != table.file_class]
+    if not extra.has_header and len(extra.names) - bool(extra.file_class) == len(own):
+        columns = dict(zip([*own, *extra.names[len(own) :]], extra.columns.values(), strict=True))
+        extra = replace(extra, columns=columns, has_header=True)
+    if len(targets) == 1 and match_names(targets, extra.names) == [None]:
+        # A capture calls its class `label`, and a recording may have it in its name.
+        if table.file_class and "label" not in extra.columns:
+            extra = with_file_class(extra)
+        if "label" in extra.columns:
+            renamed = {targets[0] if n == "label" else n: c for n, c in extra.columns.items()}
+            extra = replace(extra, columns=renamed, file_class=targets[0])
+    inputs = [name for name in names if name not in targets]
+    found = zip(inputs + targets, extra.locate(inputs) + extra.locate(targets), strict=True)
+    columns = {name: extra.columns[theirs] for name, theirs in found}
+    return replace(extra, columns=columns, notes=[f"{extra.title}: {n}" for n in extra.notes])
+
+
+def kept_apart(
+    table: Table, used: Sequence[ColumnRole], own: np.ndarray, tested: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """The rows to train on and to test on, with none on both sides, and a note if some were.
+
+    A test file may lie in a source folder, or have been copied from a source. But a coarse sensor
+    gives the same row in two files by chance, about as often as it does twice in one.
+    """
+    files = np.array([str(real_path(path)) for path in table.files])
+    again = np.isin(files, files[np.unique(table.recordings[tested])])[table.recordings[own]]
+    cells = [(table.columns[column.name], column.kind) for column in used]
+    hashes = row_hashes([it.numbers if kind == "number" else it.labels.codes for it, kind in cells])
+    others = hashes[own[~again]]
+    if len(others) >= _FEWEST_ROWS:
+        counts = np.unique(others, return_counts=True)[1]
+        by_chance = counts[counts > 1].sum() / len(others)
+        if np.isin(hashes[tested], others).mean() > by_chance + _BEYOND_CHANCE:
+            again |= np.isin(hashes[own], hashes[tested])
+    flags = np.zeros(table.rows, bool)
+    if again.all():  # nothing would be left to learn from, so the test gives way
+        flags[tested] = np.isin(hashes[tested], hashes[own])
+        return own, tested[~flags[tested]], table.left_out(flags, "trained on, so not tested")
+    flags[own] = again
+    return own[~again], tested, table.left_out(flags, "tested on, so not trained on")

@@ -1,0 +1,66 @@
+"""One side of a split."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from perceptui.core.data.encoder import Column, Encoder, Inputs
+from perceptui.core.data.table import Table, raw_values
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Part:
+    """The training rows or the test rows of a dataset.
+
+    It holds only their row numbers, and makes each array when it is first needed: `raw` and
+    `answers` in the data's own units, and `inputs` and `targets` as the network sees them.
+    """
+
+    table: Table
+    encoder: Encoder
+    source_rows: np.ndarray  # into the table
+    find_units: Callable[[], np.ndarray] | None = None  # by default, each row is its own
+
+    @property
+    def rows(self) -> int:
+        return len(self.source_rows)
+
+    @cached_property
+    def raw(self) -> np.ndarray:
+        """float32 [row, input column], stored column by column."""
+        return self._values(self.encoder.inputs, np.float32)
+
+    @cached_property
+    def answers(self) -> np.ndarray:
+        """[row, target]: a number, or a label's index. A test file's own label is UNSEEN."""
+        return self._values(self.encoder.targets, np.float64)
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        return self.encoder.encode(self.raw)
+
+    @cached_property
+    def targets(self) -> np.ndarray:
+        return self.encoder.encode_targets(self.answers)
+
+    @cached_property
+    def units(self) -> np.ndarray:
+        """Each row's independent unit, from 0. A correction, which is never left out, has -1."""
+        return self.find_units() if self.find_units else np.arange(self.rows)
+
+    def take(self, rows: np.ndarray) -> "Part":
+        return Part(self.table, self.encoder, self.source_rows[rows], lambda: self.units[rows])
+
+    def sample(self, most: int) -> "Part":
+        """At most so many rows, the same ones every time."""
+        if self.rows <= most:
+            return self
+        return self.take(np.random.default_rng(0).choice(self.rows, most, replace=False))
+
+    def _values(self, columns: Sequence[Column], dtype: type) -> np.ndarray:
+        block: np.ndarray = np.empty((len(columns), self.rows), dtype)
+        for values, column in zip(block, columns, strict=True):
+            values[:] = raw_values(self.table.columns[column.name], column, self.source_rows)
+        return block.T

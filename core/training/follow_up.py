@@ -1,0 +1,133 @@
+"""The trainings that follow a run: more turns of its test, and a last one on every row."""
+
+import os
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from threading import Event
+from typing import Protocol, Self
+
+import numpy as np
+from msgspec.structs import replace
+
+from perceptui.core.data.dataset import Dataset
+from perceptui.core.model.config import Config
+from perceptui.core.net.defaults import parameter_count
+from perceptui.core.net.trainer import Trainer
+from perceptui.core.training.outcome import Outcome, outcome
+from perceptui.core.training.scoring import Tested, answering_model, try_on
+
+# A run is rotated only within these bounds, where a turn takes some tenths of a second at most.
+_MOST_MULTIPLICATIONS, _MOST_STEPS, _MOST_CELLS = 3e9, 200_000, 2_000_000
+_SECONDS_BETWEEN_REPORTS = 0.1
+
+
+class Training(Protocol):
+    """What a follow-up needs of a `Run`."""
+
+    config: Config
+    resolved: Config
+    dataset: Dataset
+    trainer: Trainer
+
+    def __init__(self, config: Config, dataset: Dataset, points: int) -> None: ...
+    @property
+    def finished(self) -> bool: ...
+    @property
+    def fraction(self) -> float: ...
+    def finish(self, on_progress: Callable[[float], None] | None, stop: Event | None) -> Self: ...
+    def state(self) -> dict[str, np.ndarray]: ...
+    def restore(self, state: Mapping[str, np.ndarray], history: list) -> None: ...
+
+
+class FollowUp:
+    """All the training that a finished run still needs, before its model can be saved.
+
+    Each is the same run again, mid-run changes included, on another division of the rows. The
+    checks only add to the score: the turns of a rotation, and the split for the other meaning of
+    the rows' order. They are not checkpointed. `final` learns from every row and gives the saved
+    weights, where whole recordings or a tail were held back.
+    """
+
+    def __init__(self, run: Training) -> None:
+        self._run = run
+        dataset, sound = run.dataset, not run.trainer.diverged
+        self._turns = dataset.rotation() if sound and _is_small(run) else []
+        self._other_way = dataset.other_way(run.config.seed) if sound else None
+        self._tested: dict[Dataset, Tested] = {}
+        self.final: Training | None = None
+        if sound and run.config.training.all_rows and dataset.split.kind in ("files", "tail"):
+            self.final = self._again(dataset.all_rows(), run.resolved.training.weight_decay)
+
+    @property
+    def finished(self) -> bool:
+        return not self._checks_left() and (self.final is None or self.final.finished)
+
+    @property
+    def fraction(self) -> float:
+        fractions = [1.0] * len(self._tested) + [0.0] * len(self._checks_left())
+        fractions += [self.final.fraction] if self.final else []
+        return sum(fractions) / len(fractions) if fractions else 1.0
+
+    def finish(self, on_progress: Callable[[float], None] | None, stop: Event | None) -> None:
+        """Go on to the end, or until `stop`. `on_progress` is called from this thread alone."""
+
+        def report(_: float = 0) -> None:
+            if on_progress:
+                on_progress(self.fraction)
+
+        stop = stop or Event()
+        # Threads are enough, since the kernels release the GIL.
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            checks = [pool.submit(self._check, dataset, stop) for dataset in self._checks_left()]
+            try:
+                if self.final:
+                    self.final.finish(report, stop)
+                while wait(checks, _SECONDS_BETWEEN_REPORTS).not_done:
+                    report()
+            except BaseException:
+                stop.set()
+                raise
+        for check in checks:
+            check.result()
+
+    def outcome(self) -> Outcome:
+        run, final = self._run, self.final
+        return outcome(
+            run.config,
+            run.dataset,
+            run.trainer,
+            [self._tested[turn] for turn in self._turns],
+            self._other_way and self._tested[self._other_way],
+            (final.dataset, final.trainer.network())
+            if final and not final.trainer.diverged
+            else None,
+        )
+
+    def _checks_left(self) -> list[Dataset]:
+        return [it for it in (*self._turns, self._other_way) if it and it not in self._tested]
+
+    def _check(self, dataset: Dataset, stop: Event) -> None:
+        # A decay that was chosen by trial is chosen anew, since that trial saw these test rows.
+        run = self._again(dataset, self._run.config.training.weight_decay).finish(None, stop)
+        if run.finished:
+            model = answering_model(dataset, run.trainer.network())
+            self._tested[dataset] = try_on(model, dataset.test)
+
+    def _again(self, dataset: Dataset, weight_decay: float | None) -> Training:
+        run = self._run
+        network, training = run.resolved.network, run.resolved.training
+        if dataset.encoder.input_names() != run.dataset.encoder.input_names():
+            network = replace(network, weights=None)  # they were given for other inputs
+        config = replace(
+            run.config, network=network, training=replace(training, weight_decay=weight_decay)
+        )
+        return type(run)(config, dataset, points=0)
+
+
+def _is_small(run: Training) -> bool:
+    trainer, train = run.trainer, run.dataset.train
+    return (
+        trainer.samples * parameter_count(trainer.network().widths) <= _MOST_MULTIPLICATIONS
+        and trainer.step <= _MOST_STEPS
+        and train.rows * len(train.encoder.inputs) <= _MOST_CELLS
+    )

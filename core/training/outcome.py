@@ -1,0 +1,142 @@
+"""From trained networks to the model that is saved, with its score."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import structs
+
+from perceptui.core.data.dataset import Dataset
+from perceptui.core.data.part import Part
+from perceptui.core.model.config import Config
+from perceptui.core.model.metrics import Metrics, OtherSplit
+from perceptui.core.model.model import Model, sample_rows
+from perceptui.core.net.metrics import Scores, baseline
+from perceptui.core.net.network import Network
+from perceptui.core.net.trainer import Trainer
+from perceptui.core.training.advice import advise
+from perceptui.core.training.interval import wilson
+from perceptui.core.training.scoring import (
+    Tested,
+    answering_model,
+    pooled,
+    score,
+    try_network,
+    try_on,
+)
+from perceptui.core.wording import counted
+
+_LOST = 0.1  # a recall
+_FEWEST_ROWS_TO_LOSE = 3  # one or two held-back rows may be wrong by bad luck
+_CLEARLY_DIFFERENT = 0.05  # in accuracy or R²
+_CHECKED_ROWS = 2000
+
+
+class Outcome(NamedTuple):
+    model: Model
+    dataset: Dataset  # whose training rows and encoder the model has
+    tested: Tested  # the answers that its score counts
+
+
+def outcome(
+    config: Config,
+    dataset: Dataset,
+    trainer: Trainer,
+    turns: Sequence[Tested] = (),
+    other_way: Tested | None = None,
+    final: tuple[Dataset, Network] | None = None,
+) -> Outcome:
+    """Score the trainer's weights as they are now, along with any further `turns`.
+
+    The model has those weights, or else the `final` ones, which have learned from every row.
+    """
+    encoder, train = dataset.encoder, dataset.train
+    scored = answering_model(dataset, trainer.network())
+    tested = pooled([try_on(scored, dataset.tested), *turns])
+    model, learned = (answering_model(*final), final[0]) if final else (scored, dataset)
+    scores, held = tested.answers.scores(encoder), bool(dataset.test.rows)
+    guessing = baseline(encoder, train.answers, tested.answers.actual).accuracy
+    description = dataset.split.description
+    if turns:
+        description += f"; then the others, in {counted(len(turns), 'more turn')}"
+    metrics = Metrics(
+        split=dataset.split.kind,
+        split_description=description,
+        train_rows=train.rows,
+        test_rows=scores.rows if held else 0,
+        samples=trainer.samples,
+        train_seconds=trainer.seconds,
+        scores=scores,
+        baseline=guessing,
+        steps=trainer.step,
+        interval=tested.interval(encoder) if held else None,
+        counted_in=_counted_in(dataset, tested) if held else "",
+        turns=1 + len(turns),
+        final_rows=learned.train.rows if final else None,
+        diverged=trainer.diverged,
+        cautions=tuple(dataset.cautions),
+    )
+    if encoder.labels:
+        metrics = _with_classes(metrics, tested, model, learned.train)
+    if other_way:
+        metrics = _with_other_split(metrics, other_way.answers.scores(encoder))
+    if not trainer.diverged:
+        advice = advise(
+            dataset, tested, metrics, score(scored.network, train.sample(_CHECKED_ROWS))
+        )
+        metrics = structs.replace(metrics, advice=advice)
+    sample = sample_rows(learned.train.raw, config.seed)
+    notes = (*dataset.notes, *filter(None, [metrics.warning]))
+    model = replace(model, sample=sample, config=config, metrics=metrics, notes=notes)
+    return Outcome(model, learned, tested)
+
+
+def _counted_in(dataset: Dataset, tested: Tested) -> str:
+    pool, units = dataset.pool, int(tested.units.max()) + 1
+    if 2 * units > len(tested.units):
+        return ""
+    recordings = pool.groups.recordings[np.isin(pool.rows, tested.source_rows)]
+    if dataset.split.kind == "files" and len(np.unique(recordings)) == units:
+        return counted(units, "recording")
+    return f"{counted(units, 'group')} of like rows"
+
+
+def _with_classes(metrics: Metrics, tested: Tested, model: Model, train: Part) -> Metrics:
+    encoder = model.encoder
+    confusion = tested.answers.confusion(encoder)
+    rows, recall = confusion.counts.sum(axis=1), confusion.recall
+    lost = recall < _LOST
+    if metrics.test_rows:
+        # Each turn of a rotation may give up another class, so the model itself is asked too.
+        doubtful = np.flatnonzero(~(recall > 0.8))
+        own = train.take(np.isin(train.answers[:, 0], doubtful)).sample(_CHECKED_ROWS)
+        answers = try_network(model.network, own).answers
+        lost = (lost & (rows >= _FEWEST_ROWS_TO_LOSE)) | (answers.confusion(encoder).recall < _LOST)
+    labels = np.array(encoder.labels, object)
+    # Guessing, however it is done, recognises each class at the cost of the others.
+    known = recall[rows > 0]
+    by_chance = (
+        metrics.test_rows > 0
+        and len(known) > 1
+        and wilson(known.mean(), len(known) ** 2 / np.sum(1 / rows[rows > 0]))[0] <= 1 / len(known)
+    )
+    return structs.replace(
+        metrics,
+        recall=dict(zip(labels[rows > 0], known.tolist(), strict=True)),
+        untested=tuple(labels[rows == 0]) if metrics.test_rows else (),
+        lost=tuple(labels[lost]),
+        by_chance=bool(by_chance),
+    )
+
+
+def _with_other_split(metrics: Metrics, other: Scores) -> Metrics:
+    ours, theirs = (it.r2 if it.accuracy is None else it.accuracy for it in (metrics.scores, other))
+    if ours is None or theirs is None or abs(ours - theirs) < _CLEARLY_DIFFERENT:
+        return metrics
+    if other.accuracy is not None:
+        low, high = wilson(theirs, other.rows)
+        if low <= ours <= high:
+            return metrics
+    kind = "tail" if metrics.split == "rows" else "rows"
+    return structs.replace(metrics, other_split=OtherSplit(kind, other))

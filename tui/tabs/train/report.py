@@ -1,0 +1,32 @@
+"""The model's score in full, with all that has to be said beside it."""
+
+from rich.text import Text
+
+from perceptui.tui.style import BAD, MUTED, WARN
+from perceptui.tui.tabs.base import View
+from perceptui.tui.tabs.empty import why_no_run
+from perceptui.tui.text import safe
+from perceptui.tui.widgets.listing import Listing
+
+_STYLES = {"Problem": BAD, "Advice": WARN, "Caution": WARN, "Untested": WARN, "Order": WARN}
+_HEADING_WIDTH = 11
+
+
+class ScoreView(Listing, View):
+    NAME, TITLE = "score", "The score in full"
+    HELP = "What `train` prints: how the model was tested, how sure the score is, and what to try."
+    WIDE = takes_focus = True
+
+    def update(self) -> None:
+        training = self.session.training
+        model = training.run.model if training.run else training.model
+        rows = []
+        for heading, text in model.metrics.lines() if model and model.metrics else ():
+            styled = safe(text, _STYLES.get(heading, ""))
+            lines = self.wrapped(styled, self.size.width - _HEADING_WIDTH - 4)
+            rows += [(Text("" if at else heading, MUTED), line) for at, line in enumerate(lines)]
+        waiting = "It is scored when it stops." if training.run else why_no_run(self.session)
+        self.show((), rows, empty=waiting)
+
+    def on_resize(self) -> None:
+        self.update()
