@@ -13,7 +13,6 @@ from perceptui.core.data.roles import ColumnRole
 from perceptui.core.data.table import Table
 from perceptui.core.files import real_path
 
-_BEYOND_CHANCE = 0.1  # of the test rows
 _FEWEST_ROWS = 20  # a truth table needs every row, and a test of it can only repeat them
 
 
@@ -57,7 +56,8 @@ def kept_apart(
     if len(others) >= _FEWEST_ROWS:
         counts = np.unique(others, return_counts=True)[1]
         by_chance = counts[counts > 1].sum() / len(others)
-        if np.isin(hashes[tested], others).mean() > by_chance + _BEYOND_CHANCE:
+        error = np.sqrt(by_chance * (1 - by_chance) * (1 / len(tested) + 2 / len(others)))
+        if np.isin(hashes[tested], others).mean() > by_chance + 3 * error:
             again |= np.isin(hashes[own], hashes[tested])
     flags = np.zeros(table.rows, bool)
     if again.all():  # nothing would be left to learn from, so the test gives way

@@ -53,13 +53,6 @@ def _duplicates(dataset: Dataset) -> Iterator[str]:
             f"In {counted(rows - inputs, 'case')} the same inputs have different labels, which no "
             "network can get right: check the labels, or measure something that tells them apart."
         )
-    if dataset.split.kind == "given":
-        trained, tested = np.split(hashes, [dataset.train.rows])
-        if seen := int(np.isin(tested, trained).sum()):
-            yield (
-                f"{seen:,} of {len(tested):,} test rows are also among the training rows, which "
-                "flatters the score: test on fresh data."
-            )
 
 
 def _count_different(hashes: np.ndarray) -> int:

@@ -137,7 +137,7 @@ def _designed(inputs: list[np.ndarray], targets: list[np.ndarray]) -> bool:
 
     A log's counter or hour is stepped too, but its sensors go their own ways.
     """
-    free = [column for column in inputs if not _stepped(column)]
+    free = [column for column in inputs if _wanders(column) and not _stepped(column)]
     for driver in filter(_stepped, inputs + targets):
         steps = np.sign(np.nan_to_num(np.diff(driver)))
         in_a_pass = steps != -(np.sign(steps.sum()) or 1)
@@ -149,6 +149,12 @@ def _designed(inputs: list[np.ndarray], targets: list[np.ndarray]) -> bool:
         ):
             return True
     return False
+
+
+def _wanders(values: np.ndarray) -> bool:
+    """Whether a column has any order to explain. Plain noise has none."""
+    ranks = _centred(_ranks(values))
+    return _correlation(ranks[1:], ranks[:-1]) > _SOME_DRIFT
 
 
 def _stepped(values: np.ndarray) -> bool:

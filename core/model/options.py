@@ -97,7 +97,7 @@ OPTIONS = {option.key: option for option in (
             "Gives rare classes more weight, so that they get learned."),
     _switch("training.all_rows", "learn all rows",
             "Once scored, train again with the held-back recordings or the held-back tail."),
-    _choice("data.split", "split", SplitChoice,
+    _choice("data.split", "split", get_args(SplitChoice)[1:],  # the first is auto
             "What to test on: rows at random, the last rows, or whole files."),
     Option("data.holdback", "holdback", "number", "20",
            "The percentage of rows kept out of training, to test on.", "a percentage from 0 to 90"),

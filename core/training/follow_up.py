@@ -56,7 +56,7 @@ class FollowUp:
         self._tested: dict[Dataset, Tested] = {}
         self.final: Training | None = None
         if sound and run.config.training.all_rows and dataset.split.kind in ("files", "tail"):
-            self.final = self._again(dataset.all_rows(), run.resolved.training.weight_decay)
+            self.final = self._again(dataset.all_rows, run.resolved.training.weight_decay)
 
     @property
     def finished(self) -> bool:
@@ -97,7 +97,7 @@ class FollowUp:
             run.dataset,
             run.trainer,
             [self._tested[turn] for turn in self._turns],
-            self._other_way and self._tested[self._other_way],
+            self._tested[self._other_way] if self._other_way else None,
             (final.dataset, final.trainer.network())
             if final and not final.trainer.diverged
             else None,

@@ -48,9 +48,8 @@ def test_each_fault_gets_one_sentence_with_a_cure(dataset, change, expected):
     assert expected in finding and finding.endswith(".") and ". " not in finding
 
 
-def test_contradictions_and_a_test_file_that_repeats_the_training_rows(dataset):
+def test_contradictions_are_found(dataset):
     x = random.normal(size=40).round(3)
     columns = {"x": [*x, x[0]], "z": [*-x, -x[0]], "label": [*"a" * 20, *"b" * 21]}
-    found = " ".join(findings(dataset(columns, test="data.csv")))
+    found = " ".join(findings(dataset(columns)))
     assert "the same inputs have different labels" in found
-    assert "41 of 41 test rows are also among the training rows" in found
