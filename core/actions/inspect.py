@@ -29,6 +29,7 @@ class InspectedColumn:
 class Inspection:
     title: str
     rows: int
+    recordings: int  # files, or the takes in them
     columns: tuple[InspectedColumn, ...]
     split: str
     split_description: str
@@ -55,8 +56,11 @@ class Inspection:
             ]
             for place, c in enumerate(self.columns, 1)
         ]
+        rows = counted(self.rows, "row")
+        if self.recordings > 1:
+            rows += f" in {self.recordings:,} recordings"
         lines = [
-            f"{self.title}: {counted(self.rows, 'row')}, {counted(len(columns), 'column')}\n",
+            f"{self.title}: {rows}, {counted(len(columns), 'column')}\n",
             aligned([["#", "column", "role", "type", "values", "missing", "why"], *columns]),
             f"\nSplit: {self.split_description}.",
             f"{counted(self.train_rows, 'row')} to train on, {self.test_rows:,} held back.",
@@ -89,6 +93,7 @@ def inspect(config: Config, reporter: Reporter, table: Table | None = None) -> I
     return Inspection(
         title=table.title,
         rows=table.rows,
+        recordings=len(table.origins),
         columns=tuple(
             InspectedColumn(c.name, c.role, c.kind, c.reason, summary.extent, summary.missing)
             for c, summary in summaries

@@ -135,7 +135,8 @@ def prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
     chosen = with_target_codes(table, roles, column_settings(table, settings))
     used = [column for column in roles if column.role != "ignore"]
     corrections = [read_more(path, table, used) for path in settings.corrections]
-    given = [read_more(settings.test, table, used, settings.header)] if settings.test else []
+    tests = [settings.test] if settings.test else []
+    given = [read_more(path, table, used, settings.header, settings.takes) for path in tests]
     whole = (
         join_tables([table, *corrections, *given], table.names) if corrections or given else table
     )

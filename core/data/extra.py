@@ -17,10 +17,14 @@ _FEWEST_ROWS = 20  # a truth table needs every row, and a test of it can only re
 
 
 def read_more(
-    path: str, table: Table, used: Sequence[ColumnRole], header: bool | None = None
+    path: str,
+    table: Table,
+    used: Sequence[ColumnRole],
+    header: bool | None = None,
+    takes: bool = True,
 ) -> Table:
     """Read a test file or a file of corrections, and give its columns the main table's names."""
-    extra = read_table([Path(path)], header=header)
+    extra = read_table([Path(path)], header=header, takes=takes)
     names = [column.name for column in used]
     targets = [column.name for column in used if column.role == "target"]
     own = [name for name in table.names if name != table.file_class]

@@ -34,6 +34,7 @@ class DataSettings(Settings, frozen=True):
 
     sources: tuple[str, ...] = ()  # files and folders
     header: bool | None = None  # whether they, and the test file, start with a line of names
+    takes: bool = True  # whether a text file may hold several, between blank or marker lines
     targets: tuple[str, ...] = ()  # names or 1-based positions
     test: str | None = None  # a file of held-back rows, in place of a split
     corrections: tuple[str, ...] = ()  # files whose rows are trained on and never held back

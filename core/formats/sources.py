@@ -8,9 +8,19 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
+from perceptui.core.data.reading.definitions import is_definition
 from perceptui.core.data.settings import DataSettings
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.files import explaining, is_model, read_json, real_path, user_path
+from perceptui.core.files import (
+    MAX_JSON_BYTES,
+    decode_text,
+    explaining,
+    is_model,
+    read_bytes,
+    read_json,
+    real_path,
+    user_path,
+)
 from perceptui.core.model.config import Config, data_paths, load_config
 from perceptui.core.model.examples import EXAMPLES, FOLDER, fetch_if_needed
 from perceptui.core.model.model import Model, model_from_json
@@ -20,8 +30,6 @@ if TYPE_CHECKING:
     from perceptui.core.data.dataset import Dataset
     from perceptui.core.data.table import Table
     from perceptui.core.formats.evolve import Experiment
-
-_DEFINITIONS = (".toml", ".json")
 
 
 class Opened(NamedTuple):
@@ -79,9 +87,8 @@ def read_data(settings: DataSettings, progress: Callable[[float], None] | None =
     """The table to train on. `progress` gets 0 to 1."""
     from perceptui.core.data.reading.files import read_table
 
-    return with_hints(
-        read_table(list(map(Path, settings.sources)), progress, header=settings.header)
-    )
+    paths = list(map(Path, settings.sources))
+    return with_hints(read_table(paths, progress, header=settings.header, takes=settings.takes))
 
 
 def load_data(
@@ -97,7 +104,7 @@ def with_hints(table: "Table") -> "Table":
     """The table, with the roles that its column names have in other programs' formats."""
     from perceptui.core.formats.evolve_names import role_hints
 
-    return dataclasses.replace(table, hints=role_hints(table.names))
+    return dataclasses.replace(table, hints=table.hints | role_hints(table.names))
 
 
 def suited_to(model: Model, data: "Table") -> Model:
@@ -117,9 +124,10 @@ def suited_to(model: Model, data: "Table") -> Model:
 
 
 def _model(tree: dict, path: Path) -> Model:
-    if "format_version" in tree:
+    defines = is_model(path) or _defines(path)  # data may have any of these keys too
+    if defines and "format_version" in tree:
         return model_from_json(tree, path)
-    if "Layers" in tree or "Network" in tree:
+    if defines and ("Layers" in tree or "Network" in tree):
         from perceptui.core.formats.evolve import import_state
 
         return import_state(tree.get("Network", tree), path)
@@ -144,15 +152,23 @@ def _find(source: str) -> Path:
 
 
 def _holds_data(folder: Path) -> bool:
-    from perceptui.core.data.reading.files import DATA_SUFFIXES
+    from perceptui.core.data.reading.folders import holds_data
 
-    return any(path.suffix.lower() in DATA_SUFFIXES for path in folder.glob("*"))
+    return holds_data(folder)
 
 
 def _is_definition(path: Path) -> bool:
-    if path.suffix.lower() in _DEFINITIONS:
-        return not path.is_dir()
-    return is_model(path)
+    if path.is_dir():
+        return False
+    suffix = path.suffix.lower()
+    return suffix == ".toml" or is_model(path) or (suffix == ".json" and _defines(path))
+
+
+def _defines(path: Path) -> bool:
+    if not path.is_file():
+        return True  # a pipe can be read only once
+    content = read_bytes(path, MAX_JSON_BYTES)
+    return is_definition(content if content.isascii() else decode_text(content, path).encode())
 
 
 def _open_definition(path: Path) -> Opened:

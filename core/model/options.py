@@ -102,6 +102,8 @@ OPTIONS = {option.key: option for option in (
     Option("data.holdback", "holdback", "number", "20",
            "The percentage of rows kept out of training, to test on.", "a percentage from 0 to 90"),
     _switch("data.header", "header", "Whether the files start with a line of names."),
+    _switch("data.takes", "takes in a file",
+            "Whether blank or marker lines may divide a file into several recordings."),
     _choice("data.scaling", "scaling", Scaling, "How number columns are brought to one scale."),
     _choice("data.encoding", "encoding", Encoding,
             "One input for each label, or one input with the labels spread over 0 to 1."),

@@ -11,7 +11,8 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from perceptui.core.data.dataset import Dataset
+from perceptui.core.data.dataset import Dataset, prepare
+from perceptui.core.data.reading.files import read_table
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import (
     DEFAULT_WORKSPACE,
@@ -176,6 +177,9 @@ class Workspace:
             with explaining("read", path), np.load(path) as archive:
                 state = dict(archive)
             record = _decode(msgspec.json.decode(state["record"].tobytes()), RunRecord, path)
+            divided = any(origin.take or origin.testing for origin in dataset.table.origins)
+            if record.format_version == 1 and divided:
+                record, dataset = _with_whole_files(record)
             if record.fingerprint != dataset.table.fingerprint:
                 raise PerceptuiError(f"The data has changed since run {number}. Start a new run.")
             config = record.config
@@ -264,6 +268,16 @@ class Workspace:
         if lock := _try_lock(path):
             lock.release()
         return lock is None
+
+
+def _with_whole_files(record: RunRecord) -> tuple[RunRecord, Dataset]:
+    """A run of format 1 and its data, as that read it: with no takes, and no testing part."""
+    data = replace(record.config.data, takes=False)
+    table = read_table(list(map(Path, data.sources)), header=data.header, takes=False)
+    table.origins = tuple(origin._replace(testing=False) for origin in table.origins)
+    config = replace(record.config, data=data)
+    resolved = replace(record.resolved, data=replace(record.resolved.data, takes=False))
+    return replace(record, config=config, resolved=resolved), prepare(table, data, config.seed)
 
 
 def _try_lock(path: Path) -> "BaseFileLock | None":

@@ -1,6 +1,7 @@
 """The open data, and its loading."""
 
 from collections.abc import Callable
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -147,4 +148,5 @@ def same_dataset(first: Config, second: Config) -> bool:
 
 
 def _same_files(first: Config, second: Config) -> bool:
-    return (first.data.sources, first.data.header) == (second.data.sources, second.data.header)
+    read = attrgetter("sources", "header", "takes")
+    return read(first.data) == read(second.data)

@@ -14,7 +14,7 @@ from textual.binding import Binding
 from textual.widget import Widget
 from textual.widgets import Input
 
-from perceptui.core.data.reading.files import DATA_SUFFIXES
+from perceptui.core.data.reading.folders import DATA_SUFFIXES
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import explaining
 from perceptui.core.model.examples import EXAMPLES
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 _MOST_ENTRIES = 2000  # typing narrows a larger folder down
 _KINDS = ("open", "recent", "file", "example", "folder")  # in the order in which they are listed
-_SUFFIXES = {*DATA_SUFFIXES, ".toml", ".json"}
+_SUFFIXES = {*DATA_SUFFIXES, ".toml"}
 
 
 class _Entry(NamedTuple):

@@ -1,9 +1,13 @@
-"""Holds all the files of a source to the limits on size."""
+"""How much a source's files may hold: something each, and not too much in all."""
 
 from pathlib import Path
 
 from perceptui.core.data.limits import MAX_BYTES, MAX_CELLS, MAX_ROWS
 from perceptui.core.errors import PerceptuiError
+
+
+class NoRows(PerceptuiError):
+    """A file with nothing in it, which among several is only worth a note."""
 
 
 class Budget:

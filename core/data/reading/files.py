@@ -1,35 +1,35 @@
 """Reads users' files and folders into one table."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
-from itertools import islice
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from perceptui.core.data.cells import TextCells
 from perceptui.core.data.encoder import Column
-from perceptui.core.data.limits import MAX_FILES
-from perceptui.core.data.names import CLASS_WORDS, match_names, unique_names, words_in
-from perceptui.core.data.reading.budget import Budget
+from perceptui.core.data.names import CLASS_WORDS, SPLIT_WORDS, match_names, unique_names, words_in
+from perceptui.core.data.reading import edge_impulse
+from perceptui.core.data.reading.budget import Budget, NoRows
 from perceptui.core.data.reading.class_names import are_occasions, class_names
+from perceptui.core.data.reading.folders import DataFile, data_files, testing_part
+from perceptui.core.data.reading.json_lines import read_json_lines
+from perceptui.core.data.reading.records import TooLarge
+from perceptui.core.data.reading.structured import (
+    NotData,
+    read_document,
+    require_document_size,
+    require_plain_text,
+)
+from perceptui.core.data.reading.takes import with_takes
 from perceptui.core.data.reading.text import read_text
 from perceptui.core.data.reading.unpacking import plain_text
 from perceptui.core.data.table import Table, join_tables
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.files import explaining
-from perceptui.core.wording import listing
+from perceptui.core.wording import counted, listing
 
 Progress = Callable[[float], None]
-
-_PROSE_SUFFIXES = frozenset({".txt", ".log"})  # may be data, or notes about it
-DATA_SUFFIXES = _PROSE_SUFFIXES | {".csv", ".tsv", ".tab", ".data", ".dat", ".gz"}
-DATA_SUFFIXES |= {".xlsx", ".xlsm", ".xls", ".ods"}
-
-
-class _NoRows(PerceptuiError):
-    """A file with nothing in it, which among several is only worth a note."""
 
 
 def read_table(
@@ -38,105 +38,160 @@ def read_table(
     *,
     header: bool | None = None,
     expected: Sequence[Column] = (),
+    takes: bool = True,
 ) -> Table:
-    """Read files and folders. `progress` gets 0 to 1.
+    """Read files, folders and zips. `progress` gets 0 to 1.
 
     `header` overrules our guess at whether there is one; a model's `expected` columns inform it.
+    Without `takes`, a text file is one recording, whatever stands between its rows.
     """
     report = progress or (lambda fraction: None)
     notes: list[str] = []
-    paths = list(dict.fromkeys(path for s in sources for path in _files_in(Path(s), notes)))
-    if not paths:
+    files = {file.path: file for source in sources for file in data_files(Path(source), notes)}
+    if not files:
         raise PerceptuiError("No data is given. Name a file, a folder or an example.")
+    reader = _FileReader(header, expected, takes)
+    testing = testing_part(files.values())
     tables = []
-    budget = Budget()
-    for place, path in enumerate(paths):
+    for place, (path, file) in enumerate(files.items()):
 
         def advance(fraction: float, done: int = place) -> None:
-            report((done + fraction) / len(paths))
+            report((done + fraction) / len(files))
 
         try:
-            tables.append(_read_file(path, header, expected, budget, advance))
-        except _NoRows:
-            if not tables and path is paths[-1]:
+            table = reader.read(file, advance)
+            origins = tuple(it._replace(testing=path in testing) for it in table.origins)
+            tables.append(replace(table, origins=origins))
+        except (NoRows, NotData) as error:
+            if not tables and place == len(files) - 1:
                 raise
-            notes.append(f"Skipped {path.name}: it holds no rows.")
+            why = "it holds no rows" if isinstance(error, NoRows) else "it is not data"
+            notes.append(f"Skipped {path.name}: {why}.")
         advance(1)
     table = tables[0] if len(tables) == 1 else _combine(tables)
-    table.notes += notes
+    table.notes += _take_notes(table, reader.dividers) + notes
     return table
 
 
 def with_file_class(table: Table, name: str = "label") -> Table:
     """The table with one more column, for the class that each file's name gives."""
     name = unique_names([*table.names, name])[-1]
-    cells = TextCells.of(class_names(table.files)).take(table.recordings)
+    cells = TextCells.of(_file_classes(table)).take(table.recordings)
     return replace(table, columns={**table.columns, name: cells}, file_class=name)
 
 
-def _files_in(source: Path, notes: list[str]) -> list[Path]:
-    with explaining("read", source):
-        if not source.is_dir():
-            return [source]
-        own, below = _data_files(source, "*"), _data_files(source, "*/*")
-        unnamed = _data_files(source, "*", suffixes={""})
-    if unnamed:
-        names = listing(sorted(path.name for path in unnamed), 6)
-        notes.append(f"Skipped {names}: if that is data, add .csv or .txt to the name.")
-    if own and below:
-        folders = listing(sorted({f"{path.parent.name}/" for path in below}), 6)
-        notes.append(f"Skipped {folders} in {source}, which has data files of its own.")
-    found = own or below
-    if not found:
-        raise PerceptuiError(f"{source} holds no data files (CSV, TSV, xlsx or text).")
-    if len(found) > MAX_FILES:
-        raise PerceptuiError(f"{source} holds more than the limit of {MAX_FILES:,} files.")
-    return sorted(found)
+@dataclass
+class _FileReader:
+    """Reads each of a source's files in its own format, within the limits on them all."""
+
+    header: bool | None
+    expected: Sequence[Column]
+    takes: bool
+    budget: Budget = field(default_factory=Budget)
+    dividers: set[str] = field(default_factory=set)  # how takes were found, in words
+
+    def read(self, file: DataFile, progress: Progress) -> Table:
+        notes: list[str] = []
+        try:
+            table = self._parse(file.read(file.path), file.path, notes, progress)
+        except TooLarge as error:
+            raise PerceptuiError(f"{file.path} {error}") from error
+        if not table.rows or not table.columns:
+            raise NoRows(f"{file.path} holds no rows of data. Choose a file with data in it.")
+        table.notes[:0] = notes
+        return edge_impulse.with_label(table, file.listed.label) if file.listed else table
+
+    def _parse(self, packed: bytes, path: Path, notes: list[str], progress: Progress) -> Table:
+        if path.suffix.lower() == ".cbor":
+            require_document_size(packed)
+            self.budget.spend(path, size=len(packed))
+            return edge_impulse.read_cbor_sample(packed, path, self.budget)
+        content = plain_text(packed, path, notes)
+        if not content or content.isspace():
+            raise NoRows(f"{path} is empty. Choose a file with data in it.")
+        self.budget.spend(path, size=len(content))
+        if (table := read_document(content, path, self.budget)) is not None:
+            return table
+        self.budget.spend(path, rows=content.count(b"\n"))
+
+        def parse(text: bytes, budget: Budget, progress: Progress) -> Table:
+            if (records := read_json_lines(text, path, progress)) is None:
+                require_plain_text(text, path)
+                return read_text(text, path, self.header, self.expected, budget, progress)
+            budget.spend(path, cells=records.rows * len(records.columns))
+            return records
+
+        table = parse(content, self.budget, progress)
+        if not self.takes or not table.columns:
+            return table
+        table, divider = with_takes(table, content, lambda it: parse(it, Budget(), lambda _: None))
+        self.dividers |= {divider} - {""}
+        return table
 
 
-def _data_files(
-    folder: Path, pattern: str, suffixes: Collection[str] = DATA_SUFFIXES
-) -> list[Path]:
-    def is_data(path: Path) -> bool:
-        suffix = path.suffix.lower()
-        hidden = any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
-        about = {"readme", "license", "licence", "notes", "meta"} & set(words_in(path.stem))
-        prose = suffix in (*_PROSE_SUFFIXES, "") and about
-        return suffix in suffixes and not hidden and not prose and path.is_file()
+def _file_classes(table: Table) -> list[str]:
+    """The class that each recording's file is named after; blank where the name gives none."""
+    paths = list(dict.fromkeys(table.files))
+    # JSON of any other kind may have dots in its name for any other reason.
+    others = {it.file for it in table.origins if it.unit == "record"}
+    labels = [None if path in others else edge_impulse.label_in_name(path) for path in paths]
+    folders = {path.parent.name for path in paths if not _is_side(path.parent)}
+    if None in labels or (len(set(labels)) == 1 and len(folders) > 1):
+        # In train/cat/tom.csv, the folder above the class says nothing of it.
+        places = [p.relative_to(p.parent.parent) if _is_side(p.parent.parent) else p for p in paths]
+        labels = list(class_names(places))
+    if len(table.origins) > len(paths) == len(folders) > 1 and all(map(_repeats_folder, paths)):
+        labels = [path.parent.name for path in paths]  # all of a class's takes in one file
+    classes = dict(zip(paths, labels, strict=True))
+    if not are_occasions(map(str, labels)):  # testing/testing.1.csv is a take with no class
+        classes |= {p: "" for p in paths if _is_side(p.parent) and classes[p] == p.parent.name}
+    return [classes[path] or "" for path in table.files]
 
-    return list(islice(filter(is_data, folder.glob(pattern)), MAX_FILES + 1))
+
+def _repeats_folder(path: Path) -> bool:
+    """As ring/output_ring_cy.txt does."""
+    return set(words_in(path.parent.name)) <= set(words_in(path.stem))
 
 
-def _read_file(
-    path: Path, header: bool | None, expected: Sequence[Column], budget: Budget, progress: Progress
-) -> Table:
-    notes: list[str] = []
-    content = plain_text(path, notes)
-    if not content or content.isspace():
-        raise _NoRows(f"{path} is empty. Choose a file with data in it.")
-    lines = content.count(b"\n")
-    budget.spend(path, size=len(content), rows=lines)
-    table = read_text(content, path, header, expected, budget, progress)
-    if not table.rows or not table.columns:
-        raise _NoRows(f"{path} holds no rows of data. Choose a file with data in it.")
-    table.notes[:0] = notes
-    return table
+def _is_side(folder: Path) -> bool:
+    return folder.name.casefold() in SPLIT_WORDS
+
+
+def _take_notes(table: Table, dividers: set[str]) -> list[str]:
+    """How many takes were found within the files, and which takes have no class."""
+    notes = []
+    if dividers:
+        notes.append(
+            f"Found {counted(len(table.origins), 'take')}, {' and '.join(sorted(dividers))}. "
+            "To read each file as one, set data.takes to no."
+        )
+    classes = table.columns.get(table.file_class or "label")
+    if classes is not None and table.origins[1:] and not classes.blank.all():
+        labelled = np.bincount(table.recordings[~classes.blank], minlength=len(table.origins))
+        if names := [table.origins[place].name for place in np.flatnonzero(labelled == 0)]:
+            notes.append(
+                f"No class is given for {counted(len(names), 'take')}, such as {names[0]}."
+            )
+    return notes
 
 
 def _combine(tables: list[Table]) -> Table:
     """Several recordings as one table, with the class from their names unless a column has it."""
-    usual = Counter(table.names for table in tables if table.has_header).most_common(1)
-    names = usual[0][0] if usual else Counter(t.names for t in tables).most_common(1)[0][0]
+    taught = [table for table in tables if not table.origins[0].testing] or tables
+    usual = Counter(table.names for table in taught if table.has_header).most_common(1)
+    names = usual[0][0] if usual else Counter(t.names for t in taught).most_common(1)[0][0]
     model = next(table for table in tables if table.names == names)
     aligned = [_named_like(table, model) for table in tables]
-    shared = [name for name in names if all(name in table.columns for table in aligned)]
+    # A testing part that comes without its answers must not cost the other files theirs.
+    taught = [table for table in aligned if not table.origins[0].testing] or aligned
+    shared = [name for name in names if all(name in table.columns for table in taught)]
     table = join_tables(aligned, shared)
     table.has_header = model.has_header
     if partial := sorted({name for table in aligned for name in table.names} - set(shared)):
         table.notes.append(f"Left out {listing(partial)}: not every file has such a column.")
     if _are_parts(table) or any(_gives_class(table, name) for name in shared):
         return table
-    return with_file_class(table)
+    return with_file_class(replace(table, hints={}))
 
 
 def _named_like(table: Table, model: Table) -> Table:
@@ -159,7 +214,7 @@ def _named_like(table: Table, model: Table) -> Table:
 
 def _are_parts(table: Table) -> bool:
     """Whether the files are pieces of one table, as `part1` and `part2` or `train` and `test`."""
-    classes = class_names(table.files)
+    classes = _file_classes(table)
     names = {name.casefold().rstrip("0123456789-_ ") for name in classes}
     ends = (table.columns[name] for name in table.names[:1] + table.names[-1:])
     has_labels = any(not cells.numeric and 1 < cells.variety < len(cells) / 2 for cells in ends)
@@ -170,7 +225,7 @@ def _gives_class(table: Table, name: str) -> bool:
     cells = table.columns[name]
     if words_in(name)[-1] in CLASS_WORDS:
         return not cells.blank.all()
-    if cells.numeric or not 1 < cells.variety <= len(set(class_names(table.files))):
+    if cells.numeric or not 1 < cells.variety <= len(set(_file_classes(table))):
         return False
     changes = np.flatnonzero(np.diff(cells.labels.codes))
     by_file = bool(np.diff(table.recordings)[changes].all())

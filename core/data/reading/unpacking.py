@@ -8,19 +8,17 @@ from pathlib import Path
 from perceptui.core.data.limits import MAX_BYTES, MAX_SHEET_CELLS
 from perceptui.core.data.reading.serial_line import REMARK, TIMESTAMP
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.files import decode_text, read_bytes
+from perceptui.core.files import decode_text
 
 _GZIP, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _BEST_RATIO = 1032  # that deflate can reach
 _CONTROL = bytes([*range(9), *range(14, 27), *range(28, 32)])
-_MARKUP = re.compile(rb'\s*(\[\s*\{|[\[{]\s*\n|\{\s*"[^"]*":\s*[\[{]|<[?!]|<html|<table)')
 _COLOUR_CODE = re.compile(rb"\x1b\[[0-9;]*[mK]")
 _STAMPED = re.compile(f"^(?:{TIMESTAMP}|{REMARK})".encode(), re.MULTILINE)
 
 
-def plain_text(path: Path, notes: list[str]) -> bytes:
+def plain_text(content: bytes, path: Path, notes: list[str]) -> bytes:
     """The file's content, whatever it is packed in. Choices made are added to `notes`."""
-    content = read_bytes(path, MAX_BYTES)
     if content.startswith(_GZIP):
         content = _gunzip(content, path)
     if content.startswith((_ZIP, _OLD_EXCEL)):
@@ -32,8 +30,6 @@ def plain_text(path: Path, notes: list[str]) -> bytes:
     head = content[:4096]
     if len(head.translate(None, _CONTROL)) < 0.95 * len(head) - 16:
         raise PerceptuiError(f"{path} is not a table. Open a CSV, TSV or xlsx file, or a log.")
-    if _MARKUP.match(head):
-        raise PerceptuiError(f"{path} holds JSON, XML or HTML. Save the table as CSV or xlsx.")
     if b"\r" in content:
         content = content.replace(b"\r\n", b"\n")
     if b"\r" in content:  # alone, or doubled by a program that added its own
@@ -46,7 +42,7 @@ def without_timestamps(content: bytes) -> bytes | None:
     return _STAMPED.sub(b"", content) if _STAMPED.search(content, 0, 8192) else None
 
 
-def _too_large(path: Path) -> PerceptuiError:
+def too_large(path: Path) -> PerceptuiError:
     return PerceptuiError(f"{path} unpacks to more than the limit of {MAX_BYTES >> 20} MB.")
 
 
@@ -56,14 +52,14 @@ def _gunzip(content: bytes, path: Path) -> bytes:
 
     # The last four bytes state the size, unless the file is cut short or made of several.
     if min(int.from_bytes(content[-4:], "little"), _BEST_RATIO * len(content)) > MAX_BYTES:
-        raise _too_large(path)
+        raise too_large(path)
     try:
         with gzip.open(io.BytesIO(content)) as file:
             unpacked = file.read(MAX_BYTES + 1)
     except (OSError, EOFError, zlib.error) as error:
         raise PerceptuiError(f"{path} is a damaged gzip file. Fetch it again.") from error
     if len(unpacked) > MAX_BYTES:
-        raise _too_large(path)
+        raise too_large(path)
     return unpacked
 
 
@@ -93,7 +89,7 @@ def _sheet_as_csv(content: bytes, path: Path, notes: list[str]) -> bytes:
         if content.startswith(_ZIP):
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
                 if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                    raise _too_large(path)
+                    raise too_large(path)
                 for name in archive.namelist():
                     if name.startswith("xl/worksheets/"):
                         _check_extent(archive.read(name), path)

@@ -249,7 +249,6 @@ def test_a_large_file_is_read_in_steps_with_the_same_result(read, monkeypatch):
         (bytes(range(256)) * 20, "not (text|a table)"),
         (gzip.compress(b"a,b\n1,2\n")[:-9], "damaged gzip"),
         (workbook(TYPED)[:900], "not a spreadsheet"),
-        ('{"rows": [\n{"a": 1, "b": [2]},\n{"a": 3, "b": [4]}\n]}', "JSON"),
         ('a,b,c\n1,2,x\n3,4,"y\n5,6,z\n', "line 3: a quote"),
         ('a,b,c\n1,2,"x\n3,4,y\n5,6,"z\n7,8,w\n', "line 2: a quote"),
         (

@@ -46,6 +46,16 @@ def test_a_run_of_format_1_ends_as_it_would_have(workspace, number, engine):
     )
 
 
+def test_a_run_of_format_1_on_files_of_takes_keeps_its_rows_and_classes(workspace):
+    """Its generated files have three takes each, and it held back the last 6 rows of each file."""
+    workspace = Workspace(Path("old/takes"))
+    for _ in range(2):  # and again, once it is saved in today's format
+        run = resumed(workspace, 1)
+        assert run.dataset.encoder.targets[0].labels == ("output_ring", "output_wing")
+        assert run.dataset.test.source_rows.tolist() == [*range(24, 30), *range(54, 60)]
+        workspace.save(1, run, "wand")
+
+
 @pytest.mark.parametrize(
     "damage",
     [

@@ -1,0 +1,221 @@
+"""Finds the takes within one file, from what stands between its rows.
+
+Sketches print a blank line or a marker between takes. But a plain table may have a stray blank
+line, and a log a message, so a gap ends a take only where the gaps form a pattern.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from perceptui.core.data.cells import Cells
+from perceptui.core.data.names import TARGET_WORDS
+from perceptui.core.data.table import RoleHint, Table
+from perceptui.core.wording import listing
+
+_SHORTEST = 4  # rows in a typical take
+_SHORTEST_RUN = 100  # rows at one setting, where no line marks its end
+_FEWEST_UNEVEN = 4  # takes, to believe in ones of unlike lengths that only blank lines divide
+_JUDGED_COLUMNS = 24
+_FILLER = b' \t,;"'  # what a spreadsheet makes of a blank line
+_DIGITS = re.compile(rb"\d+")
+_DASHES = re.compile(rb"^[ \t]*-[ \t]*[,;\t ][-,;\t ]*$", re.MULTILINE)
+
+
+def with_takes(table: Table, content: bytes, reread: Callable[[bytes], Table]) -> tuple[Table, str]:
+    """One file's table, with a recording for each take, if it has several; and how they were found.
+
+    `reread` parses the file again without its markers, so that none is taken for a bad row.
+    """
+    if table.rows < 2 * _SHORTEST:
+        return table, ""
+    rows = _without_dashes(table, content)
+    after_gaps = _after_gaps(rows.lines)
+    if len(after_gaps) and (found := _Gaps(rows, content, after_gaps).takes()):
+        starts, markers, divider = found
+        first_lines = rows.lines[starts]
+        if markers:
+            lines = content.split(b"\n")
+            for number in markers:
+                lines[number - 1] = b""
+            rows = _without_dashes(reread(b"\n".join(lines)), content)
+        return _divided(rows, np.searchsorted(rows.lines, first_lines)), f"between {divider}"
+    if settings := _settings(table):
+        changes = [np.diff(_values(table.columns[name])) != 0 for name in settings]
+        starts = np.flatnonzero(np.any(changes, axis=0)) + 1
+        lengths = _lengths(starts, table.rows)
+        several = len(lengths) > max(table.columns[name].variety for name in settings)
+        if several and lengths.min() >= _SHORTEST_RUN and _even(lengths) and _flows(table, starts):
+            table = replace(table, hints=_class_hint(table, settings))
+            return _divided(table, starts), f"one for each setting of {listing(settings)}"
+    return table, ""
+
+
+class _Gaps:
+    """The lines that stand between a file's rows, and before and after them."""
+
+    def __init__(self, table: Table, content: bytes, after_gaps: np.ndarray) -> None:
+        self._table = table
+        lines = content.removesuffix(b"\n").split(b"\n")
+        edges = np.concatenate([[0], table.lines, [len(lines) + 1]])
+        span = int(np.median(np.diff(table.lines)))  # the lines that one reading takes
+        # By the text of a line less its numbers: the rows that come next, and its line numbers.
+        self._rows: dict[bytes, set[int]] = {}
+        self._lines: dict[bytes, list[int]] = {}
+        for row in (0, *after_gaps.tolist(), table.rows):
+            for number in range(edges[row] + (span if row else 1), edges[row + 1]):
+                text = _DIGITS.sub(b"0", lines[number - 1].strip(_FILLER))
+                self._rows.setdefault(text, set()).add(row)
+                self._lines.setdefault(text, []).append(number)
+
+    def takes(self) -> tuple[np.ndarray, list[int], str] | None:
+        """The first rows of all takes but the first, the markers' lines, and what to call them."""
+        counts = Counter({text: len(rows) for text, rows in self._rows.items() if text})
+        markers = [text for text, count in counts.most_common(3) if count > 1]
+        for text in [*markers, b""]:
+            if len(starts := self._starts(text)):
+                # Other lines that come with it, such as "Move now", are markers too.
+                usual = [t for t in markers if 2 * len(self._rows[t] & {*starts}) > len(starts)]
+                lines = [n for t in usual for n in self._lines[t][self._is_header(t) :]]
+                return starts, lines, "marker lines" if text else "blank lines"
+        return None
+
+    def _is_header(self, text: bytes) -> bool:
+        names = (_DIGITS.sub(b"0", name.encode()) for name in self._table.names)
+        return 0 in self._rows[text] and all(name in text for name in names)
+
+    def _starts(self, text: bytes) -> np.ndarray:
+        """Where such lines divide the rows into takes; nowhere, unless they are seen to."""
+        table, rows = self._table, self._rows.get(text, set())
+        starts = np.array(sorted(rows - {0, table.rows}), int)
+        if not len(starts):
+            return starts
+        starts = _without_strays(starts, table.rows)
+        lengths = _lengths(starts, table.rows)
+        usual = np.median(lengths)
+        # A sketch prints its marker for every take, so there is one before or after them all.
+        framed = table.rows in rows or (bool(text) and 0 in rows and not self._is_header(text))
+        if text and framed and not _is_damaged_row(text):
+            patterned = True
+        elif _even(lengths):
+            patterned = len(lengths) > 2 or (framed and _flows(table, starts))
+        else:
+            alike = np.mean((lengths > usual / 3) & (lengths < usual * 3)) >= 0.9
+            enough = len(lengths) >= _FEWEST_UNEVEN + (not framed)
+            patterned = not text and enough and bool(alike) and _flows(table, starts[:0])
+        takes = (
+            patterned and usual >= _SHORTEST and not _is_one_whole(table, starts, text and framed)
+        )
+        return starts if takes else starts[:0]
+
+
+def _is_damaged_row(text: bytes) -> bool:
+    return b"nan" in text.lower() or b"0.0" in text
+
+
+def _without_dashes(table: Table, content: bytes) -> Table:
+    """The table less any row like `-,-,-`, which is a marker and not a row of missing values."""
+    numeric = all(cells.numeric for cells in table.columns.values())
+    if not numeric or not np.isnan(table.columns[table.names[0]].numbers).any():
+        return table
+    empty = np.all([np.isnan(cells.numbers) for cells in table.columns.values()], axis=0)
+    if not empty.any() or not _DASHES.search(content):
+        return table
+    return table.take(np.flatnonzero(~empty))
+
+
+def _after_gaps(lines: np.ndarray) -> np.ndarray:
+    steps = np.diff(lines)
+    found = np.flatnonzero(steps > np.median(steps)) + 1 if len(steps) else steps
+    return found if _SHORTEST * len(found) <= len(lines) else found[:0]
+
+
+def _lengths(starts: np.ndarray, rows: int) -> np.ndarray:
+    return np.diff(starts, prepend=0, append=rows)
+
+
+def _even(lengths: np.ndarray) -> bool:
+    usual = np.median(lengths)
+    return bool(np.mean(np.abs(lengths - usual) <= usual / 20) >= 0.75)
+
+
+def _without_strays(starts: np.ndarray, rows: int) -> np.ndarray:
+    """Among takes of one length, two pieces that add up to that length are one take."""
+    lengths = _lengths(starts, rows)
+    sizes, counts = np.unique(lengths, return_counts=True)
+    if counts.max() < 2:
+        return starts
+    return starts[lengths[:-1] + lengths[1:] != sizes[counts.argmax()]]
+
+
+def _is_one_whole(table: Table, starts: np.ndarray, announced: object) -> bool:
+    """Whether the rows show that they are one recording, or a plain table, despite the gaps."""
+    if announced:
+        return False
+    if table.times is not None:
+        steps = np.diff(table.times)
+        across = steps[starts - 1]
+        if np.mean((across > 0) & (across < 1.5 * np.median(steps))) > 0.5:
+            return True  # the clock runs on without a pause
+    for name in {table.names[0], table.names[-1]}:
+        cells = table.columns[name]
+        if (not cells.numeric or name.casefold() in TARGET_WORDS) and (
+            1 < cells.variety < table.rows / 2
+        ):
+            changes = np.flatnonzero(np.diff(cells.labels.codes)) + 1
+            if 2 * len(np.setdiff1d(changes, starts)) > len(starts):
+                return True  # a take has one class
+            if len(starts) < cells.variety and not _flows(table, starts):
+                return True  # a table with a blank line between its classes
+    return False
+
+
+def _flows(table: Table, starts: np.ndarray) -> bool:
+    """Whether, within each piece, a reading tells something of the next, as a sensor's does."""
+    pieces = np.repeat(np.arange(len(starts) + 1), _lengths(starts, table.rows))
+    sizes = np.bincount(pieces)
+    related = []
+    for name in table.number_columns()[:_JUDGED_COLUMNS]:
+        values = np.nan_to_num(table.columns[name].numbers)
+        values = values - (np.bincount(pieces, values) / sizes)[pieces]
+        spread = np.bincount(pieces, values * values)
+        if (varies := spread > 1e-12).any():
+            # A fast vibration correlates with its next reading as strongly, but negatively.
+            shared = np.bincount(pieces, values * np.append(values[1:], 0))
+            related.append(np.mean(np.abs(shared[varies]) / spread[varies]))
+    by_chance = 2 / np.sqrt(np.median(sizes))
+    return bool(related) and np.median(related) > np.clip(by_chance, 0.15, 0.6)
+
+
+def _settings(table: Table) -> list[str]:
+    """The columns that hold still for long runs, as the settings of an experiment do."""
+    if table.rows < _FEWEST_UNEVEN * _SHORTEST_RUN or len(table.names) > _JUDGED_COLUMNS:
+        return []
+    first = slice(_SHORTEST_RUN)
+    return [
+        name
+        for name, cells in table.columns.items()
+        if len(set(cells.texts(first))) == 1 and cells.variety > 1
+    ]
+
+
+def _class_hint(table: Table, settings: list[str]) -> dict[str, RoleHint]:
+    """Where settings come before a sensor's axes, the first is the class: no axis is a target."""
+    named = any(name.casefold() in TARGET_WORDS for name in table.names)
+    if named or settings[0] != table.names[0] or len(table.names) - len(settings) < 3:
+        return {}
+    return {settings[0]: RoleHint("target", "the first setting of each take")}
+
+
+def _values(cells: Cells) -> np.ndarray:
+    return cells.numbers if cells.numeric else cells.labels.codes
+
+
+def _divided(table: Table, starts: np.ndarray) -> Table:
+    lengths = _lengths(np.unique(starts[(starts > 0) & (starts < table.rows)]), table.rows)
+    recordings = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+    origins = tuple(table.origins[0]._replace(take=take + 1) for take in range(len(lengths)))
+    return replace(table, origins=origins, recordings=recordings, is_log=True)
