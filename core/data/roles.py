@@ -15,7 +15,7 @@ from perceptui.core.data.sweeps import find_ramp
 from perceptui.core.data.table import Table
 from perceptui.core.data.targets import is_classes, suggest_targets
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.wording import counted
+from perceptui.core.wording import counted, listing
 
 _CLOCKS = (Reason.TIME, Reason.ROW_NUMBER)
 _INPUT_NAME = re.compile(r"(x|in|input)[0-9]*", re.I)
@@ -145,6 +145,7 @@ def _check(table: Table, roles: Sequence[ColumnRole]) -> None:
     if not any(column.role == "input" for column in roles):
         reasons = "; ".join(f"{c.name}: {c.reason}" for c in roles[:6] if c.role == "ignore")
         cause = f"({reasons})" if reasons else "besides the target"
+        targets = [c.name for c in roles if c.role == "target"]
         timed = [c.name for c in roles if c.reason in _CLOCKS and c.kind == "number"]
         overrule = (
             f" If a sensor or a setting gives {timed[0]}, use it with "
@@ -153,6 +154,7 @@ def _check(table: Table, roles: Sequence[ColumnRole]) -> None:
             else ""
         )
         raise PerceptuiError(
-            f"{table.title} has no column to learn from {cause}. It needs inputs and a target; "
+            f"{table.title} has no column to learn from {cause}. That leaves only "
+            f"{listing(targets, 3)}, and a network needs inputs as well as a target; "
             f"for one file per class, open the files together.{overrule}"
         )

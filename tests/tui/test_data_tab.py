@@ -183,3 +183,14 @@ async def test_the_picker_opens_examples_files_folders_and_recent_ones(bench):
         assert ui.session.data.dataset.encoder.labels == ("blue", "green", "red")
         await ui.press("o", *"nowhere/x", "enter")
         assert "no such file" in ui.text()
+
+
+async def test_codes_keep_their_own_inputs_until_the_user_calls_them_missing(bench):
+    keypad = Path(__file__).parents[1] / "fixtures" / "guesses" / "keypad.csv"
+    async with bench(str(keypad), size=(160, 50)) as ui:
+        await ui.sees("Kept 512 and 1023 apart")
+        assert [normalized(ui, line)[1:3] for line in (2, 3)] == [["1", "0"], ["0", "1"]]
+        await press(ui, "c", "enter")
+        assert normalized(ui, 3)[1:3] == ["0", "1"]
+        await press(ui, "c", *"1023", "enter")
+        await ui.sees("Read 1023 as missing")

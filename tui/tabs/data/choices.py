@@ -78,7 +78,9 @@ def missing_codes(entry: Entry, text: str) -> Settings:
         codes = None if words == ["auto"] else [] if words == ["none"] else list(map(float, words))
     except ValueError:
         raise PerceptuiError("Type numbers such as -200, 65535, or none, or auto.") from None
-    return {key(entry, "missing_codes"): codes}
+    # Accepting the codes that we found must not take away their inputs.
+    found = entry.fitted.flagged_codes if isinstance(entry.fitted, NumberColumn) else ()
+    return {key(entry, "missing_codes"): None if found and codes == list(found) else codes}
 
 
 def held_back(text: str) -> Settings:

@@ -48,7 +48,9 @@ def missing_values(entry: Entry, rows: int) -> str:
         return found
     if isinstance(column, NumberColumn):
         flag = ", and a second input flags it" if column.flag_missing else ""
-        return f"{found} A missing value becomes {number(column.fill)}{flag}."
+        codes = [f"{code:.10g}" for code in column.flagged_codes]
+        apart = f" So does {' or '.join(codes)}, which lights an input of its own." * bool(codes)
+        return f"{found} A missing value becomes {number(column.fill)}{flag}.{apart}"
     return (
         f"{found} A missing value is {'one more' if BLANK in column.labels else 'an unseen'} label."
     )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from perceptui.core.data.column_notes import cautions
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.findings import findings
 from perceptui.core.net.metrics import baseline
@@ -34,7 +35,7 @@ class Notes(Lines):
             guessing, found = self._study.get(dataset, lambda: _study(dataset)) or ("", [])
             notes += [*about, safe(f"{_split(dataset)} {guessing}")]
             notes += [safe(f"! {finding}", WARN) for finding in found]
-            notes += [safe(note, MUTED) for note in dataset.notes]
+            notes += [safe(note, MUTED) for note in dataset.notes if note not in found]
         elif session.data.table:
             notes += [safe(note, MUTED) for note in session.data.table.notes]
         self.paragraphs = notes
@@ -62,4 +63,4 @@ def _study(dataset: Dataset) -> tuple[str, list[str]]:
         guessing = f"Always guessing scores {scores.accuracy:.1%}."
     elif scores.mean_abs_error:
         guessing = f"Always guessing the mean is off by {number(scores.mean_abs_error)}."
-    return guessing, findings(dataset)
+    return guessing, [*cautions(dataset.table, dataset.columns), *findings(dataset)]
