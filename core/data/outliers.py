@@ -32,6 +32,8 @@ def find_outliers(ordered: np.ndarray) -> Outliers:
     # Each end is judged against the other's inner edge, so that two codes cannot hide each other.
     top = _odd_end(values[::-1], counts[::-1], spare, values[spare])
     bottom = _odd_end(values, counts, spare, values[-1 - spare])
+    if not top + bottom:
+        return Outliers()
     odd = np.r_[:bottom, len(values) - top : len(values)]
     repeated = counts[odd] > 1
     return Outliers(tuple(values[odd[repeated]].tolist()), tuple(values[odd[~repeated]].tolist()))

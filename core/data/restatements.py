@@ -4,6 +4,8 @@ The first must be left out, since a board will not have it. The second must stay
 values and names leave it open, the column stays, and the user is told that it decides alone.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from perceptui.core.data.cells import Cells
@@ -13,6 +15,7 @@ from perceptui.core.data.settings import Kind
 from perceptui.core.data.table import Table
 
 FEWEST_ROWS = 20  # to tell a match from chance
+_GLANCE = 12  # rows
 _CODE_WORDS = {"code", "coded", "encoded", "num", "numeric", "number", "index", "idx", "name"}
 _READING_WORDS = {"raw", "adc", "sensor", "measured", "reading"}
 # Gain and offset. Temperatures; then lengths, speeds, weights, g and degrees.
@@ -36,7 +39,7 @@ class Matcher:
         if self._kind == "label":
             few = cells.variety <= min(max(self._answers.variety, 10), len(cells) / 2)
             return few and 1 < self._answers.variety <= cells.variety and self._is_lookup(cells)
-        return self._line(cells) is not None
+        return self._is_linear(cells)
 
     def restates(self, name: str) -> bool:
         """Whether a column is the target under other labels, codes or units."""
@@ -54,9 +57,11 @@ class Matcher:
         if words & own and not words & _READING_WORDS:
             x, y = cells.numbers[self._rows], answers.numbers[self._rows]
             logs = [(np.log(a), b) for a, b in ((x, y), (y, x)) if not (a <= 0).any()]
-            if self._line(cells) or any(explained(*pair) > 0.9999 for pair in [(x, y), *logs]):
+            if any(explained(*pair) > 0.9999 for pair in [(x, y), *logs]):
                 return True
-        return self._line(cells) is not None and self._converts(cells)
+            if self._is_linear(cells):
+                return True
+        return self._is_linear(cells) and self._converts(cells)
 
     def _is_lookup(self, cells: Cells) -> bool:
         """Whether each of its values goes with one class."""
@@ -75,16 +80,26 @@ class Matcher:
         known = ~np.isnan(x + y)
         return x[known], y[known]
 
-    def _line(self, cells: Cells) -> tuple[float, float] | None:
-        """The gain and offset that give the target, if they do so to its last written digit."""
+    def _is_linear(self, cells: Cells) -> bool:
+        """Whether a gain and an offset give the target, to its last written digit."""
         if not cells.numeric or min(cells.variety, self._answers.variety) < 3:
-            return None
+            return False
+        at_lowest, at_highest = cells.numbers[self._extremes]
+        if (at_lowest < at_highest).any() and (at_lowest > at_highest).any():
+            return False  # as for most columns: it is not always higher at one end of the target
         x, y = self._pairs(cells)
         if 2 * len(x) < len(self._rows) or explained(x, y) < 0.9:
-            return None
+            return False
         gain = float(np.mean((x - x.mean()) * (y - y.mean())) / x.var())
-        offset = float(y.mean() - gain * x.mean())
-        return (gain, offset) if _within_rounding(x, y, gain, offset) else None
+        return _within_rounding(x, y, gain, float(y.mean() - gain * x.mean()))
+
+    @cached_property
+    def _extremes(self) -> np.ndarray:
+        """The rows with the lowest targets, and then those with the highest."""
+        known = self._rows[~np.isnan(self._answers.numbers[self._rows])]
+        ordered = known[np.argsort(self._answers.numbers[known])]
+        count = min(_GLANCE, len(ordered) // 10)
+        return np.array([ordered[:count], ordered[len(ordered) - count :]])
 
     def _converts(self, cells: Cells) -> bool:
         """Whether the two are one quantity, in the same or in well-known other units."""

@@ -128,7 +128,9 @@ def _screen_labels(cells: Cells, words: list[str]) -> Reason | None:
 
 def unnamed_identifier(table: Table, name: str, targets: Mapping[str, Kind]) -> Reason | None:
     """Long whole numbers at one end of a row, which say nothing of the target."""
-    own = [other for other in table.names if other != table.file_class]
+    own = list(table.columns)
+    if table.file_class in table.columns:
+        own.remove(table.file_class)
     if name not in (own[0], own[-1]) or not is_serial(table, name):
         return None
     # Several such columns are the channels of a fine sensor.

@@ -26,11 +26,15 @@ from perceptui.core.data.table import Table
 
 _ROUND_SCALES = (1, 3.3, 5, 90, 100, 180, 360)  # a share, volts, per cent and degrees
 _MOST_OTHERS = 20  # columns that one is judged against
+_GLANCE = 200  # rows
 _CLOSE = 0.98  # of the variance of the ranks
 
 
 class Ramp:
-    """A column of numbers that only rises, or only counts down. `find_ramp` makes one."""
+    """A column of numbers that only rises, or only counts down. `find_ramp` makes one.
+
+    It is a clock or a counter unless `is_swept` finds a sign that someone set its values.
+    """
 
     def __init__(self, table: Table, name: str) -> None:
         self._table, self.name = table, name
@@ -40,9 +44,10 @@ class Ramp:
         self._step = float(np.median(gaps))
         self._even = _is_even(cells.distinct)
         self.counts = cells.whole and np.mean(gaps == 1) >= 0.9
+        steps = np.diff(cells.numbers[:5000])
         # It ticks more slowly than the lines come.
-        self._lags = np.mean(np.diff(cells.numbers[:5000]) == 0) > 0.2
-        stays = np.diff(np.flatnonzero(np.diff(cells.numbers[:5000])))
+        self._lags = np.mean(steps == 0) > 0.2
+        stays = np.diff(np.flatnonzero(steps))
         self._dwells = self._even and len(set(stays)) == 1 and stays[0] > 2  # so many rows at each
 
     @property
@@ -126,7 +131,7 @@ class Ramp:
         # Classes that were recorded one after another come in blocks, which any clock tells apart.
         rows = self._in_order(~answers.blank)
         classes = answers.labels.codes[rows]
-        if np.count_nonzero(np.diff(classes)) < max(len(rows) / 10, 4 * answers.variety):
+        if np.count_nonzero(np.diff(classes)) < max(len(rows) / 10, 4 * answers.variety, 1):
             return False
         if repeated and any(self._agreement(name) > 0.7 for name in others):
             return True  # the same sweep for each class
@@ -169,17 +174,22 @@ def find_ramp(table: Table, name: str) -> Ramp | None:
         return None
     numbers, (low, high) = cells.numbers, cells.distinct[[0, -1]]
     unnamed = position_in(name) is not None
+    if cells.variety == table.rows == high - low + 1 and cells.whole and (unnamed or low in (0, 1)):
+        return Ramp(table, name)  # in any order
+    steps = np.diff(numbers[:_GLANCE])
+    wavers = min(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)) > _GLANCE // 8
+    if wavers and table.recordings[len(steps)] == table.recordings[0]:
+        return None  # as most columns do
     if rises_in_step(numbers, table.recordings):
         return Ramp(table, name)
     if not cells.whole:
         return None
     if rises_in_step(-numbers[:5000], table.recordings):
         return Ramp(table, name)
-    shuffled = cells.variety == table.rows == high - low + 1 and (unnamed or low in (0, 1))
     # The times of events come unevenly, as a sorted measurement does, but they come first.
     leads = name == table.names[0] and (unnamed or table.file_class or high > max(FULL_SCALES))
     uneven = (leads or table.is_log) and high >= 1000 and np.mean(np.diff(numbers) > 0) >= 0.95
-    return Ramp(table, name) if shuffled or uneven else None
+    return Ramp(table, name) if uneven else None
 
 
 def _is_even(distinct: np.ndarray) -> bool:

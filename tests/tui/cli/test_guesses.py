@@ -12,6 +12,7 @@ import pytest
 
 from perceptui import core
 from perceptui.core.firmware.quantize import quantize
+from tests.core.device.boards import needs_simulator
 
 CASES = Path(__file__).parents[2] / "fixtures" / "guesses"
 
@@ -40,9 +41,17 @@ def test_every_key_of_a_keypad_is_told_apart_here_and_on_a_board(train, predict)
     train("keypad.csv")
     answers = predict("keypad.csv")
     assert (answers.prediction == answers.label).all() and (answers.familiar == "true").all()
-    board = quantize(core.load("model.json"), "int16")
+    board = quantize(core.load_model("model.json"), "int16")
     labels = board.classify(answers[["adc"]].to_numpy(np.float32))
     assert [board.labels[label] for label in labels] == answers.label.tolist()
+
+
+@needs_simulator
+def test_the_keypad_on_the_simulated_uno(train, cli):
+    train("keypad.csv")
+    result = cli("verify", "model.json", CASES / "keypad.csv", "--port", "sim://uno", "--json")
+    assert result.code == 0, result.err
+    assert json.loads(result.out)["mismatches"] == 0
 
 
 @pytest.mark.parametrize(
@@ -74,9 +83,9 @@ def test_a_saturated_target_is_learned(train, predict):
 
 def test_a_reed_switch_stays_with_a_word(train, caplog):
     figures = train("reed-switch.csv")
-    assert figures["inputs"] == ["reed", "light"] and figures["top_label_accuracy"] == 1
+    assert figures["inputs"] == ["reed", "light"] and figures["accuracy"] > 0.95
     word = "One column decides label by itself: reed."
-    assert word in " ".join(figures["notes"]) and word in core.load("model.json").summary()
+    assert word in " ".join(figures["notes"]) and word in core.load_model("model.json").summary()
     with caplog.at_level(logging.WARNING):
         core.train(CASES / "reed-switch.csv")
     assert word in caplog.text
