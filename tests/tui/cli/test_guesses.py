@@ -49,7 +49,9 @@ def test_every_key_of_a_keypad_is_told_apart_here_and_on_a_board(train, predict)
 @needs_simulator
 def test_the_keypad_on_the_simulated_uno(train, cli):
     train("keypad.csv")
-    result = cli("verify", "model.json", CASES / "keypad.csv", "--port", "sim://uno", "--json")
+    result = cli(
+        "verify", "model.json", "--data", CASES / "keypad.csv", "--port", "sim://uno", "--json"
+    )
     assert result.code == 0, result.err
     assert json.loads(result.out)["mismatches"] == 0
 
