@@ -224,6 +224,8 @@ def _fit(
         cells, own = table.columns[name], chosen[name]
         if kind == "number":
             number = fit_number(name, cells.numbers[trained], own, settings.scaling, margin)
+            if number.flag_codes and not settings.flag_codes:
+                number = structs.replace(number, flag_missing=True, flag_codes=False)
             if role == "input":
                 inputs.append(number)
             else:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from perceptui.core.data.groups import row_hashes
+from perceptui.core.data.matching import source_columns
 from perceptui.core.data.names import match_names
 from perceptui.core.data.reading.files import read_table, with_file_class
 from perceptui.core.data.roles import ColumnRole
@@ -27,10 +28,13 @@ def read_more(
     extra = read_table([Path(path)], header=header, takes=takes)
     names = [column.name for column in used]
     targets = [column.name for column in used if column.role == "target"]
-    own = [name for name in table.names if name != table.file_class]
-    if not extra.has_header and len(extra.names) - bool(extra.file_class) == len(own):
-        columns = dict(zip([*own, *extra.names[len(own) :]], extra.columns.values(), strict=True))
-        extra = replace(extra, columns=columns, has_header=True)
+    if not extra.has_header:
+        theirs, own = source_columns(extra), source_columns(table)
+        ours = own if len(own) == len(theirs) else [name for name in own if name in names]
+        if len(ours) == len(theirs):
+            columns = {n: c for n, c in extra.columns.items() if n not in theirs}
+            columns |= {new: extra.columns[name] for name, new in zip(theirs, ours, strict=True)}
+            extra = replace(extra, columns=columns, has_header=True)
     if len(targets) == 1 and match_names(targets, extra.names) == [None]:
         # A capture calls its class `label`, and a recording may have it in its name.
         if table.file_class and "label" not in extra.columns:

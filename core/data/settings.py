@@ -42,4 +42,5 @@ class DataSettings(Settings, frozen=True):
     split: SplitChoice = "auto"
     scaling: Scaling = "z-score"
     encoding: Encoding = "one-hot"
+    flag_codes: bool = True  # whether each code that we find gets an input; else all are missing
     columns: dict[str, ColumnSettings] = {}

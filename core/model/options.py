@@ -107,6 +107,8 @@ OPTIONS = {option.key: option for option in (
     _choice("data.scaling", "scaling", Scaling, "How number columns are brought to one scale."),
     _choice("data.encoding", "encoding", Encoding,
             "One input for each label, or one input with the labels spread over 0 to 1."),
+    _switch("data.flag_codes", "an input per code",
+            "Whether each far, repeated value such as -200 gets an input, or all share one."),
     Option("seed", "seed", "count", "0",
            "Decides the split, the starting weights and the order of the rows.",
            "a whole number from 0 to 4294967295"),

@@ -13,6 +13,8 @@ from msgspec.structs import replace
 
 from perceptui.core.data.dataset import Dataset, prepare
 from perceptui.core.data.reading.files import read_table
+from perceptui.core.data.reasons import Reason
+from perceptui.core.data.settings import ColumnSettings
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import (
     DEFAULT_WORKSPACE,
@@ -178,8 +180,9 @@ class Workspace:
                 state = dict(archive)
             record = _decode(msgspec.json.decode(state["record"].tobytes()), RunRecord, path)
             divided = any(origin.take or origin.testing for origin in dataset.table.origins)
-            if record.format_version == 1 and divided:
-                record, dataset = _with_whole_files(record)
+            widened = dataset.encoder.input_width != record.widths[0]
+            if record.format_version == 1 and (divided or widened):
+                record, dataset = _as_format_1_read_it(record)
             if record.fingerprint != dataset.table.fingerprint:
                 raise PerceptuiError(f"The data has changed since run {number}. Start a new run.")
             config = record.config
@@ -191,6 +194,11 @@ class Workspace:
             dataset = with_stored_split(dataset, state)
         except (ValueError, TypeError, KeyError, EOFError, BadZipFile) as error:
             raise PerceptuiError(f"The checkpoint {path} is damaged. Start a new run.") from error
+        if dataset.encoder.input_width != record.widths[0]:
+            raise PerceptuiError(
+                f"Run {number} took other columns as inputs than this version does. "
+                "Start a new run."
+            )
         # From the settings that it started with, whatever today's defaults would be.
         run = Run(replace(record.resolved, changes=record.config.changes), dataset, record.points)
         run.config = config
@@ -270,14 +278,20 @@ class Workspace:
         return lock is None
 
 
-def _with_whole_files(record: RunRecord) -> tuple[RunRecord, Dataset]:
-    """A run of format 1 and its data, as that read it: with no takes, and no testing part."""
-    data = replace(record.config.data, takes=False)
+def _as_format_1_read_it(record: RunRecord) -> tuple[RunRecord, Dataset]:
+    """A run of format 1 and its data: no takes or testing part, and one flag for all codes."""
+    data = replace(record.config.data, takes=False, flag_codes=False)
     table = read_table(list(map(Path, data.sources)), header=data.header, takes=False)
     table.origins = tuple(origin._replace(testing=False) for origin in table.origins)
-    config = replace(record.config, data=data)
-    resolved = replace(record.resolved, data=replace(record.resolved.data, takes=False))
-    return replace(record, config=config, resolved=resolved), prepare(table, data, config.seed)
+    dataset = prepare(table, data, record.config.seed)
+    if dataset.encoder.input_width > record.widths[0]:  # it left out a sweep, or a switch
+        doubtful = [c.name for c in dataset.columns if c.reason in (Reason.SWEPT, Reason.DECIDES)]
+        left_out = dict.fromkeys(doubtful, ColumnSettings(role="ignore"))
+        data = replace(data, columns=data.columns | left_out)
+        dataset = prepare(table, data, record.config.seed)
+    earlier = {"takes": False, "flag_codes": False, "columns": data.columns}
+    resolved = replace(record.resolved, data=replace(record.resolved.data, **earlier))
+    return replace(record, config=replace(record.config, data=data), resolved=resolved), dataset
 
 
 def _try_lock(path: Path) -> "BaseFileLock | None":

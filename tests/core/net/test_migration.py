@@ -56,6 +56,16 @@ def test_a_run_of_format_1_on_files_of_takes_keeps_its_rows_and_classes(workspac
         workspace.save(1, run, "wand")
 
 
+def test_a_run_of_format_1_keeps_the_inputs_that_it_had(workspace):
+    """Its generated file has two codes, which shared a flag, and a switch that was left out."""
+    workspace = Workspace(Path("old/codes"))
+    for _ in range(2):  # and again, once it is saved in today's format
+        run = resumed(workspace, 1)
+        assert run.dataset.encoder.input_names() == ["adc", "adc missing"]
+        workspace.save(1, run, "keys")
+    assert run.trainer.step and run.finish().finished
+
+
 @pytest.mark.parametrize(
     "damage",
     [

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from perceptui.core.data.column_notes import cautions
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.findings import findings
 from perceptui.core.net.metrics import baseline
@@ -63,4 +62,4 @@ def _study(dataset: Dataset) -> tuple[str, list[str]]:
         guessing = f"Always guessing scores {scores.accuracy:.1%}."
     elif scores.mean_abs_error:
         guessing = f"Always guessing the mean is off by {number(scores.mean_abs_error)}."
-    return guessing, [*cautions(dataset.table, dataset.columns), *findings(dataset)]
+    return guessing, [*dataset.cautions, *findings(dataset)]
