@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 from perceptui.core.backups import Backup, Backups
 from perceptui.core.errors import PerceptuiError
@@ -81,6 +81,13 @@ class Writer:
                 raise PerceptuiError(
                     f"{path} is in a folder that is {self._inputs_are}. Write to another folder."
                 )
+
+
+def refuse_redirection(stream: TextIO, inputs: Iterable[Path]) -> None:
+    """With `>> data.csv`, standard output is itself one of the inputs."""
+    with suppress(OSError):  # a stream with no file behind it
+        if (name := Path(f"/dev/fd/{stream.fileno()}")).is_file():
+            Writer(inputs).check(real_path(name))
 
 
 def _same_file(first: Path, second: Path) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from perceptui.core.boards import Board
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.files import read_bytes
+from perceptui.core.files import read_bytes, real_path
 from perceptui.core.firmware.kinds import (
     COLOUR_KEYS,
     GENERAL,
@@ -50,7 +50,7 @@ class Sketch(NamedTuple):
 
 def main_file(folder: Path) -> Path:
     """Arduino's tools want the .ino to have its folder's name."""
-    return folder / f"{folder.resolve().name}.ino"
+    return folder / f"{real_path(folder).name}.ino"
 
 
 def push_room(inputs: int, board: Board) -> "Room":
@@ -154,9 +154,9 @@ def export_sketch(
         raise PerceptuiError(
             f"{folder} names a file, but a sketch is a folder. Name one, and find model.h in it."
         )
-    if not re.fullmatch(r"\w[\w.-]{0,62}", folder.resolve().name, re.ASCII):
+    if not re.fullmatch(r"\w[\w.-]{0,62}", real_path(folder).name, re.ASCII):
         raise PerceptuiError(
-            f"Arduino's tools do not open a sketch called '{folder.resolve().name}'."
+            f"Arduino's tools do not open a sketch called '{real_path(folder).name}'."
             " Name the folder with letters, digits, _ and - only."
         )
     sketch = make_sketch(model, board, kind, name)

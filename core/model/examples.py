@@ -8,6 +8,7 @@ from typing import NamedTuple
 from platformdirs import user_cache_path
 
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.files import real_path
 
 EXAMPLES = {
     "traffic-light": "Generated colour-sensor readings: red, amber, green or other",
@@ -59,7 +60,7 @@ def example_reference(path: Path) -> str | None:
     """The inverse of `example_file`."""
     reference = f"{_PREFIX}{path.name}"
     known = example_file(reference)
-    return reference if known and known.resolve() == path.resolve() else None
+    return reference if known and real_path(known) == real_path(path) else None
 
 
 def fetch_if_needed(path: Path, progress: Callable[[float], None] | None = None) -> None:

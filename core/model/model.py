@@ -11,8 +11,9 @@ import numpy as np
 
 from perceptui.core.data.encoder import Encoder
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.files import FORMAT_VERSION, real_path, require_version, user_path
+from perceptui.core.files import FORMAT_VERSION, encode_json, real_path, require_version, user_path
 from perceptui.core.model.config import Config, data_paths, located, portable, with_settings
+from perceptui.core.model.damage import check_columns
 from perceptui.core.model.familiarity import Familiarity
 from perceptui.core.model.metrics import Metrics
 from perceptui.core.net.network import Network
@@ -124,7 +125,7 @@ class Model:
             sample=self.sample.tolist(),
             notes=self.notes,
         )
-        return msgspec.json.encode(stored) + b"\n"
+        return encode_json(stored) + b"\n"
 
 
 class _ModelFile(msgspec.Struct):
@@ -145,6 +146,7 @@ def model_from_json(tree: dict[str, Any], path: Path) -> Model:
     require_version(tree["format_version"], path)
     try:
         stored = msgspec.convert(tree, _ModelFile)
+        check_columns(stored.columns)
         with np.errstate(all="raise", under="ignore"):
             network = Network(
                 tuple(np.array(layer, np.float32) for layer in stored.weights),
@@ -153,7 +155,7 @@ def model_from_json(tree: dict[str, Any], path: Path) -> Model:
                 stored.output,
             )
             sample = np.array(stored.sample, np.float32)
-            config = located(stored.config, path.resolve().parent)
+            config = located(stored.config, real_path(path).parent)
             model = Model(
                 stored.columns,
                 network,

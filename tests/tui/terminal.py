@@ -15,13 +15,13 @@ import pyte
 PATIENCE = 120
 # Makes the pty the controlling terminal, so that closing it hangs up as sshd does.
 _LOGIN = (
-    "import os, sys; os.login_tty(0); sys.argv[0] = 'perceptui'; "
+    "import os, sys; os.login_tty(0); sys.argv[0] = 'perceptui'; {redirect}"
     "from perceptui.tui.cli.main import main; main()"
 )
 
 
 class Terminal:
-    def __init__(self, *arguments, size=(80, 24), folder=None, **environment):
+    def __init__(self, *arguments, size=(80, 24), folder=None, errors=None, **environment):
         self.output = bytearray()
         self.screen = pyte.Screen(*size)
         self._stream = pyte.ByteStream(self.screen)
@@ -34,8 +34,11 @@ class Terminal:
             if name not in ("NO_COLOR", "COLUMNS", "LINES") and not name.startswith("LC_")
         }
         usual = {"TERM": "xterm-256color", "COLORTERM": "truecolor", "LANG": "C.UTF-8"}
+        # As the shell's 2>FILE does.
+        redirect = f"sys.stderr = sys.__stderr__ = open({errors!r}, 'w'); " if errors else ""
+        redirect += "os.dup2(sys.stderr.fileno(), 2); "
         self.process = subprocess.Popen(
-            [sys.executable, "-c", _LOGIN, *map(str, arguments)],
+            [sys.executable, "-c", _LOGIN.format(redirect=redirect), *map(str, arguments)],
             stdin=far,
             stdout=far,
             stderr=far,

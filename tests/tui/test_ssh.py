@@ -116,3 +116,11 @@ def test_ascii_is_chosen_from_the_locale_and_the_terminal(environment, plain):
     script = "from perceptui.tui.terminal.ascii import terminal_needs_ascii as it; print(it())"
     answer = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
     assert answer.strip() == str(plain)
+
+
+def test_the_workbench_is_drawn_on_the_terminal_when_errors_go_to_a_file():
+    with Terminal("xor", errors="log") as terminal:
+        terminal.sees("q quit")
+        terminal.send("q")
+        assert terminal.exit_status() == 0
+    assert Path("log").read_text() == ""

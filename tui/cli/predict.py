@@ -30,7 +30,10 @@ def predict(
     The output is CSV: the row's own columns, prediction, a score per output, and familiar.
     """
     from perceptui.core.actions import predict as action
+    from perceptui.core.outputs import refuse_redirection
 
+    if not out:
+        refuse_redirection(sys.stdout, [model, *data])
     predicted = action.predict(
         model, data, header=header, at=_point(at), out=out, force=force, workspace=workspace
     )

@@ -1,5 +1,6 @@
 """The mean colour of a patch of a photo, as a row for a colour model."""
 
+import io
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,9 +8,10 @@ import numpy as np
 
 from perceptui.core.data.cells import Cells, NumberCells, TextCells
 from perceptui.core.data.encoder import Encoder, NumberColumn
+from perceptui.core.data.limits import MAX_BYTES
 from perceptui.core.data.table import Origin, Table
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.files import explaining
+from perceptui.core.files import read_bytes
 
 PHOTO_SUFFIXES = (".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 _REACH = 5  # pixels on each side of the point: an 11×11 patch
@@ -42,8 +44,10 @@ def patch_colour(path: Path, at: tuple[int, int] | None) -> np.ndarray:
         raise PerceptuiError("Reading photos needs Pillow. Run: pip install pillow") from None
 
     try:
-        with explaining("read", path), Image.open(path) as stored:
+        with Image.open(io.BytesIO(read_bytes(path, MAX_BYTES))) as stored:
             photo = ImageOps.exif_transpose(stored)  # as a viewer shows it
+    except OSError as error:
+        raise PerceptuiError(f"{path} is damaged, or is not a photo.") from error
     except Image.DecompressionBombError as error:
         raise PerceptuiError(f"{path} is too large. {error}") from error
     width, height = photo.size

@@ -11,7 +11,6 @@ from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 from perceptui.core.boards import BOARDS, Board
 from perceptui.core.device.emulated.colour_sensor import Sensor
@@ -46,10 +45,10 @@ class SimulatedBoard(NamedTuple):
 
     @classmethod
     def from_url(cls, url: str) -> "SimulatedBoard":
-        parts = urlsplit(url.lower())
-        if parts.netloc not in _CHIPS or parts.query not in ("", "fast"):
+        chip, _, option = url.lower().removeprefix("sim://").partition("?")
+        if (chip := chip.removesuffix("/")) not in _CHIPS or option not in ("", "fast"):
             raise PerceptuiError(f"There is no simulator {url}. Use sim://uno or sim://mega.")
-        return cls(BOARDS[parts.netloc], bool(parts.query))
+        return cls(BOARDS[chip], bool(option))
 
     @property
     def bootloader(self) -> Path:
