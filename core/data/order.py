@@ -49,28 +49,31 @@ def measure_order(
         return Likeness()
     pairs = by_class[np.concatenate([firsts, firsts + 1])]
     kind = np.unique(kinds[pairs], return_inverse=True)[1]
-    for column in inputs:
-        if (codes := _label_codes(column[pairs])) is not None:
-            kind = np.unique(kind * _MOST_CODES + codes, return_inverse=True)[1]
+    coded = [codes for column in inputs if (codes := _label_codes(column[pairs])) is not None]
+    for codes in coded:
+        kind = np.unique(kind * _MOST_CODES + codes, return_inverse=True)[1]
     ranked = [_centred(_ranks(column[pairs]), kind).reshape(2, -1) for column in inputs + targets]
     if not (ranked := [ranks for ranks in ranked if np.ptp(ranks) > 1e-6]):
         return Likeness()
 
     own = np.unique(classes[pairs[: len(firsts)]], return_inverse=True)[1]
     alike = [_correlation(*ranks) for ranks in ranked]
-    usual, drift = float(np.median(alike)), max(_drift(ranks[0], own) for ranks in ranked)
-    stretch = len(classes) / (own.max() + 1) / _STRETCHES
-    memory = max(1.0, drift * stretch, (1 + usual) / max(1 - usual, 1e-3))
-    by_chance = max(alike) < 3 / np.sqrt(len(firsts))
-    if by_chance or (usual < _PERHAPS_IN_TIME_ORDER and drift < _SOME_DRIFT):
+    drifts = [_drift(ranks[0], own) for ranks in ranked]
+    usual, stretch = float(np.median(alike)), len(classes) / (own.max() + 1) / _STRETCHES
+    memory = max(1.0, max(drifts) * stretch, (1 + usual) / max(1 - usual, 1e-3))
+    # Noise can hide a log's order from one row to the next, but not its drift over many.
+    chance = 3 * np.sqrt(2 * (own.max() + 1) * (_STRETCHES - 1)) / len(firsts)
+    drifting = np.mean(drifts) > chance / np.sqrt(len(drifts)) or max(drifts) > 1.5 * chance
+    lasting = drifting and 2 * len(coded) < len(inputs) and _in_spells(classes)
+    some_order = usual >= _PERHAPS_IN_TIME_ORDER or (drifting and max(drifts) >= _SOME_DRIFT)
+    if not (lasting or some_order):
         return Likeness(Order.NONE, memory)
     if _designed([it[:_MOST_PAIRS] for it in inputs], [it[:_MOST_PAIRS] for it in targets]):
         return Likeness(Order.NONE, memory)
     sample = pairs[: len(firsts)]
     swept = _swept([it[sample] for it in inputs], [it[sample] for it in targets], own)
-    return Likeness(
-        Order.LIKELY if usual >= _IN_TIME_ORDER and not swept else Order.PERHAPS, memory
-    )
+    likely = (usual >= _IN_TIME_ORDER or lasting) and not swept
+    return Likeness(Order.LIKELY if likely else Order.PERHAPS, memory)
 
 
 def join_sittings(
@@ -116,6 +119,15 @@ def join_sittings(
     sittings = np.zeros(recordings.max() + 1, recordings.dtype)
     sittings[recordings[starts]] = np.cumsum(~joined) - 1
     return sittings[recordings] if joined.any() else recordings
+
+
+def _in_spells(classes: np.ndarray) -> bool:
+    """Whether each class lasts and comes back, as a state does: not shuffled, not sorted."""
+    shares = np.bincount(classes) / len(classes)
+    changes = np.count_nonzero(np.diff(classes))
+    return bool(
+        2 * np.count_nonzero(shares) <= changes < 0.6 * len(classes) * (1 - shares @ shares)
+    )
 
 
 def _label_codes(pairs: np.ndarray) -> np.ndarray | None:

@@ -24,7 +24,8 @@ _FEWEST_ROWS = 20  # different ones, below which a held-back score would mean no
 # So many identical rows, and such a share of their stratum, are no copies: new data has them too.
 _PLATEAU_ROWS, _PLATEAU_SHARE = 8, 0.05
 _MEMORIES_IN_A_BLOCK = 3
-_FEWEST_BLOCKS, _FEWEST_TESTED_BLOCKS = 8, 2  # of a class
+_FEWEST_BLOCKS = 8  # of each class, in training rows
+_FEWEST_TESTED_BLOCKS = 3  # in all
 
 SplitKind = Literal["none", "rows", "files", "tail", "given"]
 
@@ -93,16 +94,17 @@ def units_of(rows: RowGroups, whole: np.ndarray | None = None) -> np.ndarray:
     if not rows.in_time_order:
         subjects = None if rows.subjects is None else _numbered(rows.subjects)
         return subjects if subjects is not None and _enough_subjects(subjects) else _copies(rows)
-    fewest = _FEWEST_BLOCKS if whole is None else _FEWEST_TESTED_BLOCKS
+    fewest = (
+        _FEWEST_BLOCKS
+        if whole is None
+        else -(-_FEWEST_TESTED_BLOCKS // len(np.unique(rows.classes)))
+    )
     cut = np.flatnonzero(~(_has_other_sitting(rows) if whole is None else whole))
     units = -1 - rows.sittings.astype(np.int64)
     for members in _grouped(rows.classes[cut]):
         members = _in_time_order(rows, cut[members])
         length = 1 + _MEMORIES_IN_A_BLOCK * (rows.memory - 1)
-        count = min(
-            max(int(len(members) / length), fewest if rows.classified else max(fewest, 4)),
-            len(members),
-        )
+        count = min(max(int(len(members) / length), fewest), len(members))
         units[members] = members[np.arange(len(members)) * count // len(members)]
     return _numbered(units)
 

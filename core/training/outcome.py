@@ -8,11 +8,12 @@ import numpy as np
 from msgspec import structs
 
 from perceptui.core.data.dataset import Dataset
+from perceptui.core.data.encoder import Encoder
 from perceptui.core.data.part import Part
 from perceptui.core.model.config import Config
 from perceptui.core.model.metrics import Metrics, OtherSplit
 from perceptui.core.model.model import Model, sample_rows
-from perceptui.core.net.metrics import Scores, baseline
+from perceptui.core.net.metrics import baseline
 from perceptui.core.net.network import Network
 from perceptui.core.net.trainer import Trainer
 from perceptui.core.training.advice import advise
@@ -60,6 +61,9 @@ def outcome(
     description = dataset.split.description
     if turns:
         description += f"; then the others, in {counted(len(turns), 'more turn')}"
+    interval = tested.interval(encoder, bool(turns)) if held else None
+    if interval and final:  # at best, errors fall in proportion to the rows that were added
+        interval = interval[0], 1 - (1 - interval[1]) * train.rows / learned.train.rows
     metrics = Metrics(
         split=dataset.split.kind,
         split_description=description,
@@ -70,7 +74,7 @@ def outcome(
         scores=scores,
         baseline=guessing,
         steps=trainer.step,
-        interval=tested.interval(encoder) if held else None,
+        interval=interval,
         counted_in=_counted_in(dataset, tested) if held else "",
         turns=1 + len(turns),
         final_rows=learned.train.rows if final else None,
@@ -80,7 +84,7 @@ def outcome(
     if encoder.labels:
         metrics = _with_classes(metrics, tested, model, learned.train)
     if other_way:
-        metrics = _with_other_split(metrics, other_way.answers.scores(encoder))
+        metrics = _with_other_split(metrics, other_way, encoder)
     if not trainer.diverged:
         advice = advise(
             dataset, tested, metrics, score(scored.network, train.sample(_CHECKED_ROWS))
@@ -130,7 +134,8 @@ def _with_classes(metrics: Metrics, tested: Tested, model: Model, train: Part) -
     )
 
 
-def _with_other_split(metrics: Metrics, other: Scores) -> Metrics:
+def _with_other_split(metrics: Metrics, tested: Tested, encoder: Encoder) -> Metrics:
+    other = tested.answers.scores(encoder)
     ours, theirs = (it.r2 if it.accuracy is None else it.accuracy for it in (metrics.scores, other))
     if ours is None or theirs is None or abs(ours - theirs) < _CLEARLY_DIFFERENT:
         return metrics
@@ -139,4 +144,7 @@ def _with_other_split(metrics: Metrics, other: Scores) -> Metrics:
         if low <= ours <= high:
             return metrics
     kind = "tail" if metrics.split == "rows" else "rows"
-    return structs.replace(metrics, other_split=OtherSplit(kind, other))
+    interval, second = metrics.interval, tested.interval(encoder)
+    if interval and second and kind == "tail":  # we took them for a table, and may be wrong
+        interval = min(interval[0], second[0]), interval[1]
+    return structs.replace(metrics, other_split=OtherSplit(kind, other), interval=interval)

@@ -22,12 +22,12 @@ class Tested(NamedTuple):
     source_rows: np.ndarray
     units: np.ndarray
 
-    def interval(self, encoder: Encoder) -> tuple[float, float] | None:
+    def interval(self, encoder: Encoder, rotated: bool = False) -> tuple[float, float] | None:
         """Of the accuracy; or of R², where every target is a number."""
         answers = self.answers
         if answers.scores(encoder).accuracy is None:
-            return r2_interval(answers.given, answers.actual, self.units)
-        return share_interval(answers.right(encoder), self.units)
+            return r2_interval(answers.given, answers.actual, self.units, rotated)
+        return share_interval(answers.right(encoder), self.units, rotated)
 
 
 def answering_model(dataset: Dataset, network: Network) -> Model:
