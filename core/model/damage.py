@@ -10,6 +10,9 @@ from perceptui.core.errors import PerceptuiError
 def check_columns(encoder: Encoder) -> None:
     if not encoder.inputs or not encoder.targets:
         raise PerceptuiError("It has no inputs, or no target.")
+    names = [column.name for column in encoder.inputs]
+    if encoder.source_columns and not set(names).issubset(encoder.source_columns):
+        raise PerceptuiError("Its inputs are not among its source_columns.")
     for column in (*encoder.inputs, *encoder.targets):
         fault = _label_fault(column) if isinstance(column, LabelColumn) else _number_fault(column)
         if fault:
