@@ -19,6 +19,7 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import (
     DEFAULT_WORKSPACE,
     FORMAT_VERSION,
+    encode_json,
     explaining,
     read_json,
     replacing,
@@ -308,7 +309,7 @@ def _encode(stored: RunRecord | Draft, folder: Path) -> bytes:
     stored = replace(stored, config=portable(stored.config, folder))
     if isinstance(stored, RunRecord):
         stored = replace(stored, resolved=portable(stored.resolved, folder))
-    return msgspec.json.encode(stored)
+    return encode_json(stored)
 
 
 def _decode(tree: dict, kind: type[Stored], path: Path) -> Stored:
