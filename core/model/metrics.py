@@ -120,14 +120,15 @@ class Metrics(msgspec.Struct, frozen=True):
             )
         elif scores.unknown:
             lines.append(("Unknown", f"{scores.unknown:,} of those rows; R2 counts them too"))
-        if scores.accuracy is not None:
+        if scores.accuracy is not None and self.baseline is not None:
             lines.append(
                 ("Guessing", f"{self.baseline:.1%}, by always giving the commonest answer")
             )
             label, recall = min(self.recall.items(), key=lambda pair: pair[1], default=("", 1))
             if recall < 1:
                 lines.append(("Weakest", f"{label}: {recall:.1%} of its rows are recognised"))
-        lines.append(("Mean error", f"{scores.mean_abs_error:.4g}"))
+        if scores.mean_abs_error is not None:  # JSON stores an infinite one as null
+            lines.append(("Mean error", f"{scores.mean_abs_error:.4g}"))
         return lines + self.remarks()
 
     def remarks(self) -> list[tuple[str, str]]:

@@ -169,7 +169,8 @@ def model_from_json(tree: dict[str, Any], path: Path) -> Model:
         with np.errstate(all="ignore"):
             if not np.isfinite(model.predict(sample).scores).all():
                 raise PerceptuiError("It gives answers that are not numbers.")
-    except (PerceptuiError, ValueError, IndexError, ArithmeticError) as error:
+        model.summary()
+    except (PerceptuiError, TypeError, ValueError, IndexError, ArithmeticError) as error:
         raise PerceptuiError(
             f"The model {path} is damaged ({str(error).rstrip('.')}). "
             "Train it again, or restore a copy."

@@ -94,7 +94,10 @@ def cells_of(values: list[Value]) -> Cells:
     kinds = set(map(type, values))
     if kinds <= {int, float, NoneType}:
         with suppress(OverflowError):  # more digits than a number has room for
-            return NumberCells(np.array(values, np.int64 if kinds == {int} else np.float64))
+            numbers = np.array(values, np.int64 if kinds == {int} else np.float64)
+            # Among blanks, a long id keeps its digits only as text.
+            if kinds != {int, NoneType} or not (np.abs(numbers) >= 2**53).any():
+                return NumberCells(numbers)
     texts = np.array(values if kinds == {str} else list(map(_text, values)), object)
     codes, distinct = TextCells.of(texts).written
     # JSON hides these from the clean-up that a file's text gets.

@@ -151,3 +151,9 @@ def test_a_terminal_gets_no_escape_codes_and_a_file_gets_the_cells_whole(light, 
     os.close(ours)
     os.close(theirs)
     assert "a?]0;title??[2J?2J?b,149" in shown and shown.replace("\n", "").isprintable()
+
+
+def test_long_ids_in_a_json_array_keep_their_digits(light):
+    ids = ["9007199254740995", "9007199254740997", "null"]
+    text = ",".join(f'{{"order": {it}, "R": 149, "G": 56, "B": 61}}' for it in ids)
+    assert returned(light, f"[{text}]", width=1) == [[ids[0]], [ids[1]], [""]]
