@@ -82,6 +82,10 @@ def export(
     sketch: str | None = None,
     name: str = "model",
     workspace: str | Path | None = None,
+    sensor: str | None = None,
+    rate: float | None = None,
+    outputs: dict[str, Any] | str | None = None,
+    rename: bool = False,
 ) -> str:
     """Write a sketch folder, and say how far its arithmetic is from the float model."""
     from perceptui.core.actions import deploy
@@ -97,6 +101,8 @@ def export(
         name=name,
         force=force,
         workspace=workspace,
+        wiring={"sensor": sensor, "rate": rate, "outputs": outputs},
+        rename=rename,
     )
     return str(exported)
 
@@ -109,6 +115,11 @@ def flash(
     *,
     data: Data | None = None,
     sketch: str | Path | None = None,
+    sensor: str | None = None,
+    rate: float | None = None,
+    outputs: dict[str, Any] | str | None = None,
+    rename: bool = False,
+    force: bool = False,
 ) -> "Deployed":
     """Compile a sketch with the model in it, upload it, and check that the board answers."""
     from perceptui.core.actions import deploy
@@ -123,16 +134,29 @@ def flash(
         precision=precision,
         data=data,
         sketch=folder,
+        wiring={"sensor": sensor, "rate": rate, "outputs": outputs},
+        rename=rename,
+        force=force,
     )
 
 
 def push(
-    model: ModelOrPath, port: str, *, data: Data | None = None, force: bool = False
+    model: ModelOrPath,
+    port: str,
+    *,
+    data: Data | None = None,
+    force: bool = False,
+    rename: bool = False,
 ) -> "Deployed":
-    """Send new weights, with no compile. Where int16 would change answers, it takes `force`."""
+    """Send new weights, with no compile. Where int16 would change answers, it takes `force`.
+
+    A model whose inputs are the board's readings under other names takes `rename`.
+    """
     from perceptui.core.actions import deploy
 
-    return deploy.push(_model(model), port, Reporter(_log.info), data=data, force=force)
+    return deploy.push(
+        _model(model), port, Reporter(_log.info), data=data, force=force, rename=rename
+    )
 
 
 def verify(

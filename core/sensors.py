@@ -73,6 +73,11 @@ class Sensor(NamedTuple):
         channels = (it._replace(full_scale=scale) if it.pin else it for it in self.channels)
         return self._replace(channels=tuple(channels))
 
+    def with_keys(self, keys: Sequence[str]) -> "Sensor":
+        """The same readings under other names."""
+        pairs = zip(self.channels, keys, strict=True)
+        return self._replace(channels=tuple(channel._replace(key=key) for channel, key in pairs))
+
     def wiring(self, board: Board) -> list[tuple[str, str]]:
         """Each wire, from the sensor to the board."""
         supply = "5V" if board.processor == "avr" else "3.3V"
@@ -104,8 +109,8 @@ _CHIPS: dict[str, Sensor] = {
         fastest=19.6,
         i2c=True,
         wires=(("LED", "10"),),
-        flash=3_950,
-        ram=220,
+        flash=3_600,
+        ram=240,
     ),
     "mpu6050": Sensor(
         "mpu6050",
@@ -116,8 +121,8 @@ _CHIPS: dict[str, Sensor] = {
         ),
         rate=100.0,
         i2c=True,
-        flash=3_950,
-        ram=220,
+        flash=3_600,
+        ram=240,
     ),
 }
 
@@ -130,7 +135,7 @@ def find_sensor(spec: str, rate: float | None = None) -> Sensor:
     if name in _CHIPS and not words:
         sensor = _CHIPS[name]
     elif name == "analog" and words:
-        sensor = Sensor("analog", "analog inputs", tuple(map(_analog, words)), flash=150)
+        sensor = Sensor("analog", "analog inputs", tuple(map(_analog, words)), flash=400)
     elif name == "custom" and words:
         sensor = custom_sensor([*map(_checked_key, words)])
     else:

@@ -2,12 +2,15 @@
 
 A `port` is a URL, which is opened for the one action, or a `Bench` that is connected already.
 `data` gives rows to measure on, in place of the model's own sample. A board or a precision that
-is left out is the one in the model's config.
+is left out is the one in the model's config. `wiring` has settings that overrule the config's
+`sensor`, `rate` and `outputs`, as values or as typed. `rename` lets a model's inputs have other
+names than the readings that they are given.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -30,13 +33,16 @@ from perceptui.core.device.client import BoardClient, PortChannel
 from perceptui.core.device.protocol import BAUD, Identity
 from perceptui.core.device.replay import replay
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.firmware.circuit import GENERAL, KINDS, Circuit, circuit_for, output_notes
 from perceptui.core.firmware.estimate import estimate_shape
+from perceptui.core.firmware.folder import export_sketch, folder_circuit
+from perceptui.core.firmware.keys import stream_keys
 from perceptui.core.firmware.quantize import MAX_CHANGED, BoardModel, quantize
-from perceptui.core.firmware.sketch import export_sketch, kind_for, main_file
-from perceptui.core.model.config import data_paths, with_settings
+from perceptui.core.model.config import Config, data_paths, hardware, sensor_of, with_settings
 from perceptui.core.model.model import Model
+from perceptui.core.model.options import parse_setting
 from perceptui.core.outputs import Writer
-from perceptui.core.wording import counted
+from perceptui.core.wording import counted, listing
 
 if TYPE_CHECKING:
     from perceptui.core.actions.inputs import Data
@@ -50,13 +56,14 @@ class Exported:
     board: Board
     sketch: str  # one of ours by name, or "edited"
     on_board: BoardModel
+    circuit: Circuit
     notes: tuple[str, ...]
 
     def __repr__(self) -> str:
         return (
             f"Wrote {self.folder} for the {self.board.title}: the {self.sketch} sketch, with model"
             f" {self.on_board.hash}.\n{self.on_board.report.text()}\n"
-            f"{estimate_shape(self.on_board.shape, self.board).text(self.board)}"
+            f"{estimate_shape(self.on_board.shape, self.board, self.circuit).text(self.board)}"
         )
 
 
@@ -77,10 +84,15 @@ class Deployed:
         name, sketch = self.identity.board, self.identity.sketch
         title = BOARDS[name].title if name in BOARDS else f"{name} board"
         board = f"The simulated {title}" if self.port.startswith("sim://") else f"The {title}"
+        runs = f"the {sketch} sketch"
+        if self.identity.sensor not in (None, "custom") and sketch == GENERAL:
+            runs += f" for the sensor {self.identity.sensor}"
+        if self.identity.folder:
+            runs += f" from {self.identity.folder}"
         if self.model is None:
-            return f"{board} runs the {sketch} sketch, with no model yet."
+            return f"{board} runs {runs}, with no model yet."
         source = "pushed" if self.identity.source == "pushed" else "flashed"
-        return f"{board} runs the {sketch} sketch, with {source} model {self.model}."
+        return f"{board} runs {runs}, with {source} model {self.model}."
 
 
 @dataclass(frozen=True, repr=False)
@@ -125,18 +137,23 @@ def export(
     name: str = "model",
     force: bool = False,
     workspace: Path | str | None = None,
+    wiring: Mapping[str, Any] | None = None,
+    rename: bool = False,
 ) -> Exported:
-    """Write a sketch folder. `force` replaces an earlier export, but never an edited .ino."""
+    """Write a sketch folder. `force` replaces an earlier export, but no file that was edited."""
     target = find_board(board or model.config.board)
+    model = model.with_hardware(hardware(_wired(model.config, wiring)))
     on_board = _measured(model, data, reporter).quantized(precision)
-    kind = sketch or kind_for(on_board)
+    _require_sensor_asked_for(wiring, sketch, model.config, on_board)
     writer = _writer(model, data, workspace, reporter)
-    if export_sketch(on_board, folder, target, force, kind, name, writer):
-        kind = "edited"
-        reporter.note(
-            f"Kept your edited {main_file(folder)}. Check it against the inputs in the new model.h."
-        )
-    return Exported(folder, target, kind, on_board, reporter.notes)
+    circuit, edited, notes = export_sketch(
+        on_board, folder, target, force, sketch, name, writer, rename
+    )
+    if edited:
+        reporter.note(f"Kept your edited {listing([folder / file for file in edited])}.")
+    reporter.note(*notes)
+    kind = "edited" if edited else circuit.kind
+    return Exported(folder, target, kind, on_board, circuit, reporter.notes)
 
 
 def export_state(
@@ -182,25 +199,39 @@ def flash(
     precision: Precision | None = None,
     data: "Data | None" = None,
     sketch: str | None = None,
+    wiring: Mapping[str, Any] | None = None,
+    rename: bool = False,
+    force: bool = False,
 ) -> Deployed:
     """Compile a sketch, upload it, and check that the board answers with `model`.
 
-    `sketch` is one of ours by name, or an exported folder. With no model, it only reads colours.
+    `sketch` is one of ours by name, or a user's folder. With no model, it only streams readings.
+    Without `sketch` or `force`, it raises `NeedsConsent` rather than replace a user's own sketch.
     """
     from perceptui.core.device import flashing
 
     target = board_for(model, port, board)
+    config = _wired(model.config if model else Config(), wiring)
+    model = model and model.with_hardware(hardware(config))
     on_board = _measured(model, data, reporter).quantized(precision) if model else None
-    reporter.note(on_board.report.text() if on_board else None)
+    _require_sensor_asked_for(wiring, sketch, config, on_board)
+    if on_board:
+        reporter.note(on_board.report.text())
+        built = None if sketch is None or sketch in KINDS else folder_circuit(Path(sketch))
+        kind = sketch if sketch in KINDS else None
+        reporter.note(*output_notes(circuit_for(config, on_board, kind, built), on_board))
+    if sketch is None and not force:
+        _require_stock_sketch(port)
+    upload = partial(flashing.flash, on_board, _url(port), target, reporter.begin, sketch)
     if isinstance(port, str):
-        identity = flashing.flash(on_board, port, target, reporter.begin, sketch)
+        identity = upload(config, rename)
     elif port.emulated:  # it ends with its port, so it is started afresh around the new model
         port.restart_emulated(on_board)
         with port.client() as client:
             identity = client.identify()
     else:
         with port.released():
-            identity = flashing.flash(on_board, port.url, target, reporter.begin, sketch)
+            identity = upload(config, rename)
             port.baud = BAUD
     return Deployed(_url(port), identity, reporter.notes)
 
@@ -212,8 +243,13 @@ def push(
     *,
     data: "Data | None" = None,
     force: bool = False,
+    rename: bool = False,
 ) -> Deployed:
-    """Send int16 weights to one of our sketches. Raises `NeedsConsent` if that changes answers."""
+    """Send int16 weights to one of our sketches.
+
+    Raises `NeedsConsent` if that changes answers, and `NeedsRename` if the board's keys and the
+    model's inputs differ in name. A `Bench` remembers a rename that was allowed.
+    """
     measured = _measured(model, data, reporter)
     on_board = measured.quantized(PUSH_PRECISION)
     reporter.note(on_board.report.text())
@@ -229,7 +265,13 @@ def push(
             raise NeedsConsent(risk)
         reporter.note(risk)
     with _client(port, on_board) as client:
-        identity = client.push(on_board, reporter.progress("Pushing"))
+        if isinstance(port, Bench):
+            names = client.identify().keys, stream_keys(on_board)
+            rename = rename or names in port.renames
+        identity = client.push(on_board, reporter.progress("Pushing"), rename)
+    if isinstance(port, Bench):
+        port.renames.add(names)
+    reporter.note(*_wiring_notes(on_board, identity))
     return Deployed(_url(port), identity, reporter.notes)
 
 
@@ -297,6 +339,57 @@ def _measured(model: Model, data: "Data | None", reporter: Reporter) -> _Measure
     model, table = rows_for(model, data)
     reporter.note(*table.notes)
     return _Measured(model, model_inputs(table, model.encoder))
+
+
+def _wired(config: Config, wiring: Mapping[str, Any] | None) -> Config:
+    given = {key: value for key, value in (wiring or {}).items() if value is not None}
+    typed = {key: parse_setting(key, it) for key, it in given.items() if isinstance(it, str)}
+    return with_settings(config, given | typed) if given else config
+
+
+def _require_sensor_asked_for(
+    wiring: Mapping[str, Any] | None, sketch: str | None, config: Config, model: BoardModel | None
+) -> None:
+    """A sketch brings its own sensor, which must not silently overrule one that was asked for."""
+    if sketch is None or not (wiring or {}).get("sensor"):
+        return
+    circuit = (
+        circuit_for(config, model, sketch) if sketch in KINDS else folder_circuit(Path(sketch))
+    )
+    if circuit and circuit.sensor.spec != config.sensor:
+        raise PerceptuiError(
+            f"The sketch {sketch} reads {circuit.sensor.spec}, not {config.sensor}."
+            " Give either --sketch or --sensor."
+        )
+
+
+def _require_stock_sketch(port: Port) -> None:
+    """Raise `NeedsConsent` if the board is seen to run a sketch of its user's."""
+    from perceptui.core.device.flashing import greeting_on
+
+    if isinstance(port, Bench):
+        identity, is_users = port.identity, port.runs_users_sketch
+    else:
+        identity = None if "://" in port else greeting_on(port)
+        is_users = bool(identity and identity.is_users)
+    if is_users:
+        folder = identity and identity.folder
+        raise NeedsConsent(
+            f"The board runs your own sketch{f' from {folder}' if folder else ''}, which this would"
+            f" replace with the stock one. To keep it, use push, or --sketch {folder or 'FOLDER'}."
+        )
+
+
+def _wiring_notes(model: BoardModel, board: Identity) -> list[str]:
+    """A push brings only weights, so the config's wiring may not be the board's."""
+    config = model.config
+    sensor = sensor_of(config)
+    if not (sensor and board.wiring and sensor.driver == board.sensor):
+        return []
+    circuit = circuit_for(config, model)
+    if circuit.hash != board.wiring:
+        return ["The board keeps its own pins and rate. To give it the config's, use flash."]
+    return [*output_notes(circuit, model)]
 
 
 def _url(port: Port) -> str:

@@ -35,7 +35,7 @@ def raw_rows(model: "Model", readings: Sequence[Reading], in_order: bool) -> np.
     """
     first, inputs = readings[0], model.encoder.inputs
     rows = np.array([reading.values for reading in readings], np.float32)
-    if in_order or not any(first.keys):
+    if (in_order and len(first.keys) == len(inputs)) or not any(first.keys):
         return rows if len(first.keys) == len(inputs) else None
     names = list(map(colour_initial, first.names))
     found = match_names([colour_initial(column.name) for column in inputs], names)

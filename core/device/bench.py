@@ -65,6 +65,8 @@ class Bench:
         self.link = Link(self._open_port, self.transcript, self._hear, self._start_afresh)
         self.take: Take | None = None
         self.test: GuidedTest | None = None
+        # The board's keys and a model's inputs, for each push that has gone through.
+        self.renames: set[tuple[tuple[str, ...], tuple[str, ...]]] = set()
         self._logs = logs
         self._emulated_model: BoardModel | None = None
         self._asked_identity = False
@@ -81,6 +83,12 @@ class Bench:
     @property
     def readings(self) -> Readings:
         return self.listener.readings
+
+    @property
+    def runs_users_sketch(self) -> bool:
+        """Whether a real board runs a sketch folder, or streams readings from any other sketch."""
+        identity = self.identity
+        return not self.emulated and (identity.is_users if identity else self.readings.flowing)
 
     @property
     def held(self) -> "BoardModel | None":

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Protocol
 
 import serial
@@ -15,7 +16,8 @@ from perceptui.core.device import protocol
 from perceptui.core.device.ports import PORT_ERRORS
 from perceptui.core.device.protocol import Answer, Identity, Reply
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.firmware.sketch import input_codes, keys_line_up, push_room, stream_keys
+from perceptui.core.firmware.keys import input_codes, keys_taken, legend, with_legend
+from perceptui.core.firmware.sketch import push_room
 
 if TYPE_CHECKING:
     from perceptui.core.firmware.quantize import BoardModel
@@ -94,20 +96,44 @@ class BoardClient:
     def stream(self, on: bool) -> None:
         self._ask(f"stream {'on' if on else 'off'}")
 
+    @contextmanager
+    def paused(self, board: Identity) -> Iterator[None]:
+        """Have the board's whole attention, so that a long line cannot overrun its buffer."""
+        if board.sensor:
+            begin, end = "pause", "resume"
+        else:  # a sketch of format 1, which waits a little after every command
+            begin, end = "stream off", f"stream {'on' if board.streaming else 'off'}"
+        self._ask(begin)
+        try:
+            yield
+        finally:
+            with suppress(PerceptuiError):  # a lost board has been reported already
+                self._ask(end)
+
     def forget(self) -> Identity:
         """Discard pushed weights, which brings back the flashed model."""
         return _identity(f"ok forget {self._ask('forget').text}")
 
     def push(
-        self, model: "BoardModel", progress: Callable[[float], None] | None = None
+        self,
+        model: "BoardModel",
+        progress: Callable[[float], None] | None = None,
+        rename: bool = False,
     ) -> Identity:
-        """Send new weights, which the board keeps through a power cycle."""
+        """Send new weights, which the board keeps through a power cycle.
+
+        Raises `NeedsRename` for a model whose inputs have other names, unless `rename` is set.
+        """
         if model.precision != PUSH_PRECISION:
             raise PerceptuiError(
                 f"Only int16 weights can be pushed, and these are {model.precision}. Use flash."
             )
-        _require_room(self.identify(), model)
-        blob = model.blob()
+        board = self.identify()
+        taken = keys_taken(model, board.keys, "The board", rename)
+        if not (all(taken) or board.sensor):
+            raise PerceptuiError("The board's sketch is too old to leave a reading out. Use flash.")
+        blob = with_legend(model.blob(), legend(model, taken) if board.sensor else b"")
+        _require_room(board, model, len(blob))
         self._ask(protocol.load_line(blob))
         for offset in range(0, len(blob), protocol.CHUNK):
             self._ask(protocol.data_line(blob, offset))
@@ -157,13 +183,7 @@ def _identity(line: str) -> Identity:
     return identity
 
 
-def _require_room(board: Identity, model: "BoardModel") -> None:
-    keys, size = stream_keys(model), len(model.blob())
-    if not keys_line_up(keys, board.keys):
-        raise PerceptuiError(
-            f"The board reads {', '.join(board.keys)}, but this model takes {', '.join(keys)}."
-            " Use flash."
-        )
+def _require_room(board: Identity, model: "BoardModel", size: int) -> None:
     if board.codes != input_codes(model):
         raise PerceptuiError(
             "This model's input columns have other labels than the board's sketch was built with,"
@@ -176,7 +196,7 @@ def _require_room(board: Identity, model: "BoardModel") -> None:
             f"These weights take {size:,} bytes, and the board has room to push {board.room:,}."
             " Use flash, or a smaller network."
         )
-    room = push_room(len(keys), BOARDS.get(board.board, BOARDS[DEFAULT_BOARD]))
+    room = push_room(len(board.keys), BOARDS.get(board.board, BOARDS[DEFAULT_BOARD]))
     if not model.fits(room):
         raise PerceptuiError(
             f"A push to this board takes at most {room.outputs} outputs, {room.widest} neurons in a"

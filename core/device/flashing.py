@@ -10,16 +10,20 @@ from perceptui.core.device.client import BoardClient, PortChannel
 from perceptui.core.device.emulated.colour_sensor import Sensor
 from perceptui.core.device.emulated.simulator import SimulatedBoard, Simulator
 from perceptui.core.device.ports import open_port
-from perceptui.core.device.protocol import Identity
+from perceptui.core.device.protocol import Identity, parse_identity
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.firmware.circuit import KINDS, circuit_for
 from perceptui.core.firmware.estimate import require_fit
-from perceptui.core.firmware.sketch import KINDS, edited_sketch, make_sketch
+from perceptui.core.firmware.folder import edited_sketch
+from perceptui.core.firmware.sketch import Sketch, make_sketch
 from perceptui.core.firmware.toolchain import compile_sketch, upload, upload_with_avrdude
+from perceptui.core.model.config import Config
 
 if TYPE_CHECKING:
     from perceptui.core.firmware.quantize import BoardModel
 
 _REAPPEARS_WITHIN = 5.0  # seconds; a native-USB port is gone while its board restarts
+_GREETS_WITHIN = 2.5  # seconds from a reset, with the time that a bootloader takes
 
 
 def flash(
@@ -28,8 +32,10 @@ def flash(
     board: Board,
     progress: Callable[[str], None] = lambda step: None,
     sketch: str | None = None,
+    config: Config | None = None,
+    rename: bool = False,
 ) -> Identity:
-    """Put `model` on the board. `sketch` is one of ours by name, or an exported folder."""
+    """Put `model` on the board. The last three arguments are as for `sketch_for`."""
     scheme = url.lower().partition("://")[0] if "://" in url else None
     if scheme == "virtual":
         if sketch is not None:
@@ -48,10 +54,9 @@ def flash(
     else:
         open_port(url).close()  # to fail before compiling, and with the cure
 
-    folder = None if sketch is None or sketch in KINDS else Path(sketch)
-    sources = edited_sketch(model, board, folder) if folder else make_sketch(model, board, sketch)
+    sources = sketch_for(model, board, sketch, config, rename)
     progress(f"Compiling for the {board.title}")
-    firmware = compile_sketch(sources, board, reuse=folder is None)
+    firmware = compile_sketch(sources, board, reuse=sketch is None or sketch in KINDS)
 
     progress("Uploading")
     if simulated is None:
@@ -64,6 +69,35 @@ def flash(
         return _confirm(simulator.device, model)
     finally:
         simulator.stop()
+
+
+def sketch_for(
+    model: "BoardModel | None",
+    board: Board,
+    sketch: str | None = None,
+    config: Config | None = None,
+    rename: bool = False,
+) -> Sketch:
+    """The sources to build. `sketch` is one of ours by name, or a user's folder.
+
+    `config`, by default the model's, gives the sensor and the output pins. With `rename`, the
+    model's inputs may have other names than the sensor's keys.
+    """
+    config = config or (model.config if model else Config())
+    if sketch is not None and sketch not in KINDS:
+        return edited_sketch(model, board, Path(sketch), config, rename)
+    return make_sketch(model, board, circuit_for(config, model, sketch), rename=rename)
+
+
+def greeting_on(url: str) -> Identity | None:
+    """What one of our sketches says as its port is opened. Nothing is written to the board."""
+    with open_port(url) as port:
+        channel, deadline = PortChannel(port), time.monotonic() + _GREETS_WITHIN
+        while (left := deadline - time.monotonic()) > 0:
+            _, ready, rest = (channel.receive(left) or "").partition("ready protocol=")
+            if ready:
+                return parse_identity(ready + rest)
+    return None
 
 
 def _confirm(url: str, model: "BoardModel | None") -> Identity:

@@ -25,7 +25,7 @@ class Listener:
     def __init__(self) -> None:
         self.identity: Identity | None = None
         self.readings = Readings()
-        self.answered: tuple[Reading, Answer] | None = None  # if the latest reading had an answer
+        self.answered: tuple[Reading, Answer] | None = None  # the latest reading that had an answer
         self._notice = "", 0.0
 
     def hear(self, lines: list[Line]) -> list[Heard]:
@@ -48,7 +48,9 @@ class Listener:
             return Heard(line.raw, parsed)
         answer = parse_answer(text) if " # " in text else None
         self.readings.add(parsed)
-        self.answered = answer and (parsed, answer)
+        # A fast sketch has no room on the wire for an answer with every reading.
+        if answer or not (self.identity and self.identity.model):
+            self.answered = answer and (parsed, answer)
         return Heard(line.raw, parsed, answer)
 
     def _is_about_board(self, line: Line) -> bool:

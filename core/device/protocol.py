@@ -16,7 +16,8 @@ _REPLY = re.compile(r"(ok|error) ([a-z]+)(?: (.*))?")
 _IDENTITY = re.compile(
     r"(?:ready|ok [a-z]+) protocol=(\d{1,4}) board=(\S+) sketch=(\S+) model=(none|[0-9a-f]{8})"
     r" source=(none|flash|pushed) room=(\d{1,9}) stream=(on|off) keys=(\S+)"
-    r"(?: codes=([0-9a-f]{8}))?"
+    r"(?: codes=([0-9a-f]{8}))?(?: blob=(\d{1,3}))?(?: sensor=(\S+))?"
+    r"(?: wiring=([0-9a-f]{4}))?(?: rate=(\d{1,4}(?:\.\d+)?))?(?: folder=(\S+))?"
 )
 _NUMBER = r"-?(?:inf|nan|[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?)"
 _ANSWER = re.compile(rf"(?:(.*) )?\((-1|[0-9]{{1,5}})\)((?: {_NUMBER})+)")
@@ -33,13 +34,31 @@ class Identity(NamedTuple):
     streaming: bool
     keys: tuple[str, ...]  # the name of each reading
     codes: str | None = None  # a hash of the inputs' labels, if any input has labels
+    blob: int = 1  # the newest version of a model's bytes that it takes by `push`
+    sensor: str | None = None  # its driver. The sketches of format 1 tell none of these four
+    wiring: str | None = None  # the hash of the circuit that it was built for
+    rate: float | None = None  # readings a second, where the sketch keeps a schedule
+    folder: str | None = None  # the name of the user's sketch folder that it was built from
+
+    @property
+    def is_users(self) -> bool:
+        """Whether the sketch may hold its user's code. Without that, a general one read nothing."""
+        return bool(self.folder) or (self.sensor is None and self.sketch == "general")
 
     def fields(self) -> str:
+        optional = {
+            "codes": self.codes,
+            "blob": self.blob,
+            "sensor": self.sensor,
+            "wiring": self.wiring,
+            "rate": self.rate and f"{self.rate:g}",
+            "folder": self.folder,
+        }
         return (
             f"protocol={self.protocol} board={self.board} sketch={self.sketch}"
             f" model={self.model or 'none'} source={self.source} room={self.room}"
             f" stream={'on' if self.streaming else 'off'} keys={','.join(self.keys)}"
-        ) + (f" codes={self.codes}" if self.codes else "")
+        ) + "".join(f" {name}={value}" for name, value in optional.items() if value)
 
 
 class Answer(NamedTuple):
@@ -64,7 +83,8 @@ def parse_identity(line: str) -> Identity | None:
     match = _IDENTITY.match(line.strip())
     if match is None:
         return None
-    version, board, sketch, model, source, room, stream, keys, codes = match.groups()
+    version, board, sketch, model, source, room, stream, keys = match.groups()[:8]
+    codes, blob, sensor, wiring, rate, folder = match.groups()[8:]
     return Identity(
         int(version),
         board,
@@ -75,6 +95,11 @@ def parse_identity(line: str) -> Identity | None:
         stream == "on",
         tuple(keys.split(",")),
         codes,
+        int(blob or 1),
+        sensor,
+        wiring,
+        float(rate) if rate else None,
+        folder,
     )
 
 

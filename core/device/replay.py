@@ -1,7 +1,6 @@
 """Sends rows through a board, and compares its answers with the PC's."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -37,12 +36,8 @@ def replay(
             f"The board holds {held}, and this one is {board_model.hash}. Use flash or push first."
         )
 
-    client.stream(False)
-    try:
+    with client.paused(identity):
         indices, scores = _board_answers(client, raw, board_model.outputs, progress)
-    finally:
-        with suppress(PerceptuiError):  # a lost board has been reported already
-            client.stream(identity.streaming)
 
     expected_indices, expected_scores = expected_answers(board_model, raw)
     same_bits = (scores.view(np.uint32) == expected_scores.view(np.uint32)).all(axis=1)

@@ -3,23 +3,26 @@
 from bisect import bisect_left
 from typing import TYPE_CHECKING, NamedTuple
 
+from msgspec.structs import replace
+
 from perceptui.core.boards import BOARDS, DEFAULT_PRECISION, Board, Precision, Processor, find_board
 from perceptui.core.data.encoder import Encoder
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware import costs
 from perceptui.core.firmware.blob import BITS, MAX_COUNT
-from perceptui.core.firmware.kinds import TRAFFIC_LIGHT, kind_for, stream_keys
+from perceptui.core.firmware.circuit import Circuit, circuit_for
 from perceptui.core.firmware.shape import Shape
+from perceptui.core.model.config import Config
 from perceptui.core.model.familiarity import usual_size
 from perceptui.core.net.settings import Architecture
 
 if TYPE_CHECKING:
     from perceptui.core.firmware.quantize import BoardModel
 
-# What our general sketch takes on an Uno beside the model, then what its options add.
-_SKETCH_FLASH, _SKETCH_RAM = 6_450, 400
+# What our sketch takes on an Uno beside the model and the driver, then what its options add.
+_SKETCH_FLASH, _SKETCH_RAM = 6_800, 420
 _FLOAT_LIBRARY_FLASH = 750
-_COLOUR_SENSOR_FLASH, _COLOUR_SENSOR_RAM = 3_950, 220
+_PINS_FLASH, _PIN_FLASH = 1_000, 18
 _FAR_FLASH = 1_500
 _CALLS_STACK = 2_000  # left for the calls that a 32-bit core makes itself
 # Cycles as a share of an AVR's. These are judged from the instruction sets, not measured.
@@ -57,13 +60,20 @@ def estimate(
     network: Architecture,
     precision: Precision | None,
     board: str,
+    config: Config | None = None,
 ) -> Estimate:
     layers = network.widths, network.activation, network.output
     shape = Shape(encoder, *layers, precision or DEFAULT_PRECISION, *usual_size(encoder))
-    return estimate_shape(shape, find_board(board))
+    return estimate_shape(shape, find_board(board), wired(config or Config(), shape))
 
 
-def estimate_shape(shape: Shape, board: Board) -> Estimate:
+def wired(config: Config, shape: Shape) -> Circuit:
+    """The config's circuit. Its rate takes no room, so one that a sketch would refuse is no bar."""
+    return circuit_for(replace(config, rate=None), shape)
+
+
+def estimate_shape(shape: Shape, board: Board, circuit: Circuit | None = None) -> Estimate:
+    sensor, pins = circuit or circuit_for(Config(), shape)
     precision, parts, blob = shape.precision, costs.code_parts(shape), shape.blob_bytes
     code = costs.total(costs.FLASH, parts, precision)
     if board.processor == "avr" and blob > MAX_COUNT:
@@ -72,35 +82,34 @@ def estimate_shape(shape: Shape, board: Board) -> Estimate:
     work = costs.total(costs.CYCLES, costs.steps(shape), precision)
     cycles = round(work * _RELATIVE_CYCLES[board.processor][precision])
 
-    keys = stream_keys(shape)
+    keys = sensor.keys
     stack = ram + 4 * (len(keys) + shape.widths[-1]) + shape.boxes
     sketch_ram = board.core_ram + _SKETCH_RAM + 4 * len(keys) + stack
     sketch_flash = board.core_flash + _SKETCH_FLASH + len(",".join(keys).encode()) + code + blob
     if precision != "float" and not parts["float arithmetic"]:
         sketch_flash += _FLOAT_LIBRARY_FLASH
-    if kind_for(shape) == TRAFFIC_LIGHT:
-        sketch_flash += _COLOUR_SENSOR_FLASH
-        sketch_ram += _COLOUR_SENSOR_RAM
+    sketch_flash += sensor.flash + (_PINS_FLASH + _PIN_FLASH * len(pins) if pins else 0)
+    sketch_ram += sensor.ram + 3 * len(pins)
     fits = sketch_flash <= board.flash and sketch_ram <= board.ram
     fits &= board.stack is None or stack + _CALLS_STACK <= board.stack
     flash, milliseconds = code + shape.network_bytes, 1000 * cycles / board.clock
     return Estimate(flash, ram, cycles, milliseconds, fits, sketch_flash, sketch_ram)
 
 
-def require_fit(model: "BoardModel", board: Board) -> None:
+def require_fit(model: "BoardModel", board: Board, circuit: Circuit | None = None) -> None:
     """Refuse a model that is too large, and say what would fit."""
     shape = model.shape
-    needs = estimate_shape(shape, board)
+    needs = estimate_shape(shape, board, circuit)
     if needs.fits:
         return
     cures = [
         f"--precision {precision}"
         for precision in _narrower(shape.precision)
-        if estimate_shape(shape._replace(precision=precision), board).fits
+        if estimate_shape(shape._replace(precision=precision), board, circuit).fits
     ][:1]
-    if hidden := _widest_fitting(shape, board):
+    if hidden := _widest_fitting(shape, board, circuit):
         cures.append(f"a network trained with --hidden {hidden}")
-    if others := [name for name, other in BOARDS.items() if estimate_shape(shape, other).fits]:
+    if others := [it.name for it in BOARDS.values() if estimate_shape(shape, it, circuit).fits]:
         cures.append(f"--board {'|'.join(others)}")
     stack = f" (its buffers must also fit a stack of {board.stack:,})" if board.stack else ""
     widened = model.report.widened
@@ -119,7 +128,7 @@ def _narrower(precision: Precision) -> list[Precision]:
     return widest_first[widest_first.index(precision) + 1 :]
 
 
-def _widest_fitting(shape: Shape, board: Board) -> str | None:
+def _widest_fitting(shape: Shape, board: Board, circuit: Circuit | None) -> str | None:
     """The hidden layers, cut to the greatest width that fits."""
     inputs, *hidden, outputs = shape.widths
 
@@ -127,7 +136,8 @@ def _widest_fitting(shape: Shape, board: Board) -> str | None:
         return [min(width, limit) for width in hidden]
 
     def too_large(limit: int) -> bool:
-        return not estimate_shape(shape._replace(widths=(inputs, *cut(limit), outputs)), board).fits
+        narrower = shape._replace(widths=(inputs, *cut(limit), outputs))
+        return not estimate_shape(narrower, board, circuit).fits
 
     limit = bisect_left(range(1, max(hidden, default=0)), True, key=too_large)
     return ",".join(map(str, cut(limit))) if limit else None

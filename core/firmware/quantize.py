@@ -56,13 +56,13 @@ class BoardModel(BlobModel):
     """A trained model, converted for a board at one precision. `quantize` makes one.
 
     It runs as the `BlobModel` of its bytes does, and also keeps what the bytes leave out: the
-    columns' names, the `shape`, and a `report` on how far its answers to the raw `rows` are from
-    the trained model's. This is what is exported, flashed and pushed.
+    columns' names, the `config`, the `shape`, and a `report` on how far its answers to the raw
+    `rows` are from the trained model's. This is what is exported, flashed and pushed.
     """
 
     def __init__(self, model: Model, precision: Precision, rows: np.ndarray) -> None:
         network, familiarity = model.network, model.familiarity
-        self.encoder = model.encoder
+        self.encoder, self.config, self._rows = model.encoder, model.config, rows
         self.shape = Shape(
             model.encoder,
             network.widths,
@@ -76,6 +76,11 @@ class BoardModel(BlobModel):
         self.sections = pack(translate(model, self.shape))
         super().__init__(b"".join(section.content for section in self.sections))
         self.report = self.measure(model, rows)
+
+    def output_range(self, output: int) -> tuple[float, float]:
+        """The least and the most that an output gives on the rows of the report."""
+        values = self.predict(self._rows)[:, output]
+        return float(values.min()), float(values.max())
 
     def measure(self, model: Model, rows: np.ndarray) -> Report:
         with np.errstate(all="ignore"):

@@ -21,7 +21,7 @@ from perceptui.core.boards import DEFAULT_PRECISION, find_board
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import read_json, write_atomic
-from perceptui.core.firmware.estimate import estimate_shape
+from perceptui.core.firmware.estimate import estimate_shape, wired
 from perceptui.core.firmware.quantize import quantize
 from perceptui.core.firmware.shape import Shape
 from perceptui.core.model.config import Config, with_settings
@@ -243,7 +243,8 @@ class Sweep:
         run = Run(candidate.config, self._dataset, points=0).finish(stop=stop).conclude(stop=stop)
         if run.concluded:
             on_board = quantize(run.model())
-            size = estimate_shape(on_board.shape, find_board(candidate.config.board))
+            config, shape = candidate.config, on_board.shape
+            size = estimate_shape(shape, find_board(config.board), wired(config, shape))
             known = {"flash": size.flash, "fit": Fit.YES if size.fits else Fit.NO}
             self._candidates = [
                 it._replace(**known) if it.settings == candidate.settings else it  # type: ignore[arg-type]
@@ -261,10 +262,12 @@ class Sweep:
             len(familiarity.boxes) or 1,
             len(familiarity.watched),
         )
-        size = estimate_shape(shape, board)
+        circuit = wired(config, shape)
+        size = estimate_shape(shape, board, circuit)
         if not size.fits:
             return size.flash, Fit.NO
-        certain = config.precision or estimate_shape(shape._replace(precision="float"), board).fits
+        as_float = estimate_shape(shape._replace(precision="float"), board, circuit)
+        certain = config.precision or as_float.fits
         return size.flash, Fit.YES if certain else Fit.AS_INT16
 
     def _add_candidate(self, base: Config, settings: dict[str, Any]) -> None:

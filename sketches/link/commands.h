@@ -3,12 +3,14 @@
 
 #pragma once
 
-#include "current_model.h"
+#include "answer.h"
 #include "line_reader.h"
 #include "printing.h"
 
 static const char KEYS[] PROGMEM = SKETCH_KEYS;
 static bool streaming = true;
+static bool link_paused = false;
+static bool link_keeps_rate = false;  // a sketch that only calls link_wait sets its own pace
 
 static void print_identity() {
   Serial.print(F(" protocol=1 board=" SKETCH_BOARD " sketch=" SKETCH_NAME " model="));
@@ -18,7 +20,7 @@ static void print_identity() {
   Serial.print(current_source());
   Serial.print(F(" room="));
 #if SKETCH_EEPROM
-  Serial.print(store_room());
+  print_decimal(store_room(), 0);
 #else
   Serial.write('0');
 #endif
@@ -26,6 +28,18 @@ static void print_identity() {
   Serial.print((const __FlashStringHelper *)KEYS);
 #ifdef SKETCH_CODES
   Serial.print(F(" codes=" SKETCH_CODES));
+#endif
+#if SKETCH_EEPROM
+  Serial.print(F(" blob="));
+  print_whole(PUSHED_VERSION);
+#endif
+  Serial.print(F(" sensor=" SKETCH_SENSOR " wiring=" SKETCH_WIRING));
+  if (link_keeps_rate) {
+    Serial.print(F(" rate="));
+    print_number(SKETCH_RATE);
+  }
+#ifdef SKETCH_FOLDER
+  Serial.print(F(" folder=" SKETCH_FOLDER));
 #endif
 }
 
@@ -39,7 +53,7 @@ static void print_answer(int label, const float *outputs) {
     for (size_t at = 0; uint8_t letter = current_label_char(label, at); at++)
       Serial.write(letter < ' ' ? ' ' : letter);
   Serial.print(F(" ("));
-  Serial.print(label);
+  print_whole(label);
   Serial.write(')');
   for (size_t at = 0; at < current_outputs(); at++) {
     float output = outputs[at];
@@ -52,7 +66,7 @@ static void print_answer(int label, const float *outputs) {
 
 static void print_exact_answer(int label, const float *outputs) {
   Serial.write(' ');
-  Serial.print(label);
+  print_whole(label);
   for (size_t at = 0; at < current_outputs(); at++) {
     uint32_t bits;
     memcpy(&bits, &outputs[at], sizeof bits);
@@ -101,8 +115,10 @@ static Refusal push_done() {
 }
 
 static Refusal push_step(const Line &line) {
-  if (line.command == COMMAND_LOAD) return push_load(line.words);
   if (line.command == COMMAND_DATA) return push_data(line.words);
+  current_is_new = true;  // each of the other steps may change which model answers
+  link_has_answer = false;
+  if (line.command == COMMAND_LOAD) return push_load(line.words);
   if (line.command == COMMAND_DONE) return push_done();
   push_close();
   store_forget();
@@ -122,15 +138,28 @@ static Refusal push_step(const Line &line) {
 
 static Refusal carry_out(const Line &line) {
   if (line.command == COMMAND_UNKNOWN) return F("not a command: type help");
-  if (line.count != values_taken_by(line.command)) return F("wrong number of values");
+  if (line.wanted != line.count) return F("wrong number of values");
   if (line.has_bad_value) return F("bad value");
   switch (line.command) {
     case COMMAND_INFER:
     case COMMAND_EXACT: return current_outputs() ? NULL : F("no model yet: push or flash one");
     case COMMAND_STREAM: streaming = line.words[0]; return NULL;
+    case COMMAND_PAUSE:
+    case COMMAND_RESUME: link_paused = line.command == COMMAND_PAUSE; return NULL;
     case COMMAND_ID:
     case COMMAND_HELP: return NULL;
     default: return push_step(line);
+  }
+}
+
+static void print_model_keys() {
+  const char *keys = KEYS;
+  char gap = ' ';
+  for (size_t at = 0; at < SKETCH_INPUTS; at++) {
+    bool is_taken = current_takes(at);
+    if (is_taken) Serial.write(gap), gap = ',';
+    for (char letter; (letter = pgm_read_byte(keys++)) && letter != ',';)
+      if (is_taken) Serial.write(letter);
   }
 }
 
@@ -141,9 +170,9 @@ static void print_result(const Line &line) {
     if (line.command == COMMAND_INFER) print_answer(label, outputs);
     else print_exact_answer(label, outputs);
   } else if (line.command == COMMAND_HELP) {
-    Serial.print(F(" id | stream on | stream off | forget | infer "));
-    Serial.print((const __FlashStringHelper *)KEYS);
-  } else if (line.command != COMMAND_DATA) {
+    Serial.print(F(" id | stream on | stream off | forget | infer"));
+    print_model_keys();
+  } else if (line.command != COMMAND_DATA && line.command < COMMAND_PAUSE) {
     print_identity();
   }
 }

@@ -8,6 +8,9 @@
 
 const int LINK_UNKNOWN = -1;
 
+// Until the output pins have looked up their names in it.
+static bool current_is_new __attribute__((unused)) = true;
+
 #if SKETCH_EEPROM
 #include "weight_store.h"
 #define IF_PUSHED(result) if (stored.size) return result
@@ -40,9 +43,27 @@ static size_t current_outputs() {
   return 0;
 }
 
-static bool current_has_labels() {
+// Fewer than a reading has, if the model leaves some of its keys out.
+static size_t current_inputs() {
+  IF_PUSHED(pushed_blob_inputs(slot_address(stored)));
+  IF_FLASHED(FLASHED_INPUTS);
+  return SKETCH_INPUTS;
+}
+
+static int current_labels() {
   IF_PUSHED(pushed_blob_labels(slot_address(stored)));
-  IF_FLASHED(FLASHED_LABELS > 0);
+  IF_FLASHED(FLASHED_LABELS);
+  return 0;
+}
+
+static bool current_has_labels() {
+  return current_labels();
+}
+
+// Whether the labels share the first output.
+inline bool current_is_spread() {
+  IF_PUSHED(pushed_byte(slot_address(stored) + PUSHED_AT_SPREAD));
+  IF_FLASHED(FLASHED_SPREAD);
   return false;
 }
 

@@ -6,7 +6,7 @@
 #include <Arduino.h>
 #include <ctype.h>
 
-#include "settings.h"
+#include "current_model.h"
 
 enum Command : uint8_t {
   COMMAND_ID,
@@ -17,12 +17,15 @@ enum Command : uint8_t {
   COMMAND_DATA,
   COMMAND_DONE,
   COMMAND_FORGET,
+  COMMAND_PAUSE,
+  COMMAND_RESUME,
   COMMAND_HELP,
   COMMAND_UNKNOWN,
   COMMAND_NOT_YET,
 };
 static const char COMMAND_NAMES[][7] PROGMEM = {
-  "id", "infer", "exact", "stream", "load", "data", "done", "forget", "help", "line",
+  "id", "infer", "exact", "stream", "load", "data", "done", "forget",
+  "pause", "resume", "help", "line",
 };
 
 const uint8_t CHUNK_WORDS = 8;
@@ -33,7 +36,8 @@ const uint8_t LONGEST_WORD = 24;
 struct Line {
   Command command = COMMAND_NOT_YET;
   bool has_bad_value = false;
-  size_t count = 0;  // of values; it stops at one too many
+  size_t wanted = 0;  // how many values the command takes
+  size_t count = 0;   // of values; it stops at one too many
   union {
     float numbers[MOST_VALUES];
     uint32_t words[MOST_VALUES];
@@ -45,7 +49,7 @@ struct Line {
 static size_t values_taken_by(Command command) {
   switch (command) {
     case COMMAND_INFER:
-    case COMMAND_EXACT: return SKETCH_INPUTS;
+    case COMMAND_EXACT: return current_inputs();
     case COMMAND_STREAM: return 1;
     case COMMAND_LOAD: return 2;
     case COMMAND_DATA: return DATA_VALUES;
@@ -95,10 +99,10 @@ static void line_end_word(Line *line) {
 
   if (line->command == COMMAND_NOT_YET) {
     line->command = command_named(line->word);
-  } else if (line->count <= values_taken_by(line->command)) {
+    line->wanted = values_taken_by(line->command);
+  } else if (line->count <= line->wanted) {
     size_t at = line->count++;
-    if (at < values_taken_by(line->command) && (too_long || !parse_value(line, at)))
-      line->has_bad_value = true;
+    if (at < line->wanted && (too_long || !parse_value(line, at))) line->has_bad_value = true;
   }
 }
 
@@ -115,7 +119,7 @@ static bool line_take(Line *line, uint8_t byte) {
 // Whether the line so far could still turn out to be a good command.
 static bool line_is_promising(const Line *line) {
   return line->command < COMMAND_UNKNOWN && !line->has_bad_value &&
-         line->count <= values_taken_by(line->command) && line->word_length <= LONGEST_WORD;
+         line->count <= line->wanted && line->word_length <= LONGEST_WORD;
 }
 
 static void line_clear(Line *line) {

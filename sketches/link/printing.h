@@ -12,17 +12,25 @@ static void print_hex(uint32_t value) {
 }
 
 // Prints `digits` with a point before the last `decimals` of them, and no zeros trailing it.
+// It subtracts, since an AVR takes 600 cycles to divide.
 static void print_decimal(uint32_t digits, uint8_t decimals) {
-  uint32_t one = 1;
-  while (decimals--) one *= 10;
-  Serial.print((unsigned long)(digits / one));
-  digits %= one;
-  if (digits) Serial.write('.');
-  while (digits) {
-    one /= 10;
-    Serial.write('0' + (uint8_t)(digits / one));
-    digits %= one;
+  static const uint32_t powers[] PROGMEM = {
+    1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000, 1000000000,
+  };
+  bool has_begun = false;
+  for (int8_t place = 9; place >= decimals || digits; place--) {
+    uint32_t power = pgm_read_dword(&powers[place]);
+    uint8_t digit = '0';
+    for (; digits >= power; digits -= power) digit++;
+    has_begun |= digit != '0' || place == decimals;
+    if (place + 1 == decimals) Serial.write('.');
+    if (has_begun) Serial.write(digit);
   }
+}
+
+static void print_whole(int number) {
+  if (number < 0) Serial.write('-');
+  print_decimal(number < 0 ? -number : number, 0);
 }
 
 // Whole numbers in full, and others to six significant digits.
@@ -50,6 +58,6 @@ static void print_number(float value) {
   print_decimal(value + 0.5f, is_plain ? 5 - exponent : 5);
   if (!is_plain) {
     Serial.write('e');
-    Serial.print(exponent);
+    print_whole(exponent);
   }
 }

@@ -77,9 +77,19 @@ static bool slot_is_whole(const Slot &slot) {
   return crc == slot.checksum;
 }
 
+// One byte of the legend, which legend.h describes. Weights alone end in 0. Where a legend follows
+// them, it ends in its size, in two bytes, and a 1.
+static uint8_t slot_legend(const Slot &slot, size_t at) {
+  size_t end = slot_address(slot) + slot.size - 3;
+  uint16_t size = pushed_byte(end + 2) ? pushed_u16(end) : 0;
+  return at < size ? pushed_byte(end - size + at) : 0;
+}
+
 static bool slot_can_run(const Slot &slot) {
-  size_t address = slot_address(slot);
-  return pushed_blob_fits(address) && pushed_blob_inputs(address) == SKETCH_INPUTS;
+  size_t address = slot_address(slot), inputs = pushed_blob_inputs(address), taken = SKETCH_INPUTS;
+  if (inputs < SKETCH_INPUTS)
+    for (size_t key = 0; key < SKETCH_INPUTS; key++) taken -= slot_legend(slot, key) != 0;
+  return pushed_blob_fits(address) && inputs == taken;
 }
 
 static void store_begin() {

@@ -7,6 +7,7 @@ import typer
 
 from perceptui.core.boards import BOARDS, Precision
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.sensors import FORMS
 from perceptui.tui.cli.common import (
     Json,
     ModelFile,
@@ -28,6 +29,17 @@ DataFile = Annotated[
     Path | None,
     typer.Option("--data", metavar="FILE", help="Measure on these rows."),
 ]
+SensorSpec = Annotated[
+    str | None, typer.Option("--sensor", metavar="SENSOR", help=f"What to read: {FORMS}.")
+]
+Rate = Annotated[str | None, typer.Option("--rate", metavar="HZ", help="Readings a second.")]
+Outputs = Annotated[
+    str | None,
+    typer.Option("--outputs", metavar="PINS", help="Pins for the answer: open=2,speed=9:0..100."),
+]
+Rename = Annotated[
+    bool, typer.Option("--rename", help="The model's inputs are the readings under other names.")
+]
 
 
 def export(
@@ -43,13 +55,18 @@ def export(
     ] = "model",
     sketch: Annotated[
         Literal["general", "traffic-light"] | None,
-        typer.Option(help="By default traffic-light for inputs R, G and B, else general."),
+        typer.Option(help="In place of the config's sensor: your own, or the traffic light."),
     ] = None,
+    sensor: SensorSpec = None,
+    rate: Rate = None,
+    outputs: Outputs = None,
+    rename: Rename = False,
     evolve: Annotated[
         bool, typer.Option("--evolve", help="Write the network in evolve's state format instead.")
     ] = False,
     force: Annotated[
-        bool, typer.Option("--force", help="Replace an earlier export, but not your edited .ino.")
+        bool,
+        typer.Option("--force", help="Replace an earlier export, but no edited file."),
     ] = False,
     workspace: WorkspaceFolder = None,
 ) -> None:
@@ -76,6 +93,8 @@ def export(
             name=name,
             force=force,
             workspace=workspace,
+            wiring={"sensor": sensor, "rate": rate, "outputs": outputs},
+            rename=rename,
         )
     show(str(exported))
 
@@ -84,7 +103,7 @@ def flash(
     port: Port,
     model: Annotated[
         Path | None,
-        typer.Argument(metavar="MODEL", help="Leave it out for a sketch that only reads colours."),
+        typer.Argument(metavar="MODEL", help="Leave it out for a sketch that only streams."),
     ] = None,
     board: BoardName = None,
     precision: PrecisionChoice = None,
@@ -93,6 +112,13 @@ def flash(
         str | None,
         typer.Option(metavar="DIR", help="An export that you edited; or general or traffic-light."),
     ] = None,
+    sensor: SensorSpec = None,
+    rate: Rate = None,
+    outputs: Outputs = None,
+    rename: Rename = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace your own sketch on the board with ours.")
+    ] = False,
 ) -> None:
     """Compile a sketch with the model in it, and upload it."""
     from perceptui.core.actions import deploy
@@ -101,7 +127,16 @@ def flash(
     loaded = load_model(model) if model else None
     with reporting() as reporter:
         flashed = deploy.flash(
-            loaded, port, reporter, board=board, precision=precision, data=data, sketch=sketch
+            loaded,
+            port,
+            reporter,
+            board=board,
+            precision=precision,
+            data=data,
+            sketch=sketch,
+            wiring={"sensor": sensor, "rate": rate, "outputs": outputs},
+            rename=rename,
+            force=force,
         )
     show(str(flashed))
 
@@ -113,13 +148,16 @@ def push(
     force: Annotated[
         bool, typer.Option("--force", help="Push even where int16 changes the model's answers.")
     ] = False,
+    rename: Rename = False,
 ) -> None:
     """Send new weights to one of our sketches, with no compile."""
     from perceptui.core.actions import deploy
     from perceptui.core.formats.sources import load_model
 
     with reporting() as reporter:
-        pushed = deploy.push(load_model(model), port, reporter, data=data, force=force)
+        pushed = deploy.push(
+            load_model(model), port, reporter, data=data, force=force, rename=rename
+        )
     show(str(pushed))
 
 

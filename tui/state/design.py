@@ -127,4 +127,5 @@ class Design:
             self.problem = str(error)
             return
         self.resolved = resolved_config(config, plans)
-        self.estimate = estimate(dataset.encoder, plans[0].network, config.precision, config.board)
+        network = plans[0].network
+        self.estimate = estimate(dataset.encoder, network, config.precision, config.board, config)

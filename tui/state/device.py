@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from perceptui.core.device.capture import checked_label
 from perceptui.core.device.ports import VIRTUAL, board_on
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import explaining
+from perceptui.core.firmware.keys import NeedsRename
 from perceptui.core.firmware.sketch import main_file
 from perceptui.core.formats.sources import Opened
 from perceptui.core.model.config import hardware
@@ -31,6 +33,7 @@ from perceptui.tui.state.workers import Job, Result, Worker
 
 NO_BOARD = "No board is connected. Press p to choose a port."
 VERIFYING = "Verifying"
+_RENAME_WARNING = "Go on only if these are the same readings, in the same order."
 
 Ask = Callable[[str, Callable[[], None]], object]  # gets a risk, and what to call to take it
 
@@ -186,36 +189,54 @@ class Device:
 
         self._submit("Exporting", work, done)
 
+    def own_sketch(self) -> Path | None:
+        """The user's sketch folder that `flash` should upload, if we know of one."""
+        identity, usual = self.bench.identity, self.sketch_folder
+        on_board = identity and identity.folder
+        if on_board and self._data.name not in self._exports and usual.name != on_board:
+            usual = Path(on_board)
+        return usual if holds_sketch(usual) else None
+
     def flash(self, sketch: Path | None = None) -> None:
-        """`sketch` is an exported folder, to upload in place of our own sketch."""
+        """`sketch` is a user's folder, to upload in place of the stock sketch."""
         model = self.require_model() if self.has_model else None
-        folder = str(sketch) if sketch else None
-
-        def work(reporter: Reporter) -> deploy.Deployed:
-            return deploy.flash(model, self.bench, reporter, board=self.board.name, sketch=folder)
-
-        self._submit("Compiling and flashing", work, self._show_result)
+        folder, name = str(sketch) if sketch else None, self._data.name
+        # A model has the session's wiring already, and a folder has its own.
+        wiring = None if model or sketch else hardware(self._design.config)
+        work = partial(
+            deploy.flash, model, self.bench, board=self.board.name, sketch=folder, wiring=wiring
+        )
+        if sketch:
+            self._exports[name] = sketch
+        self._deploy("Compiling and flashing", work, ask=None)
 
     def push(self, ask: Ask) -> None:
-        """If the push would change the model's answers, `ask` is called in its place."""
-        model = self.require_model()
+        """If the push would change answers or rename inputs, `ask` is called in its place."""
+        self._deploy("Pushing", partial(deploy.push, self.require_model(), self.bench), ask)
 
-        def attempt(force: bool) -> None:
-            def work(reporter: Reporter) -> deploy.Deployed | NeedsConsent:
-                try:
-                    return deploy.push(model, self.bench, reporter, force=force)
-                except NeedsConsent as refusal:
-                    return refusal
+    def _deploy(
+        self, title: str, action: Callable[..., deploy.Deployed], ask: Ask | None, **consents: bool
+    ) -> None:
+        """Run `action`. Each time that it needs consent, ask, and run it again with that."""
 
-            self._submit("Pushing", work, done)
+        def work(reporter: Reporter) -> deploy.Deployed | NeedsConsent | NeedsRename:
+            try:
+                return action(reporter, **consents)
+            except (NeedsConsent, NeedsRename) as refusal:
+                return refusal
 
-        def done(result: deploy.Deployed | NeedsConsent) -> None:
-            if isinstance(result, NeedsConsent):
-                ask(result.risk, lambda: attempt(force=True))
-            else:
+        def done(result: deploy.Deployed | NeedsConsent | NeedsRename) -> None:
+            if isinstance(result, deploy.Deployed):
                 self._show_result(result)
+            elif ask is None:
+                self.show(Outcome(problem=result.risk))
+            else:
+                renames = isinstance(result, NeedsRename)
+                more = consents | {"rename" if renames else "force": True}
+                risk = f"{result.risk} {_RENAME_WARNING}" if renames else result.risk
+                ask(risk, lambda: self._deploy(title, action, ask, **more))
 
-        attempt(force=False)
+        self._submit(title, work, done)
 
     def verify(self) -> None:
         """Start to verify the board, or stop if that is under way."""
@@ -300,6 +321,6 @@ def holds_sketch(folder: Path) -> bool:
 
 
 def _not_pushed(reason: PerceptuiError | None) -> str | None:
-    if isinstance(reason, NeedsConsent):
+    if isinstance(reason, NeedsConsent | NeedsRename):
         return f"Not pushed. {reason.risk} Or press w to push it anyway."
     return f"Not pushed. {reason}" if reason else None

@@ -5,6 +5,7 @@ import re
 import time
 import zlib
 from dataclasses import dataclass
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,14 +15,12 @@ from perceptui.core.device import protocol
 from perceptui.core.device.emulated.colour_sensor import FULL_SCALE, Sensor
 from perceptui.core.device.protocol import CHUNK, UNKNOWN, Identity
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.firmware.sketch import (
-    TRAFFIC_LIGHT,
-    input_codes,
-    kind_for,
-    push_room,
-    stream_keys,
-)
+from perceptui.core.firmware.blob import VERSION
+from perceptui.core.firmware.circuit import circuit_for
+from perceptui.core.firmware.keys import input_codes, keys_taken, split_legend
+from perceptui.core.firmware.sketch import push_room
 from perceptui.core.firmware.twin.runtime import BlobModel
+from perceptui.core.model.config import Config
 
 if TYPE_CHECKING:
     from perceptui.core.firmware.quantize import BoardModel
@@ -29,7 +28,6 @@ if TYPE_CHECKING:
 _UNO = BOARDS["uno"]
 _STORE_BYTES = _UNO.eeprom - 12
 _MOST_HELD_BACK = 512  # weight_store.h explains these two
-_READING_SECONDS = 0.051
 _PUSH_PAUSE_SECONDS = 2.0
 _TOO_DARK = 100
 _LONGEST_WORD = 24
@@ -62,27 +60,34 @@ class VirtualBoard:
         self._flashed = flashed
         self._pushed: BlobModel | None = None
         self._sensor = sensor
-        self._kind, self._keys = kind_for(flashed), stream_keys(flashed)
-        inputs = len(self._keys)
-        self._commands = {  # each with the number of values that it takes
+        self._circuit = circuit_for(flashed.config if flashed else Config(), flashed)
+        self._keys, self._period = self._circuit.sensor.keys, 1 / self._circuit.sensor.rate
+        self._flashed_takes = self._pushed_takes = (True,) * len(self._keys)
+        if flashed:
+            self._flashed_takes = keys_taken(flashed, self._keys, "The sensor")
+        self._pushed_bytes = 0
+        self._commands = {  # each with the number of values that it takes; None for the inputs
             "id": (0, self._identify),
-            "infer": (inputs, self._infer),
-            "exact": (inputs, self._exact),
+            "infer": (None, self._infer),
+            "exact": (None, self._exact),
             "stream": (1, self._stream),
             "load": (2, self._load),
             "data": (CHUNK // 4 + 2, self._data),
             "done": (0, self._done),
             "forget": (0, self._forget),
+            "pause": (0, lambda: self._pause(True)),
+            "resume": (0, lambda: self._pause(False)),
             "help": (0, self._help),
         }
         self.boot()
 
     def boot(self) -> None:
         self._typed = b""
-        self._streaming = True
+        self._streaming, self._paused = True, False
+        self._booted = time.monotonic()
         self._push: _Push | None = None
         self._last_notice = self._last_heard = -math.inf
-        self._next_reading = time.monotonic() + _READING_SECONDS
+        self._next_reading = self._booted + self._period
         self._say(f"ready {self._identify()}")
 
     def receive(self, data: bytes) -> None:
@@ -100,15 +105,22 @@ class VirtualBoard:
             self._push, self._typed = None, b""
             self._say("# push cut short")
             self._say(f"ready {self._identify()}")
+        self._paused &= now - self._last_heard <= _PUSH_PAUSE_SECONDS
         if now >= self._next_reading:
-            self._next_reading = now + _READING_SECONDS
-            if self._kind == TRAFFIC_LIGHT and self._streaming and not self._push:
+            self._next_reading = now + self._period
+            has_sensor = self._circuit.sensor.driver == "tcs34725"
+            if has_sensor and self._streaming and not (self._push or self._paused):
                 self._report()
         return self._next_reading - now
 
     @property
     def _model(self) -> BlobModel | None:
         return self._pushed or self._flashed
+
+    @property
+    def _takes(self) -> tuple[bool, ...]:
+        """Which of the keys are the model's inputs."""
+        return self._pushed_takes if self._pushed else self._flashed_takes
 
     def _say(self, line: str) -> None:
         self.output += f"{line}\r\n".encode()
@@ -130,16 +142,16 @@ class VirtualBoard:
             self._notice("saturated: move the sensor further away")
         readings = counts.readings()
         line = " ".join(f"{key}:{value}" for key, value in zip(self._keys, readings, strict=True))
-        self._say(
-            f"{line} # {self._infer(*map(protocol.bits_of, readings))}" if self._model else line
-        )
+        line += f" #ms={int(1000 * (time.monotonic() - self._booted))}"
+        inputs = map(protocol.bits_of, compress(readings, self._takes))
+        self._say(f"{line} # {self._infer(*inputs)}" if self._model else line)
 
     def _reply_to(self, command: str, words: list[str]) -> str:
         if command not in self._commands:
             return "error line not a command: type help"
         count, carry_out = self._commands[command]
         try:
-            if len(words) != count:
+            if len(words) != (sum(self._takes) if count is None else count):
                 raise _Refusal("wrong number of values")
             values = [_value(command, word) for word in words]
             self._last_heard = time.monotonic()
@@ -151,17 +163,26 @@ class VirtualBoard:
         return Identity(
             protocol.VERSION,
             board="virtual",
-            sketch=self._kind,
+            sketch=self._circuit.kind,
             model=self._model.hash if self._model else None,
             source="pushed" if self._pushed else "flash" if self._flashed else "none",
             room=self._room(),
             streaming=self._streaming,
             keys=self._keys,
             codes=input_codes(self._flashed),
+            blob=VERSION,
+            sensor=self._circuit.sensor.driver,
+            wiring=self._circuit.hash,
+            rate=self._circuit.sensor.rate,
         ).fields()
 
     def _help(self) -> str:
-        return f"id | stream on | stream off | forget | infer {','.join(self._keys)}"
+        keys = ",".join(compress(self._keys, self._takes))
+        return f"id | stream on | stream off | forget | infer {keys}"
+
+    def _pause(self, paused: bool) -> str:
+        self._paused = paused
+        return ""
 
     def _stream(self, on: int) -> str:
         self._streaming = bool(on)
@@ -186,7 +207,7 @@ class VirtualBoard:
         return f"{index} {protocol.hex_words(map(protocol.bits_of, scores))}"
 
     def _stored_bytes(self) -> int:
-        return len(self._pushed.blob()) if self._pushed else 0
+        return self._pushed_bytes if self._pushed else 0
 
     def _room(self) -> int:
         return _STORE_BYTES - (
@@ -214,18 +235,22 @@ class VirtualBoard:
         if self._push:
             if zlib.crc32(self._push.blob) != self._push.checksum:
                 raise _Refusal("bad checksum")
-            self._pushed, self._push = self._runnable(bytes(self._push.blob)), None
+            self._pushed, self._pushed_takes = self._runnable(bytes(self._push.blob))
+            self._pushed_bytes, self._push = len(self._push.blob), None
         return self._identify()
 
-    def _runnable(self, blob: bytes) -> BlobModel:
+    def _runnable(self, pushed: bytes) -> tuple[BlobModel, tuple[bool, ...]]:
+        (blob, legend), keys = split_legend(pushed), len(self._keys)
         refusal = _Refusal("not for this sketch: flash this model")
         try:
             model = BlobModel(blob)
         except PerceptuiError:
             raise refusal from None
-        if model.inputs != len(self._keys) or not model.fits(push_room(model.inputs, _UNO)):
+        left_out = legend[:keys] if model.inputs < keys else b""
+        takes = tuple(not flag for flag in left_out.ljust(keys, b"\0"))
+        if model.inputs != sum(takes) or not model.fits(push_room(keys, _UNO)):
             raise refusal
-        return model
+        return model, takes
 
     def _forget(self) -> str:
         self._pushed = self._push = None

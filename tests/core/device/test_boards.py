@@ -1,6 +1,7 @@
 """One suite for the virtual board and the real firmware, so that they cannot drift apart."""
 
 import random
+import re
 from contextlib import ExitStack
 
 import numpy as np
@@ -38,6 +39,10 @@ def send_part(talk, blob, chunks):
         assert talk.ask(protocol.data_line(blob, offset)) == "ok data"
 
 
+def sees_red(line):
+    return re.match(r"R:149 G:56 B:61 #ms=\d+ # red", line)
+
+
 def answers_as(talk, model):
     row = np.float32([[120.5, 80, 61]])
     return talk.client.infer(row[0]).scores == tuple(model.predict(row)[0])
@@ -65,7 +70,7 @@ def test_streamed_lines_give_the_readings_and_the_answer(connect):
 def test_a_sketch_with_no_model_streams_and_takes_a_push(connect):
     talk = connect(None)
     assert (talk.greeting.model, talk.greeting.source) == (None, "none")
-    assert talk.wait_for("R:") == "R:149 G:56 B:61"
+    assert re.fullmatch(r"R:149 G:56 B:61 #ms=\d+", talk.wait_for("R:"))
     assert talk.ask("infer 1 2 3") == "error infer no model yet: push or flash one"
     talk.client.push(on_board())
     assert parse_answer(talk.wait_for("R:")).label == "red"
@@ -102,7 +107,7 @@ def test_sensor_trouble_is_reported_and_recovered_from(connect, trouble, notice)
     vars(talk.port.sensor).update(trouble)
     talk.wait_for(notice)
     vars(talk.port.sensor).update(connected=True, brightness=1)
-    talk.wait_for("R:149 G:56 B:61 # red")
+    talk.wait_for(sees_red)
 
 
 def test_garbage_and_overlong_lines_do_not_hang_a_board(connect):
@@ -130,6 +135,15 @@ def test_pushed_weights_outlive_a_power_cycle_until_forgotten(connect):
     assert "source=flash" in talk.power_cycle()
 
 
+def test_a_paused_board_takes_no_readings_until_it_is_resumed_or_left_alone(connect):
+    talk = connect(on_board())
+    for wake in (lambda: talk.ask("resume"), lambda: None):
+        assert talk.ask("pause") == "ok pause"
+        assert talk.channel.receive(0.2) is None
+        wake()
+        talk.wait_for(sees_red)
+
+
 def test_a_push_cut_short_leaves_the_last_weights(connect):
     talk, pushed = connect(on_board()), on_board(hidden=(9,))
     talk.client.push(pushed)
@@ -138,7 +152,7 @@ def test_a_push_cut_short_leaves_the_last_weights(connect):
     talk.wait_for("# push cut short")
     assert parse_identity(talk.wait_for("ready ")).model == pushed.hash
     assert talk.ask("id").startswith("ok id")
-    talk.wait_for("R:149 G:56 B:61 # red")
+    talk.wait_for(sees_red)
 
 
 @pytest.mark.parametrize("flashed", [True, False])

@@ -16,7 +16,9 @@ from perceptui.core.boards import BOARDS
 from perceptui.core.device import protocol
 from perceptui.core.device.emulated.colour_sensor import Sensor
 from perceptui.core.device.emulated.virtual import VirtualBoard
-from perceptui.core.firmware.sketch import GENERAL, make_sketch
+from perceptui.core.firmware.circuit import GENERAL, circuit_for
+from perceptui.core.firmware.sketch import make_sketch
+from perceptui.core.model.config import Config
 from tests.core.device.boards import on_board
 
 pytestmark = pytest.mark.skipif(not shutil.which("g++"), reason="no g++")
@@ -61,7 +63,7 @@ class Firmware:
 def build(tmp_path_factory):
     @cache
     def firmware(model, main=None):
-        sketch = make_sketch(model, BOARDS["uno"], GENERAL)
+        sketch = make_sketch(model, BOARDS["uno"], circuit_for(Config(), model, GENERAL))
         return Firmware(tmp_path_factory.mktemp("pc"), sketch._replace(main=main or sketch.main))
 
     return firmware
@@ -75,13 +77,13 @@ def push_lines(blob):
 def replies(lines):
     """Without what may differ: the board's name, and the last digit of a score."""
     return [
-        re.sub(r"board=\S+ sketch=\S+|(?<=\)) .*", "", line)
+        re.sub(r"board=\S+ sketch=\S+| sensor=.*|(?<=\)) .*", "", line)
         for line in lines
         if line.startswith(("ok", "error"))
     ]
 
 
-COMMANDS = "id infer exact INFER stream load data done forget help line x"
+COMMANDS = "id infer exact INFER stream load data done forget pause resume help line x"
 WORDS = "on off nan NaN inf 0 149 -.5 1e99 1e 1.2.3 + . x x0 x7fc00000 0x10"
 commands = st.sampled_from(COMMANDS.split())
 words = st.one_of(

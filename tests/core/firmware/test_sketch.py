@@ -14,15 +14,13 @@ from perceptui.core.device.ports import open_port
 from perceptui.core.device.protocol import parse_answer
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware import toolchain
+from perceptui.core.firmware.circuit import circuit_for
+from perceptui.core.firmware.folder import edited_sketch, export_sketch
+from perceptui.core.firmware.keys import stream_keys
 from perceptui.core.firmware.quantize import quantize
-from perceptui.core.firmware.sketch import (
-    edited_sketch,
-    export_sketch,
-    kind_for,
-    make_sketch,
-    stream_keys,
-)
+from perceptui.core.firmware.sketch import make_sketch
 from perceptui.core.firmware.toolchain import cached_build, compile_sketch, upload
+from perceptui.core.model.config import Config
 from tests.core.device.boards import Talk, needs_simulator, on_board
 from tests.core.firmware.random_models import labels, make_model, number
 
@@ -46,19 +44,20 @@ def test_any_column_name_makes_a_key_that_the_line_parser_reads():
 
 
 def test_only_a_model_of_a_colour_gets_the_traffic_light():
-    assert kind_for(with_inputs("Red", "Green", "Blue")) == kind_for(None) == "traffic-light"
-    assert kind_for(with_inputs("B", "G", "R")) == "general"
+    for model in (with_inputs("Red", "Green", "Blue"), None):
+        assert circuit_for(Config(), model).kind == "traffic-light"
+    assert circuit_for(Config(), with_inputs("B", "G", "R")).kind == "general"
 
 
 def test_an_export_overwrites_nothing_unasked_and_never_an_edited_sketch():
     folder, main = Path("lamp"), Path("lamp/lamp.ino")
-    assert not export_sketch(on_board(), folder, UNO)
+    assert not export_sketch(on_board(), folder, UNO).edited
     with pytest.raises(PerceptuiError, match="--force"):
         export_sketch(on_board("xor"), folder, UNO)
-    assert not export_sketch(on_board("xor"), folder, UNO, force=True)
+    assert not export_sketch(on_board("xor"), folder, UNO, force=True).edited
     assert "YOUR SENSOR" in main.read_text()
     main.write_text("// mine")
-    assert export_sketch(on_board(), folder, UNO, force=True)
+    assert export_sketch(on_board(), folder, UNO, force=True).edited
     assert main.read_text() == "// mine"
     assert on_board().hash in (folder / "model.h").read_text()
 
@@ -146,10 +145,13 @@ def model_of(*names):
 def test_an_edited_folder_is_not_built_around_a_model_that_reads_its_inputs_differently():
     export_sketch(model_of("heat", "damp"), Path("mine"), UNO)
     renamed = model_of("Heat", "humidity")
-    assert renamed.hash.encode() in edited_sketch(renamed, UNO, Path("mine")).support["model.h"]
-    for other in (model_of("damp", "heat"), model_of("heat"), None):
-        with pytest.raises(PerceptuiError, match="written to read heat,damp"):
-            edited_sketch(other, UNO, Path("mine"))
+    with pytest.raises(PerceptuiError, match=r"reads heat, damp.*takes Heat, humidity.*--rename"):
+        edited_sketch(renamed, UNO, Path("mine"))
+    built = edited_sketch(renamed, UNO, Path("mine"), rename=True)
+    assert renamed.hash.encode() in built.support["model.h"]
+    for other in (model_of("damp", "heat"), model_of("heat")):
+        with pytest.raises(PerceptuiError, match="mine reads heat, damp"):
+            edited_sketch(other, UNO, Path("mine"), rename=True)
 
 
 def test_an_edited_folder_keeps_its_kind_and_its_claim_on_the_eeprom():

@@ -80,7 +80,7 @@ def test_export_writes_a_sketch_and_says_how_close_it_is(cli, lamp):
     needs = estimate_shape(quantize(trained(), "int8").shape, BOARDS["uno"])
     assert f"{needs.flash:,} bytes of flash, {needs.ram} of RAM" in result.out
     assert f"{needs.milliseconds:.2g} ms" in result.out
-    assert "TCS34725" in Path("lamp/lamp.ino").read_text()
+    assert "TCS34725" in Path("lamp/sensor_driver.h").read_text()
     assert "eye_predict" in Path("lamp/model.h").read_text()
     assert "--force" in cli("export", lamp, "--out", "lamp").err
 

@@ -7,7 +7,7 @@ from textual.binding import Binding
 from textual.containers import Horizontal
 
 from perceptui.core.device.answers import LiveReading
-from perceptui.core.firmware.sketch import GENERAL
+from perceptui.core.firmware.circuit import GENERAL
 from perceptui.core.wording import listing
 from perceptui.tui.state.device import Device
 from perceptui.tui.tabs.base import View

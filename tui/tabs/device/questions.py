@@ -3,16 +3,22 @@
 import re
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from textual.app import App
 
 from perceptui.core.device.link import BAUD_RATES
 from perceptui.core.device.ports import list_ports
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.firmware.sketch import main_file
 from perceptui.tui.state.device import NO_BOARD, Device, holds_sketch
 from perceptui.tui.widgets.dialogs import Choose, Confirm, Prompt, typed_path
 
 _PORT_HINT = "Such as /dev/ttyACM0, COM3, socket://localhost:7000 or rfc2217://localhost:7000"
+_OWN_SKETCH_HINT = (
+    "The board runs your own sketch, so f will not put the stock one in its place. Name a folder"
+    " that export wrote, or go back and press e to write one."
+)
 
 
 def ask_port(app: App, device: Device) -> None:
@@ -61,23 +67,39 @@ def ask_export(app: App, device: Device) -> None:
 
 
 def ask_flash(app: App, device: Device) -> None:
-    """Only a real board is asked about, since the sketch on it is lost."""
+    """Only a real board is asked about, since the sketch on it is lost.
+
+    Where that is the user's own, only a folder of theirs is offered, never the stock sketch.
+    """
     bench = device.bench
     if not bench.url:
         raise PerceptuiError(NO_BOARD)
     if bench.emulated:
         device.flash()
         return
-    folder = device.sketch_folder
-    sketch = folder if device.has_model and holds_sketch(folder) else None
-    what = "the model" if device.has_model else "a sketch that reads colours"
-    what += f" and your sketch in {sketch}" if sketch else ""
-    question = f"Replace what the {device.board.title} on {bench.url} runs with {what}?"
-    app.push_screen(Confirm(question, lambda: device.flash(sketch), "Flash"))
+
+    def confirm(sketch: Path | None) -> None:
+        what = f"your sketch in {sketch}" if sketch else "the stock sketch"
+        what += " and the model" if device.has_model else ", which streams readings"
+        question = f"Replace what the {device.board.title} on {bench.url} runs with {what}?"
+        app.push_screen(Confirm(question, lambda: device.flash(sketch), "Flash"))
+
+    def typed(name: str) -> None:
+        folder = typed_path(name)
+        if not holds_sketch(folder):
+            raise PerceptuiError(f"There is no sketch {main_file(folder)}.")
+        confirm(folder)
+
+    sketch = device.own_sketch()
+    if sketch or not bench.runs_users_sketch:
+        confirm(sketch)
+    else:
+        name = (bench.identity and bench.identity.folder) or ""
+        app.push_screen(Prompt("Where is your sketch folder?", typed, name, _OWN_SKETCH_HINT))
 
 
 def ask_push(app: App, device: Device) -> None:
-    """There is a question only if the push would change the model's answers."""
+    """There is a question only if the push would change answers or rename inputs."""
     device.push(lambda risk, go_ahead: app.push_screen(Confirm(risk, go_ahead, "Push anyway?")))
 
 

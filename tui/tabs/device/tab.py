@@ -5,7 +5,6 @@ from textual.binding import Binding
 
 from perceptui.core.device.emulated.colour_sensor import COLOURS
 from perceptui.core.device.ports import VIRTUAL
-from perceptui.core.firmware.sketch import GENERAL
 from perceptui.tui.state.device import Device
 from perceptui.tui.state.events import Changed
 from perceptui.tui.tabs.base import Tab, View
@@ -131,7 +130,7 @@ class DeviceTab(Tab):
     @property
     def _has_pretend_sensor(self) -> bool:
         bench = self.device.bench
-        sensorless = bench.identity and bench.identity.sketch == GENERAL
+        sensorless = bench.identity and bench.identity.sensor != "tcs34725"
         return bench.emulated and self._watches_sensor and not sensorless
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:

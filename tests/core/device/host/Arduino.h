@@ -13,20 +13,43 @@ struct __FlashStringHelper;
 #define PSTR(text) (text)
 #define F(text) ((const __FlashStringHelper *)(text))
 #define pgm_read_byte(at) (*(const uint8_t *)(at))
+#define pgm_read_dword(at) (*(const uint32_t *)(at))
 #define strcmp_P strcmp
+#define memcpy_P memcpy
 
 // Time passes only while the sketch has nothing to read.
 inline uint32_t now;
 inline uint32_t millis() { return now; }
+inline uint32_t micros() {
+  static uint32_t asked;  // so that a sketch which watches the clock sees it move
+  if (++asked % 1000 == 0) now++;
+  return now * 1000;
+}
 inline void yield() { now++; }
+
+// A pin says what it is set to, whenever that changes.
+enum { LOW, HIGH, OUTPUT, LED_BUILTIN = 13, A0, A1, A2 };
+inline int analogRead(uint8_t pin) { return 100 * (pin - A0 + 1); }
+inline void pinMode(uint8_t, uint8_t) {}
+inline void analogWrite(uint8_t pin, int duty) {
+  static int duties[256];
+  if (duties[pin] != duty) printf("pin %d %d\r\n", pin, duties[pin] = duty);
+}
+inline void digitalWrite(uint8_t pin, uint8_t level) { analogWrite(pin, level ? 255 : 0); }
 
 inline struct {
   void begin(long) {}
   operator bool() { return true; }
-  int read() { return getchar(); }
+  int availableForWrite() { return 63; }
+  // A form feed stands for 200 ms of silence.
+  uint32_t silent_until = 0;
+  int read() {
+    int byte = now < silent_until ? -1 : getchar();
+    if (byte != '\f' || !getenv("SILENCES")) return byte;
+    silent_until = now + 200;
+    return -1;
+  }
   void write(uint8_t byte) { putchar(byte); }
   void print(const __FlashStringHelper *text) { fputs((const char *)text, stdout); }
-  void print(int number) { printf("%d", number); }
-  void print(unsigned long number) { printf("%lu", number); }
   void println(const __FlashStringHelper *text = F("")) { printf("%s\r\n", (const char *)text); }
 } Serial;

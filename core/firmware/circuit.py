@@ -1,0 +1,184 @@
+"""What is wired to a board: the sensor that a sketch reads, and the pins that it drives."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from perceptui.core.boards import UNKNOWN_LABEL, Board, Pins
+from perceptui.core.errors import PerceptuiError
+from perceptui.core.firmware.keys import input_codes, stream_keys, value_names
+from perceptui.core.model.config import Config, load_config, sensor_of
+from perceptui.core.model.examples import FOLDER
+from perceptui.core.pins import BUILTIN_LED, PWM_RANGE, Output, outputs_in
+from perceptui.core.sensors import Sensor, chip_with_keys, custom_sensor, with_rate
+from perceptui.core.wording import listing
+
+if TYPE_CHECKING:
+    from perceptui.core.firmware.quantize import BoardModel
+    from perceptui.core.firmware.shape import Shape
+
+# The circuits that `--sketch` takes by name: nothing wired yet, and that of the example.
+GENERAL = "general"
+TRAFFIC_LIGHT = "traffic-light"
+KINDS = (GENERAL, TRAFFIC_LIGHT)
+
+_BUILTIN_LED_PIN = 13  # on each board whose pins we know
+_BEYOND_RANGE = 0.1  # the share of its range by which a number may overshoot without a note
+
+
+class Circuit(NamedTuple):
+    """A sensor, and the pins that follow the answer. With a board, it decides a whole sketch."""
+
+    sensor: Sensor
+    outputs: tuple[Output, ...] = ()
+
+    @property
+    def kind(self) -> str:
+        """The name by which a sketch for it introduces itself."""
+        example = _example()
+        same = self.sensor.driver == example.sensor.driver and {*self.outputs} == {*example.outputs}
+        return TRAFFIC_LIGHT if same else GENERAL
+
+    @property
+    def hash(self) -> str:
+        """Four digits, by which a board tells whether it was built for this circuit."""
+        outputs = sorted((name, pin, ends or PWM_RANGE) for name, pin, ends in self.outputs)
+        facts = self.sensor.driver, self.sensor.pins, f"{self.sensor.rate:g}", outputs
+        return f"{zlib.crc32(ascii(facts).encode()) & 0xFFFF:04x}"
+
+    def wiring(self, board: Board) -> list[str]:
+        """A line for each wire."""
+        sensor = self.sensor
+        lines = [f"{sensor.title}: {end} -> {pin}" for end, pin in sensor.wiring(board)]
+        for pin, outputs in self.by_pin().items():
+            names = " or ".join(output.name for output in outputs)
+            wire = "the board's own LED" if pin == BUILTIN_LED else "220 ohms -> an LED -> GND"
+            lines.append(f"pin {pin}, for {names} -> {wire}")
+        return lines
+
+    def by_pin(self) -> dict[str, list[Output]]:
+        pins = defaultdict(list)
+        for output in self.outputs:
+            pins[output.pin].append(output)
+        return pins
+
+
+def circuit_for(
+    config: Config,
+    model: "BoardModel | Shape | None" = None,
+    kind: str | None = None,
+    built: Circuit | None = None,
+) -> Circuit:
+    """The config's circuit. Where it names no sensor, the model's inputs suggest one.
+
+    A `kind`, or the circuit that a folder was `built` for, overrules a config that names another
+    sensor, and fills in for one that leaves things open.
+    """
+    named = sensor_of(config)
+    base = _named_circuit(kind, model, named) if kind else built
+    if base and named and named.driver != base.sensor.driver:
+        return base
+    if named:
+        sensor, outputs = named, base.outputs if base else ()
+        sensor = with_rate(sensor, config.rate or (base or Circuit(named)).sensor.rate)
+    else:
+        sensor, outputs = base or _suggested(model)
+        sensor = with_rate(sensor, config.rate)
+    return Circuit(sensor, outputs if config.outputs is None else outputs_in(config.outputs))
+
+
+def require_pins(circuit: Circuit, board: Board, model: "BoardModel | None") -> None:
+    """Refuse a pin that the board lacks, that is in use, or that cannot do its job."""
+    sensor, pins = circuit.sensor, board.pins
+    taken: dict[int | str, str] = dict.fromkeys((0, 1) if pins else (), "the serial port")
+    if pins and sensor.i2c:
+        taken |= {_number(pin, pins): "the sensor's I2C bus" for pin in pins.i2c}
+    analog = [f"A{at}" for at in range(pins.analog)] if pins else []
+    for channel in sensor.channels:
+        if pins and channel.pin and channel.pin not in analog:
+            raise PerceptuiError(
+                f"The {board.title} has no analog input {channel.pin}. It has A0 to {analog[-1]}."
+            )
+    taken |= {_number(pin, pins): "the sensor" for pin in sensor.pins}
+    numbers = {name.casefold() for name in value_names(model)} if model else set()
+    for pin, outputs in circuit.by_pin().items():
+        name, number = outputs[0].name, _number(pin, pins)
+        if pins and int(number) >= pins.digital:
+            raise PerceptuiError(f"The {board.title} has no output pin {pin}, which {name} is on.")
+        if number in taken:
+            raise PerceptuiError(f"Pin {pin} is taken by {taken[number]}. Give {name} another.")
+        taken[number] = name
+        for output in outputs:
+            if not (output.range or output.name.casefold() in numbers):
+                continue
+            if len(outputs) > 1:
+                raise PerceptuiError(f"{output.name} is a number, so it needs pin {pin} to itself.")
+            if pins and number not in pins.pwm:
+                raise PerceptuiError(
+                    f"{output.name} is a number, but pin {pin} of the {board.title} has no PWM."
+                    f" These have: {listing(pins.pwm, most=len(pins.pwm))}."
+                )
+
+
+def output_notes(circuit: Circuit, model: "BoardModel") -> Iterator[str]:
+    """Pins that this model will never turn on, and numbers that outrun their pin's range."""
+    values = [name.casefold() for name in value_names(model)]
+    known = {UNKNOWN_LABEL, *values, *(label.casefold() for label in model.labels)}
+    for pin, outputs in circuit.by_pin().items():
+        if not any(output.name.casefold() in known for output in outputs):
+            answers = listing([*model.labels, *filter(None, value_names(model))])
+            yield f"Pin {pin} is for {outputs[0].name}, and stays off: this model has {answers}."
+        elif (name := outputs[0].name).casefold() in values:
+            least, most = model.output_range(values.index(name.casefold()))
+            low, high = sorted(outputs[0].range or PWM_RANGE)
+            slack = _BEYOND_RANGE * (high - low)
+            if least < low - slack or most > high + slack or most - least < slack / 2:
+                yield (
+                    f"{name} runs from {least:.3g} to {most:.3g}, but pin {pin} spreads its PWM"
+                    f" over {low:g} to {high:g}. To change that, give the output a range."
+                )
+
+
+def _number(pin: str, pins: Pins | None) -> int | str:
+    """One pin may have two names, such as A0 and 14."""
+    if pins is None:
+        return pin
+    if pin == BUILTIN_LED:
+        return _BUILTIN_LED_PIN
+    return pins.first_analog + int(pin[1:]) if pin.startswith("A") else int(pin)
+
+
+@cache
+def _example() -> Circuit:
+    return circuit_for(load_config(FOLDER / f"{TRAFFIC_LIGHT}.toml"))
+
+
+def _named_circuit(kind: str, model: "BoardModel | Shape | None", named: Sensor | None) -> Circuit:
+    if kind not in KINDS:
+        raise PerceptuiError(f"There is no sketch called {kind}. Choose from {', '.join(KINDS)}.")
+    example = _example()
+    keys = stream_keys(model) if model else (named or example.sensor).keys
+    if kind == GENERAL:
+        return Circuit(custom_sensor(keys))
+    if named and named.driver == example.sensor.driver:
+        return example
+    if len(keys) != len(example.sensor.keys):
+        raise PerceptuiError(
+            f"The {kind} sketch reads {listing(example.sensor.keys)}, but this model has"
+            f" {len(keys)} inputs. Use the general sketch."
+        )
+    return example._replace(sensor=example.sensor.with_keys(keys))
+
+
+def _suggested(model: "BoardModel | Shape | None") -> Circuit:
+    """The example's, for a model of its readings or no model at all; else the user's own sensor."""
+    example = _example()
+    if model is None:
+        return example
+    keys = stream_keys(model)
+    chip = None if input_codes(model) else chip_with_keys(keys)
+    if chip and chip.driver == example.sensor.driver:
+        return example._replace(sensor=chip.with_keys(keys))
+    return Circuit(custom_sensor(keys))
