@@ -60,8 +60,9 @@ def read_table(
 
         try:
             table = reader.read(file, advance)
-            origins = tuple(it._replace(testing=path in testing) for it in table.origins)
-            tables.append(replace(table, origins=origins))
+            if path in testing:
+                table.origins = tuple(origin._replace(testing=True) for origin in table.origins)
+            tables.append(table)
         except (NoRows, NotData) as error:
             if not tables and place == len(files) - 1:
                 raise

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,14 +17,15 @@ from perceptui.core.data.reading.edge_impulse import (
 )
 from perceptui.core.data.reading.unpacking import too_large
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.files import explaining, read_bytes
+from perceptui.core.files import explaining, is_model, read_bytes
 from perceptui.core.wording import counted, listing
 
 _PROSE_SUFFIXES = frozenset({".txt", ".log"})  # may be data, or notes about it
 TABLE_SUFFIXES = _PROSE_SUFFIXES | {".csv", ".tsv", ".tab", ".data", ".dat", ".gz"}
 TABLE_SUFFIXES |= {".xlsx", ".xlsm", ".xls", ".ods", ".jsonl", ".ndjson"}
 _DOCUMENT_SUFFIXES = frozenset({".json", ".cbor"})  # beside tables, these most often describe them
-DATA_SUFFIXES = TABLE_SUFFIXES | _DOCUMENT_SUFFIXES | {".zip"}
+_SAMPLE_SUFFIXES = TABLE_SUFFIXES | _DOCUMENT_SUFFIXES
+DATA_SUFFIXES = _SAMPLE_SUFFIXES | {".zip"}
 _ABOUT = frozenset({"readme", "license", "licence", "notes", "meta"})
 _TRAINING, _TESTING = {"train", "training"}, {"test", "testing"}
 
@@ -112,10 +113,11 @@ def data_files(source: Path, notes: list[str]) -> list[DataFile]:
         return [DataFile(source, _Folder().read)]
     store = _Folder() if is_folder else _Zip(source)
     folder = source
-    while not is_folder and len(below := store.entries(folder)[1]) == 1:
-        if any(_is_data(path) or path.name == INFO_LABELS for path in store.entries(folder)[0]):
+    while not is_folder:  # a zip may be of a folder
+        own, below = store.entries(folder)
+        if len(below) != 1 or _of_kind(own, _SAMPLE_SUFFIXES | {".labels"}):
             break
-        folder = below[0]  # a zip of a folder
+        folder = below[0]
     listed = _listed_samples(store, folder, notes)
     paths = list(listed) or _files_in(store, folder, notes)
     if not paths:
@@ -155,32 +157,34 @@ def _files_in(store: _Folder, folder: Path, notes: list[str], parts: bool = True
     own, folders = store.entries(folder)
     below = [path for inner in folders for path in store.entries(inner)[0]]
     if unnamed := sorted(path.name for path in own if not path.suffix and not _is_prose(path)):
-        notes.append(
-            f"Skipped {listing(unnamed, 6)}: if that is data, add .csv or .txt to the name."
-        )
+        names = listing(unnamed, 6)
+        notes.append(f"Skipped {names}: if that is data, add .csv or .txt to the name.")
+    sides = [inner for inner in folders if parts and inner.name.casefold() in SPLIT_WORDS]
     # An ARFF file comes last, so that its refusal can say what to do with it.
     for suffixes in (TABLE_SUFFIXES, _DOCUMENT_SUFFIXES, {".arff"}):
-
-        def wanted(path: Path, suffixes: Iterable[str] = suffixes) -> bool:
-            return path.suffix.lower() in suffixes and not _is_prose(path)
-
-        mine, theirs = list(filter(wanted, own)), list(filter(wanted, below))
-        if suffixes is not TABLE_SUFFIXES and len(mine) < len(theirs):
-            mine = []  # a model or a manifest, above the folders of takes
+        mine, theirs = _of_kind(own, suffixes), _of_kind(below, suffixes)
+        if suffixes is _DOCUMENT_SUFFIXES and 0 < len(mine) < len(theirs):
+            names = listing(sorted(path.name for path in mine), 6)
+            notes.append(f"Skipped {names}, above the folders of data.")
+            mine = []
         if mine and theirs:
             names = listing(sorted({f"{path.parent.name}/" for path in theirs}), 6)
             notes.append(f"Skipped {names} in {folder}, which has data files of its own.")
         if found := mine or theirs:
             return found + _samples_among(own if mine else below, found, notes)
-        sides = [inner for inner in folders if parts and inner.name.casefold() in SPLIT_WORDS]
         if found := [path for side in sides for path in _files_in(store, side, notes, False)]:
             return found
     return []
 
 
+def _of_kind(paths: Iterable[Path], suffixes: Collection[str]) -> list[Path]:
+    found = (path for path in paths if path.suffix.lower() in suffixes and not _is_prose(path))
+    return [path for path in found if path.suffix != ".json" or not is_model(path)]
+
+
 def _samples_among(paths: list[Path], found: list[Path], notes: list[str]) -> list[Path]:
     """The JSON files to read beside some tables: only Edge Impulse's exports mix the two."""
-    others = {path for path in paths if path.suffix.lower() in _DOCUMENT_SUFFIXES} - set(found)
+    others = set(_of_kind(paths, _DOCUMENT_SUFFIXES)) - set(found)
     if all(label_in_name(path) is not None for path in found):
         return [path for path in others if label_in_name(path) is not None]
     if others:
@@ -192,13 +196,9 @@ def _samples_among(paths: list[Path], found: list[Path], notes: list[str]) -> li
 def _listed_samples(store: _Folder, folder: Path, notes: list[str]) -> dict[Path, Listed]:
     """The samples of an Edge Impulse export, if this is one, by its labels files."""
     own, folders = store.entries(folder)
-    if not any(path.name == INFO_LABELS for path in own):
-        sides = [inner for inner in folders if inner.name.casefold() in SPLIT_WORDS]
-        folders = (
-            []
-            if any(path.suffix.lower() in TABLE_SUFFIXES for path in own if _is_data(path))
-            else sides
-        )
+    if folder / INFO_LABELS not in own:  # its parts may each have one
+        folders = [inner for inner in folders if inner.name.casefold() in SPLIT_WORDS]
+        folders = [] if _of_kind(own, TABLE_SUFFIXES) else folders
     present = own + [path for inner in folders for path in store.entries(inner)[0]]
     listed: dict[Path, Listed] = {}
     # The export's own labels file is the one to edit, so it has the last word over its parts'.
@@ -214,7 +214,7 @@ def _listed_samples(store: _Folder, folder: Path, notes: list[str]) -> dict[Path
     for inner in {path.parent for path in listed if path.parent.parent in folders}:
         if inner in store.entries(inner.parent)[1]:
             present += store.entries(inner)[0]
-    samples = set(filter(_is_data, present))
+    samples = set(_of_kind(present, _SAMPLE_SUFFIXES))
     if not samples & listed.keys():
         raise PerceptuiError(
             f"{folder} is an Edge Impulse export, but none of the samples that it lists is there "
@@ -234,13 +234,9 @@ def _listed_samples(store: _Folder, folder: Path, notes: list[str]) -> dict[Path
 
 
 def _is_hidden(name: str) -> bool:
-    return name.startswith((".", "~$", "__MACOSX"))
+    return name.startswith((".", "~$")) or name in ("__MACOSX", "perceptui-runs")
 
 
 def _is_prose(path: Path) -> bool:
     suffix = path.suffix.lower()
     return suffix in (*_PROSE_SUFFIXES, "") and not _ABOUT.isdisjoint(words_in(path.stem))
-
-
-def _is_data(path: Path) -> bool:
-    return path.suffix.lower() in TABLE_SUFFIXES | _DOCUMENT_SUFFIXES and not _is_prose(path)

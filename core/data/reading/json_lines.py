@@ -2,7 +2,7 @@
 
 import io
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from perceptui.core.data.reading.records import (
     column_names,
     decode_json,
     flatten,
+    without_collection,
 )
 from perceptui.core.data.table import Table, line_ranges
 from perceptui.core.data.times import find_times
@@ -27,7 +28,7 @@ _SAMPLE_PLACES, _SAMPLE_BYTES = 8, 4096
 _RARE = 0.2  # of the records
 
 
-def sample_lines(content: bytes) -> list[bytes]:
+def _sample_lines(content: bytes) -> list[bytes]:
     """Whole lines that are not blank, from all through a file."""
     source = io.BytesIO(content)
     lines: list[bytes] = []
@@ -39,9 +40,10 @@ def sample_lines(content: bytes) -> list[bytes]:
     return [line for line in lines if not line.isspace()]
 
 
+@without_collection()
 def read_json_lines(content: bytes, path: Path, progress: Callable[[float], None]) -> Table | None:
     """None unless most lines are objects, each of which is a whole reading."""
-    sample = sample_lines(content)
+    sample = _sample_lines(content)
     records = [record for line in sample if b"{" in line and (record := _record(line))]
     if not records or 3 * len(records) < len(sample):
         return None
@@ -51,24 +53,31 @@ def read_json_lines(content: bytes, path: Path, progress: Callable[[float], None
     seen = Counter(key for record in records for key in record)
     common = {key for key, times in seen.items() if times >= _RARE * len(records)}
 
-    def is_reading(record: dict[str, Any]) -> bool:
+    def is_reading(keys: Collection[str]) -> bool:
         """A reading may lack some keys. A message, such as {"status": "ready"}, has its own."""
-        return common.issuperset(record) or 2 * len(usual.intersection(record)) > len(usual)
+        return bool(keys) and (
+            common.issuperset(keys) or 2 * len(usual.intersection(keys)) > len(usual)
+        )
 
     chunks: list[tuple[int, dict[Field, Cells]]] = []
     fields: dict[Field, None] = {}
     kept: list[int] = []
     rejected: dict[str, list[int]] = {"not a whole JSON object": [], "unlike the others": []}
     broken, unlike = rejected.values()
-    source, number = io.BytesIO(content), 0
+    source, first = io.BytesIO(content), 1
     while lines := source.readlines(_CHUNK_BYTES):
-        records = []
-        for number, line in enumerate(lines, number + 1):  # noqa: B020
-            if (record := _record(line)) and is_reading(record):
-                records.append(record)
-                kept.append(number)
-            elif not line.isspace():
-                (broken if record is None else unlike).append(number)
+        records = _all_records(lines)
+        if records and all(map(is_reading, set(map(tuple, records)))):
+            kept += range(first, first + len(lines))
+        else:
+            records = []
+            for number, line in enumerate(lines, first):
+                if (record := _record(line)) and is_reading(record):
+                    records.append(record)
+                    kept.append(number)
+                elif not line.isspace():
+                    (broken if record is None else unlike).append(number)
+        first += len(lines)
         if records:
             chunks.append((len(records), {f: cells_of(values) for f, values in flatten(records)}))
             fields |= dict.fromkeys(chunks[-1][1])
@@ -85,6 +94,14 @@ def read_json_lines(content: bytes, path: Path, progress: Callable[[float], None
         if numbers
     ]
     return table
+
+
+def _all_records(lines: list[bytes]) -> list[dict[str, Any]]:
+    """Every line's record in one quick pass; none if any line needs a closer look."""
+    try:
+        return list(map(msgspec.json.Decoder(dict[str, Any]).decode, lines))
+    except (msgspec.DecodeError, RecursionError):
+        return []
 
 
 def _record(line: bytes) -> dict[str, Any] | None:

@@ -1,8 +1,9 @@
 """JSON records as columns. A file and a line from a port get their names from the same code."""
 
+import gc
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import chain
 from types import NoneType
 from typing import Any
@@ -29,6 +30,18 @@ _HAS_SLIP = re.compile(rb"NaN|nan|Infinity|inf|ovf|,\s*+[\]}]")
 
 class TooLarge(PerceptuiError):
     """Records past a limit. The message lacks its subject, for the caller to put a file there."""
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """Parsed JSON has no cycles, and searching it for some would take longer than parsing it."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def decode_json(text: bytes) -> Any:

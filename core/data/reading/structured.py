@@ -12,7 +12,7 @@ from perceptui.core.data.reading import createai, edge_impulse
 from perceptui.core.data.reading.budget import Budget
 from perceptui.core.data.reading.definitions import is_definition
 from perceptui.core.data.reading.json_tables import read_records
-from perceptui.core.data.reading.records import TooLarge, decode_json
+from perceptui.core.data.reading.records import TooLarge, decode_json, without_collection
 from perceptui.core.data.table import Table
 from perceptui.core.errors import PerceptuiError
 
@@ -31,6 +31,7 @@ class NotData(PerceptuiError):
     """A model or a config, which in a folder of data is passed over."""
 
 
+@without_collection()
 def read_document(content: bytes, path: Path, budget: Budget) -> Table | None:
     """The table in a file that is one JSON document. None for a file to be read line by line."""
     if _ARFF.match(content):

@@ -13,7 +13,7 @@ import numpy as np
 
 from perceptui.core.data.cells import Cells
 from perceptui.core.data.names import TARGET_WORDS
-from perceptui.core.data.table import RoleHint, Table
+from perceptui.core.data.table import Origin, RoleHint, Table
 from perceptui.core.wording import listing
 
 _SHORTEST = 4  # rows in a typical take
@@ -22,6 +22,7 @@ _FEWEST_UNEVEN = 4  # takes, to believe in ones of unlike lengths that only blan
 _JUDGED_COLUMNS = 24
 _FILLER = b' \t,;"'  # what a spreadsheet makes of a blank line
 _DIGITS = re.compile(rb"\d+")
+_STAMP = re.compile(rb"^[\[ 0-]*0:0:0[.,0]*\]? *-?>?")  # a monitor's, once its digits are zeros
 _DASHES = re.compile(rb"^[ \t]*-[ \t]*[,;\t ][-,;\t ]*$", re.MULTILINE)
 
 
@@ -34,14 +35,12 @@ def with_takes(table: Table, content: bytes, reread: Callable[[bytes], Table]) -
         return table, ""
     rows = _without_dashes(table, content)
     after_gaps = _after_gaps(rows.lines)
-    if len(after_gaps) and (found := _Gaps(rows, content, after_gaps).takes()):
+    gaps = _Gaps(rows, content, after_gaps) if len(after_gaps) else None
+    if gaps and (found := gaps.takes()):
         starts, markers, divider = found
         first_lines = rows.lines[starts]
         if markers:
-            lines = content.split(b"\n")
-            for number in markers:
-                lines[number - 1] = b""
-            rows = _without_dashes(reread(b"\n".join(lines)), content)
+            rows = _without_dashes(reread(gaps.text_without(markers)), content)
         return _divided(rows, np.searchsorted(rows.lines, first_lines)), f"between {divider}"
     if settings := _settings(table):
         changes = [np.diff(_values(table.columns[name])) != 0 for name in settings]
@@ -59,15 +58,18 @@ class _Gaps:
 
     def __init__(self, table: Table, content: bytes, after_gaps: np.ndarray) -> None:
         self._table = table
-        lines = content.removesuffix(b"\n").split(b"\n")
-        edges = np.concatenate([[0], table.lines, [len(lines) + 1]])
+        self._content = content if content.endswith(b"\n") else content + b"\n"
+        feeds = np.flatnonzero(np.frombuffer(self._content, np.uint8) == ord("\n"))
+        self._ends = np.append(-1, feeds)  # by line number
+        edges = np.concatenate([[0], table.lines, [len(self._ends)]])
         span = int(np.median(np.diff(table.lines)))  # the lines that one reading takes
         # By the text of a line less its numbers: the rows that come next, and its line numbers.
         self._rows: dict[bytes, set[int]] = {}
         self._lines: dict[bytes, list[int]] = {}
         for row in (0, *after_gaps.tolist(), table.rows):
             for number in range(edges[row] + (span if row else 1), edges[row + 1]):
-                text = _DIGITS.sub(b"0", lines[number - 1].strip(_FILLER))
+                line = self._content[self._ends[number - 1] + 1 : self._ends[number]]
+                text = _STAMP.sub(b"", _DIGITS.sub(b"0", line)).strip(_FILLER)
                 self._rows.setdefault(text, set()).add(row)
                 self._lines.setdefault(text, []).append(number)
 
@@ -82,6 +84,12 @@ class _Gaps:
                 lines = [n for t in usual for n in self._lines[t][self._is_header(t) :]]
                 return starts, lines, "marker lines" if text else "blank lines"
         return None
+
+    def text_without(self, lines: list[int]) -> bytes:
+        """The file with some lines left blank."""
+        numbers = np.sort(lines)
+        firsts, lasts = [0, *self._ends[numbers]], [*self._ends[numbers - 1] + 1, None]
+        return b"".join(self._content[a:b] for a, b in zip(firsts, lasts, strict=True))
 
     def _is_header(self, text: bytes) -> bool:
         names = (_DIGITS.sub(b"0", name.encode()) for name in self._table.names)
@@ -98,7 +106,8 @@ class _Gaps:
         usual = np.median(lengths)
         # A sketch prints its marker for every take, so there is one before or after them all.
         framed = table.rows in rows or (bool(text) and 0 in rows and not self._is_header(text))
-        if text and framed and not _is_damaged_row(text):
+        announced = bool(text) and framed and not _is_damaged_row(text)
+        if announced:
             patterned = True
         elif _even(lengths):
             patterned = len(lengths) > 2 or (framed and _flows(table, starts))
@@ -106,10 +115,12 @@ class _Gaps:
             alike = np.mean((lengths > usual / 3) & (lengths < usual * 3)) >= 0.9
             enough = len(lengths) >= _FEWEST_UNEVEN + (not framed)
             patterned = not text and enough and bool(alike) and _flows(table, starts[:0])
-        takes = (
-            patterned and usual >= _SHORTEST and not _is_one_whole(table, starts, text and framed)
-        )
-        return starts if takes else starts[:0]
+        if not patterned or usual < _SHORTEST:
+            return starts[:0]
+        if announced and _flows(table, starts):
+            return starts
+        unbroken = not announced and _clock_runs_on(table, starts)
+        return starts[:0] if unbroken or _is_plain_table(table, starts) else starts
 
 
 def _is_damaged_row(text: bytes) -> bool:
@@ -151,20 +162,20 @@ def _without_strays(starts: np.ndarray, rows: int) -> np.ndarray:
     return starts[lengths[:-1] + lengths[1:] != sizes[counts.argmax()]]
 
 
-def _is_one_whole(table: Table, starts: np.ndarray, announced: object) -> bool:
-    """Whether the rows show that they are one recording, or a plain table, despite the gaps."""
-    if announced:
+def _clock_runs_on(table: Table, starts: np.ndarray) -> bool:
+    if table.times is None:
         return False
-    if table.times is not None:
-        steps = np.diff(table.times)
-        across = steps[starts - 1]
-        if np.mean((across > 0) & (across < 1.5 * np.median(steps))) > 0.5:
-            return True  # the clock runs on without a pause
+    steps = np.diff(table.times)
+    across = steps[starts - 1]
+    return bool(np.mean((across > 0) & (across < 1.5 * np.nanmedian(steps))) > 0.5)
+
+
+def _is_plain_table(table: Table, starts: np.ndarray) -> bool:
+    """Whether a column of classes shows that the pieces are no takes."""
     for name in {table.names[0], table.names[-1]}:
         cells = table.columns[name]
-        if (not cells.numeric or name.casefold() in TARGET_WORDS) and (
-            1 < cells.variety < table.rows / 2
-        ):
+        classes = not cells.numeric or name.casefold() in TARGET_WORDS
+        if classes and 1 < cells.variety < table.rows / 2:
             changes = np.flatnonzero(np.diff(cells.labels.codes)) + 1
             if 2 * len(np.setdiff1d(changes, starts)) > len(starts):
                 return True  # a take has one class
@@ -217,5 +228,5 @@ def _values(cells: Cells) -> np.ndarray:
 def _divided(table: Table, starts: np.ndarray) -> Table:
     lengths = _lengths(np.unique(starts[(starts > 0) & (starts < table.rows)]), table.rows)
     recordings = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
-    origins = tuple(table.origins[0]._replace(take=take + 1) for take in range(len(lengths)))
+    origins = tuple(Origin(table.files[0], take + 1) for take in range(len(lengths)))
     return replace(table, origins=origins, recordings=recordings, is_log=True)

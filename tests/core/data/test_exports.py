@@ -217,6 +217,14 @@ def test_public_motion_sets_open_with_their_takes(public_data, name, axes, takes
         assert 1 / np.median(np.diff(table.times)) == pytest.approx(hertz, rel=0.02)
 
 
+def test_an_exports_own_testing_part_is_held_back(public_data):
+    dataset = load_data(DataSettings(sources=(str(public_data / "motion/ei-motion"),)), 0)
+    assert dataset.encoder.targets[0].labels == ("Idle", "Lift", "Maritime", "Terrestrial")
+    for part, folder, takes in ((dataset.train, "training", 40), (dataset.test, "testing", 8)):
+        recordings = np.unique(dataset.table.recordings[part.source_rows])
+        assert [dataset.table.files[it].parent.name for it in recordings] == [folder] * takes
+
+
 def test_the_fan_has_a_take_for_each_layout_and_speed(public_data):
     dataset = load_data(DataSettings(sources=(str(public_data / "motion/uci-fan"),)), 0)
     assert dataset.encoder.targets[0].labels == ("1", "2", "3")

@@ -128,9 +128,11 @@ def test_a_folder_of_json_files_skips_a_model_and_takes_classes_from_names(write
     for name in ("red_1", "red_2", "blue_1"):
         write(json.dumps([{"x": 1}, {"x": 2}]), f"takes/{name}.json")
     write(MODEL.read_bytes(), "takes/model.json")
+    write('{"Network": {"Layers": [2, 1]}}', "takes/evolve.json")
+    write('[["takes"]]', "takes/perceptui-runs/recent.json")
     table = read_table([Path("takes")])
     assert content(table)["label"] == ["blue"] * 2 + ["red"] * 4
-    assert table.notes == ["Skipped model.json: it is not data."]
+    assert table.notes == ["Skipped evolve.json: it is not data."]
 
 
 def test_json_beside_tables_is_passed_over_with_a_note(write):

@@ -94,6 +94,20 @@ def test_blank_lines_in_a_plain_table_change_nothing(read, places, classes):
     assert (table.fingerprint, table.is_log, table.notes) == (clean.fingerprint, False, [])
 
 
+def test_numbered_comments_in_a_plain_table_change_nothing(read):
+    random = np.random.default_rng(0)
+    rows = [f"{random.normal():.2f},{random.choice(['a', 'b'])}\n" for _ in range(90)]
+    text = "".join(f"# page {n}\n" + "".join(rows[n : n + 30]) for n in (0, 30, 60))
+    assert lengths_in(read("x,kind\n" + text)) == [90]
+
+
+def test_a_monitor_stamps_the_blank_lines_too(read):
+    lines = "\n".join(swings([20, 31, 17, 26, 22])).splitlines()
+    clock = np.cumsum([0.01 if line else 3 for line in lines])
+    stamped = [f"12:00:{time:06.3f} -> {line}\n" for time, line in zip(clock, lines, strict=True)]
+    assert lengths_in(read("".join(stamped))) == [20, 31, 17, 26, 22]
+
+
 def test_a_double_spaced_file_is_one_recording(read):
     assert lengths_in(read(swings([60])[0].replace("\n", "\n\n"))) == [60]
 
