@@ -25,6 +25,7 @@ MAX_UNITS = 131_072
 MAX_STARTING_WEIGHT = 1e4
 
 _DECAY_CHOICES = (0.03, 0.3, 3.0)  # no one decay suits every regression
+_WORTH_A_TRIAL = 20  # times the usual decay
 _RATES = {"adamw": 0.01, "momentum": 0.02, "sgd": 0.1}
 _BATCH_SIZE = 32
 _EPOCHS, _FEWEST_EPOCHS = 50, 4
@@ -35,9 +36,16 @@ _TINY, _LARGE = 300, 200_000  # parameters
 
 
 def resolve(
-    network: NetworkSettings, training: TrainingSettings, encoder: Encoder, rows: int
+    network: NetworkSettings,
+    training: TrainingSettings,
+    encoder: Encoder,
+    rows: int,
+    memory: float = 1,
 ) -> tuple[Architecture, list[Hyperparameters]]:
-    """Fill in every open choice. Where only a trial can decide one, give each candidate."""
+    """Fill in every open choice. Where only a trial can decide one, give each candidate.
+
+    `memory` is how many consecutive rows of a log tell as much as one independent row.
+    """
     if rows < 1:
         raise PerceptuiError("There are no rows to train on. Hold back fewer, or add data.")
     squared = training.loss == "squared" or training.rule == "classic"
@@ -64,7 +72,9 @@ def resolve(
     elif training.optimizer != "adamw":
         decays = [0.0]
     elif encoder.classifies:
-        decays = [_decay(rows, size, learning_rate)]
+        # A slow log holds far less than its rows suggest, and a network may fit its drift.
+        usual, wary = (_decay(count, size, learning_rate) for count in (rows, rows / memory))
+        decays = [usual, wary] if wary > _WORTH_A_TRIAL * usual else [usual]
     one_label = encoder.classifies and len(encoder.targets) == 1
     architecture = Architecture(widths, network.activation or "relu", output, network.learn_biases)
     return architecture, [
@@ -120,7 +130,7 @@ def _steps(epochs: int | None, rows: int, batch_size: int, size: int) -> int:
     return max(steps * min(_BATCH_SIZE, rows) // batch_size, _FEWEST_LARGE_STEPS)
 
 
-def _decay(rows: int, size: int, learning_rate: float) -> float:
+def _decay(rows: float, size: int, learning_rate: float) -> float:
     """More, the more weights there are to each row."""
     decay = min(min(size / 2, 600) / rows, 1.5)
     # Each step shrinks the weights by rate × decay, which a higher rate must not make ruinous.

@@ -20,7 +20,9 @@ class Plan(NamedTuple):
 
 def candidate_plans(config: Config, dataset: Dataset) -> list[Plan]:
     """One plan, or several where only a trial can choose. It trains nothing, so it is quick."""
-    network, choices = resolve(config.network, config.training, dataset.encoder, dataset.train.rows)
+    groups, rows = dataset.pool.groups, dataset.train.rows
+    memory = groups.memory if groups.in_time_order and dataset.split.kind != "files" else 1
+    network, choices = resolve(config.network, config.training, dataset.encoder, rows, memory)
     return [Plan(network, training) for training in choices]
 
 

@@ -1,6 +1,8 @@
 """A run: one config trained on one dataset, with its history and its mid-run changes."""
 
+import os
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from math import ceil
 from threading import Event
 
@@ -222,4 +224,6 @@ def _best_plan(config: Config, dataset: Dataset) -> Plan:
         trial = Run(replace(config, changes=()), validation, 0, plan._replace(training=short))
         return trial.finish().scores().loss or 0.0
 
-    return min(plans, key=loss)
+    _ = validation.train.inputs, validation.train.targets  # made once, before threads share them
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return plans[int(np.argmin(list(pool.map(loss, plans))))]
