@@ -25,6 +25,7 @@ class Summary(NamedTuple):
     before: Histogram
     after: Histogram | None  # of what the network gets; None for a column that is not used
     labels: tuple[str, ...] = ()  # one for each of `before.counts`
+    special: tuple[float, ...] = ()  # real values, too far out for the histograms
 
 
 def summarize(dataset: Dataset, name: str, bins: int = 10) -> Summary:
@@ -49,10 +50,11 @@ def summarize_column(
         before = _histogram(numbers[~missing], bins)
         after = _histogram(network_values(fitted, numbers)[:, 0], bins) if fitted else None
         extent = f"{before.low:.6g} to {before.high:.6g}" if not missing.all() else "no numbers"
-        if fitted and (special := special_values(fitted, cells)):
+        special = tuple(special_values(fitted, cells)) if fitted else ()
+        if special:
             extent += "".join(f", {value:.10g}" for value in special)
             missing &= ~np.isin(numbers, special)
-        return Summary(extent, int(missing.sum()), len(cells.distinct), before, after)
+        return Summary(extent, int(missing.sum()), len(cells.distinct), before, after, (), special)
 
     counts = dict(zip(cells.labels.texts, cells.labels.counts().tolist(), strict=True))
     blanks = counts.pop(BLANK, 0)

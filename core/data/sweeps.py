@@ -66,7 +66,8 @@ class Ramp:
         numbers = self._cells.numbers
         # A packet counter covers 0 to 255 too, but is met part of the way round.
         wraps = numbers[0] not in (low, high) and self._cells.variety < len(numbers)
-        return low <= step and not wraps and any(0 <= top - high < step for top in FULL_SCALES)
+        reaches = high in FULL_SCALES or high + step - 1 in FULL_SCALES  # 4080 in steps of 16
+        return bool(low <= step and reaches and not wraps)
 
     @property
     def looks_timed(self) -> bool:

@@ -189,6 +189,7 @@ async def test_codes_keep_their_own_inputs_until_the_user_calls_them_missing(ben
     keypad = Path(__file__).parents[1] / "fixtures" / "guesses" / "keypad.csv"
     async with bench(str(keypad), size=(160, 50)) as ui:
         await ui.sees("Kept 512 and 1023 apart")
+        line_with(ui, r"adc +input +number +0 to 34, 512")
         assert [normalized(ui, line)[1:3] for line in (2, 3)] == [["1", "0"], ["0", "1"]]
         await press(ui, "c", "enter")
         assert normalized(ui, 3)[1:3] == ["0", "1"]

@@ -61,8 +61,9 @@ def _cells(entry: Entry, summary: Summary | None, spark: int) -> list[Text]:
     if summary is None:
         return [*cells, Text("…", MUTED)]
     numbers = entry.kind == "number" and summary.before.counts.any()
+    extent = ", ".join([span(summary.before), *map(number, summary.special)])
     cells += [
-        Text(span(summary.before) if numbers else summary.extent, unused),
+        Text(extent if numbers else summary.extent, unused),
         Text(count(summary.missing).rjust(7), unused or (WARN if summary.missing else MUTED)),
         Text(bars(summary.before.counts, spark)[0], unused or ACCENT),
     ]
