@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
+from perceptui.core.data.reading.files import read_table
 from perceptui.core.data.reading.serial_line import parse_line
 from tests.benchmarks.harness import MUSHROOMS, Row, best_of, time_process
 
@@ -41,10 +42,30 @@ def run() -> Iterator[Row]:
         for work, frame in _generated().items():
             frame.to_csv(path, index=False)
             yield _row(work, *_open(path, ","), "", None)
+        yield _json_lines(Path(folder, "data.jsonl"))
 
     lines = [f"12:00:01.123 -> R: {n % 251} G: {n % 241} B: {n % 239}" for n in range(50_000)]
     seconds = best_of(3, lambda: list(map(parse_line, lines)))
     yield Row("Parse serial lines", f"{len(lines) / seconds:,.0f} lines/s", "", "", None)
+
+
+def _json_lines(path):
+    """Reading alone, in this process."""
+    random = np.random.default_rng(0)
+    seconds = []
+    for rows in (100_000, 1_000_000):
+        frame = pd.DataFrame(random.normal(size=(rows, 3)).round(3), columns=list("xyz"))
+        frame.assign(door="open").to_json(path, orient="records", lines=True)
+        seconds.append(best_of(3, lambda: read_table([path])))
+    peer = best_of(3, lambda: pd.read_json(path, lines=True))
+    small, large = seconds
+    return Row(
+        "Read a million JSON lines",
+        f"{large:.2f} s ({large / small:.1f} × 100,000 lines)",
+        f"pandas.read_json {peer:.2f} s",
+        "12 × 100,000 lines",
+        large <= 12 * small,
+    )
 
 
 def _generated():

@@ -237,10 +237,13 @@ class TrainTab(Tab):
 
     def action_save_model(self) -> None:
         if model := self.session.training.model:
+            suggested = Path(f"{self.session.data.name}.json")
+            if str(suggested.resolve()) in model.config.data.sources:  # the data is JSON too
+                suggested = suggested.with_stem(f"{suggested.stem}-model")
             ask_to_save(
                 self.app,
                 "Save the model",
-                Path(f"{self.session.data.name}.json"),
+                suggested,
                 self.session.writer("model"),
                 lambda path, writer: writer.write(path, model.file_content(path)),
             )
