@@ -166,6 +166,18 @@ async def test_a_saved_model_opens_even_when_its_data_is_gone(bench):
         await ui.sees("not its data")
 
 
+async def test_a_model_of_json_data_is_saved_beside_it(bench):
+    data = '[["a", "b", "out"], [0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 1]]'
+    Path("gate.json").write_text(data)
+    async with bench("gate.json") as ui:
+        await ui.train()
+        await ui.press("w", "enter")
+    assert Path("gate.json").read_text() == data
+    async with bench("gate-model.json") as ui:
+        await ui.press("3")
+        await ui.sees("100.0%")
+
+
 async def test_two_workbenches_in_one_folder_keep_apart(bench):
     async with bench("xor") as first:
         await first.press("3", "s")

@@ -15,6 +15,7 @@ from perceptui.core.data.reading.files import read_table
 from perceptui.core.data.settings import DataSettings
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.formats.sources import load_data
+from tests.conftest import ROOT
 from tests.core.data.conftest import content
 
 AXES = ["accX", "accY", "accZ"]
@@ -52,13 +53,11 @@ def label(name):
     return {"type": "label", "label": name}
 
 
-def test_loose_samples_take_their_classes_from_their_names(write):
-    for name in ("wave.1abc", "wave.2abc", "idle.1abc", "idle.2abc"):
-        write(ENCODED["json"], f"export/{name}.json")
-    table = read_table([Path("export")])
+def test_loose_samples_take_their_classes_from_their_names():
+    table = read_table([ROOT / "tests/fixtures/structured/edge-impulse"])
     assert table.names == (*AXES, "label")
     assert classes_of(table) == ["idle", "idle", "wave", "wave"]
-    assert table.times.tolist() == pytest.approx([0.016 * n for n in range(12)] * 4)
+    assert table.times.tolist() == pytest.approx([0.016 * n for n in range(15)] * 4)
 
 
 @pytest.mark.parametrize("packed", [False, True])

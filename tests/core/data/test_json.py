@@ -192,7 +192,6 @@ def test_json_trains_and_predicts(write, cli):
         (lines([{"a": [0] * 10_001}] * 2), "limit of 10,000 columns"),
         (json.dumps([{f"k{n}": 1} for n in range(20_000)]), "limit of 10,000 columns"),
         ("% note\n" * 500 + "@RELATION room\n@attribute t numeric\n@data\n1\n", "ARFF.*as CSV"),
-        ("@relation room\n@attribute state {dry,'very wet'}\n@data\n'very wet'\n", "ARFF"),
         ("<?xml version='1.0'?><rows/>", "XML"),
     ],
     ids=lambda value: value[:24],
@@ -200,6 +199,14 @@ def test_json_trains_and_predicts(write, cli):
 def test_what_cannot_be_read_is_refused_by_name(read, saved, message):
     with pytest.raises(PerceptuiError, match=message):
         read(saved)
+
+
+@pytest.mark.parametrize("name", ["weka.arff", "weka-long-comment.arff", "."])
+def test_arff_is_refused_by_name(write, name):
+    for path in (ROOT / "tests/fixtures/structured").glob("*.arff"):
+        write(path.read_bytes(), path.name)
+    with pytest.raises(PerceptuiError, match=r"ARFF.*as CSV"):
+        read_table([Path(name)])
 
 
 def test_broken_json_is_not_read_as_a_log(write):
