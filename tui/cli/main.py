@@ -146,6 +146,10 @@ def run(arguments: list[str]) -> int:
         _application(arguments[0] if arguments else None)(arguments, prog_name="perceptui")
     except (PerceptuiError, OSError) as error:  # such as a full disk behind standard output
         note(f"Error: {error}")
+        try:
+            Path.cwd()
+        except OSError:
+            note("The current folder has been deleted. Change to another with cd.")
     except MemoryError:
         note("Error: out of memory. Use fewer rows or a smaller network.")
     except SystemExit as stop:

@@ -112,21 +112,30 @@ class LogText:
         return None
 
     @cached_property
-    def _texts(self) -> dict[int, list[str]]:
-        columns = {position: cells.texts(slice(None)) for position, cells in self.numbers.items()}
+    def _texts(self) -> dict[int, np.ndarray]:
         lines = self.content.decode().split("\n")
         starts = (self.first_lines - 1).tolist()
-        for row, (start, end) in enumerate(zip(starts, [*starts[1:], len(lines)], strict=True)):
-            written = _NUMBER.findall(" ".join(lines[start:end]))
-            if written == [texts[row] for texts in columns.values()]:
-                continue
-            spellings: dict[float, list[str]] = {}
-            for text in reversed(written):
-                spellings.setdefault(float(text), []).append(text)
-            for texts in columns.values():
-                if texts[row] and (same := spellings.get(float(texts[row]))):
-                    texts[row] = same.pop()
-        return columns
+        spans = zip(starts, [*starts[1:], len(lines)], strict=True)
+        found = [_NUMBER.findall(" ".join(lines[start:end])) for start, end in spans]
+        values = np.column_stack([cells.values for cells in self.numbers.values()])
+        texts = np.empty(values.shape, object)
+        # Nearly always a row's lines hold just its numbers, in order.
+        done = np.fromiter(map(len, found), int) == len(self.numbers)
+        if done.any():
+            texts[done] = np.array(list(compress(found, done.tolist())), object)
+            done[done] = (texts[done].astype(float) == values[done]).all(axis=1)
+        if len(rest := np.flatnonzero(~done)):
+            shortest = zip(*(cells.texts(rest) for cells in self.numbers.values()), strict=True)
+            pairs = zip(shortest, compress(found, (~done).tolist()), strict=True)
+            texts[rest] = np.array([_respelled(*pair) for pair in pairs], object)
+        return dict(zip(self.numbers, texts.T, strict=True))
+
+
+def _respelled(numbers: Sequence[str], written: list[str]) -> list[str]:
+    spellings: dict[float, list[str]] = {}
+    for text in reversed(written):
+        spellings.setdefault(float(text), []).append(text)
+    return [same.pop() if it and (same := spellings.get(float(it))) else it for it in numbers]
 
 
 def remember_spelling(table: Table, content: bytes) -> None:

@@ -101,6 +101,7 @@ def test_any_table_comes_back_cell_for_cell(light, cells, words, separator, quot
         "fw,R,G,B,\n1.10,149,56.0,61,\n1.1,149,56,61,\n",
         "fw    R     G  B\n1.10  149  56.0 61\n1.1   149  56   61\n",
         'fw R G B\n"1.10" 149\t56.0 61 \n 1.1 149 56 61\n',
+        "fw: 1.10 R: 149 G: 56.0 B: 61\nbooted in 2 s\nfw: 1.1 R: 149 G: 56 B: 61\n",
         "fw: 1.10 R: 149 G: 56.0 B: 61\nfw: 1.1 R: 149 G: 56 B: 61\n",
     ],
 )
