@@ -28,6 +28,7 @@ HEX_FILE = "sketch.ino.hex"
 
 _BUILD_FOLDER = re.compile(r"^.*[/\\]sketch[/\\](?=\S+:\d)", re.MULTILINE)  # before FILE:LINE
 _BUILDS_KEPT = 200
+_SEAL = ".sha256"  # in a cached folder: the checksum of all else in it
 _LONGEST_RUN = 600  # seconds; a first build for an ESP32 takes minutes
 
 
@@ -59,23 +60,56 @@ def run_tool(command: Sequence[str | Path], failure: str) -> None:
 
 
 def cached_build(ingredients: Iterable[bytes], build: Callable[[Path], None]) -> Path:
-    """A folder that `build` has filled, now or when it last had the same ingredients."""
+    """A folder that `build` has filled, now or when it last had the same ingredients.
+
+    One that has been damaged since is built again.
+    """
     digest = hashlib.sha256(b"\0".join(ingredients)).hexdigest()[:24]
     folder = _cache() / "builds" / digest
     with explaining("write", folder.parent):
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.parent.with_suffix(".lock")):
-            if not folder.exists():
+            if not _is_intact(folder):
+                _delete(folder)
                 with TemporaryDirectory(dir=_cache()) as scratch:
                     draft = Path(scratch, "result")
                     draft.mkdir()
                     build(draft)
+                    _seal(draft)
                     draft.rename(folder)
             folder.touch()
-            by_age = sorted(folder.parent.iterdir(), key=lambda path: path.stat().st_mtime)
+            by_age = sorted(folder.parent.iterdir(), key=lambda path: path.lstat().st_mtime)
             for old in by_age[:-_BUILDS_KEPT]:
-                shutil.rmtree(old)
+                _delete(old)
     return folder
+
+
+def _checksum(folder: Path) -> bytes:
+    digest = hashlib.sha256()
+    for path in sorted(folder.rglob("*")):
+        if path.is_file() and path.name != _SEAL:
+            digest.update(f"{path.relative_to(folder)!a} {path.stat().st_mode}".encode())
+            digest.update(hashlib.sha256(path.read_bytes()).digest())
+    return digest.hexdigest().encode()
+
+
+def _seal(folder: Path) -> None:
+    (folder / _SEAL).write_bytes(_checksum(folder))
+
+
+def _is_intact(folder: Path) -> bool:
+    """A crash or a full disk can damage the cache, and then a board just seems not to answer."""
+    try:
+        return (folder / _SEAL).read_bytes() == _checksum(folder)
+    except OSError:
+        return False
+
+
+def _delete(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def compile_sketch(sketch: Sketch, board: Board, reuse: bool = True) -> Path:
@@ -100,8 +134,11 @@ def compile_sketch(sketch: Sketch, board: Board, reuse: bool = True) -> Path:
             command = [compiler, "compile", "--fqbn", board.fqbn, "--output-dir", str(result)]
             run_tool([*command, source], failure)
         else:
-            objects = result.with_name("objects")
-            run_tool(_builder_command(compiler, board, source, objects), failure)
+            objects, cores = result.with_name("objects"), _cache() / "cores"
+            if not _is_intact(cores):
+                _delete(cores)
+            run_tool(_builder_command(compiler, board, source, objects, cores), failure)
+            _seal(cores)
             for product in (HEX_FILE, "sketch.ino.elf"):
                 shutil.copy(objects / product, result)
 
@@ -148,8 +185,9 @@ def _upload_failure(board: Board) -> str:
     return f"The upload failed. Check the cable, and that the board is a {board.title} (--board):"
 
 
-def _builder_command(builder: str, board: Board, source: Path, objects: Path) -> list[str | Path]:
-    cores = _cache() / "cores"
+def _builder_command(
+    builder: str, board: Board, source: Path, objects: Path, cores: Path
+) -> list[str | Path]:
     libraries = Path.home() / "Arduino" / "libraries"
     for folder in (objects, cores):
         folder.mkdir(exist_ok=True)

@@ -199,5 +199,27 @@ def test_builds_are_reused_and_a_failed_one_is_not_kept(own_cache):
     with pytest.raises(PerceptuiError):
         cached_build([b"a"], fail)
     first = cached_build([b"a"], lambda folder: (folder / "whole").touch())
-    assert [path.name for path in cached_build([b"a"], fail).iterdir()] == ["whole"]
+    assert [path.name for path in cached_build([b"a"], fail).glob("[!.]*")] == ["whole"]
     assert cached_build([b"b"], lambda folder: None) != first
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda file: file.write_bytes(b"fir"),
+        lambda file: file.write_bytes(b"FIRMWARE"),
+        lambda file: file.chmod(0o600),
+        lambda file: file.unlink(),
+        lambda file: (shutil.rmtree(file.parent), file.parent.touch()),
+    ],
+)
+def test_a_damaged_build_is_made_again(monkeypatch, tmp_path, damage):
+    monkeypatch.setattr("perceptui.core.firmware.toolchain._cache", lambda: tmp_path)
+
+    def build(folder):
+        (folder / "runner").write_bytes(b"firmware")
+        (folder / "runner").chmod(0o700)
+
+    damage(cached_build([b"a"], build) / "runner")
+    mended = cached_build([b"a"], build) / "runner"
+    assert (mended.read_bytes(), mended.stat().st_mode & 0o777) == (b"firmware", 0o700)
