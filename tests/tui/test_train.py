@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 
 from perceptui.core.training.workspace import Workspace
+from tests.core.training.test_scores import CASES
 from tests.training import train
 
 
@@ -165,3 +166,50 @@ async def test_a_sweep_can_be_stopped(bench):
         await ui.sees("0 of 45 runs")
         await ui.press("g")
         await ui.sees("Stopped after 0 of 45")
+
+
+async def test_the_workbench_saves_the_model_that_learned_from_all_rows(bench):
+    async with bench(CASES / "brighter") as ui:
+        training = ui.session.training
+        await ui.press("3")
+        await ui.train()
+        headless = train(training.repeatable_config)
+        assert training.model.metrics.final_rows == 300
+        assert same_weights(training.model.network, headless.network)
+        assert training.model.metrics.scores == headless.metrics.scores
+        assert ui.session.trained[1].encoder == training.model.encoder
+        await go_to(ui, "Confusion matrix")
+        await ui.sees("300 held-back rows")
+        await go_to(ui, "The score in full")
+        await ui.sees("counted in 6 recordings")
+
+        await ui.press("f")
+        training.hurry()
+        await ui.until(lambda: training.finished)
+        assert not same_weights(training.model.network, headless.network)
+        assert same_weights(training.model.network, train(training.repeatable_config).network)
+
+
+def colours_of(ui, text):
+    segments = (segment for strip in ui.app.screen_lines() for segment in strip)
+    return {segment.style.color for segment in segments if text in segment.text}
+
+
+async def test_a_run_that_lost_a_class_is_not_shown_as_a_success(bench):
+    async with bench(CASES / "identical-class.csv") as ui:
+        await ui.press("3")
+        [green] = colours_of(ui, "fits")
+        await ui.train()
+        await ui.sees("have the same readings")
+        assert "poor model" in ui.text() and "Press 4" not in ui.text()
+        shown = colours_of(ui, f"{ui.session.training.run.scores.accuracy:.1%}")
+        assert shown == colours_of(ui, "poor model") != {green}
+        await ui.press("4")
+        await ui.sees("hardly ever gets")
+
+
+async def test_the_hold_back_key_takes_a_kind_of_split(bench):
+    async with bench(CASES / "drift-log.txt") as ui:
+        await ui.press("1", "h", *"30 rows", "enter")
+        await ui.loaded()
+        assert ui.session.data.dataset.split.description.startswith("30% of the rows at random")

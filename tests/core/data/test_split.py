@@ -204,3 +204,64 @@ def test_the_public_data_opens_with_no_settings(public_data, source, rows, targe
     assert prepared.train.rows + prepared.test.rows == rows
     assert [column.name for column in prepared.encoder.targets] == [target]
     assert (len(prepared.encoder.inputs), prepared.split.kind) == (inputs, split)
+
+
+def test_few_rows_are_each_held_back_once_and_never_beside_a_copy(dataset):
+    x = random.integers(0, 400, 300)
+    first = dataset({"x": x, "label": x % 3})
+    turns = [first, *first.rotation()]
+    assert sorted(row for turn in turns for row in turn.test.source_rows) == list(range(300))
+    for turn in turns:
+        assert not set(x[turn.train.source_rows]) & set(x[turn.test.source_rows])
+        assert turn.encoder.inputs[0].center == pytest.approx(x[turn.train.source_rows].mean())
+
+
+def test_ample_rows_and_a_chosen_holdback_are_not_rotated(dataset):
+    assert not dataset(PLAIN, holdback=20).rotation()
+    assert not dataset({"x": random.normal(size=2000), "label": ["a", "b"] * 1000}).rotation()
+
+
+def test_recordings_rotate_whole_and_are_the_units(write):
+    for name in ("red_1", "red_2", "red_3", "green_1", "green_2"):
+        record(write, f"takes/{name}.csv")
+    first = load_data(DataSettings(sources=("takes",)), seed=0)
+    turns = [first, *first.rotation()]
+    assert sum(len(files_of(turn.test)) for turn in turns) == 5
+    for turn in turns:
+        assert not files_of(turn.train) & files_of(turn.test)
+        assert len(set(turn.train.answers[:, 0])) == 2
+        assert len(set(turn.test.units)) == len(files_of(turn.test))
+    # Green has one recording left, which is cut into blocks.
+    red = first.train.answers[:, 0] == 1
+    assert len(set(first.train.units[red])) == 2 and len(set(first.train.units[~red])) >= 8
+    assert first.all_rows.train.rows == 250 and len(set(first.all_rows.train.units)) == 5
+
+
+def test_a_plateau_is_dealt_like_any_other_rows(dataset):
+    prepared = dataset({"x": [0] * 450 + list(PLAIN["x"][:50]), "label": PLAIN["label"]})
+    assert np.bincount(prepared.test.answers[:, 0].astype(int)).tolist() == [90, 10]
+
+
+@pytest.mark.parametrize("source", ["all.csv", "folder"])
+def test_rows_of_the_test_file_are_not_trained_on_wherever_they_lie(write, source):
+    rows = [f"{x},{y},{'ab'[x % 2]}\n" for x, y in random.integers(0, 9999, (100, 2))]
+    for name, chosen in (
+        ("all.csv", rows),
+        ("folder/first.csv", rows[:70]),
+        ("folder/later.csv", rows[70:]),
+    ):
+        write("x,y,label\n" + "".join(chosen), name)
+    prepared = load_data(DataSettings((source,), test="folder/later.csv"), 0)
+    assert (prepared.train.rows, prepared.test.rows) == (70, 30)
+    assert any("Left out 30 rows (tested on" in note for note in prepared.notes)
+
+
+def test_readings_that_two_files_share_by_chance_stay(dataset, write):
+    x = random.integers(0, 10, 200)
+    write("x,label\n" + "".join(f"{value},{value % 2}\n" for value in range(10)), "test.csv")
+    assert dataset({"x": x, "label": x % 2}, test="test.csv").train.rows == 200
+
+
+def test_the_training_file_as_its_own_test_file_is_no_test(dataset):
+    prepared = dataset(PLAIN, test="data.csv")
+    assert (prepared.split.kind, prepared.train.rows, prepared.test.rows) == ("none", 500, 0)
