@@ -14,7 +14,7 @@ MOST_OUTPUTS = 64
 PWM_RANGE = (0.0, 255.0)  # with no range given, a number is the duty that analogWrite takes
 
 _LARGEST_END = 1e30
-_TYPED_OUTPUT = re.compile(r"(.+)=\s*(\w+)\s*(?::(.+?)\.\.(.+))?", re.DOTALL)
+_TYPED_OUTPUT = re.compile(r"([^=]+)=\s*(\w+)\s*(?::(.+?)\.\.(.+))?", re.DOTALL)
 
 
 class RangedPin(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -60,7 +60,7 @@ def parse_outputs(text: str) -> OutputTable:
     # A name may itself hold commas, so only a comma after a pin or a range ends an entry.
     for entry in filter(str.strip, re.findall(r"([^=]*=[^,]*|.+),?", text, re.DOTALL)):
         match = _TYPED_OUTPUT.fullmatch(entry.strip())
-        if match is None:
+        if match is None or match[1].strip() in table:
             raise ValueError(entry)
         name, pin, low, high = match.groups()
         pin = int(pin) if pin.isdecimal() else pin

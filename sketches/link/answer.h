@@ -74,6 +74,12 @@ inline int link_find_value(const char *name) {
   return link_find_name(current_value_char, current_outputs(), name);
 }
 
+// Fills `text`, which has room for `size` bytes, and gives it back.
+inline char *link_label_text(int label, char *text, size_t size) {
+  for (size_t at = 0; at < size; at++) text[at] = at + 1 < size ? current_label_char(label, at) : 0;
+  return text;
+}
+
 inline bool link_label_is(int label, const char *name) {
   if (label < 0 || label >= current_labels()) return false;
   return link_name_is(current_label_char, label, name, true);

@@ -12,6 +12,7 @@
 // These look at the latest answer. They come from whichever model the board holds, pushed or not:
 //
 //   link_label_is(label, "red")    compares a label with a name, ignoring case
+//   link_label_text(label, to, n)  puts its name in a buffer of n bytes
 //   link_score(label)              how sure the model is of a label, from 0 to 1
 //   link_value(0)                  the model's first number, in its own units; 1 is the second
 //   link_find_label("red")         a label's index, or LINK_UNKNOWN

@@ -2,10 +2,7 @@
 
 import random
 import re
-import shutil
-import subprocess
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,11 +17,10 @@ from perceptui.core.firmware.circuit import GENERAL, circuit_for
 from perceptui.core.firmware.sketch import make_sketch
 from perceptui.core.model.config import Config
 from tests.core.device.boards import on_board
+from tests.core.device.on_pc import Firmware, needs_compiler, push_lines
 
-pytestmark = pytest.mark.skipif(not shutil.which("g++"), reason="no g++")
+pytestmark = needs_compiler
 
-HOST = Path(__file__).parent / "host"
-ERASED = b"\xff" * 1024
 # Prints each float on standard input, in place of the sketch.
 PRINTER = b"""
 #include "printing.h"
@@ -36,29 +32,6 @@ void loop() {
 """
 
 
-class Firmware:
-    def __init__(self, folder, sketch):
-        self.program, self.eeprom = folder / "board", folder / "eeprom"
-        sketch.write(folder / "sketch")
-        flags = "-std=c++17 -Wall -Wextra -Werror -fno-sanitize-recover=all"
-        flags += " -fsanitize=address,undefined,float-cast-overflow"
-        sources = [f"-I{HOST}", f"-I{folder / 'sketch'}", HOST / "main.cpp"]
-        subprocess.run(["g++", *flags.split(), *sources, "-o", self.program], check=True)
-
-    def run(self, typed, eeprom=ERASED, writes=-1):
-        """The lines printed from power-on, until the input ends or `writes` are done."""
-        self.eeprom.write_bytes(eeprom)
-        result = subprocess.run(
-            [self.program, self.eeprom, str(writes)],
-            input=typed,
-            capture_output=True,
-            timeout=60,
-            env={"ASAN_OPTIONS": "detect_leaks=0"},
-        )
-        assert result.returncode == 0, result.stderr.decode()
-        return result.stdout.decode(errors="replace").split("\r\n")[:-1]
-
-
 @pytest.fixture(scope="module")
 def build(tmp_path_factory):
     @cache
@@ -67,11 +40,6 @@ def build(tmp_path_factory):
         return Firmware(tmp_path_factory.mktemp("pc"), sketch._replace(main=main or sketch.main))
 
     return firmware
-
-
-def push_lines(blob):
-    chunks = [protocol.data_line(blob, at) for at in range(0, len(blob), protocol.CHUNK)]
-    return "\n".join([protocol.load_line(blob), *chunks, "done\n"]).encode()
 
 
 def replies(lines):
