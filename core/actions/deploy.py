@@ -255,7 +255,7 @@ def push(
     reporter.note(on_board.report.text())
     changed = on_board.report.changed
     if measured.rows is not None:
-        changed = max(changed, on_board.measure(measured.model, measured.model.sample).changed)
+        changed = max(changed, on_board.measure(measured.model).changed)
     if changed > MAX_CHANGED:
         risk = (
             f"A push is always int16, which changes {changed:.2%} of this model's answers."
@@ -289,7 +289,7 @@ def verify(
     `rows` takes only so many, evenly spaced. The precision is by default whichever the board holds.
     """
     measured = _measured(model, data, reporter)
-    raw = measured.model.sample if measured.rows is None else measured.rows
+    raw = measured.model.example_rows if measured.rows is None else measured.rows
     if rows is not None and rows < 1:
         raise PerceptuiError("Verify at least 1 row.")
     if rows and rows < len(raw):

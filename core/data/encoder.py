@@ -142,6 +142,11 @@ class Encoder(Struct, frozen=True):
         return all(isinstance(column, LabelColumn) for column in self.targets)
 
     @property
+    def detects(self) -> bool:
+        """Whether the one target has one class, which makes the model a fault detector."""
+        return len(self.targets) == len(self.labels) == 1
+
+    @property
     def labels(self) -> tuple[str, ...]:
         """The first target's labels; none for a number."""
         first = self.targets[0]
@@ -153,6 +158,8 @@ class Encoder(Struct, frozen=True):
         return [name for column in ordered for name in _unit_names(column)]
 
     def output_names(self) -> list[str]:
+        if self.detects:
+            return ["novelty"]
         return [name for column in self.targets for name in _unit_names(column)]
 
     def encode(self, raw: np.ndarray) -> Inputs:

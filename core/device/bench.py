@@ -166,9 +166,9 @@ class Bench:
         return LiveReading(values, answer, self._pc_answer(current, reading), encoder)
 
     def replay(self, turn: int) -> LiveReading:
-        """Ask the board about one of the model's own rows, for want of a sensor."""
+        """Ask the board about a row like the training rows, for want of a sensor."""
         model = self.require_model().model
-        row = model.sample[turn % len(model.sample)]
+        row = model.example_rows[turn % len(model.example_rows)]
         with self.client() as client:
             answer = client.infer(row)
         answer = answer._replace(label=answer_label(model, answer.index))

@@ -28,7 +28,7 @@ def replay(
     progress: Callable[[float], None] | None = None,
 ) -> Replayed:
     """Replay raw rows, by default the model's own sample, through the board."""
-    raw = np.asarray(model.sample if raw is None else raw, np.float32)
+    raw = np.asarray(model.example_rows if raw is None else raw, np.float32)
     identity = client.identify()
     if identity.model != board_model.hash:
         held = f"model {identity.model}" if identity.model else "no model"

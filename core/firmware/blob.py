@@ -11,8 +11,9 @@ import numpy as np
 
 from perceptui.core.boards import UNKNOWN_LABEL, Precision
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.model.centres import Axis, Centre
 
-VERSION = 1
+VERSION = 2  # 1 has no centres, code flags or detectors, and is still made where it will do
 BITS: dict[Precision, int] = {"int8": 8, "int16": 16, "float": 32}
 MAX_COUNT = 32_767  # of inputs, neurons or labels: an `int` has 16 bits on an AVR
 MAX_CODES = 255
@@ -21,6 +22,7 @@ UNKNOWN = -1  # in place of a label's index
 HEADER = struct.Struct("<BBHHHIHBBBBII")
 SHAPE = struct.Struct("<HHBB")  # levels read, neurons, activation, shift of the sums
 LABELS = struct.Struct("<HH")
+AXIS = struct.Struct("<ffB")
 UNITS = np.dtype([("exp", "u1"), ("gain", "<f4"), ("offset", "<f4"), ("log_shift", "<f4")])
 _HASH = slice(8, 12)
 
@@ -32,8 +34,8 @@ class Flag(IntFlag):
     ONE_HOT = 2
     LOG = 4
     FLAGGED = 8  # a second level tells whether the value was missing
-    COMPLETE = 16  # a missing value is unfamiliar
-    WATCHED = 32  # the boxes of familiar readings have a range for it
+    COMPLETE = 16  # a blank is unfamiliar; so is a code, unless it has a flag
+    WATCHED = 32  # it has limits in each box of familiar readings, and an axis if there are centres
     CODE_FLAGS = 64  # then a level for each missing-value code tells whether it was that one
 
 
@@ -98,12 +100,24 @@ class Program(NamedTuple):
 
     precision: Precision
     inputs: tuple[Input, ...]
-    layers: tuple[Layer, ...]
+    layers: tuple[Layer, ...]  # a fault detector has none
     units: np.ndarray  # of UNITS, for every output or for none
     bounds: np.ndarray  # float32 [watched column, box, low or high]
     allowance: int  # columns of a familiar reading that may be out of range
+    axes: tuple[Axis, ...]
+    centres: tuple[Centre, ...]  # the widest first
     labels: tuple[str, ...]
     spread: bool  # the labels share the first output
+
+    @property
+    def outputs(self) -> int:
+        return len(self.layers[-1].neurons) if self.layers else 1
+
+    @property
+    def version(self) -> int:
+        """The lowest that can hold it, so that the most boards can take it."""
+        flagged = any(column.flagged_codes for column in self.inputs)
+        return 2 if self.centres or flagged or not self.layers else 1
 
 
 class Section(NamedTuple):
@@ -138,16 +152,16 @@ def pack(program: Program) -> list[Section]:
             for number, layer in enumerate(program.layers, 1)
         ),
         Section("output units", program.units.tobytes()),
-        Section("familiar ranges", program.bounds.astype("<f4").tobytes()),
+        Section("familiar readings", b"".join(_pack_check(program))),
         Section("labels", label_text(program.labels)),
     ]
     ends = HEADER.size + np.cumsum([len(section.content) for section in body])
     header = bytearray(
         HEADER.pack(
-            VERSION,
+            program.version,
             BITS[program.precision],
             len(program.inputs),
-            len(program.layers[-1].neurons),
+            program.outputs,
             len(program.labels),
             0,
             program.bounds.shape[1],
@@ -187,8 +201,20 @@ def _pack_inputs(program: Program) -> Iterator[bytes]:
             yield struct.pack(f"<B{len(column.codes)}f", len(column.codes), *column.codes)
         if Flag.LOG in column.flags:
             yield struct.pack("<f", column.log_shift)
-        if Flag.ONE_HOT not in column.flags:
+        if column.scaling:
             yield scaling_format(program.precision).pack(*column.scaling)
+
+
+def _pack_check(program: Program) -> Iterator[bytes]:
+    if program.version > 1:
+        yield bytes([len(program.centres)])
+    for position, limits in enumerate(program.bounds):
+        yield limits.astype("<f4").tobytes()
+        if program.centres:
+            axis = program.axes[position]
+            yield AXIS.pack(axis.gain, axis.offset, axis.shift)
+    for centre in program.centres:
+        yield struct.pack(f"<B{len(centre.position)}b", centre.radius, *centre.position)
 
 
 class _Reader:
@@ -218,26 +244,32 @@ def unpack(blob: bytes) -> Program:
 
 
 def _read_program(reader: _Reader) -> Program:
-    _, bits, inputs, outputs, _, _, boxes, allowance, spread, units, depth, _, _ = reader.fields(
-        HEADER
-    )
+    version, bits, inputs, outputs, _, _, boxes, *rest = reader.fields(HEADER)
+    allowance, spread, units, depth, _, _ = rest
     precision = {count: name for name, count in BITS.items()}[bits]
     shapes = [reader.fields(SHAPE) for _ in range(depth)]
-    columns = tuple(_read_input(reader, precision) for _ in range(inputs))
+    columns = tuple(_read_input(reader, precision, bool(depth)) for _ in range(inputs))
     one_hot = sum(column.labels for column in columns if Flag.ONE_HOT in column.flags)
     layers, weights = [], _dense_levels(columns) + one_hot + bool(one_hot)
     for _, neurons, activation, sum_shift in shapes:
-        records = reader.array(neuron_type(precision, weights), neurons)
-        layers.append(Layer(ActivationCode(activation), sum_shift, records))
+        stored = reader.array(neuron_type(precision, weights), neurons)
+        layers.append(Layer(ActivationCode(activation), sum_shift, stored))
         weights = neurons
     restore = reader.array(UNITS, outputs * units)
     watched = sum(Flag.WATCHED in column.flags for column in columns)
-    bounds = reader.array(np.dtype("<f4"), watched * boxes * 2).reshape(watched, boxes, 2)
+    (count,) = reader.fields("B") if version > 1 else (0,)
+    bounds, axes = np.empty((watched, boxes, 2), np.float32), []
+    for limits in bounds:
+        limits.flat = reader.array(np.dtype("<f4"), limits.size)
+        if count:
+            axes.append(Axis(*reader.fields(AXIS)))
+    records = [reader.fields(f"<B{watched}b") for _ in range(count)]
+    check = bounds, allowance, tuple(axes), tuple(Centre(it[1:], it[0]) for it in records)
     labels = tuple(reader.blob[reader.at :].decode().split("\0")[1:-1])
-    return Program(precision, columns, tuple(layers), restore, bounds, allowance, labels, spread)
+    return Program(precision, columns, tuple(layers), restore, *check, labels, spread)
 
 
-def _read_input(reader: _Reader, precision: Precision) -> Input:
+def _read_input(reader: _Reader, precision: Precision, scaled: bool) -> Input:
     flags = Flag(*reader.fields("B"))
     labels, blank, codes = 0, 0, ()
     if Flag.LABEL in flags:
@@ -245,5 +277,6 @@ def _read_input(reader: _Reader, precision: Precision) -> Input:
     else:
         codes = reader.fields(f"<{reader.fields('B')[0]}f")
     (log_shift,) = reader.fields("<f") if Flag.LOG in flags else (0.0,)
-    scaling = () if Flag.ONE_HOT in flags else reader.fields(scaling_format(precision))
+    scaled &= Flag.ONE_HOT not in flags
+    scaling = reader.fields(scaling_format(precision)) if scaled else ()
     return Input(flags, scaling, labels, blank, codes, log_shift)

@@ -63,7 +63,7 @@ def estimate(
     config: Config | None = None,
 ) -> Estimate:
     layers = network.widths, network.activation, network.output
-    shape = Shape(encoder, *layers, precision or DEFAULT_PRECISION, *usual_size(encoder))
+    shape = Shape(encoder, *layers, precision or DEFAULT_PRECISION, usual_size(encoder))
     return estimate_shape(shape, find_board(board), wired(config or Config(), shape))
 
 
@@ -83,7 +83,7 @@ def estimate_shape(shape: Shape, board: Board, circuit: Circuit | None = None) -
     cycles = round(work * _RELATIVE_CYCLES[board.processor][precision])
 
     keys = sensor.keys
-    stack = ram + 4 * (len(keys) + shape.widths[-1]) + shape.boxes
+    stack = ram + 4 * (len(keys) + shape.widths[-1]) + shape.check.boxes
     sketch_ram = board.core_ram + _SKETCH_RAM + 4 * len(keys) + stack
     sketch_flash = board.core_flash + _SKETCH_FLASH + len(",".join(keys).encode()) + code + blob
     if precision != "float" and not parts["float arithmetic"]:

@@ -42,8 +42,12 @@ def render_header(model: BoardModel, name: str = "model") -> str:
         "MAX_ODD": shape.buffers[1],
         "MAX_HOT": shape.one_hot_columns or 1,
         "MAX_OUTPUTS": model.outputs,
-        "MAX_BOXES": shape.boxes,
+        "MAX_BOXES": shape.check.boxes,
+        "MAX_AXES": shape.axes or 1,
     }
+    title = f"A neural network exported by perceptui: {'-'.join(map(str, shape.widths))}"
+    if shape.encoder.detects:
+        title = "A fault detector exported by perceptui: its output is the novelty"
     return (
         _templates()
         .get_template("model.h.jinja")
@@ -51,7 +55,7 @@ def render_header(model: BoardModel, name: str = "model") -> str:
             name=name,
             NAME=name.upper(),
             model=model,
-            shape="-".join(map(str, shape.widths)),
+            title=title,
             groups=_constants(model),
             runtime=_runtime(name, model.precision, sizes, features, pushed=False),
             parts={"network": network, "bounds": [bounds], "text": [text]},
@@ -70,6 +74,7 @@ def render_runtime(room: Room, name: str = "pushed") -> str:
         "MAX_HOT": room.inputs,
         "MAX_OUTPUTS": room.outputs,
         "MAX_BOXES": room.boxes,
+        "MAX_AXES": room.inputs,
     }
     return _runtime(name, PUSH_PRECISION, sizes, {*FEATURES, "SUM_SHIFT"}, pushed=True) + "\n"
 
@@ -95,7 +100,8 @@ def _runtime(
         arithmetic = ["multiply.h", "fixed.h"]
     settings["USES_SUM_SHIFT"] = "SUM_SHIFT" in features
     settings |= {f"USES_{feature}": feature in features for feature in FEATURES}
-    parts = ["reader.h", "maths.h", *arithmetic, "columns.h", "network.h", *["pushed.h"] * pushed]
+    parts = ["reader.h", "maths.h", *arithmetic, "columns.h", "novelty.h", "network.h"]
+    parts += ["pushed.h"] * pushed
     source = _templates().get_template("runtime.h.jinja")
     text = source.render(settings=settings, tables=tables, parts=parts, pushed=pushed).rstrip()
     return re.sub(r"\bMODEL_", f"{name.upper()}_", re.sub(r"\bmodel_", f"{name}_", text))

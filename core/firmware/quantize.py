@@ -1,9 +1,12 @@
 """A model as a board will run it, and how far that is from the model as trained."""
 
 import math
+from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from perceptui.core.boards import DEFAULT_PRECISION, Precision
 from perceptui.core.data.encoder import Encoder, LabelColumn, NumberColumn, is_one_hot
@@ -11,9 +14,12 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.blob import MAX_CODES, MAX_COUNT, pack
 from perceptui.core.firmware.shape import Shape
 from perceptui.core.firmware.translate import translate
+from perceptui.core.firmware.twin.fixed import FIXED_POINT
 from perceptui.core.firmware.twin.runtime import BlobModel, Outcome
 from perceptui.core.model.familiarity import as_float32
 from perceptui.core.model.model import Model
+from perceptui.core.model.profile import Measured, Profile
+from perceptui.core.net.backprop import ACTIVATIONS
 from perceptui.core.wording import counted
 
 MAX_CHANGED = 0.001  # the share of answers that the default precision may change
@@ -31,6 +37,7 @@ class Report(NamedTuple):
     changed: float  # the share of rows with any answer changed
     blurred: tuple[str, ...]  # targets whose values have more digits than a float32
     widened: float | None = None  # where float was taken for int16: the share that int16 changed
+    generated: bool = False  # the rows were
 
     def distance(self) -> str:
         text = f"largest error {self.max_error:.2g}"
@@ -40,7 +47,7 @@ class Report(NamedTuple):
         return text
 
     def text(self) -> str:
-        rows = counted(self.rows, "row")
+        rows = counted(self.rows, "generated row" if self.generated else "row")
         text = f"{self.precision} against the trained model, on {rows}: {self.distance()}."
         if self.widened is not None:
             text += f" Took float because int16 changed {self.widened:.2%} of answers."
@@ -56,21 +63,22 @@ class BoardModel(BlobModel):
     """A trained model, converted for a board at one precision. `quantize` makes one.
 
     It runs as the `BlobModel` of its bytes does, and also keeps what the bytes leave out: the
-    columns' names, the `config`, the `shape`, and a `report` on how far its answers to the raw
-    `rows` are from the trained model's. This is what is exported, flashed and pushed.
+    columns' names, the `config`, the `shape`, and a `report` on how far its answers are from the
+    trained model's, on the raw `rows` if there are any. This is what is exported, flashed and
+    pushed.
     """
 
-    def __init__(self, model: Model, precision: Precision, rows: np.ndarray) -> None:
+    def __init__(self, model: Model, precision: Precision, rows: np.ndarray | None) -> None:
         network, familiarity = model.network, model.familiarity
-        self.encoder, self.config, self._rows = model.encoder, model.config, rows
+        self.encoder, self.config = model.encoder, model.config
+        self._model, self._rows = model, rows
         self.shape = Shape(
             model.encoder,
             network.widths,
             network.activation,
             network.output,
             precision,
-            boxes=len(familiarity.boxes) or 1,
-            watched=len(familiarity.watched),
+            familiarity.size,
         )
         _require_within_limits(self.shape)
         self.sections = pack(translate(model, self.shape))
@@ -79,12 +87,29 @@ class BoardModel(BlobModel):
 
     def output_range(self, output: int) -> tuple[float, float]:
         """The least and the most that an output gives on the rows of the report."""
-        values = self.predict(self._rows)[:, output]
+        model = self._model
+        if self._rows is None and isinstance(model.profile, Profile) and self.program.layers:
+            last = model.profile.layers[-1]
+            outputs = ACTIVATIONS[model.network.output](np.array([last.least, last.most]))
+            values = model.encoder.scores(outputs)[:, output]
+        else:
+            values = self.predict(model.example_rows if self._rows is None else self._rows)[
+                :, output
+            ]
         return float(values.min()), float(values.max())
 
-    def measure(self, model: Model, rows: np.ndarray) -> Report:
+    def measure(self, model: Model, rows: np.ndarray | None = None) -> Report:
+        """With no rows: as measured on the training rows, or else on rows like them."""
+        generated = False
+        if rows is None:
+            if isinstance(model.profile, Profile):
+                if known := model.profile.measured.get(self.hash):
+                    return Report(self.precision, **structs.asdict(known))
+                generated = True
+            rows = model.example_rows
         with np.errstate(all="ignore"):
-            return compare(model.encoder, model.scores(rows), self.run(rows), self.precision)
+            report = compare(model.encoder, model.scores(rows), self.run(rows), self.precision)
+        return report._replace(generated=generated)
 
 
 def quantize(
@@ -92,16 +117,16 @@ def quantize(
 ) -> BoardModel:
     """With no precision given, int16, or float where int16 changes too many answers.
 
-    Raw `rows` are reported on in place of the model's sample, and int16 has to suit both. At a
+    Raw `rows` are reported on in place of the training rows, and int16 has to suit both. At a
     given precision, the bytes depend on the model alone.
     """
-    rows = model.sample if rows is None or not len(rows) else rows
+    rows = None if rows is None or not len(rows) else rows
     narrow = BoardModel(model, precision or DEFAULT_PRECISION, rows)
     if precision:
         return narrow
     changed = narrow.report.changed
-    if rows is not model.sample:
-        changed = max(changed, narrow.measure(model, model.sample).changed)
+    if rows is not None:
+        changed = max(changed, narrow.measure(model).changed)
     if changed <= MAX_CHANGED:
         return narrow
     wide = BoardModel(model, "float", rows)
@@ -109,10 +134,23 @@ def quantize(
     return wide
 
 
+def with_measurements(model: Model, rows: np.ndarray) -> Model:
+    """The model, with what fixed point does to its answers on these training rows put on record."""
+    assert isinstance(model.profile, Profile)
+    measured = {}
+    with suppress(PerceptuiError):  # no board takes it, which export will say
+        for precision in FIXED_POINT:
+            form = BoardModel(model, precision, rows)
+            figures = {name: getattr(form.report, name) for name in Measured.__struct_fields__}
+            if math.isfinite(form.report.max_error):  # JSON has no other kind
+                measured[form.hash] = Measured(**figures)
+    return replace(model, profile=structs.replace(model.profile, measured=measured))
+
+
 def _require_within_limits(shape: Shape) -> None:
     columns = (*shape.encoder.inputs, *shape.encoder.targets)
     labels = (len(column.labels) for column in columns if isinstance(column, LabelColumn))
-    if max(*shape.widths, *labels, shape.boxes) > MAX_COUNT:
+    if max(*shape.widths, *labels, shape.check.boxes) > MAX_COUNT:
         raise PerceptuiError(
             f"A board takes at most {MAX_COUNT:,} inputs, labels, or neurons in a layer."
             " Use a narrower network, or leave out the columns with the most labels."

@@ -49,6 +49,7 @@ class FloatLayer(NamedTuple):
     hidden: bool
     blocks: tuple[int, ...]  # the width of each one-hot block
     inputs: np.ndarray  # [row, input] on ordinary rows
+    means: np.ndarray  # of each input
     sums: np.ndarray  # [row, neuron] on ordinary and extreme rows
 
 
@@ -92,10 +93,12 @@ def scale_layer(layer: FloatLayer, incoming: Scale, precision: Precision) -> tup
     steps = np.concatenate([incoming.step, np.full(sum(layer.blocks), 1 / one_hot)])
     zeros = np.concatenate([incoming.zero, np.zeros(sum(layer.blocks))])
     # From here on, the layer reads levels.
+    per_level = np.where(steps == 0, np.inf, steps)
     layer = layer._replace(
         weights=layer.weights * steps,
         biases=biases,
-        inputs=(layer.inputs - zeros) / np.where(steps == 0, np.inf, steps),
+        inputs=(layer.inputs - zeros) / per_level,
+        means=(layer.means - zeros) / per_level,
     )
     if precision == "float":
         neurons = _records(precision, layer.weights.clip(-LIMIT, LIMIT), layer.blocks, 0)
@@ -196,7 +199,7 @@ def _round(
     dropped = 2**numbers.dropped_bits
     exact = layer.weights * dropped / total_step[:, None]
     weights = np.rint(exact)
-    lost = (exact - weights) @ layer.inputs.mean(axis=0).clip(0, numbers.top + 1) / dropped
+    lost = (exact - weights) @ layer.means.clip(0, numbers.top + 1) / dropped
     truncated = (1 - 1 / dropped) / 2 * (layer.inputs[:, : len(tops)] > 0.5).mean(axis=0).sum()
     return weights, np.rint(biases / total_step + lost + truncated)
 

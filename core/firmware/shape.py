@@ -6,6 +6,7 @@ from typing import NamedTuple
 from perceptui.core.boards import Precision
 from perceptui.core.data.encoder import Column, Encoder, LabelColumn, NumberColumn, is_one_hot
 from perceptui.core.firmware.blob import (
+    AXIS,
     BITS,
     HEADER,
     LABELS,
@@ -16,6 +17,7 @@ from perceptui.core.firmware.blob import (
     neuron_type,
     scaling_format,
 )
+from perceptui.core.model.familiarity import CheckSize
 
 ACTIVATION_CODES = {
     "linear": ActivationCode.LINEAR,
@@ -29,6 +31,7 @@ FEATURES = (
     *("LABELS", "ONE_HOT", "CODES", "LOG", "FLAGS"),  # for inputs
     *("HIDDEN_SIGMOID", "HIDDEN_CLIP"),
     *("SIGMOID", "SOFTMAX", "LINEAR", "UNITS", "EXP", "SPREAD"),  # for outputs
+    *("NETWORK", "DETECTOR", "CENTRES"),
 )
 _UNROLLED_FROM = 300  # weights
 
@@ -45,16 +48,21 @@ class Shape(NamedTuple):
     activation: str
     output: str
     precision: Precision
-    boxes: int  # of familiar readings; at least 1
-    watched: int  # columns that the boxes bound
+    check: CheckSize  # for unknown readings
+
+    @property
+    def axes(self) -> int:
+        return self.check.watched if self.check.centres else 0
 
     @property
     def one_hot_columns(self) -> int:
-        return sum(map(is_one_hot, self.encoder.inputs))
+        return 0 if self.encoder.detects else sum(map(is_one_hot, self.encoder.inputs))
 
     @property
     def dense_widths(self) -> tuple[int, ...]:
         """The number of levels that each layer reads."""
+        if self.encoder.detects:
+            return (0,)
         dense = sum(column.width for column in self.encoder.inputs if not is_one_hot(column))
         return (dense, *self.widths[1:-1])
 
@@ -64,10 +72,14 @@ class Shape(NamedTuple):
         hidden = ACTIVATION_CODES[self.activation] if len(self.widths) > 2 else None
         linear = ACTIVATION_CODES[self.output] in (ActivationCode.LINEAR, ActivationCode.RELU)
         first = self.encoder.targets[0]
-        needs = {
+        shared = {
             "LABELS": len(inputs) < len(self.encoder.inputs),
-            "ONE_HOT": self.one_hot_columns,
             "CODES": any(column.missing_codes for column in inputs),
+            "CENTRES": self.check.centres,
+        }
+        network = {
+            "NETWORK": True,
+            "ONE_HOT": self.one_hot_columns,
             "LOG": any(column.scaling == "log" for column in inputs),
             "FLAGS": any(column.flag_missing for column in inputs),
             "HIDDEN_SIGMOID": hidden == ActivationCode.SIGMOID,
@@ -79,24 +91,33 @@ class Shape(NamedTuple):
             "EXP": any(column.scaling == "log" for column in targets),
             "SPREAD": isinstance(first, LabelColumn) and not is_one_hot(first),
         }
-        return {feature for feature in FEATURES if needs[feature]}
+        needs = shared | ({"DETECTOR": True} if self.encoder.detects else network)
+        return {feature for feature in FEATURES if needs.get(feature)}
 
     @property
     def network_bytes(self) -> int:
-        """The part of the blob that `model_predict` reads."""
+        """The part of the blob that comes before the check."""
+        columns = sum(map(self._column_bytes, self.encoder.inputs))
+        if self.encoder.detects:
+            return HEADER.size + columns
         fan_ins = (self.widths[0] + bool(self.one_hot_columns), *self.widths[1:-1])
         layers = sum(
             SHAPE.size + neurons * neuron_type(self.precision, weights).itemsize
             for weights, neurons in zip(fan_ins, self.widths[1:], strict=True)
         )
-        columns = sum(map(self._column_bytes, self.encoder.inputs))
         units = UNITS.itemsize * self.widths[-1] if "UNITS" in self.features else 0
         return HEADER.size + columns + layers + units
 
     @property
+    def check_bytes(self) -> int:
+        watched, boxes, centres = self.check
+        flagged = any(column.flagged_codes for column in _numbers(self.encoder.inputs))
+        counted = bool(centres or flagged or self.encoder.detects)  # as in Program.version
+        return counted + 8 * boxes * watched + AXIS.size * self.axes + centres * (1 + watched)
+
+    @property
     def blob_bytes(self) -> int:
-        bounds = 8 * self.boxes * self.watched
-        return self.network_bytes + bounds + len(label_text(self.encoder.labels))
+        return self.network_bytes + self.check_bytes + len(label_text(self.encoder.labels))
 
     @property
     def unrolled(self) -> bool:
@@ -110,15 +131,18 @@ class Shape(NamedTuple):
 
     @property
     def buffer_bytes(self) -> int:
-        """The RAM that one answer's buffers take on an AVR."""
+        """The RAM that the network's buffers take on an AVR."""
+        if self.encoder.detects:
+            return 0
         sums = self.widths[-1] * (4 if self.precision == "float" else 3)
         return sum(self.buffers) * BITS[self.precision] // 8 + 2 * self.one_hot_columns + sums
 
     def _column_bytes(self, column: Column) -> int:
-        scaling = 0 if is_one_hot(column) else scaling_format(self.precision).size
+        scaled = not (is_one_hot(column) or self.encoder.detects)
+        scaling = scaling_format(self.precision).size * scaled
         if isinstance(column, LabelColumn):
             return 1 + LABELS.size + scaling
-        return 2 + 4 * (len(column.missing_codes) + (column.scaling == "log")) + scaling
+        return 2 + 4 * (len(column.missing_codes) + (scaled and column.scaling == "log")) + scaling
 
 
 def _numbers(columns: tuple[Column, ...]) -> list[NumberColumn]:

@@ -27,24 +27,43 @@ from perceptui.core.firmware.shape import ACTIVATION_CODES, Shape
 from perceptui.core.firmware.twin.floating import LIMIT
 from perceptui.core.model.familiarity import Familiarity, as_float32
 from perceptui.core.model.model import Model
+from perceptui.core.model.profile import Profile
 from perceptui.core.net.backprop import ACTIVATIONS
 
 _EXTREME_ROWS, _EXTREME_COLUMNS = 512, 3
 
 
 def translate(model: Model, shape: Shape) -> Program:
+    encoder, familiarity = model.encoder, model.familiarity
     inputs, scales = [], []
-    for position, column in enumerate(model.encoder.inputs):
+    for position, column in enumerate(encoder.inputs):
         record, column_scales = _input(column, shape.precision)
-        inputs.append(
-            record._replace(flags=record.flags | _familiarity_flags(model.familiarity, position))
-        )
+        flags = record.flags | _familiarity_flags(familiarity, position)
+        if encoder.detects:  # no layer reads it
+            record, flags = record._replace(scaling=(), log_shift=0.0), flags & ~Flag.LOG
+        inputs.append(record._replace(flags=flags))
         scales += column_scales
     scale = Scale(*map(np.concatenate, zip(unit_scale(shape.precision, 0), *scales, strict=True)))
+    layers, scale = ([], scale) if encoder.detects else _layers(model, scale, shape.precision)
+    return Program(
+        precision=shape.precision,
+        inputs=tuple(inputs),
+        layers=tuple(layers),
+        units=_units(model, scale) if "UNITS" in shape.features else np.zeros(0, UNITS),
+        bounds=familiarity.bounds(),
+        allowance=familiarity.allowance,
+        axes=familiarity.axes,
+        centres=tuple(sorted(familiarity.centres, key=lambda centre: -centre.radius)),
+        labels=encoder.labels,
+        spread="SPREAD" in shape.features,
+    )
 
+
+def _layers(model: Model, scale: Scale, precision: Precision) -> tuple[list[Layer], Scale]:
+    """The layers for inputs at `scale`, and the scale of the outputs."""
     layers: list[Layer] = []
     for trained, name in zip(_float_layers(model), model.network.activations, strict=True):
-        layer, scale = scale_layer(trained, scale, shape.precision)
+        layer, scale = scale_layer(trained, scale, precision)
         layers.append(layer)
         if not trained.hidden and trained.activation in (
             ActivationCode.SIGMOID,
@@ -53,18 +72,7 @@ def translate(model: Model, shape: Shape) -> Program:
             scale = unit_scale("float", len(trained.biases))
         if name == "tanh":  # tanh(x) = 2 sigmoid(2x) - 1
             scale = Scale(scale.zero - 1, scale.step * 2, scale.top)
-
-    first = model.encoder.targets[0]
-    return Program(
-        precision=shape.precision,
-        inputs=tuple(inputs),
-        layers=tuple(layers),
-        units=_units(model, scale) if "UNITS" in shape.features else np.zeros(0, UNITS),
-        bounds=model.familiarity.bounds(),
-        allowance=model.familiarity.allowance,
-        labels=model.encoder.labels,
-        spread=isinstance(first, LabelColumn) and not is_one_hot(first),
-    )
+    return layers, scale
 
 
 def _familiarity_flags(familiarity: Familiarity, position: int) -> Flag:
@@ -98,12 +106,12 @@ def _input(column: Column, precision: Precision) -> tuple[Input, list[Scale]]:
 
 
 def _float_layers(model: Model) -> Iterator[FloatLayer]:
-    """Each layer, with its inputs and sums on the sample rows and on some extreme ones.
+    """Each layer, with its inputs and sums on ordinary rows and on some extreme ones.
 
     The work is in float64, so that every machine rounds alike and arrives at the same hash.
     """
-    network, ordinary = model.network, len(model.sample)
-    raw = np.vstack([model.sample, _extreme_rows(model)])
+    network, ordinary = model.network, len(model.example_rows)
+    raw = np.vstack([model.example_rows, _extreme_rows(model)])
     values = model.encoder.encode(raw).matrix().astype(np.float64)
     blocks = tuple(column.width for column in model.encoder.inputs if is_one_hot(column))
     for number, name in enumerate(network.activations, 1):
@@ -112,6 +120,10 @@ def _float_layers(model: Model) -> Iterator[FloatLayer]:
         sums = values @ weights.T + biases
         stretch = 2 if name == "tanh" else 1
         hidden = number < len(network.weights)
+        means, extremes = values[:ordinary].mean(axis=0), sums
+        if isinstance(model.profile, Profile):  # it knows the real rows, and these are generated
+            real = model.profile.layers[number - 1]
+            means, extremes = np.array(real.means), np.vstack([sums, real.least, real.most])
         yield FloatLayer(
             stretch * weights,
             stretch * biases,
@@ -119,16 +131,17 @@ def _float_layers(model: Model) -> Iterator[FloatLayer]:
             hidden,
             blocks,
             values[:ordinary],
-            sums,
+            means,
+            extremes,
         )
         values, blocks = ACTIVATIONS[name](sums).clip(-LIMIT, LIMIT), ()
 
 
 def _extreme_rows(model: Model) -> np.ndarray:
-    """Sample rows with a few cells blank, random or at their limits, which a sample may lack."""
+    """Ordinary rows with a few cells blank, random or at their limits."""
     limits = np.array([_limits(column) for column in model.encoder.inputs])
     random = np.random.RandomState(0)  # its sequence is the same in every numpy
-    rows = model.sample[np.arange(_EXTREME_ROWS) % len(model.sample)]
+    rows = model.example_rows[np.arange(_EXTREME_ROWS) % len(model.example_rows)]
     for _ in range(_EXTREME_COLUMNS):
         columns = random.randint(len(limits), size=_EXTREME_ROWS)
         low, high = limits[columns].T

@@ -15,7 +15,8 @@ from perceptui.core.files import spreadsheet_safe
 from perceptui.core.formats.evolve_names import input_names, output_names
 from perceptui.core.model.config import COLUMNS, Config, with_settings
 from perceptui.core.model.familiarity import Box, Familiarity
-from perceptui.core.model.model import SAMPLE_ROWS, Model, sample_rows
+from perceptui.core.model.model import Model
+from perceptui.core.model.profile import SAMPLE_ROWS, HeldRows, sample_rows
 from perceptui.core.model.recipes import with_recipe
 from perceptui.core.net.network import Network
 from perceptui.core.net.settings import Activation, Count, Width
@@ -142,7 +143,7 @@ def bare_model(network: Network, rows: np.ndarray) -> Model:
     encoder = Encoder(tuple(map(_unscaled, names, lows, highs)), _imported_targets(network))
     every = tuple(range(width))
     familiarity = Familiarity(every, (Box(tuple(lows), tuple(highs)),), every)
-    return Model(encoder, network, familiarity, sample_rows(rows, 0))
+    return Model(encoder, network, familiarity, HeldRows(sample_rows(rows, 0)))
 
 
 def _unscaled(name: str, low: float, high: float) -> NumberColumn:

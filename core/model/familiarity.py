@@ -1,8 +1,7 @@
 """Tells readings like the training rows from readings unlike any of them.
 
-Each class gets one box, or a few, around its rows. A reading is familiar when it lies in a box
-and holds no label or blank that training never saw. The test is only float32 comparisons of raw
-values, so the PC and the board cannot disagree.
+A reading is familiar when its columns keep within their limits, and it lies near one of a few
+centres. Both tests give the same bits on the PC and on a board, at any precision.
 """
 
 from typing import Annotated, NamedTuple
@@ -13,48 +12,71 @@ from msgspec import Meta, Struct
 from perceptui.core.data.encoder import UNSEEN, Encoder, LabelColumn, NumberColumn
 from perceptui.core.data.limits import FLOAT32_MAX
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.model.centres import MAX_AXES, MAX_CENTRES, Axis, Centre, is_near, radii_away
+from perceptui.core.model.clustering import ROWS_PER_CENTRE, Trial, fit_centres
+from perceptui.core.model.ranges import (
+    FEWEST_TRIAL_ROWS,
+    FOLDS,
+    MAX_ALLOWANCE,
+    extent_of,
+    fit_limits,
+)
 
-MAX_ALLOWANCE = 254  # the board counts out-of-range columns in a byte
+OUT_OF_RANGE = 2  # the least novelty of a reading that breaks the limits
 
-_INTERVALS = 256  # boxes times watched columns: 2 kB of a board's flash
-_FEWEST_WATCHED = 8
-_SPARE_BOXES = 4  # for classes that lie in several clumps
-# A box reaches past its rows by these shares of its own width and of the column's range.
-_WIDTH_MARGIN, _RANGE_MARGIN = 0.25, 0.12
-_GAP = 3 * _RANGE_MARGIN  # an empty stretch this wide parts two clumps
-_REFUSED = 0.005  # the share of ordinary rows that cross-validation may refuse
-_MAX_STRETCH = 2.5
-_FOLDS, _FEWEST_TRIAL_ROWS, _MOST_TRIAL_ROWS = 5, 30, 2000
+_MOST_WATCHED = 64  # columns of a classifier, whose network needs the board's flash too
+_CENTRE_BYTES = 240  # or more, for many classes; a small model then still fits a push
+_MOST_CENTRES = 48
+_MOST_TRIAL_ROWS = 2000
 _VALUES_PER_BLOCK = 1 << 18
 
 
 class Box(Struct, frozen=True):
-    """Raw bounds for each watched column."""
+    """Raw limits for each watched column."""
 
     low: tuple[float, ...]
     high: tuple[float, ...]
 
 
+class CheckSize(NamedTuple):
+    """What decides the bytes and the time that a `Familiarity` takes on a board."""
+
+    watched: int
+    boxes: int  # at least 1
+    centres: int
+
+
 class Familiarity(Struct, frozen=True, omit_defaults=True):
     """The novelty check of a model: which readings are like its training rows.
 
-    A board answers "unknown" to the others. Columns are given by their position among the
+    A board answers "unknown" to the others. A reading must lie in a box, but for `allowance`
+    columns, and near one of the `centres` if there are any. `fit_familiarity` makes one box; a
+    model of format 1 has several, and no centres. Columns are given by their position among the
     encoder's inputs.
     """
 
-    watched: tuple[int, ...] = ()  # the number columns that the boxes bound, in order
+    watched: tuple[int, ...] = ()  # the number columns that boxes and centres have, in order
     boxes: tuple[Box, ...] = ()
     complete: tuple[int, ...] = ()  # the number columns that were never blank
     allowance: Annotated[int, Meta(ge=0, le=MAX_ALLOWANCE)] = 0  # columns that may be out
+    axes: tuple[Axis, ...] = ()
+    centres: tuple[Centre, ...] = ()
+
+    @property
+    def size(self) -> CheckSize:
+        return CheckSize(len(self.watched), len(self.boxes) or 1, len(self.centres))
 
     def check(self, encoder: Encoder) -> None:
         """Refuse one that was not made for these columns, as in a damaged model file."""
-        numbers = set(_number_columns(encoder))
+        numbers, width = set(_number_columns(encoder)), len(self.watched)
         if (
             not numbers.issuperset(self.watched + self.complete)
             or list(self.watched) != sorted(set(self.watched))
-            or any(not len(box.low) == len(box.high) == len(self.watched) for box in self.boxes)
+            or any(not len(box.low) == len(box.high) == width for box in self.boxes)
             or bool(self.watched) != bool(self.boxes)
+            or len(self.axes) != (width if self.centres else 0)
+            or any(not 0 < len(centre.position) == width <= MAX_AXES for centre in self.centres)
+            or len(self.centres) > MAX_CENTRES
         ):
             raise PerceptuiError("The ranges of familiar readings do not fit the columns.")
 
@@ -66,26 +88,34 @@ class Familiarity(Struct, frozen=True, omit_defaults=True):
 
     def accepts(self, encoder: Encoder, raw: np.ndarray) -> np.ndarray:
         """Whether each raw row is familiar."""
-        outside, watched = np.zeros(len(raw), np.int32), []
-        bounded, complete = set(self.watched), set(self.complete)
+        within, watched = self._within_limits(encoder, raw)
+        return within & is_near(self.axes, self.centres, watched)
+
+    def novelty(self, encoder: Encoder, raw: np.ndarray) -> np.ndarray:
+        """How unlike the training rows each raw row is, as a float32. Up to 1 is familiar."""
+        within, watched = self._within_limits(encoder, raw)
+        return raised_outside(radii_away(self.axes, self.centres, watched), within)
+
+    def _within_limits(self, encoder: Encoder, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Also gives the watched values: [column, row], and NaN where missing."""
+        outside, complete = np.zeros(len(raw), np.int32), set(self.complete)
         for position, column in enumerate(encoder.inputs):
             values = np.ascontiguousarray(raw[:, position], np.float32)
             if isinstance(column, LabelColumn):
                 outside += column.indices(values) == UNSEEN
-                continue
-            missing = column.is_missing(values)
-            if position in complete:
-                outside += missing
-            if position in bounded:
-                watched.append(np.where(missing, np.nan, values))
-        return outside + fewest_outside(self.bounds(), watched) <= self.allowance
+            elif position in complete:
+                outside += _is_blank(column, values)
+        watched = _known_values(encoder, raw, self.watched)
+        return outside + fewest_outside(self.bounds(), watched) <= self.allowance, watched
 
 
-def fewest_outside(bounds: np.ndarray, watched: list[np.ndarray]) -> np.ndarray | int:
+def raised_outside(novelty: np.ndarray, within: np.ndarray) -> np.ndarray:
+    return np.where(within, novelty, np.maximum(novelty, OUT_OF_RANGE))
+
+
+def fewest_outside(bounds: np.ndarray, watched: np.ndarray) -> np.ndarray:
     """For each row, how many watched columns lie outside its best box. NaN lies outside none."""
-    if not watched:
-        return 0
-    fewest = np.empty(len(watched[0]), np.uint16)
+    fewest = np.empty(watched.shape[1], np.uint16)
     block = max(_VALUES_PER_BLOCK // bounds.shape[1], 4096)
     for start in range(0, len(fewest), block):
         rows = slice(start, start + block)
@@ -96,152 +126,133 @@ def fewest_outside(bounds: np.ndarray, watched: list[np.ndarray]) -> np.ndarray 
     return fewest
 
 
-class _Boxes(NamedTuple):
-    """Each is [box, column]."""
+def fit_familiarity(
+    encoder: Encoder,
+    raw: np.ndarray,
+    classes: np.ndarray | None,
+    units: np.ndarray | None = None,
+    recordings: np.ndarray | None = None,
+    more_recordings: bool = False,
+) -> Familiarity:
+    """Fit on raw training rows. All but the limits come from a bounded sample of them.
 
-    low: np.ndarray
-    high: np.ndarray
-    margin: np.ndarray
-
-
-def fit_familiarity(encoder: Encoder, raw: np.ndarray, classes: np.ndarray | None) -> Familiarity:
-    """Fit on raw training rows; `classes` is each row's class, or None for a regression."""
-    numbers = np.array(_number_columns(encoder), np.intp)
-    values = np.array(raw.T[numbers], np.float64, order="C")  # [column, row]
-    for position, column_values in zip(numbers, values, strict=True):
-        column = encoder.inputs[position]
-        assert isinstance(column, NumberColumn)
-        column_values[column.is_missing(raw[:, position])] = np.nan
-    complete = numbers[~np.isnan(values).any(axis=1)]
+    `classes` is each row's class. A regression has None, and gets no centres, since it is meant to
+    answer between its rows. Cross-validation leaves out the rows of one of the `units` together,
+    and never those of a negative one, which are corrections. Rows in time order have `recordings`;
+    `more_recordings` says that there are others, which are held back.
+    """
+    numbers = _number_columns(encoder)
+    values = _known_values(encoder, raw, numbers)
     values[np.isinf(values)] = np.nan
-
+    extent = extent_of(values)
     groups = np.zeros(len(raw), np.intp) if classes is None else np.asarray(classes, np.intp)
-    trial = np.random.default_rng(0).permutation(len(raw))[:_MOST_TRIAL_ROWS]
-    chosen = _most_telling(values, groups, trial, _most_watched(len(np.unique(groups))))
-    values, spare = values[chosen], 0 if classes is None else _SPARE_BOXES
+    units = np.arange(len(raw)) if units is None else units
+    rows = _trial_rows(groups, units)
+    groups, folds = groups[rows], _folds(groups[rows], units[rows])
 
-    reach = _held_out_reach(values[:, trial], groups[trial], spare)
-    allowance, stretch = _calibrate(np.hstack([reach, _lone_label_reach(encoder, raw, trial)]))
-    low, high, margin = _enclose(values, groups, spare)
-    boxes = map(Box, _tidy(low - stretch * margin), _tidy(high + stretch * margin))
+    chosen = np.flatnonzero(~np.isnan(extent[0]))
+    chosen = chosen[_most_telling(values[:, rows][chosen], groups, _most_watched(encoder))]
+    values = values[:, rows][chosen]
+    low, high, allowance = fit_limits(
+        extent[:, chosen], values, folds, _new_labels(encoder, raw, rows)
+    )
+    axes: tuple[Axis, ...] = ()
+    centres: tuple[Centre, ...] = ()
+    count = min(_most_centres(encoder, len(chosen)), len(rows) // ROWS_PER_CENTRE)
+    if count and classes is not None:
+        takes = None if recordings is None else recordings[rows]
+        axes, centres = fit_centres(values, Trial(groups, folds, takes, more_recordings), count)
     return Familiarity(
-        watched=tuple(numbers[chosen].tolist()),
-        boxes=tuple(boxes) if len(chosen) else (),
-        complete=tuple(complete.tolist()),
+        watched=tuple(numbers[at] for at in chosen),
+        boxes=(Box(_tidy(low), _tidy(high)),) if len(chosen) else (),
+        complete=tuple(at for at in numbers if not _is_blank(encoder.inputs[at], raw[:, at]).any()),
         allowance=allowance,
+        axes=axes,
+        centres=centres,
     )
 
 
-def usual_size(encoder: Encoder) -> tuple[int, int]:
-    """The boxes and watched columns to expect, before there is a fit."""
-    classes = len(encoder.labels) or 1
-    watched = min(len(_number_columns(encoder)), _most_watched(classes))
-    return classes if watched else 1, watched
+def usual_size(encoder: Encoder) -> CheckSize:
+    """The size to expect, before there is a fit."""
+    watched = min(len(_number_columns(encoder)), _most_watched(encoder))
+    return CheckSize(watched, 1, _most_centres(encoder, watched))
 
 
-def _most_watched(classes: int) -> int:
-    return max(_INTERVALS // classes, _FEWEST_WATCHED)
+def _most_watched(encoder: Encoder) -> int:
+    return _MOST_WATCHED if len(encoder.labels) > 1 else MAX_AXES
+
+
+def _most_centres(encoder: Encoder, watched: int) -> int:
+    # Centres see only numbers. Where labels are most of a row, the numbers say little about it.
+    mostly_labels = 2 * len(_number_columns(encoder)) < len(encoder.inputs)
+    if not (watched and encoder.labels) or (mostly_labels and not encoder.detects):
+        return 0
+    return min(max(_CENTRE_BYTES // (watched + 1), len(encoder.labels) + 4), _MOST_CENTRES)
 
 
 def _number_columns(encoder: Encoder) -> list[int]:
     return [at for at, column in enumerate(encoder.inputs) if isinstance(column, NumberColumn)]
 
 
-def _most_telling(
-    values: np.ndarray, groups: np.ndarray, trial: np.ndarray, room: int
+def _is_blank(column: NumberColumn | LabelColumn, values: np.ndarray) -> np.ndarray:
+    """A missing-value code counts as a blank, unless the network can tell the two apart."""
+    assert isinstance(column, NumberColumn)
+    return np.isnan(values) if column.flagged_codes else column.is_missing(values)
+
+
+def _known_values(
+    encoder: Encoder, raw: np.ndarray, positions: tuple[int, ...] | list[int]
 ) -> np.ndarray:
+    """Some number columns as float32 [column, row], with NaN for every missing value."""
+    values = np.empty((len(positions), len(raw)), np.float32)
+    for own, position in zip(values, positions, strict=True):
+        column, own[:] = encoder.inputs[position], raw[:, position]
+        if isinstance(column, NumberColumn) and column.missing_codes:
+            own[column.is_missing(own)] = np.nan
+    return values
+
+
+def _trial_rows(groups: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """A bounded sample, from which neither a small class nor the corrections can drop out."""
+    if len(groups) <= _MOST_TRIAL_ROWS:
+        return np.arange(len(groups))
+    strata = np.where(units < 0, 0, groups + 1)
+    sizes = np.bincount(strata).clip(min=1)
+    fewest = _MOST_TRIAL_ROWS / 4 / len(sizes)
+    shares = np.maximum(_MOST_TRIAL_ROWS / len(groups), fewest / sizes)
+    shares[0] = _MOST_TRIAL_ROWS / 2 / sizes[0]
+    return np.flatnonzero(np.random.RandomState(0).rand(len(groups)) < shares[strata])
+
+
+def _folds(groups: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """Deals the units out class by class, so that no fold takes a whole class that has several."""
+    _, first, numbered = np.unique(units, return_index=True, return_inverse=True)
+    shuffled = np.random.RandomState(0).permutation(len(first))
+    order = shuffled[np.argsort(groups[first][shuffled], kind="stable")]
+    return np.where(units < 0, -1, np.argsort(order)[numbered] % FOLDS)
+
+
+def _most_telling(values: np.ndarray, groups: np.ndarray, room: int) -> np.ndarray:
     """The `room` columns whose variance the classes explain best, in their own order."""
-    filled = np.flatnonzero(~np.isnan(values).all(axis=1))
-    if len(filled) <= room:
-        return filled
-    known, groups = np.nan_to_num(values[:, trial][filled]), groups[trial]
+    if len(values) <= room:
+        return np.arange(len(values))
+    known = np.nan_to_num(values).astype(np.float64)
     within = sum(
         known[:, groups == group].var(axis=1) * np.mean(groups == group)
         for group in np.unique(groups)
     )
     explained = 1 - (within + 1e-300) / (known.var(axis=1) + 1e-300)
-    return np.sort(filled[np.argsort(-explained, kind="stable")[:room]])
+    return np.sort(np.argsort(-explained, kind="stable")[:room])
 
 
-def _extent(values: np.ndarray) -> np.ndarray:
-    """The lowest and highest value of each column; NaN for one that is all blank."""
-    return np.array([np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)])
-
-
-def _usual_range(values: np.ndarray) -> np.ndarray:
-    """Each column's range less its most extreme values, so that a glitch widens no margin."""
-    ordered = np.sort(values[:, :: values.shape[1] // _MOST_TRIAL_ROWS + 1], axis=1)
-    counts, columns = np.sum(~np.isnan(ordered), axis=1), np.arange(len(ordered))
-    extremes = np.where(counts < _FEWEST_TRIAL_ROWS, 0, counts // 100 + 1)
-    return ordered[columns, counts - 1 - extremes] - ordered[columns, extremes]
-
-
-def _enclose(values: np.ndarray, groups: np.ndarray, spare: int) -> _Boxes:
-    """A box for each class, cut at the widest gaps while there are boxes to spare."""
-    whole = np.nan_to_num(_extent(values))
-    span = _usual_range(values)
-    for fallback in (whole[1] - whole[0], np.abs(whole[1])):
-        span = np.where(span > 0, span, fallback)
-    clumps = [values[:, groups == group] for group in np.unique(groups)]
-    cuts = min(spare, _INTERVALS // len(values) - len(clumps)) if len(values) else 0
-    gaps = [_widest_gap(clump, span) for clump in clumps] if cuts > 0 else []
-    for _ in range(cuts):
-        widest = gaps.index(max(gaps))
-        share, column, edge = gaps.pop(widest)
-        if share < _GAP:
-            break
-        clump = clumps.pop(widest)
-        above = clump[column] > edge
-        clumps += [clump[:, ~above], clump[:, above]]
-        gaps += [_widest_gap(part, span) for part in clumps[-2:]]
-    extents = np.array([_extent(clump) for clump in clumps])
-    low, high = np.where(np.isnan(extents), whole, extents).transpose(1, 0, 2)
-    return _Boxes(low, high, _WIDTH_MARGIN * (high - low) + _RANGE_MARGIN * span)
-
-
-def _widest_gap(clump: np.ndarray, span: np.ndarray) -> tuple[float, int, float]:
-    """The gap as a share of its column's range, the column, and the value below the gap."""
-    ordered = np.sort(clump, axis=1)
-    steps = np.nan_to_num(np.diff(ordered, axis=1, append=ordered[:, -1:]))
-    shares = steps.max(axis=1) / np.where(span > 0, span, 1)
-    column = int(shares.argmax())
-    return shares[column], column, ordered[column, steps[column].argmax()]
-
-
-def _held_out_reach(values: np.ndarray, groups: np.ndarray, spare: int) -> np.ndarray:
-    """How many margins each value lies outside the nearest box made without it: [row, column]."""
-    reach = np.zeros(values.shape[::-1])
-    if len(groups) < _FEWEST_TRIAL_ROWS or not len(values):
-        return reach
-    folds = np.arange(len(groups)) % _FOLDS
-    for fold in range(_FOLDS):
-        held = folds == fold
-        low, high, margin = _enclose(values[:, ~held], groups[~held], spare)
-        rows = values.T[held, None]
-        outside = np.fmax(np.fmax(low - rows, rows - high), 0) / np.maximum(margin, 1e-60)
-        nearest = np.minimum(outside, _MAX_STRETCH).sum(axis=2).argmin(axis=1)
-        reach[held] = outside[np.arange(len(rows)), nearest]
-    return reach
-
-
-def _lone_label_reach(encoder: Encoder, raw: np.ndarray, trial: np.ndarray) -> np.ndarray:
-    """Infinite where no other training row has the label, which shows how often new ones come."""
-    reach = [np.zeros(len(trial))]  # so that there is always one more column than the allowance
+def _new_labels(encoder: Encoder, raw: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """How many labels of each of `rows` no other row has, which shows how often new ones come."""
+    counts = np.zeros(len(rows), np.intp)
     for position, column in enumerate(encoder.inputs):
-        if isinstance(column, LabelColumn) and len(raw) >= _FEWEST_TRIAL_ROWS:
+        if isinstance(column, LabelColumn) and len(raw) >= FEWEST_TRIAL_ROWS:
             indices = column.indices(np.ascontiguousarray(raw[:, position])) - UNSEEN
-            reach.append(np.where(np.bincount(indices)[indices[trial]] == 1, np.inf, 0))
-    return np.column_stack(reach)
-
-
-def _calibrate(reach: np.ndarray) -> tuple[int, float]:
-    """The smallest allowance, then the least stretch of the margins, that pass ordinary rows."""
-    worst_first = -np.sort(-reach, axis=1)[:, : MAX_ALLOWANCE + 1]
-    # A glitch or two in a short capture must not open the boxes to everything.
-    refused = min(max(int(len(reach) * _REFUSED), 2), len(reach) - 1)
-    needed = np.sort(worst_first, axis=0)[-1 - refused]
-    allowance = min(int(np.sum(needed > _MAX_STRETCH)), len(needed) - 1)
-    return allowance, float(needed[allowance].clip(1, _MAX_STRETCH))
+            counts += np.bincount(indices)[indices[rows]] == 1
+    return counts
 
 
 def as_float32(values: float | np.ndarray) -> np.ndarray:
@@ -249,6 +260,6 @@ def as_float32(values: float | np.ndarray) -> np.ndarray:
     return np.clip(values, -FLOAT32_MAX, FLOAT32_MAX).astype(np.float32)
 
 
-def _tidy(bounds: np.ndarray) -> list[tuple[float, ...]]:
+def _tidy(limits: np.ndarray) -> tuple[float, ...]:
     """The shortest decimals that read back as the same float32 values."""
-    return [tuple(float(str(bound)) for bound in box) for box in as_float32(bounds)]
+    return tuple(float(str(limit)) for limit in as_float32(limits))

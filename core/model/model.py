@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,18 +17,17 @@ from perceptui.core.model.config import Config, data_paths, located, portable, w
 from perceptui.core.model.damage import check_columns
 from perceptui.core.model.familiarity import Familiarity
 from perceptui.core.model.metrics import Metrics
+from perceptui.core.model.profile import HeldRows, Profile, profile_of
 from perceptui.core.net.network import Network
 from perceptui.core.net.settings import Activation, OutputActivation
 from perceptui.core.outputs import Writer
 from perceptui.core.wording import aligned
 
-SAMPLE_ROWS = 1000
-_SAMPLE_VALUES = 200_000  # a wide table keeps fewer rows
 _VALUES_PER_BLOCK = 1 << 19
 
 
 class Prediction(NamedTuple):
-    scores: np.ndarray  # [row, output]: scores, or values in the target's units
+    scores: np.ndarray  # [row, output]: scores, values in the target's units, or the novelty
     answers: np.ndarray  # [row, target]: a label's index, or the number
     familiar: np.ndarray  # bool [row]
 
@@ -38,12 +38,15 @@ class Model:
 
     The `encoder` turns a raw row into the network's inputs and its outputs into answers, and
     `familiarity` decides when the answer is "unknown". The rest records how it was made.
+
+    A model of one class is a fault detector. Its one score is the novelty, and its network is a
+    constant that nothing runs.
     """
 
     encoder: Encoder
     network: Network
     familiarity: Familiarity
-    sample: np.ndarray  # raw training rows, so that export and verify need no data file
+    profile: Profile | HeldRows  # so that export and verify need no data file
     config: Config = field(default_factory=Config)
     metrics: Metrics | None = None  # an imported network has none
     notes: tuple[str, ...] = ()  # what was chosen about the data, and what was left out
@@ -53,7 +56,9 @@ class Model:
         widths, encoder = self.network.widths, self.encoder
         if (widths[0], widths[-1]) != (encoder.input_width, encoder.output_width):
             raise PerceptuiError("The network does not fit the columns.")
-        if self.sample.shape[1:] != (len(encoder.inputs),):
+        if isinstance(self.profile, Profile):
+            self.profile.check(encoder, self.network)
+        elif self.profile.raw.shape[1:] != (len(encoder.inputs),):
             raise PerceptuiError("The sample rows do not fit the columns.")
         self.familiarity.check(encoder)
 
@@ -67,7 +72,15 @@ class Model:
         """Why it is no success, if it is none."""
         return self.metrics.warning if self.metrics else None
 
+    @cached_property
+    def example_rows(self) -> np.ndarray:
+        """Raw rows like the training rows. They are generated, unless the model holds real ones."""
+        profile = self.profile
+        return profile.rows(self.encoder) if isinstance(profile, Profile) else profile.raw
+
     def scores(self, raw: np.ndarray) -> np.ndarray:
+        if self.encoder.detects:
+            return self.familiarity.novelty(self.encoder, raw)[:, None]
         rows = max(_VALUES_PER_BLOCK // len(self.encoder.inputs), 1024)
         blocks = np.split(raw, range(rows, len(raw), rows))
         outputs = [self.network.forward(self.encoder.encode(block)) for block in blocks]
@@ -112,6 +125,9 @@ class Model:
 
     def file_content(self, path: Path) -> bytes:
         """The model as a file. It names its data relative to `path`, where it will lie."""
+        profile = self.profile
+        if isinstance(profile, HeldRows):
+            profile = profile_of(self.encoder, self.network, profile.raw)
         stored = _ModelFile(
             format_version=FORMAT_VERSION,
             columns=self.encoder,
@@ -122,13 +138,13 @@ class Model:
             weights=[layer.tolist() for layer in self.network.weights],
             biases=[layer.tolist() for layer in self.network.biases],
             familiarity=self.familiarity,
-            sample=self.sample.tolist(),
+            profile=profile,
             notes=self.notes,
         )
         return encode_json(stored) + b"\n"
 
 
-class _ModelFile(msgspec.Struct):
+class _ModelFile(msgspec.Struct, omit_defaults=True):
     format_version: int
     columns: Encoder
     metrics: Metrics | None
@@ -138,7 +154,8 @@ class _ModelFile(msgspec.Struct):
     weights: list[list[list[float]]]
     biases: list[list[float]]
     familiarity: Familiarity
-    sample: list[list[float | None]]  # JSON has null for NaN
+    profile: Profile | None = None
+    sample: list[list[float | None]] | None = None  # in format 1; JSON has null for NaN
     notes: tuple[str, ...] = ()
 
 
@@ -154,20 +171,20 @@ def model_from_json(tree: dict[str, Any], path: Path) -> Model:
                 stored.activation,
                 stored.output,
             )
-            sample = np.array(stored.sample, np.float32)
+            profile = stored.profile or HeldRows(np.array(stored.sample, np.float32))
             config = located(stored.config, real_path(path).parent)
             model = Model(
                 stored.columns,
                 network,
                 stored.familiarity,
-                sample,
+                profile,
                 config,
                 stored.metrics,
                 stored.notes,
             )
         # Parts that are each well formed may still not fit together: a trial run shows it.
         with np.errstate(all="ignore"):
-            if not np.isfinite(model.predict(sample).scores).all():
+            if not np.isfinite(model.predict(model.example_rows).scores).all():
                 raise PerceptuiError("It gives answers that are not numbers.")
         model.summary()
     except (PerceptuiError, TypeError, ValueError, IndexError, ArithmeticError) as error:
@@ -176,9 +193,3 @@ def model_from_json(tree: dict[str, Any], path: Path) -> Model:
             "Train it again, or restore a copy."
         ) from error
     return model
-
-
-def sample_rows(raw: np.ndarray, seed: int) -> np.ndarray:
-    """A bounded, seeded choice of rows to keep in a model."""
-    count = min(len(raw), SAMPLE_ROWS, max(_SAMPLE_VALUES // raw.shape[1], 50))
-    return raw[np.sort(np.random.default_rng(seed).choice(len(raw), count, replace=False))]

@@ -10,9 +10,11 @@ from msgspec import structs
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.encoder import Encoder
 from perceptui.core.data.part import Part
+from perceptui.core.firmware.quantize import with_measurements
 from perceptui.core.model.config import Config
 from perceptui.core.model.metrics import Metrics, OtherSplit
-from perceptui.core.model.model import Model, sample_rows
+from perceptui.core.model.model import Model
+from perceptui.core.model.profile import profile_of, sample_rows
 from perceptui.core.net.metrics import baseline
 from perceptui.core.net.network import Network
 from perceptui.core.net.trainer import Trainer
@@ -92,8 +94,9 @@ def outcome(
         metrics = structs.replace(metrics, advice=advice)
     sample = sample_rows(learned.train.raw, config.seed)
     notes = (*dataset.notes, *filter(None, [metrics.warning]))
-    model = replace(model, sample=sample, config=config, metrics=metrics, notes=notes)
-    return Outcome(model, learned, tested)
+    profile = profile_of(model.encoder, model.network, sample)
+    model = replace(model, profile=profile, config=config, metrics=metrics, notes=notes)
+    return Outcome(with_measurements(model, sample), learned, tested)
 
 
 def _counted_in(dataset: Dataset, tested: Tested) -> str:

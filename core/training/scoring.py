@@ -8,8 +8,9 @@ import numpy as np
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.encoder import Encoder
 from perceptui.core.data.part import Part
-from perceptui.core.model.familiarity import fit_familiarity
+from perceptui.core.model.familiarity import Familiarity, fit_familiarity
 from perceptui.core.model.model import Model
+from perceptui.core.model.profile import HeldRows
 from perceptui.core.net.metrics import Answers, Scores, network_answers
 from perceptui.core.net.network import Network
 from perceptui.core.training.interval import r2_interval, share_interval
@@ -32,9 +33,21 @@ class Tested(NamedTuple):
 
 def answering_model(dataset: Dataset, network: Network) -> Model:
     """The network with all that it takes to answer, fitted on the training rows alone."""
-    encoder, train = dataset.encoder, dataset.train
-    familiarity = fit_familiarity(encoder, train.raw, class_indices(train))
-    return Model(encoder, network, familiarity, train.raw[:0])
+    return Model(dataset.encoder, network, familiarity_of(dataset), HeldRows(dataset.train.raw[:0]))
+
+
+def familiarity_of(dataset: Dataset) -> Familiarity:
+    """Which readings to answer. The held-back rows have no say, but for having been recorded."""
+    train, pool, sittings, more = dataset.train, dataset.pool, None, False
+    if pool.groups.in_time_order:
+        own, held = (
+            pool.groups.sittings[flags] for flags in (dataset.folds != 0, dataset.folds == 0)
+        )
+        sittings = np.append(own, np.full(len(pool.corrections), -1))
+        more = not np.isin(held, own).all()
+    return fit_familiarity(
+        dataset.encoder, train.raw, class_indices(train), train.units, sittings, more
+    )
 
 
 def try_on(model: Model, part: Part) -> Tested:

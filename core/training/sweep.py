@@ -25,13 +25,12 @@ from perceptui.core.firmware.estimate import estimate_shape, wired
 from perceptui.core.firmware.quantize import quantize
 from perceptui.core.firmware.shape import Shape
 from perceptui.core.model.config import Config, with_settings
-from perceptui.core.model.familiarity import fit_familiarity
 from perceptui.core.model.options import OPTIONS, format_setting, full_key, parse_setting
 from perceptui.core.net.engine_choice import choose_engine
 from perceptui.core.net.settings import Architecture
 from perceptui.core.training.plan import candidate_plans, resolved_config
 from perceptui.core.training.run import Run
-from perceptui.core.training.scoring import class_indices
+from perceptui.core.training.scoring import familiarity_of
 
 Space = Mapping[str, Sequence[Any]]  # the values to try for each setting
 
@@ -134,9 +133,7 @@ class Sweep:
         folder: Path | None = None,
     ) -> None:
         self._dataset = dataset
-        self._familiarity = fit_familiarity(
-            dataset.encoder, dataset.train.raw, class_indices(dataset.train)
-        )
+        self._familiarity = familiarity_of(dataset)
         self.validation = dataset.validation(config.seed)
         self._seeds = [(config.seed + offset) % 2**32 for offset in range(min(seeds, MAX_TRIALS))]
         config = replace(config, changes=())
@@ -259,8 +256,7 @@ class Sweep:
             network.activation,
             network.output,
             config.precision or DEFAULT_PRECISION,
-            len(familiarity.boxes) or 1,
-            len(familiarity.watched),
+            familiarity.size,
         )
         circuit = wired(config, shape)
         size = estimate_shape(shape, board, circuit)

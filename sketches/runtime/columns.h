@@ -1,4 +1,4 @@
-/* ---- Raw inputs: what the first layer reads, and whether they are familiar. ---- */
+/* ---- Raw inputs: what the first layer reads. ---- */
 
 /* A one-hot column needs no multiplication: it picks one of each neuron's weights. */
 typedef struct {
@@ -32,6 +32,11 @@ MODEL_INLINE uint8_t model_is_missing(model_address *at, float raw) {
 
 MODEL_INLINE model_address model_columns(model_address blob) {
   return blob + MODEL_AT_SHAPES + MODEL_SHAPE_BYTES * model_byte(blob + MODEL_AT_LAYERS);
+}
+
+/* A fault detector has no layers: its one output is the reading's novelty. */
+MODEL_INLINE uint8_t model_is_detector(model_address blob) {
+  return MODEL_CHOOSES(MODEL_USES_DETECTOR, MODEL_USES_NETWORK, !model_byte(blob + MODEL_AT_LAYERS));
 }
 
 /* Adds a level. A pushed blob may be damaged, and give more of them than it declares. */
@@ -73,37 +78,4 @@ static inline model_address model_encode(model_address blob, const float *inputs
       }
   }
   return at;
-}
-
-/* Whether the reading lies in one of the boxes around the training rows. */
-static inline int model_in_bounds(model_address blob, model_address bounds, const float *inputs) {
-  model_address at = model_columns(blob);
-  size_t boxes = model_u16(blob + MODEL_AT_BOXES), box, left;
-  uint8_t allowance = model_byte(blob + MODEL_AT_ALLOWANCE), outside[MODEL_MAX_BOXES] = {0};
-  for (left = model_u16(blob + MODEL_AT_INPUTS); left; left--) {
-    uint8_t flags = model_take_byte(&at);
-    float raw = *inputs++;
-    int missing = 1, unseen;
-    if (MODEL_USES_LABELS && flags & MODEL_IS_LABEL) {
-      uint16_t count = model_take_u16(&at);
-      unseen = !model_label_code(raw, count, model_take_u16(&at));
-      if (!(flags & MODEL_IS_ONE_HOT)) at += MODEL_SCALING_BYTES;
-    } else {
-      missing = model_is_missing(&at, raw);
-      unseen = missing && flags & MODEL_IS_COMPLETE;
-      at += MODEL_SCALING_BYTES;
-      if (flags & MODEL_IS_LOG) at += 4;
-    }
-    for (box = 0; box < boxes; box++) {
-      int is_out = unseen;
-      if (flags & MODEL_IS_WATCHED) {
-        if (!missing) is_out = raw < model_f32(bounds) || raw > model_f32(bounds + 4);
-        bounds += 8;
-      }
-      if (is_out && outside[box] <= allowance) outside[box]++;
-    }
-  }
-  for (box = 0; box < boxes; box++)
-    if (outside[box] <= allowance) return 1;
-  return 0;
 }

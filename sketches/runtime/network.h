@@ -1,8 +1,5 @@
 /* ---- The network. ---- */
 
-/* Whether to take a branch. With nothing else to choose from, the test is compiled out. */
-#define MODEL_CHOOSES(branch, others, test) ((branch) && (!(others) || (test)))
-
 /* One layer. `out` takes a level for each neuron, or its sum if this is the last layer. */
 MODEL_APART model_address model_layer(model_address at, model_address shape, model_level *inputs,
                                       void *out, uint8_t last, model_one_hot *hot) {
@@ -100,7 +97,12 @@ static inline int model_decide(model_address blob, model_address bounds, const f
                                float *outputs) {
   model_sum sums[MODEL_MAX_OUTPUTS];
   uint16_t labels = model_u16(blob + MODEL_AT_LABELS);
-  int familiar = labels && model_in_bounds(blob, bounds, inputs);
+  int familiar;
+  if (model_is_detector(blob)) {
+    *outputs = model_novelty_of(blob, bounds, inputs);
+    return *outputs > 1.0f ? MODEL_UNKNOWN : 0;
+  }
+  familiar = labels && model_is_familiar(blob, bounds, inputs);
   model_run(blob, inputs, sums, outputs);
   if (!familiar) return MODEL_UNKNOWN;
   if (MODEL_USES_SPREAD && model_byte(blob + MODEL_AT_SPREAD))

@@ -25,7 +25,7 @@ static inline int model_blob_answer(model_address blob, const float *inputs, flo
 }
 
 static inline int model_blob_familiar(model_address blob, const float *inputs) {
-  return model_in_bounds(blob, model_blob_part(blob, MODEL_AT_BOUNDS_OFFSET), inputs);
+  return model_is_familiar(blob, model_blob_part(blob, MODEL_AT_BOUNDS_OFFSET), inputs);
 }
 
 static inline char model_blob_label_char(model_address blob, int label, size_t index) {
@@ -36,13 +36,14 @@ static inline char model_blob_label_char(model_address blob, int label, size_t i
 static inline int model_blob_fits(model_address blob) {
   model_address shape = blob + MODEL_AT_SHAPES;
   uint16_t outputs = model_blob_outputs(blob);
-  uint8_t left = model_byte(blob + MODEL_AT_LAYERS);
-  if (model_byte(blob + MODEL_AT_VERSION) != MODEL_VERSION ||
-      model_byte(blob + MODEL_AT_BITS) != MODEL_BITS || !left || !outputs ||
+  uint8_t version = model_byte(blob + MODEL_AT_VERSION), left = model_byte(blob + MODEL_AT_LAYERS);
+  if (!version || version > MODEL_VERSION ||
+      model_byte(blob + MODEL_AT_BITS) != MODEL_BITS || !outputs ||
       outputs > MODEL_MAX_OUTPUTS || model_blob_inputs(blob) > MODEL_MAX_INPUTS ||
       model_u16(blob + MODEL_AT_BOXES) > MODEL_MAX_BOXES ||
       (!model_byte(blob + MODEL_AT_SPREAD) && model_blob_labels(blob) > outputs))
     return 0;
+  if (!left) return outputs == 1;
   if (model_u16(shape) > MODEL_MAX_EVEN) return 0;
   for (; left > 1; left--, shape += MODEL_SHAPE_BYTES) {
     uint16_t neurons = model_u16(shape + MODEL_AT_NEURONS);

@@ -9,6 +9,9 @@
 #define MODEL_INLINE static inline
 #endif
 
+/* Whether to take a branch. With nothing else to choose from, the test is compiled out. */
+#define MODEL_CHOOSES(branch, others, test) ((branch) && (!(others) || (test)))
+
 #if MODEL_STORAGE == MODEL_IN_SKETCH
 typedef size_t model_address; /* the sketch supplies model_byte */
 #elif MODEL_STORAGE == MODEL_IN_FAR_FLASH

@@ -45,7 +45,7 @@ def run():
         yield from bench.compare("evolve", mushrooms, "int8", published, peer, 40_000)
         for name, sources in [("traffic-light", []), ("mushrooms", [MUSHROOMS])]:
             model = train(open_sources([name, *sources]).config)
-            yield from bench.compare(f"Default {name}", model, "int16", model.sample)
+            yield from bench.compare(f"Default {name}", model, "int16", model.example_rows)
     worst = max(bench.misestimates)
     work = "Worst estimate of cycles, flash or RAM above"
     yield Row(work, f"{worst:.1%} off", "", "≤ 15%", worst <= 0.15)

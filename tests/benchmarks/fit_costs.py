@@ -21,7 +21,7 @@ def measure(precision, folder):
         model = usual_model(seed) if seed % 3 else random_model(seed)
         board_model = quantize(model, precision)
         if len(board_model.blob()) < 20_000:
-            cost, _ = rig.cost_on_uno(folder, render_header(board_model), model.sample[:8])
+            cost, _ = rig.cost_on_uno(folder, render_header(board_model), model.example_rows[:8])
             yield board_model.shape, cost
 
 

@@ -11,6 +11,7 @@ from perceptui.core.device.emulated.colour_sensor import COLOURS
 from perceptui.core.device.ports import open_port
 from perceptui.core.device.protocol import Identity
 from perceptui.core.firmware.quantize import quantize
+from perceptui.core.model.profile import HeldRows
 from tests.core.device.boards import needs_simulator, trained
 from tests.core.device.cables import NOISE, Cable, CabledBoard
 from tests.core.firmware.random_models import make_model, number
@@ -265,7 +266,9 @@ async def test_export_push_and_verify_by_key_through_an_unplug(bench, model_file
 
 async def test_a_push_that_would_change_answers_is_asked_about_first(bench):
     model = make_model([number("x", -1e6, 1e6, scale=1.0)], [number("y")], output="linear")
-    model = dataclasses.replace(model, sample=np.linspace(-1, 1, 50, dtype=np.float32)[:, None])
+    model = dataclasses.replace(
+        model, profile=HeldRows(np.linspace(-1, 1, 50, dtype=np.float32)[:, None])
+    )
     model.save("fine.json")
     async with bench("fine.json", port="virtual://") as ui:
         await ui.sees(CURRENT)

@@ -1,4 +1,4 @@
-"""Runs a blob on the PC, bit for bit as sketches/runtime/columns.h and network.h do on a board."""
+"""Runs a blob on the PC, bit for bit as the C in sketches/runtime/ does on a board."""
 
 from typing import NamedTuple
 
@@ -16,7 +16,8 @@ from perceptui.core.firmware.blob import (
 )
 from perceptui.core.firmware.twin import floating
 from perceptui.core.firmware.twin.fixed import FIXED_POINT, FixedPoint
-from perceptui.core.model.familiarity import fewest_outside
+from perceptui.core.model.centres import is_near, radii_away
+from perceptui.core.model.familiarity import fewest_outside, raised_outside
 
 _VALUES_PER_BLOCK = 1 << 18
 
@@ -40,7 +41,7 @@ class BlobModel:
         self.hash = blob_hash(self._blob)
         self.labels = self.program.labels
         self.inputs = len(self.program.inputs)
-        self.outputs = len(self.program.layers[-1].neurons)
+        self.outputs = self.program.outputs
         self._numbers: FixedPoint | floating.Floating = FIXED_POINT.get(
             self.precision, floating.Floating()
         )
@@ -68,6 +69,14 @@ class BlobModel:
         return np.where(self.familiar(raw), self.top(raw), UNKNOWN)
 
     def familiar(self, raw: np.ndarray) -> np.ndarray:
+        within, watched = self._within_limits(raw)
+        return within & is_near(self.program.axes, self.program.centres, watched)
+
+    def novelty(self, raw: np.ndarray) -> np.ndarray:
+        within, watched = self._within_limits(raw)
+        return raised_outside(radii_away(self.program.axes, self.program.centres, watched), within)
+
+    def _within_limits(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         outside, watched = np.zeros(len(raw), np.int32), []
         for column, values in zip(self.program.inputs, _by_column(raw), strict=True):
             if Flag.LABEL in column.flags:
@@ -75,12 +84,15 @@ class BlobModel:
                 continue
             missing = _is_missing(column, values)
             if Flag.COMPLETE in column.flags:
-                outside += missing
+                outside += np.isnan(values) if column.flagged_codes else missing
             if Flag.WATCHED in column.flags:
                 watched.append(np.where(missing, np.nan, values))
-        return outside + fewest_outside(self.program.bounds, watched) <= self.program.allowance
+        known = np.array(watched, np.float32).reshape(len(watched), len(raw))
+        return outside + fewest_outside(self.program.bounds, known) <= self.program.allowance, known
 
     def run(self, raw: np.ndarray) -> Outcome:
+        if not self.program.layers:
+            return Outcome(self.novelty(raw)[:, None], np.zeros(len(raw), int))
         widest = max(self.inputs, *(len(layer.neurons) for layer in self.program.layers))
         block = max(_VALUES_PER_BLOCK // widest, 1024)
         # Like the C, let extreme values run to infinity; they are clamped afterwards.

@@ -205,7 +205,7 @@ def test_a_board_behind_a_server_streams_takes_a_push_and_verifies(bench, scheme
         until(lambda: bench.readings.flowing)
         deploy.push(bench.current.model, bench, Reporter())
         with bench.client() as client:
-            assert replay(client, model, bench.held, model.sample[:20]).mismatches == 0
+            assert replay(client, model, bench.held, model.example_rows[:20]).mismatches == 0
         until(lambda: bench.latest().board)
     until(lambda: not bench.link.connected)
     assert bench.held is None

@@ -118,6 +118,6 @@ def test_a_stranger_s_sketch_and_another_version_say_to_flash():
 )
 def test_verify_counts_one_wrong_bit_or_label(change):
     client = BoardClient(Wire(received=once("ok exact", change)))
-    result = replay(client, trained(), on_board(), trained().sample[:20])
+    result = replay(client, trained(), on_board(), trained().example_rows[:20])
     assert (result.report.rows, result.mismatches) == (20, 1)
     assert client.identify().streaming

@@ -7,6 +7,7 @@ import numpy as np
 from perceptui.core.data.encoder import BLANK, Encoder, LabelColumn, NumberColumn
 from perceptui.core.model.familiarity import fit_familiarity
 from perceptui.core.model.model import Model
+from perceptui.core.model.profile import HeldRows
 from perceptui.core.net.network import Network
 
 ACTIVATIONS = ["relu", "sigmoid", "tanh", "linear"]
@@ -37,7 +38,7 @@ def make_model(inputs, targets, hidden=(), activation="relu", output="softmax", 
     network = Network(*(tuple(map(np.float32, p)) for p in (weights, biases)), activation, output)
     sample = ordinary_rows(encoder, 200, random)
     classes = random.integers(len(encoder.labels), size=200) if encoder.labels else None
-    return Model(encoder, network, fit_familiarity(encoder, sample, classes), sample)
+    return Model(encoder, network, fit_familiarity(encoder, sample, classes), HeldRows(sample))
 
 
 def random_model(seed, wild=False):

@@ -27,7 +27,7 @@ def classifier(inputs, *hidden):
 def test_estimates_are_within_15_percent_of_a_simulated_uno(seed, tmp_path):
     model = usual_model(seed)
     board_model, network = quantize(model, PRECISIONS[seed % 3]), model.network
-    cost, _ = rig.cost_on_uno(tmp_path, render_header(board_model), model.sample[:8])
+    cost, _ = rig.cost_on_uno(tmp_path, render_header(board_model), model.example_rows[:8])
     expected = estimate(
         model.encoder,
         Architecture(network.widths, network.activation, network.output),
@@ -64,7 +64,7 @@ def test_the_published_networks_keep_to_their_budgets(
     """A simulator counts cycles exactly, so this does not depend on the machine's load."""
     model = load_model(public_data / file)
     cost, _ = rig.cost_on_uno(
-        tmp_path, render_header(quantize(model, precision)), model.sample[:30]
+        tmp_path, render_header(quantize(model, precision)), model.example_rows[:30]
     )
     assert all(used <= limit for used, limit in zip(cost, limits, strict=True)), cost
 

@@ -43,7 +43,7 @@ def test_any_int16_model_gives_its_twins_bits(push, seed):
 def test_a_model_past_the_room_is_refused_on_both_sides(push, inputs, hidden, classes, precision):
     model = make_model([number("x")] * inputs, [labels("class", classes)], (hidden,))
     board_model = quantize(model, precision)
-    assert push([board_model.blob()], model.sample[:1]) == b"\0"
+    assert push([board_model.blob()], model.example_rows[:1]) == b"\0"
     assert not board_model.fits(ROOM)
 
 

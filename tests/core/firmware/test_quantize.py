@@ -13,6 +13,7 @@ from perceptui.core.firmware.quantize import quantize
 from perceptui.core.firmware.twin import floating
 from perceptui.core.firmware.twin.runtime import BlobModel
 from perceptui.core.formats.sources import load_model
+from perceptui.core.model.profile import HeldRows
 from perceptui.core.net.network import Network
 from tests.core.firmware.random_models import (
     PRECISIONS,
@@ -32,7 +33,7 @@ def test_every_kind_of_model_stays_close_to_the_trained_one(precision, share, se
     """Within a share of the range of the network's outputs."""
     model = random_model(seed)
     # An int8 neuron saturates just past the sums that the sample gave it.
-    raw = model.sample if precision == "int8" else extreme_rows(model, 200, seed)
+    raw = model.example_rows if precision == "int8" else extreme_rows(model, 200, seed)
     expected = model.network.forward(model.encoder.encode(raw))
     slack = share * max(np.ptp(expected), 1)
     least, most = (model.encoder.scores(expected + by) for by in (-slack, slack))
@@ -81,7 +82,9 @@ def test_the_published_networks_keep_their_answers(public_data):
 def test_the_default_widens_where_int16_would_change_answers(target, output):
     """The readings use a millionth of the column's range, which 14 bits cannot resolve."""
     model = make_model([number("x", -1e6, 1e6, scale=1.0)], [target], output=output)
-    model = dataclasses.replace(model, sample=np.linspace(-1, 1, 200, dtype=np.float32)[:, None])
+    model = dataclasses.replace(
+        model, profile=HeldRows(np.linspace(-1, 1, 200, dtype=np.float32)[:, None])
+    )
     widened, forced = quantize(model), quantize(model, "int16")
     assert (widened.precision, widened.report.changed) == ("float", 0)
     assert (forced.precision, forced.report.widened) == ("int16", None)
@@ -92,7 +95,9 @@ def identity_model(target, sample):
     """It predicts its one input, which runs from 0 to 1."""
     model = make_model([number("x", center=0.0, scale=1.0)], [target], output="linear")
     network = Network((np.float32([[1]]),), (np.float32([0]),), "relu", "linear")
-    return dataclasses.replace(model, network=network, sample=np.float32(sample)[:, None])
+    return dataclasses.replace(
+        model, network=network, profile=HeldRows(np.float32(sample)[:, None])
+    )
 
 
 def test_a_few_huge_predictions_do_not_excuse_errors_in_the_rest():
@@ -130,14 +135,14 @@ def test_the_best_label_wins_even_where_every_score_rounds_to_zero():
     weights, biases = np.zeros((3, 1), np.float32), np.float32([-15, -13, -14])
     network = Network((weights,), (biases,), "relu", "sigmoid")
     board_model = quantize(dataclasses.replace(model, network=network))
-    assert board_model.predict(model.sample).max() == 0
-    assert set(board_model.classify(model.sample)) == {1}
+    assert board_model.predict(model.example_rows).max() == 0
+    assert set(board_model.classify(model.example_rows)) == {1}
 
 
 def test_the_hash_follows_the_model_and_survives_saving(tmp_path):
     model = random_model(5)
     model.save(tmp_path / "model.json")
-    again = quantize(load_model(tmp_path / "model.json"), "int16", rows=model.sample[:3])
+    again = quantize(load_model(tmp_path / "model.json"), "int16", rows=model.example_rows[:3])
     others = quantize(model, "int8"), quantize(random_model(10), "int16")
     assert quantize(model, "int16").hash == again.hash not in [other.hash for other in others]
 

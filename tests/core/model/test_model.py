@@ -38,7 +38,7 @@ def test_a_saved_model_predicts_the_same_bits(model, plants):
     loaded = core.load_model("m.json")
     pd.testing.assert_frame_equal(core.predict(loaded, plants), core.predict(model, plants))
     assert loaded.metrics == model.metrics
-    np.testing.assert_array_equal(loaded.sample, model.sample)
+    np.testing.assert_array_equal(loaded.example_rows, model.example_rows)
 
 
 def test_columns_are_matched_by_name_or_else_by_position(model, plants):
@@ -101,8 +101,8 @@ def test_a_damaged_model_works_or_gets_a_message(model, data):
     Path("m.json").write_text(json.dumps(tree))
     try:
         loaded = core.load_model("m.json")
-        assert np.isfinite(loaded.predict(model.sample).scores).all()
-        assert np.isfinite(quantize(loaded).predict(model.sample)).all()
+        assert np.isfinite(loaded.predict(model.example_rows).scores).all()
+        assert np.isfinite(quantize(loaded).predict(model.example_rows)).all()
     except core.PerceptuiError as error:
         assert str(error).endswith(".")
 

@@ -10,6 +10,7 @@ from perceptui.core.boards import BOARDS
 from perceptui.core.device import ports
 from perceptui.core.firmware.estimate import estimate_shape
 from perceptui.core.firmware.quantize import quantize
+from perceptui.core.model.profile import HeldRows
 from tests.core.device.boards import needs_simulator, on_board, trained
 from tests.core.firmware.random_models import make_model, number
 
@@ -99,7 +100,9 @@ def test_push(cli, lamp):
 
 def test_push_says_where_int16_changes_answers_and_verify_then_agrees(cli, monkeypatch):
     model = make_model([number("x", -1e6, 1e6, scale=1.0)], [number("y")], output="linear")
-    model = dataclasses.replace(model, sample=np.linspace(-1, 1, 50, dtype=np.float32)[:, None])
+    model = dataclasses.replace(
+        model, profile=HeldRows(np.linspace(-1, 1, 50, dtype=np.float32)[:, None])
+    )
     model.save("fine.json")
     board = ports.open_port("virtual://", model=quantize(model))
     monkeypatch.setattr(ports, "open_port", lambda url, model: nullcontext(board))

@@ -51,7 +51,7 @@ class TrialView(View):
         if trained:
             network, encoder, sample = trained[0], trained[1].encoder, trained[1].train.raw
         elif model:
-            network, encoder, sample = model.network, model.encoder, model.sample
+            network, encoder, sample = model.network, model.encoder, model.example_rows
         else:
             self._encoder = None
             self._form.show(())

@@ -1,0 +1,92 @@
+"""Fits the limits of familiar readings: a range for each column, and how many may break theirs."""
+
+import math
+
+import numpy as np
+
+MAX_ALLOWANCE = 254  # the board counts out-of-range columns in a byte
+FOLDS, FEWEST_TRIAL_ROWS = 5, 30
+
+# Limits reach past the rows by these shares of their whole range and of their usual range.
+_WIDTH_MARGIN, _RANGE_MARGIN = 0.25, 0.12
+_REFUSED = 0.005  # the share of ordinary rows that cross-validation may refuse
+_MAX_STRETCH = 2.5
+_CLEAR_OF_ZERO = 0.025  # of a column's usual size
+
+
+def fit_limits(
+    extent: np.ndarray, values: np.ndarray, folds: np.ndarray, new_labels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """The low and the high limits, and the allowance.
+
+    `extent` is `extent_of` all the rows. `values` are some of them, [column, row], with the fold of
+    each, and with `new_labels`, how many of its labels no other row has.
+    """
+    shuffled = np.random.RandomState(0).permutation(len(folds)) % FOLDS
+    # Rows that are out by chance set the allowance. Drift between units only widens the limits.
+    by_chance = _worst_first(_held_out_reach(values, shuffled), new_labels)
+    allowance = min(int(np.sum(by_chance > _MAX_STRETCH)), len(by_chance) - 1)
+    by_drift = _worst_first(_held_out_reach(values, folds), new_labels)
+    stretch = np.clip(max(by_chance[allowance], by_drift[allowance]), 1, _MAX_STRETCH)
+
+    usual = _usual_extent(values)
+    margin = stretch * _margin(extent, usual)
+    low, high = _outward(extent[0] - margin, margin, -1), _outward(extent[1] + margin, margin, 1)
+    # A dead sensor reads zero, so a column that keeps well clear of zero has its limit short of it.
+    positive = (extent[0] > 0) & (usual[0] > _CLEAR_OF_ZERO * usual[1])
+    negative = (extent[1] < 0) & (usual[1] < _CLEAR_OF_ZERO * usual[0])
+    short = _outward(extent / 4, np.abs(extent) / 4, np.array([[-1], [1]]))
+    low = np.where(positive, np.maximum(low, short[0]), low)
+    return low, np.where(negative, np.minimum(high, short[1]), high), allowance
+
+
+def extent_of(values: np.ndarray) -> np.ndarray:
+    """The lowest and highest value of each column; NaN for one that is all blank."""
+    return np.array([np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)], np.float64)
+
+
+def _usual_extent(values: np.ndarray) -> np.ndarray:
+    """The same without the most extreme values, so that a glitch widens no margin."""
+    ordered = np.sort(values, axis=1)
+    counts, columns = np.sum(~np.isnan(ordered), axis=1), np.arange(len(ordered))
+    extremes = np.where(counts < FEWEST_TRIAL_ROWS, 0, counts // 100 + 1)
+    return np.array([ordered[columns, extremes], ordered[columns, counts - 1 - extremes]], float)
+
+
+def _margin(extent: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    width, span = extent[1] - extent[0], usual[1] - usual[0]
+    for fallback in (width, np.abs(extent[1])):
+        span = np.where(span > 0, span, fallback)
+    return _WIDTH_MARGIN * width + _RANGE_MARGIN * span
+
+
+def _outward(limits: np.ndarray, margin: np.ndarray, way: int | np.ndarray) -> np.ndarray:
+    """Rounded away from the rows by a little of the margin, so that none can be worked out."""
+    step = 10 ** np.floor(np.log10(np.maximum(margin / 2, 1e-45)))
+    return way * np.ceil(way * limits / step) * step
+
+
+def _held_out_reach(values: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """How many margins each value lies outside limits made without its fold: [column, row]."""
+    reach = np.zeros(values.shape)
+    if len(folds) < FEWEST_TRIAL_ROWS:
+        return reach
+    for fold in range(FOLDS):
+        held = folds == fold
+        if held.any() and not held.all():
+            rows, others = values[:, held], values[:, ~held]
+            low, high = extent = extent_of(others)
+            margin = np.maximum(_margin(extent, _usual_extent(others)), 1e-60)
+            outside = np.maximum(low[:, None] - rows, rows - high[:, None])
+            reach[:, held] = np.fmax(outside / margin[:, None], 0)
+    return reach
+
+
+def _worst_first(reach: np.ndarray, new_labels: np.ndarray) -> np.ndarray:
+    """The reach that passes ordinary rows, where 0, 1, 2 and more of their columns are excused."""
+    # One line more than can be out, so that some allowance always passes.
+    labels = np.where(np.arange(new_labels.max() + 1)[:, None] < new_labels, math.inf, 0)
+    worst_first = -np.sort(-np.vstack([reach, labels]).T)[:, : MAX_ALLOWANCE + 1]
+    # A glitch or two in a short capture must not open the limits to everything.
+    refused = min(max(int(len(worst_first) * _REFUSED), 2), len(worst_first) - 1)
+    return np.sort(worst_first, axis=0)[-1 - refused]
