@@ -41,6 +41,7 @@ from perceptui.core.firmware.quantize import MAX_CHANGED, BoardModel, quantize
 from perceptui.core.model.config import Config, data_paths, hardware, sensor_of, with_settings
 from perceptui.core.model.model import Model
 from perceptui.core.model.options import parse_setting
+from perceptui.core.model.profile import Profile
 from perceptui.core.outputs import Writer
 from perceptui.core.wording import counted, listing
 
@@ -99,6 +100,8 @@ class Deployed:
 class Verified(Deployed):
     rows: int
     mismatches: int  # rows where any bit differs from the PC's own fixed-point result
+    unknown: int  # rows that the board refused
+    generated: bool  # the rows were, for want of data
     label_agreement: float | None  # with the trained model
     max_error: float  # against the trained model
     precision: Precision
@@ -112,13 +115,16 @@ class Verified(Deployed):
 
     def figures(self) -> dict[str, Any]:
         """What `verify --json` prints."""
-        names = ("rows", "mismatches", "label_agreement", "max_error", "model", "precision")
+        counts = ("rows", "generated", "mismatches", "unknown")
+        names = (*counts, "label_agreement", "max_error", "model", "precision")
         return {name: getattr(self, name) for name in names} | {"board": self.identity.board}
 
     def comparison(self) -> str:
+        rows = "these generated rows" if self.generated else "them"
         return (
             f"{counted(self.rows, 'row')}, {self.mismatches:,} mismatches between the board and"
-            f" the PC.\nAs {self.precision}, against the trained model: {self.distance}."
+            f" the PC.\nThe board answered unknown to {self.unknown:,} of {rows}."
+            f"\nAs {self.precision}, against the trained model: {self.distance}."
         )
 
     def __repr__(self) -> str:
@@ -310,6 +316,8 @@ def verify(
         reporter.notes,
         rows=report.rows,
         mismatches=result.mismatches,
+        unknown=result.unknown,
+        generated=measured.rows is None and isinstance(model.profile, Profile),
         label_agreement=report.label_agreement,
         max_error=report.max_error,
         precision=report.precision,

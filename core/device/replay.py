@@ -7,7 +7,7 @@ import numpy as np
 
 from perceptui.core.device.client import BoardClient
 from perceptui.core.device.emulated.virtual import expected_answers
-from perceptui.core.device.protocol import Identity
+from perceptui.core.device.protocol import UNKNOWN, Identity
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.quantize import BoardModel, Report, compare
 from perceptui.core.firmware.twin.runtime import Outcome
@@ -16,6 +16,7 @@ from perceptui.core.model.model import Model
 
 class Replayed(NamedTuple):
     mismatches: int  # rows where any bit differs from the PC's fixed-point result
+    unknown: int  # rows that the board refused
     report: Report  # the board's answers against the trained model's
     board: Identity
 
@@ -27,7 +28,7 @@ def replay(
     raw: np.ndarray | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Replayed:
-    """Replay raw rows, by default the model's own sample, through the board."""
+    """Replay raw rows, by default some like the training rows, through the board."""
     raw = np.asarray(model.example_rows if raw is None else raw, np.float32)
     identity = client.identify()
     if identity.model != board_model.hash:
@@ -46,7 +47,7 @@ def replay(
     named = (indices >= 0) & (indices < len(board_model.labels))
     outcome = Outcome(scores, np.where(named, indices, board_model.top(raw)))
     report = compare(model.encoder, model.scores(raw), outcome, board_model.precision)
-    return Replayed(mismatches, report, identity)
+    return Replayed(mismatches, int(np.sum(indices == UNKNOWN)), report, identity)
 
 
 def _board_answers(
