@@ -11,12 +11,13 @@ typedef struct {
 
 /* A float's bits rise evenly between two powers of two, and as its logarithm across many. */
 MODEL_INLINE int16_t model_coordinate(model_address at, float raw) {
+  const uint32_t origin = 0x3FC00000UL; /* 1.5 */
   float scaled = model_times(raw, model_take_f32(&at));
   uint32_t bits = model_bits(scaled + model_take_f32(&at)), steps;
   uint8_t shift = model_take_byte(&at), below;
   if (bits & 0x80000000UL) bits = 0;
-  below = bits < 0x3FC00000UL; /* 1.5 */
-  steps = (below ? 0x3FC00000UL - bits : bits - 0x3FC00000UL) >> 8;
+  below = bits < origin;
+  steps = (below ? origin - bits : bits - origin) >> 8;
   shift = (uint8_t)(shift - 8) & 31;
   if (shift & 8) steps >>= 8;
   steps >>= shift & 23;

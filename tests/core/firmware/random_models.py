@@ -1,5 +1,6 @@
 """Seeded models of every kind that a model file can describe, and rows to try them on."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -52,6 +53,17 @@ def random_model(seed, wild=False):
     hidden = random.integers(1, 24, random.choice([0, 1, 1, 2, 2, 3])).tolist()
     size = 10 ** random.uniform(-3, 4) if wild else 1.0
     return make_model(inputs, targets, hidden, ACTIVATIONS[seed % 4], output, size, seed)
+
+
+def random_detector(seed, wild=False):
+    """Its first column has a long tail, and so a logarithmic axis."""
+    random = np.random.default_rng(seed)
+    inputs = [_column(f"in{index}", random, wild) for index in range(random.integers(1, 12))]
+    target = labels("state", 1, "spread")
+    model = make_model([number("tailed", 0, 50), *inputs], [target], output="sigmoid", seed=seed)
+    rows = model.example_rows
+    rows[:, 0] = np.where(random.random(len(rows)) < 0.1, np.nan, random.lognormal(size=len(rows)))
+    return replace(model, familiarity=fit_familiarity(model.encoder, rows, np.zeros(len(rows))))
 
 
 def usual_model(seed):

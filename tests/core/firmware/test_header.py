@@ -17,6 +17,7 @@ from tests.core.firmware.random_models import (
     labels,
     make_model,
     number,
+    random_detector,
     random_model,
 )
 
@@ -42,6 +43,23 @@ def test_the_tuned_path_gives_the_twins_bits_on_a_simulated_uno(seed, tmp_path):
     board_model, raw = case(seed, 60)
     replay = rig.replay_on_avr(tmp_path, render_header(board_model), raw)
     replay.assert_matches(board_model, raw)
+
+
+@pytest.mark.parametrize(
+    "seed, replay",
+    [(seed, rig.replay_on_pc) for seed in range(3)]
+    + [pytest.param(seed, rig.replay_on_avr, marks=on_avr) for seed in range(3, 6)],
+)
+def test_a_fault_detector_gives_the_novelty_that_predict_gives(seed, replay, tmp_path):
+    model = random_detector(seed, wild=seed % 2)
+    board_model = quantize(model, PRECISIONS[seed % 3])
+    raw = np.vstack([model.example_rows[:40], extreme_rows(model, 100, seed)])
+    answers, expected = replay(tmp_path, render_header(board_model), raw), model.predict(raw)
+    answers.assert_matches(board_model, raw)
+    np.testing.assert_array_equal(answers.outputs, expected.scores)
+    assert (
+        set(answers.labels) == {0, -1} and len(board_model.blob()) == board_model.shape.blob_bytes
+    )
 
 
 @on_avr
@@ -100,6 +118,7 @@ def test_three_models_share_a_file_with_no_warning(compiler, tmp_path):
         (tmp_path / f"{name}.h").write_text(render_header(case(seed, 1)[0], name))
         source += f'#include "{name}.h"\n' * 2
         source += f"const char *try_{name}(const float *in) {{"
+        source += f" if ({name}_novelty(in) > 9) return 0;"
         source += f" return {name}_label({name}_classify(in)); }}\n"
     (tmp_path / "all.c").write_text(source)
     assert not rig.run(*compiler, *rig.STRICT, "-c", "all.c").stderr

@@ -7,7 +7,14 @@ from perceptui.core.firmware.blob import Room
 from perceptui.core.firmware.header import render_runtime
 from perceptui.core.firmware.quantize import quantize
 from tests.core.firmware import rig
-from tests.core.firmware.random_models import extreme_rows, labels, make_model, number, random_model
+from tests.core.firmware.random_models import (
+    extreme_rows,
+    labels,
+    make_model,
+    number,
+    random_detector,
+    random_model,
+)
 
 pytestmark = rig.needs("gcc")
 ROOM = Room(inputs=12, outputs=27, widest=23, boxes=13)
@@ -27,9 +34,9 @@ def push(tmp_path_factory):
     return run
 
 
-@pytest.mark.parametrize("seed", range(40, 80))
+@pytest.mark.parametrize("seed", range(40, 90))
 def test_any_int16_model_gives_its_twins_bits(push, seed):
-    model = random_model(seed, wild=seed >= 60)
+    model = (random_model if seed < 80 else random_detector)(seed, wild=60 <= seed < 85)
     board_model, raw = quantize(model, "int16"), extreme_rows(model, 200, seed)
     answers = push([board_model.blob()], raw)
     assert answers[0] and board_model.fits(ROOM)
@@ -38,7 +45,7 @@ def test_any_int16_model_gives_its_twins_bits(push, seed):
 
 @pytest.mark.parametrize(
     "inputs, hidden, classes, precision",
-    [(13, 4, 2, "int16"), (2, 24, 2, "int16"), (2, 4, 14, "int16"), (2, 4, 2, "int8")],
+    [(13, 4, 2, "int16"), (2, 24, 2, "int16"), (2, 4, 28, "int16"), (2, 4, 2, "int8")],
 )
 def test_a_model_past_the_room_is_refused_on_both_sides(push, inputs, hidden, classes, precision):
     model = make_model([number("x")] * inputs, [labels("class", classes)], (hidden,))
@@ -61,7 +68,7 @@ def test_one_input_may_bring_as_many_flags_as_the_buffer_holds(push, codes):
 @pytest.mark.parametrize("seed", range(4))
 def test_no_damaged_blob_overruns_a_buffer(push, seed):
     """The sanitizers stop the program at the first overrun."""
-    model, random = random_model(seed), np.random.default_rng(seed)
+    model, random = (random_model if seed else random_detector)(seed), np.random.default_rng(seed)
     blobs = np.tile(np.frombuffer(quantize(model, "int16").blob(), np.uint8), (1000, 1))
     for reach in (40, 120, blobs.shape[1]):
         places = random.integers(min(reach, blobs.shape[1]), size=len(blobs))

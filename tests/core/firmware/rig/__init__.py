@@ -33,11 +33,14 @@ class Replay(NamedTuple):
     outputs: np.ndarray
     labels: np.ndarray
     familiar: np.ndarray
+    novelty: np.ndarray
 
     def assert_matches(self, twin, raw):
         np.testing.assert_array_equal(self.outputs.view("u4"), twin.predict(raw).view("u4"))
         np.testing.assert_array_equal(self.labels, twin.classify(raw))
         np.testing.assert_array_equal(self.familiar, twin.familiar(raw))
+        np.testing.assert_array_equal(self.novelty, twin.novelty(raw))
+        np.testing.assert_array_equal(self.familiar, self.novelty <= 1)
 
 
 class Cost(NamedTuple):
@@ -104,4 +107,5 @@ def _feed(raw):
 
 def parse(answers, rows):
     words = np.frombuffer(answers, "<i4").reshape(rows, -1)
-    return Replay(words[:, :-2].view("<f4"), words[:, -2], words[:, -1].astype(bool))
+    floats = words.view("<f4")
+    return Replay(floats[:, :-3], words[:, -3], words[:, -2].astype(bool), floats[:, -1])

@@ -20,6 +20,8 @@ int main(int argc, char **argv) {
       int32_t verdicts[2] = {pushed_blob_answer(0, inputs, outputs), pushed_blob_familiar(0, inputs)};
       fwrite(outputs, sizeof *outputs, pushed_blob_outputs(0), stdout);
       fwrite(verdicts, sizeof verdicts, 1, stdout);
+      float novelty = pushed_novelty_of(0, pushed_blob_part(0, PUSHED_AT_BOUNDS_OFFSET), inputs);
+      fwrite(&novelty, sizeof novelty, 1, stdout);
       (void)pushed_blob_label_char(0, verdicts[0], 3);
     }
   }

@@ -1,5 +1,6 @@
-/* Reads raw rows, and writes the outputs, the label and the familiarity of each, as they lie in
- * memory. On an AVR it talks to stopwatch.c through the general-purpose registers. */
+/* Reads raw rows, and writes the outputs, the label, the familiarity and the novelty of each,
+ * as they lie in memory. On an AVR it talks to stopwatch.c
+ * through the general-purpose registers. */
 #include <stddef.h>
 
 #include "model.h"
@@ -24,6 +25,9 @@ static void send(const void *from, size_t size) { fwrite(from, 1, size, stdout);
 float inputs[MODEL_INPUTS], outputs[MODEL_OUTPUTS];
 
 __attribute__((noinline)) void predict(void) {
+#if defined(WITH_CHECK) && !defined(WITHOUT_MODEL)
+  GPIOR2 = (uint8_t)model_familiar(inputs);
+#endif
 #ifndef WITHOUT_MODEL
   model_predict(inputs, outputs);
 #endif
@@ -32,6 +36,7 @@ __attribute__((noinline)) void predict(void) {
 int main(void) {
   while (more()) {
     int32_t verdicts[2] = {0, 0};
+    float novelty = 0;
     receive(inputs, sizeof inputs);
     mark();
     predict();
@@ -39,9 +44,11 @@ int main(void) {
 #ifndef PREDICT_ONLY
     verdicts[0] = model_classify(inputs);
     verdicts[1] = model_familiar(inputs);
+    novelty = model_novelty(inputs);
 #endif
     send(outputs, sizeof outputs);
     send(verdicts, sizeof verdicts);
+    send(&novelty, sizeof novelty);
   }
   return 0;
 }
