@@ -62,6 +62,12 @@ CYCLES: Costs = {
     "term on no ReLU": (0, 0, 30.0),
     "unrolled term": (11.0, 29.3, 241),
 }
+# The same three for the check for unknown readings, which is alike at every precision. Its time
+# is that of a reading that no centre holds, since the first centre that does ends the search.
+CHECK_FLASH = {"base": 330, "CENTRES": 460, "CODES": 90, "DETECTOR": 800, "LABELS": 180}
+CHECK_STACK = {"base": 30, "axis": 2, "box": 1}
+CHECK_CYCLES = {"base": 150, "axis": 400, "centre": 60, "input": 100, "limits": 170, "term": 20}
+_NO_NETWORK_CODE = {"SPREAD", "NETWORK", "DETECTOR", "CENTRES"}
 _OUTPUT_KINDS = {ActivationCode.SIGMOID: "sigmoid", ActivationCode.SOFTMAX: "softmax"}
 
 
@@ -76,7 +82,7 @@ def code_parts(shape: Shape) -> Counter[str]:
     return +Counter(
         {
             "base": 1,
-            **dict.fromkeys(features - {"SPREAD"}, 1),
+            **dict.fromkeys(features - _NO_NETWORK_CODE, 1),
             "unrolled": shape.unrolled,
             "any sigmoid": bool(features & {"SIGMOID", "HIDDEN_SIGMOID"}),
             "any exponential": bool(features & {"SIGMOID", "HIDDEN_SIGMOID", "SOFTMAX", "EXP"}),

@@ -67,9 +67,12 @@ def fit_centres(
     """About `count` centres for raw values, which are float32 [axis, row]; the widest first."""
     axes = tuple(map(_fit_axis, watched))
     points = place(axes, watched, np.float32)
-    shares = _shares(points, trial.classes, count)
+    seeds = _seeds(points, trial.classes, count)
+    shares = _shares(points, seeds)
     positions, radii = balls = _balls(points, shares)
-    radii = np.maximum(radii + _margin(points, shares, balls, trial), _LEAST_RADIUS)
+    # A few tight clumps, as short captures give, understate how readings vary and leave room.
+    least = _LEAST_RADIUS * (2 - len(seeds) / count)
+    radii = np.maximum(radii + _margin(points, shares, balls, trial), least)
     positions, radii = _blurred(points, _covering_taught(points, _Balls(positions, radii), trial))
 
     reach = max(np.abs(positions).max() / MAX_POSITION, radii.max() / (MAX_RADIUS - 1), 1)
@@ -107,9 +110,9 @@ def _skew(values: np.ndarray) -> float:
     return float(centred**2 @ centred) / len(values)
 
 
-def _shares(points: Points, classes: np.ndarray, count: int) -> np.ndarray:
+def _shares(points: Points, seeds: np.ndarray) -> np.ndarray:
     """How much of each row belongs to each centre, [centre, row], by expectation-maximization."""
-    squares = points.squared_distances(_seeds(points, classes, count))
+    squares = points.squared_distances(seeds)
     shares = (squares.argmin(axis=0) == np.arange(len(squares))[:, None]).astype(np.float32)
     for _ in range(_ROUNDS):
         mixture = _mixture(points, shares)
@@ -127,7 +130,7 @@ def _seeds(points: Points, classes: np.ndarray, count: int) -> np.ndarray:
     nearest = points.squared_distances(rows[chosen]).min(axis=0)
     while len(chosen) < count:
         farthest = np.partition(nearest, -FEWEST_MEMBERS)[-FEWEST_MEMBERS]  # but for strays
-        if farthest <= (_LEAST_RADIUS / 2) ** 2:
+        if farthest <= _LEAST_RADIUS**2:
             break
         odds = nearest.clip(0, farthest).cumsum()
         chosen.append(odds.searchsorted(random.uniform() * odds[-1]))

@@ -10,7 +10,7 @@ from perceptui.core.model.familiarity import Box, Familiarity, fit_familiarity
 from tests.core.firmware.random_models import labels, number
 
 RED, AMBER, GREEN, BLUE = (149, 56, 61), (123, 77, 61), (67, 100, 90), (30, 70, 170)
-RGB = Encoder(tuple(number(name, 0, 255) for name in "RGB"), ())
+RGB = Encoder(tuple(number(name, 0, 255) for name in "RGB"), (labels("colour", 3),))
 
 
 def capture(*colours, rows=40, seed=0):
@@ -59,7 +59,7 @@ def test_one_glitch_in_a_capture_does_not_make_everything_familiar():
 @pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "digits", "diabetes"])
 def test_ordinary_held_back_rows_are_seldom_refused_and_absurd_ones_always(name):
     raw, answers = getattr(datasets, f"load_{name}")(return_X_y=True)
-    encoder = Encoder(tuple(number(f"x{index}") for index in range(raw.shape[1])), ())
+    encoder = Encoder(tuple(number(f"x{index}") for index in range(raw.shape[1])), RGB.targets)
     folds, accepted = np.random.default_rng(0).permutation(len(raw)) % 5, []
     for held in (folds == fold for fold in range(5)):
         classes = None if name == "diabetes" else answers[~held]
@@ -71,7 +71,7 @@ def test_ordinary_held_back_rows_are_seldom_refused_and_absurd_ones_always(name)
 
 def test_blanks_and_labels_are_familiar_only_where_training_had_them():
     columns = (number("gappy", missing_codes=(-200.0,)), number("whole"), labels("kind", 2))
-    encoder = Encoder(columns, ())
+    encoder = Encoder(columns, RGB.targets)
     raw = np.float32([[0, 0, 0], [1, 1, 1], [-200, 0.5, 1]] * 20)
     fitted = fit_familiarity(encoder, raw, None)
     assert all(accepts(fitted, (np.nan, 0, 0), (-200, 0, 1), encoder=encoder))
@@ -80,7 +80,7 @@ def test_blanks_and_labels_are_familiar_only_where_training_had_them():
 
 
 def test_a_new_label_is_ordinary_in_a_column_where_new_ones_keep_coming():
-    encoder = Encoder((labels("town", 50), labels("kind", 2)), ())
+    encoder = Encoder((labels("town", 50), labels("kind", 2)), RGB.targets)
     raw = np.float32([(town if town < 50 else 0, town % 2) for town in range(200)])
     fitted = fit_familiarity(encoder, raw, None)
     assert accepts(fitted, (-1, 0), (-1, -1), encoder=encoder) == [True, False]
