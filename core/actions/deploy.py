@@ -1,7 +1,7 @@
 """Putting a model on a board, and checking it there: export, flash, push and verify.
 
 A `port` is a URL, which is opened for the one action, or a `Bench` that is connected already.
-`data` gives rows to measure on, in place of the model's own sample. A board or a precision that
+`data` gives rows to measure on, in place of the model's profile. A board or a precision that
 is left out is the one in the model's config. `wiring` has settings that overrule the config's
 `sensor`, `rate` and `outputs`, as values or as typed. `rename` lets a model's inputs have other
 names than the readings that they are given.

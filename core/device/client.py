@@ -191,6 +191,11 @@ def _require_room(board: Identity, model: "BoardModel", size: int) -> None:
         )
     if not board.room:
         raise PerceptuiError("This board has no room for pushed weights. Use flash.")
+    if model.program.version > board.blob:
+        raise PerceptuiError(
+            "The board's sketch is from an earlier perceptui, and cannot run this model. Use flash"
+            " once, and pushes will work again. For a sketch of your own, first export --force."
+        )
     if size > board.room:
         raise PerceptuiError(
             f"These weights take {size:,} bytes, and the board has room to push {board.room:,}."

@@ -62,11 +62,24 @@ CYCLES: Costs = {
     "term on no ReLU": (0, 0, 30.0),
     "unrolled term": (11.0, 29.3, 241),
 }
-# The same three for the check for unknown readings, which is alike at every precision. Its time
-# is that of a reading that no centre holds, since the first centre that does ends the search.
-CHECK_FLASH = {"base": 330, "CENTRES": 460, "CODES": 90, "DETECTOR": 800, "LABELS": 180}
-CHECK_STACK = {"base": 30, "axis": 2, "box": 1}
-CHECK_CYCLES = {"base": 150, "axis": 400, "centre": 60, "input": 100, "limits": 170, "term": 20}
+# The check for unknown readings is the same at every precision. Its time is that of a usual reading.
+CHECK_FLASH: dict[str, float] = {
+    "base": 420,
+    "CENTRES": 513,
+    "CODES": 40,
+    "DETECTOR": 678,
+    "float arithmetic": 615,
+    "LABELS": 155,
+}
+CHECK_STACK: dict[str, float] = {"axis": 3.1, "base": 31}
+CHECK_CYCLES: dict[str, float] = {
+    "axis": 455,
+    "centre": 29,
+    "input": 208,
+    "limits": 15,
+    "novelty": 4555,
+    "novelty term": 28,
+}
 _NO_NETWORK_CODE = {"SPREAD", "NETWORK", "DETECTOR", "CENTRES"}
 _OUTPUT_KINDS = {ActivationCode.SIGMOID: "sigmoid", ActivationCode.SOFTMAX: "softmax"}
 
@@ -127,3 +140,45 @@ def steps(shape: Shape) -> Counter[str]:
         for column in shape.encoder.targets
     )
     return +counts
+
+
+def check_total(costs: dict[str, float], counts: Counter[str]) -> int:
+    return round(sum(costs[part] * count for part, count in counts.items()))
+
+
+def check_code_parts(shape: Shape, has_floats: bool) -> Counter[str]:
+    """The entries of CHECK_FLASH that a model needs, in a program with or without float code."""
+    features = shape.features & {"CENTRES", "CODES", "DETECTOR", "LABELS"}
+    return +Counter(
+        {
+            "base": 1,
+            **dict.fromkeys(features, 1),
+            "float arithmetic": "CENTRES" in features and not has_floats,
+        }
+    )
+
+
+def check_stack_parts(shape: Shape) -> Counter[str]:
+    return +Counter({"base": 1, "axis": shape.axes})
+
+
+def check_steps(shape: Shape) -> Counter[str]:
+    """How often one check does each entry of CHECK_CYCLES."""
+    watched, boxes, centres = shape.check
+    detects = shape.encoder.detects  # a verdict alone stops at the first centre that will do
+    return +Counter(
+        {
+            "centre": centres * (not detects),
+            "novelty": bool(centres) * detects,
+            "novelty term": centres * watched * detects,
+            "axis": shape.axes,
+            "input": len(shape.encoder.inputs),
+            "limits": watched * boxes,
+        }
+    )
+
+
+def uses_floats(shape: Shape) -> bool:
+    """Whether the network alone links the code that adds and multiplies floats."""
+    floats = shape.precision == "float" or code_parts(shape)["float arithmetic"]
+    return bool(floats) and not shape.encoder.detects

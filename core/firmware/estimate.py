@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from perceptui.core.firmware.quantize import BoardModel
 
 # What our sketch takes on an Uno beside the model and the driver, then what its options add.
-_SKETCH_FLASH, _SKETCH_RAM = 6_800, 420
+_SKETCH_FLASH, _SKETCH_RAM = 6_400, 390
 _FLOAT_LIBRARY_FLASH = 750
 _PINS_FLASH, _PIN_FLASH = 1_000, 18
 _FAR_FLASH = 1_500
@@ -44,12 +44,17 @@ class Estimate(NamedTuple):
     fits: bool  # whether the whole sketch fits the board
     sketch_flash: int  # one of our sketches, without the code for `push`
     sketch_ram: int  # with its stack
+    check_flash: int  # what the check for unknown readings adds; a fault detector is that alone
+    check_milliseconds: float
 
     def text(self, board: Board) -> str:
-        milliseconds = float(f"{self.milliseconds:.2g}")
+        milliseconds, checking = (
+            float(f"{time:.2g}") for time in (self.milliseconds, self.check_milliseconds)
+        )
+        check = f" Telling unknown readings adds {self.check_flash:,} bytes and {checking:,g} ms."
         return (
             f"Estimated: the model takes {self.flash:,} bytes of flash, {self.ram:,} of RAM and"
-            f" {milliseconds:,g} ms for each answer.\n"
+            f" {milliseconds:,g} ms for each answer.{check if self.check_flash else ''}\n"
             f"The whole sketch needs at least {self.sketch_flash / board.flash:.0%} of the"
             f" {board.title}'s flash and {self.sketch_ram / board.ram:.0%} of its RAM."
         )
@@ -82,18 +87,37 @@ def estimate_shape(shape: Shape, board: Board, circuit: Circuit | None = None) -
     work = costs.total(costs.CYCLES, costs.steps(shape), precision)
     cycles = round(work * _RELATIVE_CYCLES[board.processor][precision])
 
+    check_flash, check_ram, check_cycles = check_cost(shape, costs.uses_floats(shape))
+    check_cycles = round(check_cycles * _RELATIVE_CYCLES[board.processor]["int16"])
+    flash = code + shape.network_bytes
+    if shape.encoder.detects:
+        flash, ram, cycles = shape.network_bytes + check_flash, check_ram, check_cycles
+        code = check_flash = check_cycles = 0
+    code += check_cost(shape, has_floats=True)[0] - shape.check_bytes
+
     keys = sensor.keys
-    stack = ram + 4 * (len(keys) + shape.widths[-1]) + shape.check.boxes
+    # The check and the network take turns on the stack, unless the compiler merges their frames.
+    stack = ram + check_ram * (not shape.encoder.detects) + 4 * (len(keys) + shape.widths[-1])
     sketch_ram = board.core_ram + _SKETCH_RAM + 4 * len(keys) + stack
     sketch_flash = board.core_flash + _SKETCH_FLASH + len(",".join(keys).encode()) + code + blob
-    if precision != "float" and not parts["float arithmetic"]:
+    if not costs.uses_floats(shape):
         sketch_flash += _FLOAT_LIBRARY_FLASH
     sketch_flash += sensor.flash + (_PINS_FLASH + _PIN_FLASH * len(pins) if pins else 0)
     sketch_ram += sensor.ram + 3 * len(pins)
     fits = sketch_flash <= board.flash and sketch_ram <= board.ram
     fits &= board.stack is None or stack + _CALLS_STACK <= board.stack
-    flash, milliseconds = code + shape.network_bytes, 1000 * cycles / board.clock
-    return Estimate(flash, ram, cycles, milliseconds, fits, sketch_flash, sketch_ram)
+    time, checking = (1000 * count / board.clock for count in (cycles, check_cycles))
+    return Estimate(flash, ram, cycles, time, fits, sketch_flash, sketch_ram, check_flash, checking)
+
+
+def check_cost(shape: Shape, has_floats: bool) -> tuple[int, int, int]:
+    """The flash, the stack and the cycles of the check for unknown readings, on an AVR."""
+    code = costs.check_total(costs.CHECK_FLASH, costs.check_code_parts(shape, has_floats))
+    return (
+        code + shape.check_bytes,
+        costs.check_total(costs.CHECK_STACK, costs.check_stack_parts(shape)) + shape.check.boxes,
+        costs.check_total(costs.CHECK_CYCLES, costs.check_steps(shape)),
+    )
 
 
 def require_fit(model: "BoardModel", board: Board, circuit: Circuit | None = None) -> None:

@@ -30,6 +30,7 @@ _LINEAR_BITS = 7  # an axis is linear for 64 deviations either way, at the most
 _SKEWED = 1.0
 _BLANK_POSITION = 4 * _DEVIATION  # where every member is blank, far from the rows that are not
 _LEAST_RADIUS = 0.45 * _DEVIATION
+_NEAR_SEED = 0.6 * _DEVIATION
 _ROUNDS = 6
 _COVERED = 0.985  # the share of training rows that the radii hold, at the least
 _TAIL = 1.7  # how far the radii reach past 90% of left-out rows, in steps from 50% to 90%
@@ -130,7 +131,7 @@ def _seeds(points: Points, classes: np.ndarray, count: int) -> np.ndarray:
     nearest = points.squared_distances(rows[chosen]).min(axis=0)
     while len(chosen) < count:
         farthest = np.partition(nearest, -FEWEST_MEMBERS)[-FEWEST_MEMBERS]  # but for strays
-        if farthest <= _LEAST_RADIUS**2:
+        if farthest <= _NEAR_SEED**2:
             break
         odds = nearest.clip(0, farthest).cumsum()
         chosen.append(odds.searchsorted(random.uniform() * odds[-1]))

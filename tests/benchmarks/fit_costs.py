@@ -11,7 +11,7 @@ from perceptui.core.firmware.blob import BITS
 from perceptui.core.firmware.header import render_header
 from perceptui.core.firmware.quantize import quantize
 from tests.core.firmware import rig
-from tests.core.firmware.random_models import random_model, usual_model
+from tests.core.firmware.random_models import random_model, usual_detector, usual_model
 
 SEEDS = range(100, 190)  # the tests and the benchmark judge the estimates on other models
 
@@ -23,6 +23,18 @@ def measure(precision, folder):
         if len(board_model.blob()) < 20_000:
             cost, _ = rig.cost_on_uno(folder, render_header(board_model), model.example_rows[:8])
             yield board_model.shape, cost
+
+
+def measure_check(folder):
+    for seed in SEEDS:
+        model = (usual_detector, random_model, usual_model, usual_model)[seed % 4](seed)
+        board_model, raw = quantize(model, "int16"), model.example_rows[:30]
+        header, shape = render_header(board_model), board_model.shape
+        if shape.encoder.detects:
+            cost, _ = rig.cost_on_uno(folder, header, raw)
+            yield shape, cost._replace(flash=cost.flash - shape.network_bytes)
+        else:
+            yield shape, rig.check_cost_on_uno(folder, header, raw)
 
 
 def fit(samples, count_parts, field, known):
@@ -52,6 +64,20 @@ def tables(samples):
         yield "}"
 
 
+def check_tables(samples):
+    def code_parts(shape):
+        return costs.check_code_parts(shape, costs.uses_floats(shape))
+
+    for name, *how in [
+        ("FLASH", code_parts, "flash", lambda shape: shape.check_bytes),
+        ("STACK", costs.check_stack_parts, "ram", lambda shape: shape.check.boxes),
+        ("CYCLES", costs.check_steps, "cycles", lambda shape: 0),
+    ]:
+        figures = {part: round(float(cost), 1) for part, cost in fit(samples, *how).items()}
+        yield f"CHECK_{name}: dict[str, float] = {figures}"
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         print(*tables([list(measure(precision, Path(scratch))) for precision in BITS]), sep="\n")
+        print(*check_tables(list(measure_check(Path(scratch)))), sep="\n")

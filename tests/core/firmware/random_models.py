@@ -81,6 +81,11 @@ def usual_model(seed):
     return make_model(inputs, [target], hidden, activation, output, 2.0, seed)
 
 
+def usual_detector(seed):
+    inputs = usual_model(seed).encoder.inputs
+    return make_model(inputs, [labels("state", 1, "spread")], output="sigmoid", seed=seed)
+
+
 def ordinary_rows(encoder, count, random):
     columns = [
         random.uniform(column.low, column.high, count)

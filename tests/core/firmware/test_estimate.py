@@ -12,7 +12,14 @@ from perceptui.core.firmware.toolchain import compile_sketch
 from perceptui.core.formats.sources import load_model
 from perceptui.core.net.settings import Architecture
 from tests.core.firmware import rig
-from tests.core.firmware.random_models import PRECISIONS, labels, make_model, number, usual_model
+from tests.core.firmware.random_models import (
+    PRECISIONS,
+    labels,
+    make_model,
+    number,
+    usual_detector,
+    usual_model,
+)
 
 UNO = BOARDS["uno"]
 on_avr = rig.needs("gcc", "avr-gcc", "simavr")
@@ -36,6 +43,21 @@ def test_estimates_are_within_15_percent_of_a_simulated_uno(seed, tmp_path):
     )
     assert (expected.cycles, expected.flash, expected.ram) == pytest.approx(cost, rel=0.15)
     assert expected.milliseconds == pytest.approx(cost.cycles / 16_000, rel=0.15)
+
+
+@on_avr
+@pytest.mark.parametrize("seed", range(4))
+def test_the_check_for_unknown_readings_is_estimated_too(seed, tmp_path):
+    model = (usual_model if seed else usual_detector)(seed)
+    board_model, raw = quantize(model, "int16"), model.example_rows[:30]
+    header, expected = render_header(board_model), estimate_shape(board_model.shape, UNO)
+    if model.encoder.detects:
+        cost, _ = rig.cost_on_uno(tmp_path, header, raw)
+        assert (expected.cycles, expected.flash, expected.ram) == pytest.approx(cost, rel=0.15)
+    else:
+        cost = rig.check_cost_on_uno(tmp_path, header, raw)
+        assert expected.check_flash == pytest.approx(cost.flash, rel=0.15)
+        assert expected.check_milliseconds == pytest.approx(cost.cycles / 16_000, rel=0.15)
 
 
 @rig.needs("arduino-builder")

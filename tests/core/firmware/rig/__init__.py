@@ -85,6 +85,19 @@ def cost_on_uno(folder, header, raw, flags=()):
     return cost, parse(done.stdout, len(raw)).outputs
 
 
+def check_cost_on_uno(folder, header, raw):
+    """The cycles and the stack of `model_familiar`, and the flash that it adds to the network's."""
+    network, both, alone = (
+        cost_on_uno(folder, header, rows, flags)[0]
+        for rows, flags in [
+            (raw[:1], []),
+            (raw[:1], ["-DWITH_CHECK"]),
+            (raw, ["-DWITH_CHECK", "-DWITHOUT_NETWORK"]),
+        ]
+    )
+    return alone._replace(flash=both.flash - network.flash)
+
+
 def _build_for_avr(folder, header, mcu, *flags):
     return build(folder, header, "avr-gcc", f"-mmcu={mcu}", "-std=c99", "-Os", *flags)
 

@@ -28,7 +28,7 @@ __attribute__((noinline)) void predict(void) {
 #if defined(WITH_CHECK) && !defined(WITHOUT_MODEL)
   GPIOR2 = (uint8_t)model_familiar(inputs);
 #endif
-#ifndef WITHOUT_MODEL
+#if !defined(WITHOUT_NETWORK) && !defined(WITHOUT_MODEL)
   model_predict(inputs, outputs);
 #endif
 }
