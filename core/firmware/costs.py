@@ -62,23 +62,23 @@ CYCLES: Costs = {
     "term on no ReLU": (0, 0, 30.0),
     "unrolled term": (11.0, 29.3, 241),
 }
-# The check for unknown readings is the same at every precision. Its time is that of a usual reading.
+# The check for unknown readings is the same at every precision. Its time is for a usual one.
 CHECK_FLASH: dict[str, float] = {
-    "base": 420,
-    "CENTRES": 513,
-    "CODES": 40,
-    "DETECTOR": 678,
-    "float arithmetic": 615,
-    "LABELS": 155,
+    "base": 420.1,
+    "CENTRES": 513.2,
+    "CODES": 39.8,
+    "DETECTOR": 677.8,
+    "float arithmetic": 615.4,
+    "LABELS": 155.1,
 }
-CHECK_STACK: dict[str, float] = {"axis": 3.1, "base": 31}
+CHECK_STACK: dict[str, float] = {"axis": 2.9, "base": 30.7, "novelty": 4.9}
 CHECK_CYCLES: dict[str, float] = {
-    "axis": 455,
-    "centre": 29,
-    "input": 208,
-    "limits": 15,
-    "novelty": 4555,
-    "novelty term": 28,
+    "axis": 455.1,
+    "centre": 29.0,
+    "input": 207.8,
+    "limits": 15.3,
+    "novelty": 4554.7,
+    "novelty term": 27.8,
 }
 _NO_NETWORK_CODE = {"SPREAD", "NETWORK", "DETECTOR", "CENTRES"}
 _OUTPUT_KINDS = {ActivationCode.SIGMOID: "sigmoid", ActivationCode.SOFTMAX: "softmax"}
@@ -159,7 +159,7 @@ def check_code_parts(shape: Shape, has_floats: bool) -> Counter[str]:
 
 
 def check_stack_parts(shape: Shape) -> Counter[str]:
-    return +Counter({"base": 1, "axis": shape.axes})
+    return +Counter({"base": 1, "axis": shape.axes, "novelty": shape.encoder.detects})
 
 
 def check_steps(shape: Shape) -> Counter[str]:

@@ -224,7 +224,7 @@ def _covering_taught(points: Points, balls: _Balls, trial: Trial) -> _Balls:
             positions = np.vstack([positions, _mixture(taught, members[None]).positions])
             balls, ball = _Balls(positions, np.append(radii, 0)), len(radii)
         else:
-            ball = balls.excess(taught)[:, 0].argmin()
+            ball = int(balls.excess(taught)[:, 0].argmin())
         balls.radii[ball] += balls.excess(taught)[ball, 0] + _LEAST_RADIUS
         taught = taught.take(balls.excess(taught)[ball] > 0)
     return balls
