@@ -33,6 +33,7 @@ inline float link_value_in(const LinkAnswer &answer, int output) {
 
 inline float link_score_in(const LinkAnswer &answer, int label) {
   if (label < 0 || label >= current_labels()) return 0;
+  if (current_labels() == 1) return answer.label == 0;  // its output is a novelty, not a score
   if (!current_is_spread()) return answer.outputs[label];
   // The labels share one output, in even steps from 0 to 1: the nearer, the higher the score.
   float level = answer.outputs[0] < 0 ? 0 : answer.outputs[0] > 1 ? 1 : answer.outputs[0];
