@@ -227,7 +227,7 @@ def flash(
         kind = sketch if sketch in KINDS else None
         reporter.note(*output_notes(circuit_for(config, on_board, kind, built), on_board))
     if sketch is None and not force:
-        _require_stock_sketch(port)
+        _require_nothing_lost(port, config, on_board)
     upload = partial(flashing.flash, on_board, _url(port), target, reporter.begin, sketch)
     if isinstance(port, str):
         identity = upload(config, rename)
@@ -371,8 +371,8 @@ def _require_sensor_asked_for(
         )
 
 
-def _require_stock_sketch(port: Port) -> None:
-    """Raise `NeedsConsent` if the board is seen to run a sketch of its user's."""
+def _require_nothing_lost(port: Port, config: Config, model: BoardModel | None) -> None:
+    """Raise `NeedsConsent` if the stock sketch is seen to replace a user's own, or a driver."""
     from perceptui.core.device.flashing import greeting_on
 
     if isinstance(port, Bench):
@@ -385,6 +385,14 @@ def _require_stock_sketch(port: Port) -> None:
         raise NeedsConsent(
             f"The board runs your own sketch{f' from {folder}' if folder else ''}, which this would"
             f" replace with the stock one. To keep it, use push, or --sketch {folder or 'FOLDER'}."
+        )
+    emulated = isinstance(port, Bench) and port.emulated
+    if emulated or config.sensor or not identity or identity.sensor in (None, "custom"):
+        return
+    if circuit_for(config, model).sensor.driver != identity.sensor:
+        raise NeedsConsent(
+            f"The board reads the sensor {identity.sensor}, and would stop, since none is named"
+            " here. Set the sensor (--sensor, or in the Network tab), or use push."
         )
 
 

@@ -25,6 +25,11 @@ identities = st.builds(
     st.booleans(),
     st.lists(names, min_size=1).map(tuple),
     st.none() | st.from_regex(r"[0-9a-f]{8}", fullmatch=True),
+    st.integers(1, 9),
+    st.none() | names,
+    st.none() | st.from_regex(r"[0-9a-f]{4}", fullmatch=True),
+    st.sampled_from([None, 0.01, 19.6, 1000]),
+    st.none() | names,
 )
 
 

@@ -82,14 +82,15 @@ def test_a_push_says_that_it_moves_no_pins(plugged_in):
 
 
 @pytest.mark.parametrize(
-    ("greeting", "is_own"),
+    ("greeting", "risk"),
     [
-        ("sketch=general {} keys=a blob=1 sensor=custom wiring=0000 folder=mine", True),
-        ("sketch=general {} keys=a", True),
-        ("sketch=general {} keys=a blob=1 sensor=analog wiring=0000 rate=20", False),
+        ("sketch=general {} keys=a sensor=custom wiring=0000 folder=mine", "own sketch from mine"),
+        ("sketch=general {} keys=a", "your own sketch"),
+        ("sketch=general {} keys=a sensor=analog wiring=0000 rate=20", "analog, and would stop"),
+        ("sketch=general {} keys=R,G,B blob=1 sensor=tcs34725 wiring=0000 rate=20", ""),
     ],
 )
-def test_flash_replaces_a_user_s_own_sketch_only_on_request(cli, monkeypatch, greeting, is_own):
+def test_flash_replaces_a_user_s_own_sketch_only_on_request(cli, monkeypatch, greeting, risk):
     def reset(url):
         port = ports.open_port("loop://")
         fields = greeting.format("model=none source=none room=0 stream=on")
@@ -100,5 +101,5 @@ def test_flash_replaces_a_user_s_own_sketch_only_on_request(cli, monkeypatch, gr
     monkeypatch.setattr(flashing, "open_port", reset)
     monkeypatch.setattr(flashing, "flash", lambda *_: uploads.append(1) or flashing.greeting_on(""))
     result = cli("flash", "--port", "COM3")
-    assert ("runs your own sketch" in result.err, len(uploads)) == (is_own, not is_own)
+    assert (risk in result.err, len(uploads)) == (True, not risk)
     assert cli("flash", "--port", "COM3", "--force").code == 0
