@@ -7,6 +7,7 @@ from perceptui.core.firmware.quantize import quantize
 from perceptui.core.model.config import Config, with_settings
 from perceptui.core.model.familiarity import fit_familiarity
 from perceptui.core.model.model import Model
+from perceptui.core.model.profile import HeldRows
 from perceptui.core.net.network import Network
 from tests.core.firmware.random_models import number
 
@@ -23,7 +24,7 @@ def _model(keys, targets, weights, biases, output, top, settings):
     network = Network((np.float32(weights),), (np.float32(biases),), "relu", output)
     sample = np.random.default_rng(0).uniform(0, top, (400, len(keys))).astype(np.float32)
     config = with_settings(Config(), {"sensor": SENSOR} | settings)
-    return Model(encoder, network, fit_familiarity(encoder, sample, None), sample, config)
+    return Model(encoder, network, fit_familiarity(encoder, sample, None), HeldRows(sample), config)
 
 
 def chooser(labels, answer, keys=KEYS, top=1023, **settings):
