@@ -8,7 +8,8 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from perceptui.core.files import DEFAULT_WORKSPACE, explaining, real_path, replacing, user_path
+from perceptui.core.files import explaining, real_path, replacing, user_path
+from perceptui.core.project import default_workspace
 from perceptui.core.wording import from_here
 
 
@@ -29,7 +30,7 @@ class Backups:
     """
 
     def __init__(self, workspace: Path | str | None = None) -> None:
-        self.folder = user_path(workspace or DEFAULT_WORKSPACE) / "replaced"
+        self.folder = user_path(workspace or default_workspace()) / "replaced"
 
     def keep(self, path: Path) -> Backup:
         """Keep a file that is about to be replaced or removed, never one to be changed in place."""

@@ -28,13 +28,15 @@ def configure(
     settings: Mapping[str, Any],
     recipe: str | None,
     reporter: Reporter,
+    workspace: Path | None = None,
 ) -> Opened:
     """Open the sources, if any, then apply the recipe and then the settings.
 
     A setting is named by its key or its last word. Text is read as a person would type it.
     `ignore` is a column to leave out, or a list of them.
     """
-    opened = open_sources(sources, reporter.progress("Downloading")) if sources else Opened("")
+    progress = reporter.progress("Downloading")
+    opened = open_sources(sources, progress, workspace) if sources else Opened("")
     config = with_recipe(opened.config, recipe) if recipe else opened.config
     values = {full_key(name): value for name, value in settings.items()}
     ignored = values.pop("ignore", ())

@@ -1,4 +1,4 @@
-"""What a SOURCE means: data files, a folder, an example's name, a config or a model."""
+"""What a SOURCE means: data files, a folder, an example's name, a project, a config or a model."""
 
 import dataclasses
 import difflib
@@ -21,15 +21,22 @@ from perceptui.core.files import (
     real_path,
     user_path,
 )
+from perceptui.core.formats.corrections import with_corrections
+from perceptui.core.formats.project_file import project_config
 from perceptui.core.model.config import Config, data_paths, load_config
 from perceptui.core.model.examples import EXAMPLES, FOLDER, fetch_if_needed
 from perceptui.core.model.model import Model, model_from_json
+from perceptui.core.project import Project, project_named
 
 # Opening a model must not wait for the code that reads tables, so that is imported late.
 if TYPE_CHECKING:
     from perceptui.core.data.dataset import Dataset
     from perceptui.core.data.table import Table
     from perceptui.core.formats.evolve import Experiment
+
+
+class NoTakes(PerceptuiError):
+    """The data is a project's takes, and none has been recorded yet."""
 
 
 class Opened(NamedTuple):
@@ -40,6 +47,7 @@ class Opened(NamedTuple):
     model: Model | None = None
     experiment: "Experiment | None" = None  # where the source is one of evolve's configs
     definition: Path | None = None  # the config or model that was opened
+    project: Project | None = None  # where that is a project's config
 
     @property
     def inputs(self) -> list[str | Path | None]:
@@ -48,10 +56,19 @@ class Opened(NamedTuple):
 
 
 def open_sources(
-    sources: Sequence[str | Path], on_download: Callable[[float], None] | None = None
+    sources: Sequence[str | Path],
+    on_download: Callable[[float], None] | None = None,
+    workspace: Path | None = None,
 ) -> Opened:
-    """Open data files, and at most one example, config or model, whose own data they replace."""
+    """Open data files, and at most one example, config or model, whose own data they replace.
+
+    The data comes with its corrections, from its project or else from the `workspace`. A model
+    has only those that it was trained with.
+    """
     paths = [_find(str(source)) for source in sources]
+    if len(paths) == 1 and (project := project_named(paths[0])):
+        config = with_corrections(project_config(project), workspace or project.workspace)
+        return Opened(project.name, config, definition=project.file, project=project)
     definitions = [path for path in paths if _is_definition(path)]
     data = [path for path in paths if path not in definitions]
     if len(definitions) > 1:
@@ -67,10 +84,11 @@ def open_sources(
         opened = opened._replace(name=name or "data", config=replace(opened.config, data=settings))
     if not opened.config.data.sources and not opened.model:
         raise PerceptuiError(f"{definitions[0].name} names no data. Give a data file beside it.")
-    if not opened.model:
-        for source in opened.config.data.sources:
-            fetch_if_needed(Path(source), on_download)
-    return opened
+    if opened.model:
+        return opened
+    for source in opened.config.data.sources:
+        fetch_if_needed(Path(source), on_download)
+    return opened._replace(config=with_corrections(opened.config, workspace))
 
 
 def load_model(path: Path | str) -> Model:
@@ -88,6 +106,11 @@ def read_data(settings: DataSettings, progress: Callable[[float], None] | None =
     from perceptui.core.data.reading.files import read_table
 
     paths = list(map(Path, settings.sources))
+    project = project_named(paths[0]) if len(paths) == 1 else None
+    if project and paths == [project.takes] and not any(project.takes.glob("[!.]*")):
+        raise NoTakes(
+            f"{project.name} has no takes yet. Record some with perceptui capture --label NAME."
+        )
     return with_hints(read_table(paths, progress, header=settings.header, takes=settings.takes))
 
 

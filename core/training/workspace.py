@@ -17,7 +17,6 @@ from perceptui.core.data.reasons import Reason
 from perceptui.core.data.settings import ColumnSettings
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import (
-    DEFAULT_WORKSPACE,
     FORMAT_VERSION,
     encode_json,
     explaining,
@@ -30,6 +29,7 @@ from perceptui.core.model.config import Config, located, portable, with_settings
 from perceptui.core.model.model import Model
 from perceptui.core.net.engine_choice import KERNELS
 from perceptui.core.net.metrics import Scores
+from perceptui.core.project import default_workspace
 from perceptui.core.training.history import Point
 from perceptui.core.training.migration import (
     checkpoint_from_format_1,
@@ -87,7 +87,7 @@ class Workspace:
     """
 
     def __init__(self, root: Path | None = None) -> None:
-        self.root = (root or DEFAULT_WORKSPACE).absolute()
+        self.root = (root or default_workspace()).absolute()
         self.captures = self.root / "captures"
         self.logs = self.root / "logs"
         self.reports = self.root / "reports"

@@ -1,0 +1,122 @@
+"""perceptui.toml: the text that a project starts with, and edits that keep a person's comments."""
+
+from collections.abc import MutableMapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from perceptui.core.errors import PerceptuiError
+from perceptui.core.files import FORMAT_VERSION, decode_text, read_bytes
+from perceptui.core.formats.corrections import with_corrections
+from perceptui.core.model.config import MAX_CONFIG_BYTES, Config, load_config, portable, sensor_of
+from perceptui.core.outputs import Writer
+from perceptui.core.project import Project
+
+_TEMPLATE = """\
+# A perceptui project. Run `perceptui` in this folder; a setting that is left out is chosen for you.
+format_version = {version}
+board = {board}
+sensor = {sensor}
+{rate}  # readings a second
+
+[data]
+sources = ["takes"]
+targets = ["label"]
+
+# Tie a label to a pin, which is then high while that label is the answer. A number sets a PWM pin.
+# After a change here, flash the board again.
+{outputs}"""
+_EXAMPLE_OUTPUTS = """\
+# [outputs]
+# open = 2
+# fist = 3
+# speed = { pin = 9, range = [0, 100] }
+"""
+
+
+def first_text(config: Config) -> str:
+    """Of a config with a sensor, and nothing chosen beyond its hardware."""
+    import tomlkit
+
+    sensor, outputs = sensor_of(config), _EXAMPLE_OUTPUTS
+    assert sensor
+    if config.outputs:
+        pins = msgspec.to_builtins(config.outputs)
+        outputs = tomlkit.dumps({"outputs": {name: _item(pin) for name, pin in pins.items()}})
+    return _TEMPLATE.format(
+        version=FORMAT_VERSION,
+        board=tomlkit.item(config.board).as_string(),
+        sensor=tomlkit.item(config.sensor).as_string(),
+        rate=f"{'' if config.rate else '# '}rate = {sensor.rate:g}",
+        outputs=outputs,
+    )
+
+
+def project_config(project: Project) -> Config:
+    """As its file has it. Where that names no data, the takes are the data."""
+    config = load_config(project.file)
+    sources = config.data.sources or (str(project.takes),)
+    return replace(config, data=replace(config.data, sources=sources))
+
+
+def save_changes(project: Project, before: Config, after: Config, writer: Writer) -> bool:
+    """Write just the settings in which `after` differs from `before`, and say if there were any.
+
+    The rest of the file stays as it is, with whatever has been edited there in the meantime.
+    """
+    old, new = _stored(project, before), _stored(project, after)
+    if old == new:
+        return False
+    import tomlkit
+
+    text = decode_text(read_bytes(project.file, MAX_CONFIG_BYTES), project.file)
+    try:
+        document = tomlkit.parse(text.replace("\r\n", "\n"))
+    except tomlkit.exceptions.TOMLKitError as error:
+        raise PerceptuiError(f"{project.file} is not valid TOML: {error}.") from error
+    _update(document, old, new)
+    edited = tomlkit.dumps(document)
+    writer.write(project.file, edited.replace("\n", "\r\n") if "\r\n" in text else edited)
+    return True
+
+
+def _stored(project: Project, config: Config) -> dict[str, Any]:
+    """Corrections that are found by their place need no line."""
+    bare = replace(config, data=replace(config.data, corrections=()))
+    found = with_corrections(bare, project.workspace).data.corrections
+    others = (path for path in config.data.corrections if path not in found)
+    named = tuple(path for path in others if Path(path).parent != project.corrections)
+    config = replace(config, data=replace(config.data, corrections=named))
+    return msgspec.to_builtins(portable(config, project.root))
+
+
+def _update(table: MutableMapping[str, Any], old: dict[str, Any], new: dict[str, Any]) -> None:
+    for key in dict.fromkeys([*old, *new]):
+        was, now = old.get(key), new.get(key)
+        if was == now:
+            continue
+        if isinstance(table.get(key), dict) and not any(map(_is_value, (was, now))):
+            _update(table[key], was or {}, now or {})
+            if now is None and not table[key]:
+                del table[key]
+        elif now is None:
+            table.pop(key, None)
+        else:
+            table[key] = now
+
+
+def _is_value(entry: object) -> bool:
+    return entry is not None and not isinstance(entry, dict)
+
+
+def _item(value: Any) -> Any:
+    """A pin with a range goes on one line."""
+    import tomlkit
+
+    if not isinstance(value, dict):
+        return value
+    table = tomlkit.inline_table()
+    table.update(value)
+    return table
