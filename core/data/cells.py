@@ -11,7 +11,14 @@ import numpy as np
 from perceptui.core.data.encoder import BLANK
 from perceptui.core.data.limits import FLOAT32_MAX
 from perceptui.core.data.names import tidy
-from perceptui.core.data.notation import MISSING, NO_NUMBER, format_numbers, parse_numbers
+from perceptui.core.data.notation import (
+    MISSING,
+    NO_NUMBER,
+    Amounts,
+    format_numbers,
+    parse_amounts,
+    parse_numbers,
+)
 
 _SAMPLE = 500
 
@@ -129,14 +136,15 @@ class Cells(ABC):
 class NumberCells(Cells):
     """A column in which the parser found nothing but plain numbers and blanks."""
 
-    def __init__(self, values: np.ndarray) -> None:
+    def __init__(self, values: np.ndarray, unit: str = "") -> None:
+        self.unit = unit  # as a log printed it after every one of them
         self.values = values  # whole numbers stay int64, so that a long id keeps its digits
 
     def __len__(self) -> int:
         return len(self.values)
 
     def take(self, rows: np.ndarray) -> Cells:
-        return NumberCells(self.values[rows])
+        return NumberCells(self.values[rows], self.unit)
 
     def texts(self, rows: np.ndarray | slice) -> list[str]:
         return format_numbers(self.values[rows])
@@ -172,6 +180,8 @@ class NumberCells(Cells):
 class TextCells(Cells):
     """A column of text, which may spell numbers. Each different text is parsed only once."""
 
+    missing = MISSING  # less any such text that is known to be a label here, as NA may be
+
     def __init__(self, codes: np.ndarray, texts: list[str], decimal: str = ".") -> None:
         self._written = Coded(codes, texts)
         self.decimal = decimal
@@ -191,7 +201,7 @@ class TextCells(Cells):
         used = np.bincount(codes[rows], minlength=len(texts)) > 0
         kept = [texts[code] for code in np.flatnonzero(used)]
         taken = TextCells(_narrow(np.cumsum(used) - 1)[codes[rows]], kept, self.decimal)
-        taken.strings = self.strings
+        taken.strings, taken.missing = self.strings, self.missing
         return taken
 
     @property
@@ -208,7 +218,7 @@ class TextCells(Cells):
         if self.numeric and not self.strings:  # 1 and 1.0 are one label
             numbers = format_numbers(self._values)
             texts = [number or text for number, text in zip(numbers, texts, strict=True)]
-        texts = [BLANK if text in MISSING else text for text in texts]
+        texts = [BLANK if text in self.missing else text for text in texts]
         keys = list(map(label_key, texts))
         if len(set(keys)) == len(keys):
             return Coded(self._written.codes, texts)
@@ -220,8 +230,13 @@ class TextCells(Cells):
         return Coded(merged[self._written.codes], list(spellings.values()))
 
     @cached_property
+    def amounts(self) -> Amounts:
+        """For each different text."""
+        return parse_amounts(self.tidied, self.decimal)
+
+    @cached_property
     def _values(self) -> np.ndarray:
-        return _within_float32(parse_numbers(self.tidied, self.decimal))
+        return _within_float32(self.amounts.values)
 
     @cached_property
     def _is_word(self) -> np.ndarray:
@@ -233,7 +248,7 @@ class TextCells(Cells):
 
     @cached_property
     def blank(self) -> np.ndarray:
-        return self._written.where([text in MISSING for text in self.tidied])
+        return self._written.where([text in self.missing for text in self.tidied])
 
     @property
     def words(self) -> np.ndarray:
@@ -246,6 +261,8 @@ class TextCells(Cells):
             return False
         counts = self._written.counts()
         is_number = ~np.isnan(self._values)
+        if self.amounts.clashing:
+            return True  # to be refused by name, and not learnt as so many labels
         numbers, words = counts[is_number].sum(), counts[self._is_word].sum()
         # Among a few different numbers, a word that keeps coming back is a label: 2, 4, more.
         varied = is_number.sum() > max(10, 8 * self._is_word.sum())
@@ -270,8 +287,9 @@ def join_cells(parts: Sequence[Cells]) -> Cells:
 
 def _joined(parts: Sequence[Cells]) -> Cells:
     plain = [part.values for part in parts if isinstance(part, NumberCells)]
-    if len(plain) == len(parts):
-        return NumberCells(np.concatenate(plain))
+    units = {part.unit for part in parts if isinstance(part, NumberCells)} - {""}
+    if len(plain) == len(parts) and len(units) < 2:
+        return NumberCells(np.concatenate(plain), *units)
     marks = {part.decimal if isinstance(part, TextCells) else "." for part in parts}
     index: dict[str, int] = {}
     blocks = []
@@ -279,9 +297,13 @@ def _joined(parts: Sequence[Cells]) -> Cells:
         codes, texts = part.written
         if len(marks) > 1 and isinstance(part, TextCells) and part.decimal == "," and part.numeric:
             codes, texts = part.labels  # with decimal points, like the other parts
+        if isinstance(part, NumberCells) and part.unit:  # which may differ from the others'
+            texts = [f"{text} {part.unit}" if text else "" for text in texts]
         renumbered = np.array([index.setdefault(text, len(index)) for text in texts], np.int32)
         blocks.append(_narrow(renumbered)[codes])
-    return TextCells(np.concatenate(blocks), list(index), "," if marks == {","} else ".")
+    joined = TextCells(np.concatenate(blocks), list(index), "," if marks == {","} else ".")
+    joined.missing = MISSING.intersection(*(p.missing for p in parts if isinstance(p, TextCells)))
+    return joined
 
 
 def _narrow(codes: np.ndarray) -> np.ndarray:

@@ -5,9 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from math import nan
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
+
+from perceptui.core.data.units import MULTIPLES, common_unit, convert, find_unit
 
 # "None" and "-" are real labels in some data, so they count as missing only among numbers.
 MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"})
@@ -16,7 +19,11 @@ NO_NUMBER |= {"inf", "-inf", "Inf", "-Inf", "Infinity", "-Infinity", "ovf"}
 
 _CURRENCY = "$€£¥"
 _GROUPING = " '’\u00a0\u202f"
-_UNIT = rf"[%‰°º{_CURRENCY}]\s?[A-Za-z]{{0,2}}|[^\W\d_]{{1,5}}(?:/[^\W\d_]{{1,3}}\^?[23]?)?"
+_UNIT = (
+    rf"%\s?[^\W\d_]{{0,12}}|[‰°º*℃℉{_CURRENCY}]\s?[A-Za-z]{{0,2}}"
+    r"|[^\W\d_]{1,10}(?:/[^\W\d_]{1,3}\^?[23]?)?"
+)
+_HEXADECIMAL = re.compile(r"[-+]?0[xX][0-9a-fA-F]{1,16}")
 
 
 def _number_pattern(decimal: str, group: str) -> re.Pattern[str]:
@@ -43,11 +50,13 @@ _DATE = (
     rf"|(?:\d\d?[-./ ]+{_MONTH}|{_MONTH} +\d\d?(?:st|nd|rd|th)?,?|{_MONTH})[-./ ]\d{{2,4}}(?![:\d])"
 )
 _ZONE = r"(?: ?[ap]m\b)?(?: ?(?:Z\b|UTC|[-+][01]\d:?[03]0))?"
-_TIME = rf"\d\d?:(?:\d\d?:\d\d?(?:\.\d{{3}},\d{{3}}(?=\])|\.\d+|:\d{{3}})?|\d\d){_ZONE}"
+_TIME = (
+    rf"\d\d?:(?:\d\d?:\d\d?(?:\.\d{{3}},\d{{3}}(?=\])|\.\d+|:\d{{3}}|,\d{{3}}(?= \D))?|\d\d){_ZONE}"
+)
 # A date, a time or both, as a clock chip, a terminal program or a spreadsheet writes them.
 MOMENT = (
-    rf"(?i:(?:{_WEEKDAY},? +)?(?:(?:{_DATE})(?: \(?{_WEEKDAY}\)?)?(?:,?[ T_]{_TIME})?"
-    rf"|{_MONTH} +\d\d? {_TIME}(?: 20\d\d\b)?|{_TIME}))"
+    rf"(?i:(?:{_WEEKDAY},? +)?(?:{_MONTH} +\d\d? {_TIME}(?: 20\d\d\b)?"
+    rf"|(?:{_DATE})(?: \(?{_WEEKDAY}\)?)?(?:,?[ T_]{_TIME})?|{_TIME}))"
 )
 _WHOLE_MOMENT = re.compile(
     rf"(?:\w+,? (?=\d+\W+[^\W\d]|\w+ \d))?{MOMENT}(?:,\d+)? ?(?:[-+]\d\d:?\d\d)?|\d{{4}}-\d\d"
@@ -57,7 +66,13 @@ _WHOLE_MOMENT = re.compile(
 def _match(text: str, decimal: str) -> re.Match[str] | None:
     if not text.isascii():
         text = text.translate(_FULL_WIDTH)
-    return _NUMBERS[decimal].fullmatch(text) if len(text) < 100 else None
+    if _HEXADECIMAL.fullmatch(text):
+        text = str(int(text, 16))
+    match = _NUMBERS[decimal].fullmatch(text) if len(text) < 100 else None
+    # A short word after a number passes for a unit, and a longer one only if we know it.
+    if match and (unit := match["unit"]) and re.match(r"\w{6}|\*", unit) and not find_unit(unit):
+        return None
+    return match
 
 
 def is_number(text: str, decimals: str = ".,") -> bool:
@@ -80,7 +95,20 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 
 def parse_numbers(texts: Sequence[str], decimal: str) -> np.ndarray:
-    """Each text's value, or NaN. A column has one unit: a value in another is not a number."""
+    """Each text's value, or NaN."""
+    return parse_amounts(texts, decimal).values
+
+
+class Amounts(NamedTuple):
+    """A column's numbers, all in one unit. A value that does not convert to that is NaN."""
+
+    values: np.ndarray
+    unit: str
+    converted: tuple[str, ...] = ()  # the other units that it was written in
+    clashing: tuple[str, ...] = ()  # if it has known units that do not convert, all of them
+
+
+def parse_amounts(texts: Sequence[str], decimal: str) -> Amounts:
     marked = (text for text in texts if "," in text or "." in text)
     decimal = decimal_mark(islice(marked, 1000)) or decimal  # the column's own evidence comes first
     other = "," if decimal == "." else "."
@@ -96,10 +124,37 @@ def parse_numbers(texts: Sequence[str], decimal: str) -> np.ndarray:
         else:
             values.append(nan)
             units.append("")
-    numbers = np.array(values, np.float64)
-    if commonest := Counter(filter(None, units)).most_common(1):
-        numbers[[unit not in ("", commonest[0][0]) for unit in units]] = nan
-    return numbers
+    return _in_one_unit(values, units)
+
+
+def _in_one_unit(values: list[float], units: list[str]) -> Amounts:
+    counts = Counter(units)
+    bare = any(not unit and value == value for value, unit in zip(values, units, strict=True))
+    # On its own, 4.7K is a temperature; but beside 470 or 1M it is a resistance.
+    kilo = (bare or counts.keys() & MULTIPLES) and all(
+        value < 1000 for value, unit in zip(values, units, strict=True) if unit == "K"
+    )
+    multiples = MULTIPLES | {"K": 1e3} if kilo else MULTIPLES
+    names = [unit for unit, _ in counts.most_common() if unit and unit not in multiples]
+    known = [unit for unit in names if find_unit(unit)]
+    if len(names) > len(known) or "F" in names:  # the M of 12M beside 12F is no million
+        multiples = {}
+        names = [unit for unit, _ in counts.most_common() if unit]
+    # Among the codes 1C, 2D and 3F, none is a temperature.
+    measured = known if 10 * sum(counts[n] for n in names if n not in known) <= len(units) else []
+    target = common_unit(measured)
+    unit = target or "".join(names[:1])
+    kept = {*measured} if target else {unit}
+    converted = tuple(name for name in measured if target and find_unit(name) != find_unit(unit))
+    if not converted:
+        kept.add("")  # a bare number is in the column's unit, where it has only one
+    for row, own in enumerate(units if len(counts) > 1 or counts.keys() & multiples else ()):
+        if own in multiples:
+            values[row] = float(f"{values[row] * multiples[own]:.15g}")
+        elif own != unit:
+            values[row] = convert(values[row], own, unit) if own in kept else nan
+    clashing = tuple(measured) if measured[1:] and not target else ()
+    return Amounts(np.array(values, np.float64), unit, converted, clashing)
 
 
 def format_numbers(values: np.ndarray) -> list[str]:

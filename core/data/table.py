@@ -14,6 +14,7 @@ from perceptui.core.data.encoder import BLANK, UNSEEN, Column, LabelColumn
 from perceptui.core.data.names import match_names, position_in
 from perceptui.core.data.notation import format_numbers, parse_numbers
 from perceptui.core.data.settings import Role
+from perceptui.core.data.times import TIME_COLUMN
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.wording import counted, listing
 
@@ -62,6 +63,7 @@ class Table:
     # Each row's time in seconds, from any origin. It may fall where a clock or a file starts again,
     # and is NaN for a row that has none.
     times: np.ndarray | None = None
+    shape: str = ""  # the format of a log's lines, as users read it
 
     @classmethod
     def of_file(cls, path: Path, columns: dict[str, Cells], lines: np.ndarray) -> "Table":
@@ -90,11 +92,19 @@ class Table:
         """What to call the data in a message."""
         return listing([path.name for path in dict.fromkeys(self.files)], most=2)
 
+    @property
+    def account(self) -> str:
+        """How a log was read, to add to a refusal: the shape of its lines, and those left out."""
+        shape = self.shape if len(self.shape) <= 200 else f"{self.shape[:200]}…"
+        return " ".join([f"Its lines were read as `{shape}`.", *self.notes[:4]]) if shape else ""
+
     @cached_property
     def fingerprint(self) -> str:
         """The same for the same names and values, however the files were saved."""
         digest = hashlib.sha256(self.recordings.tobytes())
         for name, cells in self.columns.items():
+            if name == self._stamps:
+                continue
             digest.update(name.encode())
             if cells.numeric:
                 digest.update(cells.numbers.astype(np.float32).tobytes())
@@ -104,12 +114,17 @@ class Table:
             digest.update("\0".join(sorted(labels)).encode() + ranks[codes].tobytes())
         return digest.hexdigest()[:16]
 
+    @property
+    def _stamps(self) -> str | None:
+        """The column that we made from the stamps on a log's lines."""
+        return TIME_COLUMN if self.shape else None
+
     def number_columns(self) -> list[str]:
         """The file's own columns of numbers. An empty one counts, as numbers that are missing."""
         return [
             name
             for name, cells in self.columns.items()
-            if name != self.file_class and (cells.numeric or not cells.variety)
+            if name not in (self.file_class, self._stamps) and (cells.numeric or not cells.variety)
         ]
 
     def take(self, rows: np.ndarray) -> "Table":
@@ -149,7 +164,7 @@ class Table:
 
         For a model, `matching.match_columns` also goes by the data that it was trained on.
         """
-        own = [name for name in self.columns if name != self.file_class]
+        own = [name for name in self.columns if name not in (self.file_class, self._stamps)]
         # The names that we made up for two files' columns say nothing of which are the same.
         names = [name for name in self.names if self.has_header or position_in(name) is None]
         found = match_names(wanted, names)

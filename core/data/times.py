@@ -63,16 +63,24 @@ def _may_count_time(name: str, first: bool, is_log: bool) -> bool:
     return is_log or unnamed or bool(_TIME_WORDS.intersection(words_in(name)))
 
 
-def tick_seconds(name: str, values: np.ndarray, unit: str = "") -> float | None:
+def tick_seconds(
+    name: str, values: np.ndarray, unit: str = "", arrivals: Sequence[float] = ()
+) -> float | None:
     """The seconds in one count of a clock. None if the values are not a clock's."""
     words = [*words_in(name), unit]
     if not rises_in_step(values):
         return None
+    span = arrivals[-1] - arrivals[0] if len(arrivals) == len(values) else 0
+    ratio = span / np.nansum(np.diff(values).clip(0)) if span > 1 else 0
     values = values[:5000][~np.isnan(values[:5000])]
     steps = np.diff(values)
     step, whole = np.median(steps[steps > 0]), bool((values % 1 == 0).all())
     if not _TIME_WORDS.intersection(words) and not (whole and step > 1 and values.max() >= 1000):
         return None  # a counter or a sweep
+    if ratio and not _TICKS.keys() & words:  # when the lines came shows how fast it counts
+        tick = next((tick for tick in (1, 1e-3, 1e-6) if 0.7 < ratio / tick < 1.4), None)
+        if tick or not _TIME_WORDS.intersection(words):
+            return tick
     if named := [_TICKS[word] for word in words if word in _TICKS]:
         return named[-1]
     for tick in (1, 1e-3, 1e-6, 1e-9):
@@ -87,10 +95,13 @@ def tick_seconds(name: str, values: np.ndarray, unit: str = "") -> float | None:
 
 def past_midnight(times: np.ndarray) -> np.ndarray:
     """Times of day that go on rising where they pass midnight."""
-    return times + _DAY * np.cumsum((np.diff(times, prepend=np.nan) < -_DAY / 2) & (times < _DAY))
+    times, known = times.copy(), ~np.isnan(times)
+    wrapped = (np.diff(times[known], prepend=np.nan) < -_DAY / 2) & (times[known] < _DAY)
+    times[known] += _DAY * np.cumsum(wrapped)
+    return times
 
 
-def moment_seconds(texts: Sequence[str] | Sequence[bytes]) -> np.ndarray:
+def moment_seconds(texts: Sequence[str] | Sequence[bytes] | np.ndarray) -> np.ndarray:
     """Dates, times or both as seconds since 1970 or since midnight, with NaN for any other text.
 
     Texts that have their digits in the same places are read together, so a million are quick.

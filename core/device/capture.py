@@ -5,17 +5,16 @@ import io
 import os
 import re
 import threading
-from array import array
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from perceptui.core.data.names import tidy, unique_names
-from perceptui.core.data.reading.serial_line import Rejected
+from perceptui.core.data.reading.serial_log import PARTIAL
+from perceptui.core.data.times import TIME_COLUMN
 from perceptui.core.device.listener import Heard
-from perceptui.core.device.readings import Shape, commonest
+from perceptui.core.device.stream import Reading, Stream
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import explaining, spreadsheet_safe, unused_path
 from perceptui.core.outputs import Writer
@@ -24,7 +23,7 @@ from perceptui.core.wording import counted
 LABEL_COLUMN = "label"
 MOST_ROWS = 1_000_000
 _LONGEST_LABEL = 40
-_ROWS_TO_TELL_SHAPE = 3  # so that a banner with a number in it cannot fill a very short take
+_ROWS_TO_TELL_FORMAT = 5  # so that a banner with a number in it cannot fill a very short take
 
 
 def checked_label(text: str) -> str:
@@ -64,7 +63,7 @@ def labelled_csv(
 
 
 class Take:
-    """One recording of one label. It keeps the commonest shape of line, and counts the rest.
+    """One recording of one label. It reads its lines as a saved log's are read.
 
     No file exists until the first reading has come. Safe to use from any thread.
     """
@@ -75,79 +74,91 @@ class Take:
         self.rows = 0  # on disk
         self.problem = ""  # why it ended early
         self.finished = threading.Event()
-        self._shape: Shape | None = None
-        self._values: defaultdict[Shape, array[float]] = defaultdict(lambda: array("d"))
-        self._counts: Counter[Shape] = Counter()
-        self._rejected: Counter[str] = Counter()
-        self._examples: dict[str, bytes] = {}
+        self._stream: Stream | None = None
+        self._heard = 0  # readings, which may be more than are wanted
         self._lock = threading.RLock()
 
-    def add(self, lines: Iterable[Heard]) -> None:
+    def add(self, heard: Sequence[Heard], context: Stream | None = None) -> None:
+        """`context` has had these lines and those before them, such as a header."""
         with self._lock:
-            if self.finished.is_set():
+            if self.finished.is_set() or not heard:
                 return
-            for raw, parsed, _ in lines:
-                if isinstance(parsed, Rejected):
-                    self._rejected[parsed.reason] += 1
-                    self._examples[parsed.reason] = raw
-                else:
-                    self._values[parsed.shape].extend(parsed.values)
-                    self._counts[parsed.shape] += 1
-            if not self._counts:
-                return
-            leader = commonest(self._counts)
-            if self._counts[leader] >= max(self.wanted, _ROWS_TO_TELL_SHAPE):
-                self.finish()
-            elif self._shape is None or self._counts[leader] > 1.1 * self._counts[self._shape]:
-                self._save(leader)  # by a clear lead only, since it means writing the file anew
-            else:
-                self._save(self._shape)
+            self._stream = self._stream or Stream(context=context, skip=len(heard))
+            self._save(*self._stream.add([one.line for one in heard]))
+            if self._heard >= max(self.wanted, _ROWS_TO_TELL_FORMAT):
+                self._save(*self._stream.add([], relearn=True))
+            if self._heard >= max(self.wanted, _ROWS_TO_TELL_FORMAT):
+                self._end("")
 
     def finish(self, problem: str = "") -> None:
         with self._lock:
-            if not self.finished.is_set():
-                self.problem = problem
-                if self._counts:
-                    self._save(commonest(self._counts), last=True)
-                self.finished.set()
+            if self._stream and not self.finished.is_set():
+                self._save(*self._stream.add([], relearn=True))
+            self._end(problem if self.rows < self.wanted else "")
+
+    @property
+    def shape(self) -> str:
+        """The format that the lines are read by, as users read it."""
+        return self._stream.format.shown if self._stream and self._stream.format else ""
 
     def left_out(self) -> list[str]:
         """Why lines were not recorded, commonest reason first."""
         with self._lock:
-            reasons = Counter(
-                {
-                    f"{reason}, as in {_quoted(self._examples[reason])}": lines
-                    for reason, lines in self._rejected.items()
-                }
-            )
-            for shape, lines in self._counts.items():
-                if shape != self._shape:
-                    reasons[f"another shape of line, with {_described(shape)}"] += lines
-        return [f"{counted(lines, 'line')}: {reason}" for reason, lines in reasons.most_common(5)]
+            if not self._stream:
+                return []
+            reasons = sorted(self._stream.left_out().items(), key=lambda item: -len(item[1]))
+            return [
+                f"{counted(len(rows), 'line')}: {reason}, as in {_quoted(self._stream.texts[rows[-1]])}"
+                for reason, rows in reasons[:5]
+            ]
 
-    def _save(self, shape: Shape, last: bool = False) -> None:
-        first = self.rows if shape == self._shape else 0
-        end = min(self._counts[shape], self.wanted)
-        values, width = self._values[shape], len(shape)
-        rows = (values[row * width : (row + 1) * width] for row in range(first, end))
+    def _end(self, problem: str) -> None:
+        if not self.finished.is_set():
+            self.problem = problem
+            if self.rows:
+                self._write(lambda: _append(self.path, "", sync=True), self.rows)
+            self.finished.set()
+
+    def _save(self, afresh: bool, readings: dict[int, Reading]) -> None:
+        first = 0 if afresh else self.rows
+        self._heard = len(readings) + (0 if afresh else self._heard)
+        form = self._stream and self._stream.format
+        kept = list(readings.values())[: self.wanted - first]
+        if not form or not (kept or (afresh and self.rows)) or self.finished.is_set():
+            return
+        names = [field.name for field in form.columns]
+        rows = (_cells(reading, names) for reading in kept)
+        if first:
+            self._write(
+                lambda: _append(self.path, labelled_csv(rows, self.label)), first + len(kept)
+            )
+        else:
+            # A sketch's own key called `label` gives way to ours.
+            header = (
+                *unique_names((TIME_COLUMN, LABEL_COLUMN, *names))[2:],
+                TIME_COLUMN,
+                LABEL_COLUMN,
+            )
+            self._write(
+                lambda: self._writer.write(self.path, labelled_csv(rows, self.label, header)),
+                len(kept),
+            )
+
+    def _write(self, write: Callable[[], object], rows: int) -> None:
         try:
-            if first:
-                _append(self.path, labelled_csv(rows, self.label), sync=last)
-            else:
-                self._writer.write(self.path, labelled_csv(rows, self.label, _header(shape)))
+            write()
+            self.rows = rows
         except PerceptuiError as error:
             self.problem = str(error)
             self.finished.set()
-        else:
-            self._shape, self.rows = shape, end
 
 
-def _header(shape: Shape) -> tuple[str, ...]:
-    """A sketch's own key called `label` gives way to ours."""
-    return (*unique_names((LABEL_COLUMN, *unique_names(shape)))[1:], LABEL_COLUMN)
+def _cells(reading: Reading, names: Sequence[str]) -> list[float | str]:
+    cells = dict(zip(reading.keys, reading.values, strict=True)) | dict(reading.words)
+    return [*(cells[name] for name in names), round(reading.time, 6)]
 
 
-def _append(path: Path, text: str, sync: bool) -> None:
+def _append(path: Path, text: str, sync: bool = False) -> None:
     with explaining("write", path):
         size = path.stat().st_size
         try:
@@ -161,12 +172,8 @@ def _append(path: Path, text: str, sync: bool) -> None:
             raise
 
 
-def _quoted(raw: bytes) -> str:
-    return repr(raw[:40].decode(errors="replace").strip())
-
-
-def _described(shape: Shape) -> str:
-    return " ".join(shape)[:40] if any(shape) else counted(len(shape), "number")
+def _quoted(text: str) -> str:
+    return repr(text.removeprefix(PARTIAL)[:40].strip())
 
 
 class Recording(NamedTuple):
@@ -209,7 +216,8 @@ class Collection:
             header, first = (next(csv.reader([file.readline(1 << 16)]), []) for _ in range(2))
             if first and header[-1:] == [LABEL_COLUMN]:
                 rows = 1 + sum(1 for _ in file)
-                self.recordings.append(Recording(path, first[-1], rows, tuple(header[:-1])))
+                columns = tuple(name for name in header[:-1] if name != TIME_COLUMN)
+                self.recordings.append(Recording(path, tidy(first[-1]), rows, columns))
 
     def undo(self) -> Recording:
         """Take the last take out. Its file moves to `undone`, beside this collection's folder."""

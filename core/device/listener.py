@@ -3,19 +3,20 @@
 import time
 from typing import NamedTuple
 
-from perceptui.core.data.reading.serial_line import Reading, Rejected, parse_line
 from perceptui.core.device.protocol import Answer, Identity, parse_answer, parse_identity
 from perceptui.core.device.readings import Readings
+from perceptui.core.device.stream import Reading, Stream
 from perceptui.core.device.transcript import Line
 
 _NOTICE_SECONDS = 2.0  # our sketches repeat a notice every second while its cause lasts
+_KEPT_LINES = 200  # to learn the format from
 
 
 class Heard(NamedTuple):
-    """A line that was meant as a reading."""
+    """A line that is not about the board itself, and the reading that it completes, if any."""
 
-    raw: bytes
-    parsed: Reading | Rejected
+    line: Line
+    parsed: Reading | None
     answer: Answer | None = None  # our sketches add one
 
 
@@ -24,12 +25,25 @@ class Listener:
 
     def __init__(self) -> None:
         self.identity: Identity | None = None
+        self.stream = Stream(keep=_KEPT_LINES)
         self.readings = Readings()
         self.answered: tuple[Reading, Answer] | None = None  # the latest reading that had an answer
         self._notice = "", 0.0
 
     def hear(self, lines: list[Line]) -> list[Heard]:
-        return [self._read(line) for line in lines if not self._is_about_board(line)]
+        lines = [line for line in lines if not self._is_about_board(line)]
+        if not lines:
+            return []
+        afresh, readings = self.stream.add(lines)
+        first = len(self.stream.texts) - len(lines)
+        span = len(self.stream.format.patterns) - 1 if self.stream.format else 0
+        # A reading of several lines is complete at its last.
+        new = {min(row + span - first, len(lines) - 1): own for row, own in readings.items()}
+        if afresh:
+            self.readings.revise([own for row, own in new.items() if row < 0])
+        elif new and min(new) < 0:  # chatter came between its lines
+            new[0] = new.pop(min(new))
+        return [self._heard(line, new.get(row)) for row, line in enumerate(lines)]
 
     @property
     def warning(self) -> str:
@@ -39,19 +53,17 @@ class Listener:
             return f"{text[0].upper()}{text[1:]}."
         return self.readings.fault() if self.readings.flowing else ""
 
-    def _read(self, line: Line) -> Heard:
-        if not line.whole:
-            return Heard(line.raw, Rejected("perhaps only part of a line"))
-        text = line.raw.decode(errors="replace").rstrip("\r\n")
-        parsed = parse_line(text)
-        if isinstance(parsed, Rejected):
-            return Heard(line.raw, parsed)
-        answer = parse_answer(text) if " # " in text else None
-        self.readings.add(parsed)
+    def _heard(self, line: Line, reading: Reading | None) -> Heard:
+        if not reading:
+            return Heard(line, None)
+        answer = (
+            parse_answer(line.raw.decode(errors="replace").rstrip()) if b" # " in line.raw else None
+        )
+        self.readings.add(reading)
         # A fast sketch has no room on the wire for an answer with every reading.
         if answer or not (self.identity and self.identity.model):
-            self.answered = answer and (parsed, answer)
-        return Heard(line.raw, parsed, answer)
+            self.answered = answer and (reading, answer)
+        return Heard(line, reading, answer)
 
     def _is_about_board(self, line: Line) -> bool:
         if self.identity and line.raw.startswith(b"# "):

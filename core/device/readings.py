@@ -1,18 +1,16 @@
 """The numbers in a sketch's stream: the latest ones, their history, and what looks wrong."""
 
 import time
-from collections import Counter, defaultdict, deque
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Sequence
 from itertools import pairwise, takewhile
+from math import inf
 from statistics import median
 
 from msgspec import Struct
 
 from perceptui.core.data.limits import FULL_SCALES
-from perceptui.core.data.names import unique_names
-from perceptui.core.data.reading.serial_line import Reading
-
-Shape = tuple[str, ...]
+from perceptui.core.device.stream import Reading
 
 LONGEST_HISTORY = 10_000
 MOST_TRACES = 8
@@ -22,16 +20,9 @@ _COLOUR_KEYS = {"r", "g", "b", "c", "red", "green", "blue", "clear"}
 _DARK = 3  # counts
 
 
-def commonest(counts: Mapping[Shape, int]) -> Shape:
-    """Shapes that take turns are never more than one apart, and then the widest is chosen."""
-    most = max(counts.values())
-    return max(counts, key=lambda shape: (counts[shape] >= most - 1, len(shape), shape))
-
-
 class _Point(Struct, gc=False):
     """What the plot needs of a reading. Like a Line, it is kept from the garbage collector."""
 
-    shape: Shape
     values: tuple[float, ...]
 
 
@@ -44,27 +35,34 @@ class Readings:
         self._heard_at = 0.0
 
     def add(self, reading: Reading) -> None:
+        if self._recent and self._recent[-1].keys != reading.keys:
+            self._recent, self._history = deque(maxlen=_RECENT), deque(maxlen=LONGEST_HISTORY)
+        self._history.append(_Point(reading.values[: MOST_TRACES + 1]))
         self._recent.append(reading)
-        self._history.append(_Point(reading.keys[:MOST_TRACES], reading.values[:MOST_TRACES]))
         self._heard_at = time.monotonic()
+
+    def revise(self, earlier: Sequence[Reading]) -> None:
+        """Take the earlier readings as a new format has them, unless its keys are the same."""
+        if earlier and (not self._recent or self._recent[-1].keys != earlier[-1].keys):
+            for reading in earlier:
+                self.add(reading)
 
     @property
     def flowing(self) -> bool:
         return bool(self._recent) and time.monotonic() - self._heard_at < _FRESH_SECONDS
 
     def recent(self) -> list[Reading]:
-        """The latest readings of the commonest shape, oldest first."""
-        recent = list(self._recent)
-        if not recent:
-            return []
-        shape = commonest(Counter(reading.shape for reading in recent))
-        return [reading for reading in recent if reading.shape == shape]
+        """The latest readings, oldest first. They all have the same keys."""
+        return list(self._recent)
 
     def steady(self) -> list[Reading]:
         """The readings since the sensor was last shown something else."""
         recent = self.recent()
         columns = list(zip(*(reading.values for reading in recent), strict=True))
-        bands = [(median(column[-5:]), _tolerance(column)) for column in columns]
+        bands = [
+            (median(column[-5:]), inf if key == recent[-1].clock else _tolerance(column))
+            for key, column in zip(recent[-1].keys if recent else (), columns, strict=True)
+        ]
 
         def alike(reading: Reading) -> bool:
             return all(
@@ -75,17 +73,14 @@ class Readings:
         return list(takewhile(alike, reversed(recent)))[::-1]
 
     def traces(self, length: int) -> dict[str, list[float]]:
-        """Each key's values in the last `length` readings. Stray shapes of line are left out."""
-        history = list(self._history)[-length:]
-        by_shape: defaultdict[Shape, list[tuple[float, ...]]] = defaultdict(list)
-        for point in history:
-            by_shape[point.shape].append(point.values)
-        traces: dict[str, list[float]] = {}
-        for shape, rows in sorted(by_shape.items()):  # a steady order keeps the colours steady
-            if len(rows) * MOST_TRACES >= len(history):
-                for name, column in zip(unique_names(shape), zip(*rows, strict=True), strict=True):
-                    traces.setdefault(name, list(column))
-        return dict(list(traces.items())[:MOST_TRACES])
+        """Each key's values in the last `length` readings. A clock would dwarf the others."""
+        recent, history = self._recent, self._history
+        rows = [point.values for point in list(history)[-length:]]
+        if not recent:
+            return {}
+        columns = zip(recent[-1].keys, zip(*rows, strict=False), strict=False)
+        clock = recent[-1].clock if recent[-1].keys[1:] else ""
+        return dict([(key, list(own)) for key, own in columns if key != clock][:MOST_TRACES])
 
     def fault(self) -> str:
         """Says so if the sensor is dark, saturated or stuck."""
@@ -93,14 +88,16 @@ class Readings:
         if len(recent) < 5:
             return ""
         rows = [reading.values for reading in recent]
-        columns = dict(zip(recent[0].names, zip(*rows, strict=True), strict=True))
+        columns = dict(zip(recent[0].keys, zip(*rows, strict=True), strict=True))
+        if len(columns) > 1:
+            columns.pop(recent[-1].clock, None)
         colours = [max(column[-5:]) for name, column in columns.items() if _is_colour(name)]
         if len(colours) >= 3 and max(colours) <= _DARK:
             return "The sensor is dark. Check its LED, and bring the card closer."
         for name, column in columns.items():
             if column[-1] in FULL_SCALES and len(set(column[-5:])) == 1:
                 return f"{name} is saturated at {column[-1]:g}. Use less light or a lower gain."
-        if len(rows) >= _RECENT // 2 and len(set(rows)) == 1:
+        if len(rows) >= _RECENT // 2 and all(len(set(own)) == 1 for own in columns.values()):
             return "The readings are stuck. Check the wiring, or move the card a little."
         variety = {name: len(set(column)) for name, column in columns.items()}
         stillest = min(variety, key=variety.__getitem__)

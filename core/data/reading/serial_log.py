@@ -1,196 +1,264 @@
-"""A saved serial log to a table, line by line with the monitor's own parser."""
+"""Lines to readings, by their format. A saved log, a capture and the live monitor share this."""
 
-import io
 import re
-from array import array
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from itertools import chain, pairwise
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from perceptui.core.data.cells import Cells, NumberCells, TextCells
-from perceptui.core.data.names import unique_names
-from perceptui.core.data.notation import decimal_mark, is_number
-from perceptui.core.data.reading.serial_line import Reading, comma_numbers, parse_line
-from perceptui.core.data.reading.sniffing import SPACES, Layout, doubtful_comma
+from perceptui.core.data.cells import Cells, NumberCells, TextCells, join_cells
+from perceptui.core.data.notation import parse_numbers
+from perceptui.core.data.reading.fields import Field
+from perceptui.core.data.reading.line_format import Format, learn
+from perceptui.core.data.reading.shapes import COMMENT, MAX_LINE, NO_VALUE, UNREADABLE
+from perceptui.core.data.reading.sniffing import doubtful_comma
+from perceptui.core.data.reading.statements import RESTART
 from perceptui.core.data.table import Table, line_ranges
-from perceptui.core.wording import counted
+from perceptui.core.data.times import TIME_COLUMN, moment_seconds, past_midnight
+from perceptui.core.errors import PerceptuiError
+from perceptui.core.wording import counted, listing
 
-_JUDGED_BYTES = 40_000
-_ODD = "cut short, or unlike the other lines"
-
-
-def has_keys(lines: Sequence[str]) -> bool:
-    """Whether these lines name their values, as in `R: 149` or `x=1.5`."""
-    lines = [line for line in lines if line.strip()]
-    keyed = [line for line in lines if ":" in line or "=" in line]
-    parsed = [(line, parse_line(line)) for line in keyed]
-    readings = [(line, reading) for line, reading in parsed if isinstance(reading, Reading)]
-    if not readings:
-        return False
-    shape, count = Counter(reading.shape for _, reading in readings).most_common(1)[0]
-    line = next(line for line, reading in readings if reading.shape == shape)
-    named = any(re.search(rf"{re.escape(key)}[\s\"')\]]*[:=]", line) for key in shape[:2] if key)
-    # A line or two among many others is a table's heading, such as "Gain: 4".
-    many = count > 10 or (count > 1 and 4 * count > len(lines)) or len(lines) == 1
-    return named and many
+ODD = "cut short, or unlike the other lines"
+CUT = "cut by a restart"
+PARTIAL = "\x02"  # in front of a line from a port, whose start or end may be missing
+_CHUNK = 20_000  # lines between two reports of progress
+_NO_DIGITS = str.maketrans("", "", "0123456789-")
 
 
-def is_decorated(layout: Layout) -> bool:
-    """Whether there is more to each line than cells: `(149, 56)`, `R 149 G 56`, `23.5 C 40 %`."""
-    rows = [row.cells for row in layout.body if len(row.cells) == layout.width]
-    if layout.header or not rows[1:]:
-        return False
-    if not all(isinstance(parse_line(layout.separator.join(row)), Reading) for row in rows[-2:]):
-        return False
-    if all(row[0].startswith(("(", "[", "<")) and not is_number(row[0]) for row in rows[-2:]):
-        return True
-    fixed = [len(set(cells)) == 1 and not is_number(cells[0]) for cells in zip(*rows, strict=True)]
-    spaced = layout.separator in (SPACES, "\t")
-    return spaced and layout.width >= 4 and (all(fixed[::2]) or all(fixed[1::2]))
+class LineReader:
+    """Matches lines against a format, and gathers each reading's cells as they were printed."""
+
+    def __init__(self, form: Format) -> None:
+        self.rows: list[tuple[str, ...]] = []  # the caller may clear these
+        self.lines: list[int] = []  # where each row starts
+        self.left_out: defaultdict[str, list[int]] = defaultdict(list)  # lines, by reason
+        self.form = form
+        self._matchers = [re.compile(pattern).fullmatch for pattern in form.patterns]
+        self._begun: list[int] = []  # the lines of a reading that is not yet whole
+        self._cells: tuple[str, ...] = ()
+        self._missed = -1  # the last line that was left out
+
+    def read(self, texts: Sequence[str], first: int) -> None:
+        """Take the next lines, which are numbered from `first`."""
+        matchers, begun, turns = self._matchers, self._begun, len(self._matchers)
+        rows, lines, convert = self.rows, self.lines, self.form.convert
+        for number, text in enumerate(map(convert, texts) if convert else texts, first):
+            match = matchers[len(begun)](text)
+            if not match and begun and any(fits(text) for fits in matchers):
+                self.give_up()  # a line was lost
+                match = matchers[0](text)
+            if not match:
+                if text and not text.isspace():
+                    self._miss(number, text)
+            elif turns == 1:
+                rows.append(match.groups())
+                lines.append(number)
+            else:
+                begun.append(number)
+                self._cells += match.groups()
+                if len(begun) == turns:
+                    rows.append(self._cells)
+                    lines.append(begun[0])
+                    begun.clear()
+                    self._cells = ()
+
+    def give_up(self) -> None:
+        """Leave out the reading that has begun."""
+        self.left_out[ODD] += self._begun
+        self._begun.clear()
+        self._cells = ()
+
+    def renumber(self, shift: int) -> None:
+        """Go on with the lines' numbers moved, and forget those that were left out."""
+        for numbers in (self.lines, self._begun):
+            numbers[:] = [number + shift for number in numbers]
+        self._missed += shift
+        self.left_out.clear()
+
+    def take_back_if_cut(self) -> None:
+        """Leave out the latest reading if its last value is shorter than those before it."""
+        ends = [row[-2] for row in self.rows[-20:] if len(row) > 1]
+        open_ended = self.form.shown.endswith("}") and not self._begun
+        if open_ended and self.lines[-1:] > [self._missed] and len(ends) > 2:
+            last = ends.pop()
+            if len(last) < min(map(len, ends)) and not last[-1:].isalpha():
+                self.rows.pop()
+                self.left_out[CUT].append(self.lines.pop())
+
+    def _miss(self, number: int, text: str) -> None:
+        if text.strip() != self.form.header.strip():
+            if text.startswith(PARTIAL):
+                self.give_up()
+            elif RESTART.search(text):
+                self.take_back_if_cut()
+            self.left_out[why_left_out(text)].append(number)
+        self._missed = number
 
 
-@dataclass
-class _Shape:
-    """The readings of one shape, kept compactly: a log may have millions of lines."""
+def why_left_out(text: str) -> str:
+    if text.startswith(PARTIAL):
+        return "perhaps only part of a line"
+    if len(text) > MAX_LINE:
+        return f"longer than {MAX_LINE:,} characters"
+    if UNREADABLE.search(text):
+        return "unreadable characters"
+    if re.match(COMMENT, text):
+        return "a comment"
+    return ODD if re.search(rf"\d|{NO_VALUE}", text) else "no numbers"
 
-    lines: array = field(default_factory=lambda: array("i"))
-    values: array = field(default_factory=lambda: array("d"))
-    words: list[tuple[tuple[str, str], ...]] = field(default_factory=list)
+
+def why_no_value(text: str) -> str:
+    """What is wrong with a cell that fits its pattern, but is not a number that a board can hold."""
+    word = re.search(NO_VALUE, text)
+    return f"{word[0]} in place of a number" if word else "a number is too large"
 
 
-def read_log(content: bytes, path: Path, progress: Callable[[float], None]) -> Table:
-    """The lines of the commonest shape."""
-    shapes: dict[tuple[str, ...], _Shape] = defaultdict(_Shape)
-    rejected: dict[str, list[int]] = defaultdict(list)
-    decimal_commas = _has_decimal_commas(content, path)
-    source = io.BytesIO(content)
-    for number, line in enumerate(map(bytes.decode, source), 1):
-        reading = parse_line(line, decimal_commas)
-        if isinstance(reading, Reading):
-            shape = shapes[reading.keys]
-            shape.lines.append(number)
-            shape.values.extend(reading.values)
-            shape.words.append(reading.words)
-        elif line.strip():
-            rejected[reading.reason].append(number)
-        if number % 20_000 == 0:
-            progress(source.tell() / len(content))
+def kind_of(text: str) -> str:
+    """The same for most lines from one print statement, and quick to find."""
+    return text[:200].translate(_NO_DIGITS)
 
-    _merge_labelled(shapes, rejected)
-    usual = _usual_shapes(shapes)
-    keys = tuple(chain(*usual))
-    kept = _joined([shapes.pop(shape) for shape in usual], rejected)
-    if others := [number for shape in shapes.values() for number in shape.lines]:
-        rejected[_ODD] += others
-    values = np.array(np.reshape(kept.values, (-1, len(keys))).T, order="C")
-    words = _word_columns(kept.words)
-    cells: list[Cells] = [*map(NumberCells, values), *words.values()]
-    columns = dict(zip(unique_names([*keys, *words]), cells, strict=True))
 
-    table = Table.of_file(path, columns, np.array(kept.lines))
-    table.has_header, table.is_log = any(keys), True
+def sample_rows(lines: Sequence[str]) -> list[int]:
+    """Enough lines to learn from: the first, and stretches from further on. Fewer if they are long."""
+    length = sum(map(len, lines[len(lines) // 2 :][:20])) // 20 + 1
+    run = min(max(8000 // length, 4), 80)
+    starts = [0, run, *(len(lines) * part // 3 - run for part in (1, 2, 3))]
+    return sorted(
+        {row for start in starts for row in range(max(start, 0), min(start + run, len(lines)))}
+    )
+
+
+def learn_all(
+    lines: Sequence[str], times: Sequence[float], missed: Sequence[int] = ()
+) -> Format | None:
+    """The format of a sample, to which are added some of each kind of line that was `missed`."""
+    kinds = defaultdict(list)
+    for row in missed[:: len(missed) // 200_000 + 1]:
+        kinds[kind_of(lines[row])].append(row)
+    common = sorted(kinds.values(), key=len, reverse=True)[:100]
+    around = (range(max(row - 4, 0), min(row + 5, len(lines))) for own in common for row in own[:3])
+    rows = sorted({*sample_rows(lines), *chain(*around if len(lines[-1]) < 1000 else ())})
+    return learn([lines[row] for row in rows], [float(times[row]) for row in rows if len(times)])
+
+
+def read_log(
+    lines: Sequence[str],
+    form: Format,
+    stamps: np.ndarray | None,
+    path: Path,
+    progress: Callable[[float], None],
+) -> Table:
+    """`stamps` has the time at which each line came, if that is known."""
+    reader, table = _read(lines, form, path, progress)
+    # A word or a unit that the sample did not have leaves its lines out, until it is learnt too.
+    missed = [line - 1 for line in reader.left_out[ODD]]
+    if len(lines) > len(sample_rows(lines)) and missed:
+        wider = learn_all(lines, () if stamps is None else stamps, missed)
+        if wider and wider.patterns != form.patterns:
+            again = _read(lines, wider, path, lambda fraction: None)
+            if again[1].rows * len(wider.columns) > table.rows * len(form.columns):
+                (reader, table), form = again, wider
+    if table.times is None and stamps is not None:
+        table.times = stamps[table.lines - 1]
+    table.shape = " ⏎ ".join(form.shown.split("\n"))
     table.notes = [
         f"Left out {counted(len(numbers), 'line')} ({reason}): {line_ranges(sorted(numbers))}."
-        for reason, numbers in rejected.items()
+        for reason, numbers in sorted(reader.left_out.items(), key=lambda item: item[1])
         if numbers
     ]
+    odd = sorted(line for line in reader.left_out[ODD] if table.rows and line > table.lines[0])
+    if not table.rows or len(odd) > max(10, table.rows * len(form.patterns)):
+        common = Counter(lines[line - 1].strip()[:60] for line in odd[:1000]).most_common(3)
+        others = f" Others are like {listing([repr(text) for text, _ in common])}." * bool(odd)
+        raise PerceptuiError(
+            f"{path} has {counted(table.rows, 'whole reading')} in {counted(len(lines), 'line')}. "
+            f"{table.account}{others} Print each reading in the same way, or delete the other lines."
+        )
     return table
 
 
-def _has_decimal_commas(content: bytes, path: Path) -> bool:
-    """One line takes `x=1,5` for a decimal. Many lines may show it to be a pair of values."""
-    lines = content[:_JUDGED_BYTES].decode(errors="ignore").split("\n")
-    found = {number: own for number, line in enumerate(lines, 1) if (own := comma_numbers(line))}
-    most = max(map(len, found.values()), default=0)
-    for column in zip(*(own for own in found.values() if len(own) == most), strict=True):
-        ends = [value.partition(",")[2] for value in column]
-        # Decimals are printed to one length, or else with no 0 at the end. A cut line is no proof.
-        lengths = Counter(map(len, ends))
-        uneven = len(ends) - max(lengths.values()) > 1 + len(ends) // 20
-        if uneven and any(end[1:].endswith("0") for end in ends):
-            return False
-    if found and decimal_mark(chain(*found.values())) is None:
-        raise doubtful_comma(path, min(found), found[min(found)][0])
-    return True
-
-
-def _merge_labelled(shapes: dict[tuple[str, ...], _Shape], rejected: dict[str, list[int]]) -> None:
-    """Make one shape of those that differ by a class in front: `red: 1 2`, `blue: 3 4`."""
-    best = max(shapes, key=lambda keys: len(shapes[keys].lines))
-    if len(best) < 2 or not best[0]:
-        return
-    key = best[0].split()[-1] if best[1] else ""  # in `red R: 1 G: 2`, the R
-    rare = max(2, len(shapes[best].lines) // 50)  # as lines that lost their start are
-    labels = {
-        keys: keys[0].removesuffix(key).strip()
-        for keys, shape in shapes.items()
-        if keys[1:] == best[1:] and keys[0].endswith(f" {key}".rstrip()) and len(shape.lines) > rare
-    }
-    printed = sorted(
-        (line, keys, row) for keys in labels for row, line in enumerate(shapes[keys].lines)
+def _read(
+    lines: Sequence[str], form: Format, path: Path, progress: Callable[[float], None]
+) -> tuple[LineReader, Table]:
+    reader = LineReader(form)
+    chunks = [_cells(form, reader, rows, lines, path) for rows in _chunks(reader, lines, progress)]
+    *cells, ticks = map(join_cells, zip(*(own for own, _ in chunks), strict=True))
+    moments = moment_seconds(np.concatenate([written for _, written in chunks]))
+    columns = {field.name: own for field, own in zip(form.columns, cells, strict=True)}
+    table = Table.of_file(path, columns, np.array(reader.lines, np.int32))
+    table.has_header = any(
+        field.name != f"field{at}" for at, field in enumerate(form.columns) if field.name != "label"
     )
-    repeats = sum(before[1] == after[1] for before, after in pairwise(printed))
-    # Lines that always take turns are the parts of one reading: `Accel: 1 2`, `Gyro: 3 4`.
-    if len(labels) < 2 or not all(labels.values()) or 10 * repeats < len(printed):
-        return
-    parts = {keys: shapes.pop(keys) for keys in labels}
-    merged = _Shape()
-    for line, keys, row in printed:
-        merged.lines.append(line)
-        merged.values.extend(parts[keys].values[row * len(best) : (row + 1) * len(best)])
-        merged.words.append((("label", labels[keys]), *parts[keys].words[row]))
-    rejected[_ODD] += shapes.pop((key, *best[1:]), _Shape()).lines  # cut before their label ended
-    shapes[(key, *best[1:])] = merged
+    table.is_log = True
+    if not np.isnan(moments).all():
+        table.times = past_midnight(moments)
+        columns.setdefault(
+            TIME_COLUMN, NumberCells((table.times - np.nanmin(table.times)).round(6))
+        )
+    if not ticks.blank.all():
+        table.times = ticks.numbers / 1000
+    elif form.clock:
+        table.times = columns[form.clock[0]].numbers * form.clock[1]
+    failed = np.zeros(table.rows, bool)
+    for field, own in zip(form.columns, cells, strict=True):
+        if field.kind in ("number", "hex"):
+            for row in np.flatnonzero(np.isnan(own.numbers) & ~failed):
+                line = table.lines[row] + field.line
+                reader.left_out[why_no_value(lines[line - 1])].append(line)
+                failed[row] = True
+    return reader, table.take(np.flatnonzero(~failed)) if failed.any() else table
 
 
-def _usual_shapes(shapes: dict[tuple[str, ...], _Shape]) -> list[tuple[str, ...]]:
-    """The commonest shape; or several, where a sketch prints each reading over several lines."""
-    best = max(shapes, key=lambda keys: (len(shapes[keys].lines), len(keys)))
-    least = max(0.8 * len(shapes[best].lines), 3)
-    usual = [keys for keys, shape in shapes.items() if len(shape.lines) >= least and keys[0]]
-    names = [keys[0] for keys in usual]
-    lines = sorted((line, keys) for keys in usual for line in shapes[keys].lines[:100])[:100]
-    turns = sum(before[1] != after[1] for before, after in pairwise(lines))
-    rounds = len(set(names)) == len(names) and 2 * turns > len(lines)
-    return usual if best in usual and rounds else [best]
+def _chunks(
+    reader: LineReader, lines: Sequence[str], progress: Callable[[float], None]
+) -> Iterator[list[tuple[str, ...]]]:
+    """The rows a few at a time, since a million as text would take a gigabyte."""
+    for start in range(0, len(lines), _CHUNK):
+        reader.read(lines[start : start + _CHUNK], start + 1)
+        yield reader.rows[:-20]  # the latest may yet be taken back
+        del reader.rows[:-20]
+        progress(start / len(lines))
+    if lines[-1]:
+        reader.take_back_if_cut()
+    reader.give_up()
+    yield reader.rows
 
 
-def _joined(parts: Sequence[_Shape], rejected: dict[str, list[int]]) -> _Shape:
-    """One reading from each round in which every part was printed, in turn."""
-    if len(parts) == 1:
-        return parts[0]
-    printed = sorted(
-        (line, turn, row) for turn, part in enumerate(parts) for row, line in enumerate(part.lines)
+def _cells(
+    form: Format, reader: LineReader, rows: list[tuple[str, ...]], lines: Sequence[str], path: Path
+) -> tuple[list[Cells], np.ndarray]:
+    """The columns and the clock in the comments; and the written times, as bytes."""
+    texts = list(zip(*rows, strict=True)) or [()] * sum(re.compile(p).groups for p in form.patterns)
+    if form.decimal is None:
+        for line, row in zip(reader.lines, rows, strict=False):
+            for cell in (cell for cell in row if "," in (cell or "")):
+                raise doubtful_comma(path, line, cell)
+    cells = [_column(field, texts[field.group], form.decimal or ".") for field in form.columns]
+    written = [texts[group] for group in form.moments] or [[]]
+    moments = np.array(
+        list(map(" ".join, zip(*written, strict=True))) if written[1:] else written[0], "S"
     )
-    whole, place = _Shape(), 0
-    while place < len(printed):
-        round_ = printed[place : place + len(parts)]
-        if [turn for _, turn, _ in round_] != list(range(len(parts))):
-            rejected[_ODD].append(printed[place][0])
-            place += 1
-            continue
-        whole.lines.append(round_[0][0])
-        whole.words.append(())
-        for part, (_, _, row) in zip(parts, round_, strict=True):
-            width = len(part.values) // len(part.lines)
-            whole.values.extend(part.values[row * width : (row + 1) * width])
-        place += len(parts)
-    return whole
+    ticks = np.array(
+        [tick or "nan" for tick in texts[-1]] if any(texts[-1]) else np.full(len(rows), np.nan),
+        float,
+    )
+    return [*cells, NumberCells(ticks)], moments
 
 
-def _word_columns(rows: Sequence[tuple[tuple[str, str], ...]]) -> dict[str, Cells]:
-    """Fields such as `label: red`. A word at the end is a label if it varies, else a unit."""
-    kinds: dict[tuple[tuple[str, str], ...], int] = {}
-    codes = np.array([kinds.setdefault(words, len(kinds)) for words in rows])
-    fields = [dict(words) for words in kinds]
-    columns: dict[str, Cells] = {}
-    for key in fields[np.bincount(codes).argmax()] if rows else ():
-        cells = TextCells.of([words.get(key, "") for words in fields]).take(codes)
-        common = np.count_nonzero(cells.written.counts() > max(1, len(codes) // 100))
-        if key or common > 1:
-            columns[key or "label"] = cells
-    return columns
+def _column(field: Field, texts: Sequence[str], decimal: str) -> Cells:
+    if field.kind in ("word", "quantity"):
+        return TextCells.of(texts, decimal)
+    return NumberCells(numbers_in(field, texts, decimal), field.unit)
+
+
+def numbers_in(field: Field, texts: Sequence[str], decimal: str) -> np.ndarray:
+    if field.kind == "hex":
+        texts = [f"0x{text}" for text in texts]
+    try:
+        return np.array(list(map(float, texts)))
+    except ValueError:  # 0x1F, 4.7k or 1,5: each different text is parsed once
+        different = list(set(texts))
+        values = dict(zip(different, parse_numbers(different, decimal).tolist(), strict=True))
+        return np.array([values[text] for text in texts])

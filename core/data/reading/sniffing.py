@@ -19,7 +19,9 @@ _SEPARATORS = ("\t", ";", ",", "|", SPACES)  # the earlier one wins a tie
 _JUDGED_CELLS = 40  # of each row, so that a wide file costs no more than a narrow one
 RULE = re.compile(r"[-=_+:|*─━ ]{3,}")
 # A word of a sketch's banner, which may happen to have a word for each column.
-_GREETING = re.compile(r"(\.\.\.|!|^ready|^found|^start(ed|ing)|^initiali[sz]ed)\.?$", re.I)
+_GREETING = re.compile(
+    r"(\.\.\.|!|^ready|^found|^start(ed|ing)|^initiali[sz]ed|^done|^complete|^connected)\.?$", re.I
+)
 _TWO_NUMBERS = re.compile(r"\d[,;|\s]+[-+.]?\d")
 _UNITS = re.compile(r"|[(\[].*[)\]]|[°º%].?|-|[mkcµu]?[mgsVAW]|h?Pa|Hz|lux|lx|ppm|counts?")
 
@@ -198,10 +200,16 @@ def _find_header(rows: Sequence[Row], width: int, spaced: bool) -> tuple[Row | N
 
 def _may_name(row: Row, width: int, spaced: bool) -> bool:
     """Whether a line has the shape of a header, and not of a banner or an ARFF declaration."""
+    if all(re.search(r"[:=] ?\d", cell) for cell in row.cells):
+        return False  # settings, as a board prints them when it starts
+    words = " ".join(row.cells).split()
+    greets = any(map(_GREETING.search, words))
     if spaced or width == 1:
         names = len(row.cells) - (row.cells[0] == "#")
-        return max(width - 1, 1) <= names <= width and not any(map(_GREETING.search, row.cells))
-    return len(row.cells) >= max(width - 2, 2) and not row.cells[0].startswith("@attribute")
+        sentence = names < width and (line := " ".join(words)) == line.capitalize() != line.lower()
+        return max(width - 1, 1) <= names <= width and not greets and not sentence
+    fits = len(row.cells) >= (width if greets else max(width - 2, 2))
+    return fits and not row.cells[0].startswith("@attribute")
 
 
 def _after_heading(rows: Sequence[Row], names: Row, first: int, numeric: Sequence[int]) -> int:

@@ -6,7 +6,6 @@ from functools import reduce
 from pathlib import Path
 
 from perceptui.core.data.limits import MAX_BYTES, MAX_SHEET_CELLS
-from perceptui.core.data.reading.serial_line import REMARK, TIMESTAMP
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import decode_text
 
@@ -14,7 +13,6 @@ _GZIP, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _BEST_RATIO = 1032  # that deflate can reach
 _CONTROL = bytes([*range(9), *range(14, 27), *range(28, 32)])
 _COLOUR_CODE = re.compile(rb"\x1b\[[0-9;]*[mK]")
-_STAMPED = re.compile(f"^(?:{TIMESTAMP}|{REMARK})".encode(), re.MULTILINE)
 
 
 def plain_text(content: bytes, path: Path, notes: list[str]) -> bytes:
@@ -35,11 +33,6 @@ def plain_text(content: bytes, path: Path, notes: list[str]) -> bytes:
     if b"\r" in content:  # alone, or doubled by a program that added its own
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return _COLOUR_CODE.sub(b"", content) if b"\x1b" in content else content
-
-
-def without_timestamps(content: bytes) -> bytes | None:
-    """A serial monitor's text less its timestamps and remarks; None if it has none."""
-    return _STAMPED.sub(b"", content) if _STAMPED.search(content, 0, 8192) else None
 
 
 def too_large(path: Path) -> PerceptuiError:

@@ -57,7 +57,7 @@ def test_written_times_run_on_through_midnight_and_the_end_of_a_month(read, form
         ("pwm", 5 * ROWS),
         ("n", ROWS),
         ("time", ROWS * 7 % 11),
-        ("lap", [f"1:{n * 7 % 50 + 10}" for n in ROWS]),
+        ("lap", [f"1:{n * 23 % 50 + 10}" for n in ROWS]),
     ],
 )
 def test_a_sweep_a_counter_and_a_measured_time_are_no_clock(read, name, values):

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
 
-from perceptui.core.data.names import match_names
+from perceptui.core.data.names import match_names, position_in
 from perceptui.core.device.capture import Collection, Take, checked_label, checked_rows
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.wording import counted
@@ -137,7 +137,8 @@ class CaptureView(View):
         if not readings.flowing:
             return Text("No readings are coming. m shows what the board prints.", MUTED)
         latest = readings.recent()[-1]
-        pairs = list(zip(latest.keys, latest.values, strict=True))[:6]
+        keys = (key if position_in(key) is None else "" for key in latest.keys)
+        pairs = list(zip(keys, latest.values, strict=True))[:6]
         return safe("  ".join(f"{key} {number(value, 5)}".strip() for key, value in pairs), MUTED)
 
     def on_cursor_list_moved(self) -> None:

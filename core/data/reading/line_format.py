@@ -1,0 +1,227 @@
+"""The format string that a sketch prints from, learnt from its lines."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from os.path import commonprefix
+from typing import NamedTuple
+
+import numpy as np
+
+from perceptui.core.data.notation import parse_numbers
+from perceptui.core.data.reading.fields import Field, name_by_cells, name_by_keys
+from perceptui.core.data.reading.shapes import NUMBER, TIME, Masked, Shape, mask
+from perceptui.core.data.reading.statements import after_word_value, find_round, find_statements
+from perceptui.core.data.times import tick_seconds
+from perceptui.core.data.units import find_unit
+
+_MOST_WORDS = 60  # of a field that is matched by its words; a field with more takes any
+_END = r"\s*(?:(?<=\s)#(?:ms=(\d+)|(?!\d)).*)?"  # our sketches put their clock in a comment
+
+
+class Format(NamedTuple):
+    """The lines of one reading, each as a pattern with a group for each value.
+
+    Firmware prints from a fixed format string. What stays the same from line to line is wrapping, a
+    name or a unit, and what varies is a column. A line that fits no pattern is chatter.
+    """
+
+    patterns: tuple[str, ...]  # the last group of each is the clock in its comment, if any
+    columns: tuple[Field, ...]
+    moments: tuple[int, ...]  # the groups that hold a date or a time of day
+    clock: tuple[str, float] | None  # the column that counts time, and the seconds in one count
+    decimal: str | None  # None if a comma could mark decimals or thousands
+    shown: str  # as users read it: `R: {R} G: {G}`
+    header: str = ""  # the line that named the columns
+    keyed: bool = False  # whether it starts as `R: 149` or `x=1.5` does
+    plain: bool = False  # whether it is a row of a table, and nothing more
+    convert: Callable[[str], str] | None = None  # what to do to a line before matching it
+
+
+class _Part(NamedTuple):
+    """A stretch of a line: text that stays the same, or a field and the values seen in it."""
+
+    pattern: str
+    text: str = ""
+    kind: str = ""
+    values: Sequence[str] = ()
+    units: tuple[str, ...] = ()
+
+
+def learn(lines: Sequence[str], times: Sequence[float] = ()) -> Format | None:
+    """The format of most of the values in these lines. `times` are when the lines came."""
+    masked = mask(lines)
+    statements = find_statements(masked.shapes)
+    rows = defaultdict(list)
+    for row, statement in enumerate(statements):
+        if any(masked.shapes[row].texts) or masked.values[row]:
+            rows[statement].append(row)
+    common = sorted(rows, key=lambda own: (len(rows[own]), rows[own][-1]))[-100:]
+    parts = {own: list(_parts(masked, rows[own])) for own in common}
+    worth = {
+        own: sum(1 if len(set(part.values)) > 1 else 0.2 for part in line if part.kind)
+        for own, line in parts.items()
+    }
+    turns = find_round(statements, masked.shapes, worth, times)
+    if not turns:
+        return None
+    printed = [parts[own] for own in turns]
+    fields, seen = _fields(printed)
+    header, plain, named = "", False, None
+    if len(turns) == 1:
+        first = rows[turns[0]][0]
+        above = [lines[row] for row in range(first) if not masked.values[row]]
+        inner = _unwrapped(printed[0], [*above, *(lines[row] for row in rows[turns[0]][:20])])
+        framed = inner[-1] != lines[rows[turns[0]][:20][-1]].strip()
+        named = name_by_cells(fields, inner, len(above))
+        if named and named.header is not None and (named.columns[1:] or not framed):
+            header = above[named.header]
+        elif framed:
+            named = None
+        plain = bool(named and not framed and not named.tagged)
+    columns = named.columns if named else name_by_keys(fields)
+    arrivals = [times[row] for row in rows[turns[0]]] if times else []
+    columns, clock = find_clock(columns, seen, masked.decimal or ".", arrivals)
+    numbers = [field for field in fields if field.kind not in ("word", "time")]
+    keyed = any(re.search(r"[^\W\d].*[:=]\W*$", field.before) for field in numbers[:2])
+    moments = tuple(field.group for field in fields if field.kind == "time")[:2]
+    patterns = tuple("".join(part.pattern for part in line) + _END for line in printed)
+    shown = _shown(printed, columns)
+    return Format(patterns, columns, moments, clock, masked.decimal, shown, header, keyed, plain)
+
+
+def _parts(masked: Masked, rows: list[int]) -> Iterator[_Part]:
+    """One statement's lines, laid over one another."""
+    shapes = Counter(masked.shapes[row] for row in rows)
+    shape = shapes.most_common(1)[0][0]
+    slots = zip(*(masked.values[row] for row in rows), strict=True)
+    for at, (mark, text) in enumerate(zip(("", *shape.marks), shape.texts, strict=True)):
+        variants = {tuple(other.texts[at].split()) for other in shapes}
+        if mark == NUMBER:
+            units = tuple(sorted({" ".join(words[:1]) for words in variants}))
+            if units[1:] and all(map(find_unit, filter(None, units))):
+                pattern = rf"((?>{masked.number})\s*{_one_of(units)})"
+                yield _Part(pattern, "", "quantity", next(slots), units)
+                variants, text = {words[1:] for words in variants}, re.sub(r"^\s*\S*", "", text)
+            else:
+                values = next(slots)
+                kind = "hex" if masked.is_hex(values, shape.texts[at - 1]) else "number"
+                yield _Part(f"((?>{masked.number}))", "", kind, values)
+        elif mark:
+            yield (
+                _Part(f"({masked.time})", "", "time", next(slots)) if mark == TIME else _fixed(mark)
+            )
+        if len(variants) > 1 or _is_word(shape, at):
+            yield from _word(shape, at, text, sorted(variants))
+        else:
+            touching = mark in (NUMBER, TIME) and shape.marks[at : at + 1] == (NUMBER,)
+            yield _Part(r"\s++", text) if touching and text.isspace() else _fixed(text)
+
+
+def _is_word(shape: Shape, at: int) -> bool:
+    """Whether a text that did not vary is a value all the same: `state=cold`, or `149 56 red`."""
+    words, marks = shape.texts[at].split(), shape.marks
+    if after_word_value(shape, at) is not None:
+        return True
+    bare = {*marks} == {NUMBER} and len(marks) > 1 and not "".join(shape.texts[1:-1]).strip()
+    spaced = (
+        bare
+        and len(words) == 1
+        and words[0] != shape.texts[at]
+        and not any(map(find_unit, shape.texts[-1].split()))
+    )
+    return spaced
+
+
+def _word(shape: Shape, at: int, text: str, variants: list[tuple[str, ...]]) -> Iterator[_Part]:
+    """A word that varies, between any unit or name that does not."""
+    room = max(min(map(len, variants)) - all(variants), 0)
+    rest = after_word_value(shape, at)
+    start = 0 if rest is not None else min(len(commonprefix(variants)), room)
+    end = min(len(commonprefix([words[::-1] for words in variants])), room - start)
+    if rest == "" or (
+        rest is None and shape.marks[at : at + 1] not in [(m,) for m in NUMBER + ":=(["]
+    ):
+        end = 0
+    words = sorted({" ".join(own[start : len(own) - end]) for own in variants})
+    yield _fixed(" " * text[:1].isspace() + "".join(f"{word} " for word in variants[0][:start]))
+    pattern = _one_of(words) if len(words) <= _MOST_WORDS else r"[^\W\d][\w ./'-]{0,60}?"
+    yield _Part(f"({pattern})", "", "word", words)
+    after = "".join(f" {word}" for word in variants[0][len(variants[0]) - end :])
+    yield _fixed(after + " " * text[-1:].isspace())
+
+
+def _one_of(texts: Sequence[str]) -> str:
+    spaced = (r"\s+".join(map(re.escape, text.split())) for text in texts)
+    return f"(?:{'|'.join(sorted(spaced, key=len, reverse=True))})"
+
+
+def _fixed(text: str) -> _Part:
+    # A sketch may pad its numbers, so spaces are never counted.
+    return _Part("".join(rf"\s*+{re.escape(word)}" for word in text.split()) + r"\s*+", text)
+
+
+def _fields(printed: list[list[_Part]]) -> tuple[list[Field], dict[int, Sequence[str]]]:
+    """Each field with the text around it; and by group, the values that were seen."""
+    fields, seen, group, heading = [], {}, 0, ""
+    for line, parts in enumerate(printed):
+        gaps = "".join("\n" if part.kind else part.text for part in parts).split("\n")
+        own = [part for part in parts if part.kind]
+        heading = heading if own else gaps[0]
+        for at, part in enumerate(own):
+            title = heading or gaps[0]
+            fields.append(
+                Field("", part.kind, group + at, line, *gaps[at : at + 2], title, part.units)
+            )
+            seen[group + at] = part.values
+        group += len(own) + 1
+    return fields, seen
+
+
+def _unwrapped(parts: list[_Part], lines: list[str]) -> list[str]:
+    """Lines less the frame around their values: `(1, 2)`, `b'1,2\\n'`, or a stamp in front."""
+    values = [at for at, part in enumerate(parts) if part.kind not in ("", "time")]
+    head, tail = parts[: values[0]], parts[values[-1] + 1 :]
+    between = {*"".join(part.text for part in parts[values[0] : values[-1]])} & {*",;|"}
+    lead, end = ("".join(part.text for part in side).strip() for side in (head, tail))
+    between = between or {*lead} & {*",;|"}
+    cells = {*lead} <= between | {" "} and (lead.endswith((*between,)) or not between)
+    start = "" if cells or re.fullmatch(r"[\w ]+", lead) else "".join(part.pattern for part in head)
+    stop = "" if {*end} <= between or re.fullmatch(r"[\w\s%°℃/^]*", end) else _fixed(end).pattern
+    return [re.sub(f"^{start}|{stop}$", "", line.strip()) for line in lines]
+
+
+def find_clock(
+    columns: Sequence[Field], seen: dict[int, Sequence[str]], decimal: str, arrivals: list[float]
+) -> tuple[tuple[Field, ...], tuple[str, float] | None]:
+    """The first field that counts time. Where each line of a reading has it, it is kept once."""
+    kept: list[Field] = []
+    clock, first = None, np.zeros(0)
+    for field in columns:
+        texts = seen[field.group]
+        ordered = [(len(text), text) for text in texts[:6]]  # a quick look spares the rest
+        if (
+            field.kind == "number"
+            and ordered[1:] == sorted(ordered[1:])
+            and (field.line or not clock)
+        ):
+            values = parse_numbers(texts, decimal)
+            if tick := tick_seconds(field.name, values, field.unit, () if field.line else arrivals):
+                if not clock:
+                    clock, first = (field.name, tick), values
+                elif np.abs(first[:9, None] - values[:9]).min() < np.median(np.diff(first)):
+                    continue
+        kept.append(field)
+    return tuple(kept), clock
+
+
+def _shown(printed: list[list[_Part]], columns: Sequence[Field]) -> str:
+    names, group, lines = {field.group: field.name for field in columns}, 0, []
+    for parts in printed:
+        texts = []
+        for part in parts:
+            texts.append(f"{{{names.get(group, part.kind)}}}" if part.kind else part.text)
+            group += bool(part.kind)
+        lines.append(" ".join("".join(texts).split()))
+        group += 1
+    return "\n".join(lines)
