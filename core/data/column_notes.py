@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from perceptui.core.data.cells import Cells
+from perceptui.core.data.cells import Cells, TextCells
 from perceptui.core.data.encoder import Encoder, NumberColumn
 from perceptui.core.data.matching import words_as_missing
 from perceptui.core.data.outliers import find_outliers, means_missing
@@ -58,6 +58,8 @@ def _value_notes(table: Table, column: NumberColumn, is_target: bool) -> Iterato
         rows = counted(np.isin(cells.numbers, codes).sum(), "row")
         return listing([f"{code:.10g}" for code in codes]), f"in {name} ({rows})"
 
+    if isinstance(cells, TextCells) and cells.amounts.converted:
+        yield f"Converted {listing(cells.amounts.converted)} to {cells.amounts.unit} in {name}."
     yield from words_as_missing(table, name)
     apart = special_values(column, cells)
     if missing := [code for code in column.missing_codes if code not in apart]:

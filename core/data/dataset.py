@@ -131,6 +131,15 @@ class Dataset:
 
 
 def prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
+    try:
+        return _prepare(table, settings, seed)
+    except PerceptuiError as error:
+        if table.shape:  # what is wrong with a log may be how we read it
+            error.args = (f"{error} {table.account}",)
+        raise
+
+
+def _prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
     roles = assign_roles(table, settings)
     chosen = with_target_codes(table, roles, column_settings(table, settings))
     used = [column for column in roles if column.role != "ignore"]
@@ -170,7 +179,7 @@ def prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
     unused = [*ignored_notes(roles), *dropped, *value_notes(whole, encoder)]
     doubts = cautions(table, roles)
     unused += doubts
-    notes = [*whole.notes, *target_notes(roles, encoder), *unused]
+    notes = [*table.shape_note, *whole.notes, *target_notes(roles, encoder), *unused]
     if (
         len(tested)
         and encoder.classifies

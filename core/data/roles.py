@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from perceptui.core.data.cells import Cells
+from perceptui.core.data.cells import Cells, TextCells
 from perceptui.core.data.limits import MAX_LABELS
 from perceptui.core.data.names import find_column, position_in
 from perceptui.core.data.reasons import Reason
@@ -94,6 +94,7 @@ def assign_roles(table: Table, settings: DataSettings) -> tuple[ColumnRole, ...]
         return ColumnRole(name, "input", kinds[name], remarks.get(name, Reason.NONE))
 
     roles = tuple(map(role, table.names))
+    _check_units(table, roles, chosen)
     _check(table, roles)
     return roles
 
@@ -126,6 +127,20 @@ def _kind(name: str, cells: Cells, chosen: ColumnSettings, is_target: bool) -> K
     if not is_target or chosen.scaling or chosen.range:
         return "number"
     return "label" if is_classes(name, cells) else "number"
+
+
+def _check_units(
+    table: Table, roles: Sequence[ColumnRole], chosen: dict[str, ColumnSettings]
+) -> None:
+    for name, role, kind, _ in roles:
+        cells = table.columns[name]
+        if role == "ignore" or (kind == "label" and chosen[name].kind):
+            continue
+        if isinstance(cells, TextCells) and cells.numeric and (units := cells.amounts.clashing):
+            raise PerceptuiError(
+                f"Column '{name}' of {table.title} has values in {listing(units)}, which do not "
+                f"convert to one unit. Write them all in one, or leave it out with --ignore {name}."
+            )
 
 
 def _check(table: Table, roles: Sequence[ColumnRole]) -> None:

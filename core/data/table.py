@@ -93,10 +93,14 @@ class Table:
         return listing([path.name for path in dict.fromkeys(self.files)], most=2)
 
     @property
+    def shape_note(self) -> list[str]:
+        shape = self.shape if len(self.shape) <= 200 else f"{self.shape[:200]}..."
+        return [f"Read the lines as: {shape}"] if shape else []
+
+    @property
     def account(self) -> str:
-        """How a log was read, to add to a refusal: the shape of its lines, and those left out."""
-        shape = self.shape if len(self.shape) <= 200 else f"{self.shape[:200]}…"
-        return " ".join([f"Its lines were read as `{shape}`.", *self.notes[:4]]) if shape else ""
+        """How a log was read, to add to a refusal: the lines left out, and the others' shape."""
+        return " ".join([*self.notes[:4], *self.shape_note])
 
     @cached_property
     def fingerprint(self) -> str:

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from perceptui.core.boards import UNKNOWN_LABEL
-from perceptui.core.data.encoder import Column, Encoder, LabelColumn
-from perceptui.core.data.names import loose, match_names
-from perceptui.core.data.reading.serial_line import Reading
+from perceptui.core.data.cells import label_key
+from perceptui.core.data.encoder import UNSEEN, Column, Encoder, LabelColumn
+from perceptui.core.data.names import loose, match_names, position_in
 from perceptui.core.device.protocol import UNKNOWN, Answer
+from perceptui.core.device.stream import Reading
 
 if TYPE_CHECKING:
     from perceptui.core.model.model import Model
@@ -35,11 +36,28 @@ def raw_rows(model: "Model", readings: Sequence[Reading], in_order: bool) -> np.
     """
     first, inputs = readings[0], model.encoder.inputs
     rows = np.array([reading.values for reading in readings], np.float32)
-    if (in_order and len(first.keys) == len(inputs)) or not any(first.keys):
-        return rows if len(first.keys) == len(inputs) else None
-    names = list(map(colour_initial, first.names))
+    bare = all(position_in(key) is not None for key in first.keys)
+    if (in_order or bare) and len(first.keys) == len(inputs):
+        return rows
+    names = [colour_initial(name) for name in (*first.keys, *dict(first.words))]
     found = match_names([colour_initial(column.name) for column in inputs], names)
-    return None if None in found else rows[:, [names.index(str(name)) for name in found]]
+    # Names that were made up agree only if the lines have the columns that were trained on.
+    trained = {name for name in model.encoder.source_columns if position_in(name) is not None}
+    if None in found or (bare and not trained.issuperset(first.keys)):
+        return None
+    places = [names.index(str(name)) for name in found]
+    columns = [
+        rows[:, at] if at < len(first.keys) else _label_codes(column, readings, at)
+        for column, at in zip(inputs, places, strict=True)
+    ]
+    return np.array(columns, np.float32).T
+
+
+def _label_codes(column: Column, readings: Sequence[Reading], at: int) -> list[float]:
+    if not isinstance(column, LabelColumn):
+        return [np.nan] * len(readings)
+    codes = {label_key(label): code for code, label in enumerate(column.labels)}
+    return [codes.get(label_key(one.words[at - len(one.keys)][1]), UNSEEN) for one in readings]
 
 
 def colour_initial(name: str) -> str:

@@ -10,7 +10,6 @@ import numpy as np
 import serial
 
 from perceptui.core.boards import PUSH_PRECISION
-from perceptui.core.data.reading.serial_line import Reading
 from perceptui.core.device.answers import (
     LiveReading,
     answer_label,
@@ -27,6 +26,7 @@ from perceptui.core.device.listener import Listener
 from perceptui.core.device.ports import is_emulated, open_port
 from perceptui.core.device.protocol import BAUD, Answer, Identity
 from perceptui.core.device.readings import Readings
+from perceptui.core.device.stream import Reading
 from perceptui.core.device.transcript import Line, Transcript, dated_path
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import write_atomic
@@ -161,7 +161,7 @@ class Bench:
         if not listener.readings.flowing:
             return None
         reading, answer = listener.answered or (listener.readings.recent()[-1], None)
-        values = dict(zip(reading.names, reading.values, strict=True))
+        values = dict(zip(reading.keys, reading.values, strict=True))
         encoder = current.model.encoder if current else None
         return LiveReading(values, answer, self._pc_answer(current, reading), encoder)
 
@@ -252,10 +252,10 @@ class Bench:
                 self.link.send("id\n")
         if take := self.take:
             stale, self._stale_lines = self._stale_lines, max(self._stale_lines - len(heard), 0)
-            take.add(heard[stale:])
+            take.add(heard[stale:], listener.stream)
         if test := self.test:
             for _, parsed, answer in heard:
-                if not (test.measuring and isinstance(parsed, Reading)):
+                if not (test.measuring and parsed):
                     continue
                 if given := answer or self._pc_answer(self.current, parsed):
                     test.add(given.index)

@@ -3,7 +3,6 @@
 import csv
 import io
 import os
-import re
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from perceptui.core.data.names import tidy, unique_names
+from perceptui.core.data.reading.class_names import take_stem
 from perceptui.core.data.reading.serial_log import PARTIAL
 from perceptui.core.data.times import TIME_COLUMN
 from perceptui.core.device.listener import Heard
@@ -41,7 +41,7 @@ def checked_rows(rows: int) -> int:
 
 def numbered_path(folder: Path, label: str) -> Path:
     """The first free `LABEL_N.csv` in `folder`."""
-    stem = re.sub(r"[^\w-]+", "-", label).strip("-") or "take"
+    stem = take_stem(label)
     with explaining("write", folder):
         return next(p for n in count(1) if not (p := folder / f"{stem}_{n}.csv").exists())
 

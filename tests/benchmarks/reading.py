@@ -1,5 +1,7 @@
-"""Opening data: whole processes beside a bare `pandas.read_csv`, and the line parser's rate."""
+"""Opening data: whole processes beside a bare `pandas.read_csv`, and the rate for logs."""
 
+import os
+import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from perceptui.core.data.reading.files import read_table
-from perceptui.core.data.reading.serial_line import parse_line
 from tests.benchmarks.harness import MUSHROOMS, Row, best_of, time_process
 
 OURS = """
@@ -43,10 +44,52 @@ def run() -> Iterator[Row]:
             frame.to_csv(path, index=False)
             yield _row(work, *_open(path, ","), "", None)
         yield _json_lines(Path(folder, "data.jsonl"))
+        yield from _logs(Path(folder, "log.txt"))
 
-    lines = [f"12:00:01.123 -> R: {n % 251} G: {n % 241} B: {n % 239}" for n in range(50_000)]
-    seconds = best_of(3, lambda: list(map(parse_line, lines)))
-    yield Row("Parse serial lines", f"{len(lines) / seconds:,.0f} lines/s", "", "", None)
+
+LOGS = {
+    "keys": "R: {1} G: {2} B: {3}",
+    "a monitor's stamps": "{0} -> R: {1} G: {2} B: {3}",
+    "a clock and a word": "I ({4}) app: temp={1}.5 hum={2} state=cold",
+    "three lines a reading": "Temp: {1}.5 C\nHum: {2} %\nLight: {3}",
+}
+READ_LOG = """
+import sys, time
+from pathlib import Path
+import pandas
+from perceptui.core.data.reading{} import read_table
+start = time.process_time()
+read_table([Path(sys.argv[1])])
+print(time.process_time() - start)
+"""
+
+
+def _logs(path):
+    """Processor time for reading alone. PERCEPTUI_RELEASED may name an install of 0.1.0."""
+
+    def seconds(module=".files", **variables):
+        command = [sys.executable, "-c", READ_LOG.format(module), path]
+        options = {"env": os.environ | variables, "cwd": path.parent}
+        return min(float(subprocess.check_output(command, **options)) for _ in range(3))
+
+    for work, form in LOGS.items():
+        ours = []
+        for lines in (100_000, 1_000_000):
+            with path.open("w") as file:
+                for n in range(lines // (form.count("\n") + 1)):
+                    stamp = f"{n // 360_000:02}:{n // 6000 % 60:02}:{n % 6000 / 100:06.3f}"
+                    print(form.format(stamp, n % 251, n * 7 % 241, n * 13 % 239, 10 * n), file=file)
+            ours.append(seconds())
+        small, large = ours
+        released = os.environ.get("PERCEPTUI_RELEASED")
+        peer = seconds("", PYTHONPATH=released) if released else None
+        yield Row(
+            f"Read a million lines of a log: {work}",
+            f"{large:.2f} s ({large / small:.1f} × 100,000 lines)",
+            f"perceptui 0.1.0 {peer:.2f} s" if peer else "",
+            "12 × 100,000 lines" + ", and 0.1.0" * bool(peer),
+            large <= min(12 * small, peer or large),
+        )
 
 
 def _json_lines(path):

@@ -1,12 +1,16 @@
 """What the names of files and folders say: each recording's class, or only when it was made."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from perceptui.core.data.cells import TextCells
 from perceptui.core.data.names import SPLIT_WORDS
+from perceptui.core.data.table import Table
+from perceptui.core.data.times import TIME_COLUMN
 from perceptui.core.files import as_text
+from perceptui.core.wording import listing
 
 _TAKE = re.compile(
     r"(?<=.)(\.[^.]*|[-_ ]+((take|run|rec|trial)[-_ ]?)?\d+|[-_ ](?=.*\d)[0-9a-f]{4,}| ?\(\d+\)"
@@ -35,6 +39,9 @@ def class_names(paths: Sequence[Path]) -> list[str]:
         bare = [_NUMBERED.sub("", name) for name in bare]
     if names == stems and 1 < len(set(bare)) < len(set(names)):
         names = bare
+    # Takes are numbered one after another, but coin_10, coin_20 and coin_50 are amounts.
+    amounts = {name for name, own in _numbers(stems, names).items() if _are_round(own)}
+    names = [stem if name in amounts else name for stem, name in zip(stems, names, strict=True)]
     folders = [as_text(path.parent.name) for path in paths]
     if len(set(folders)) > 1:
         nameless = len(set(bare)) == 1 or all(map(str.isdecimal, names))
@@ -42,6 +49,46 @@ def class_names(paths: Sequence[Path]) -> list[str]:
         if nameless or (siblings and _filed_by_class(folders, names)):
             return folders
     return names if len(set(names)) > 1 or len(paths) == 1 else stems
+
+
+def merged_notes(paths: Sequence[Path], classes: Sequence[str]) -> list[str]:
+    """Notes on the files that were made one class, though their numbers may tell classes apart."""
+    numbers = _numbers([as_text(path.name).partition(".")[0] for path in paths], classes)
+    counted_on = set().union(*numbers.values())  # some count their takes across all classes
+    return [
+        f"Took {listing([f'{name}_{number}' for number in sorted(own)], 4)} as takes of one class, "
+        f"{name}. If each is a class, put its files in a folder of its name."
+        for name, own in numbers.items()
+        if len(own) > 1 and (len(numbers) < len(set(classes)) or 2 * len(counted_on) <= max(own))
+    ][:3]
+
+
+def _numbers(stems: Sequence[str], classes: Sequence[str]) -> dict[str, set[int]]:
+    """By class, the short numbers that its files' names end in."""
+    numbers = defaultdict(set)
+    for stem, name in zip(stems, classes, strict=True):
+        if found := re.fullmatch(rf"{re.escape(name)}[-_ ]?([0-9]{{1,4}})", stem):
+            numbers[name].add(int(found[1]))
+    return numbers
+
+
+def _are_round(numbers: set[int]) -> bool:
+    return len(numbers) > 1 and all(number % 5 == 0 for number in numbers) and numbers != {0, 5}
+
+
+def keep_recorded_label(table: Table) -> None:
+    """A take of the class NA ends each row with NA, which there is no sign of a missing value."""
+    cells = table.columns[table.names[-1]]
+    if isinstance(cells, TextCells) and len(texts := cells.written.texts) == 1 and texts[0]:
+        named = re.fullmatch(rf"({re.escape(take_stem(texts[0]))})_\d+", table.files[0].stem)
+        if texts[0] in cells.missing and (named or table.names[-2:-1] == (TIME_COLUMN,)):
+            table.columns[table.names[-1]] = kept = TextCells(*cells.written)
+            kept.missing = cells.missing - {texts[0]}
+
+
+def take_stem(label: str) -> str:
+    """What the files of a class's takes are called, before their numbers."""
+    return re.sub(r"[^\w-]+", "-", label).strip("-") or "take"
 
 
 def _filed_by_class(folders: Sequence[str], names: Sequence[str]) -> bool:

@@ -12,7 +12,12 @@ from perceptui.core.data.encoder import Column
 from perceptui.core.data.names import CLASS_WORDS, SPLIT_WORDS, match_names, unique_names, words_in
 from perceptui.core.data.reading import edge_impulse
 from perceptui.core.data.reading.budget import Budget, NoRows
-from perceptui.core.data.reading.class_names import are_occasions, class_names
+from perceptui.core.data.reading.class_names import (
+    are_occasions,
+    class_names,
+    keep_recorded_label,
+    merged_notes,
+)
 from perceptui.core.data.reading.folders import DataFile, data_files, testing_part
 from perceptui.core.data.reading.json_lines import read_json_lines
 from perceptui.core.data.reading.records import TooLarge
@@ -26,6 +31,7 @@ from perceptui.core.data.reading.takes import with_takes
 from perceptui.core.data.reading.text import read_text
 from perceptui.core.data.reading.unpacking import plain_text
 from perceptui.core.data.table import Table, join_tables
+from perceptui.core.data.times import TIME_COLUMN
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.wording import counted, listing
 
@@ -78,6 +84,7 @@ def with_file_class(table: Table, name: str = "label") -> Table:
     """The table with one more column, for the class that each file's name gives."""
     name = unique_names([*table.names, name])[-1]
     cells = TextCells.of(_file_classes(table)).take(table.recordings)
+    cells.missing = frozenset({""})  # NA.csv names a class
     return replace(table, columns={**table.columns, name: cells}, file_class=name)
 
 
@@ -100,6 +107,7 @@ class _FileReader:
         if not table.rows or not table.columns:
             raise NoRows(f"{file.path} holds no rows of data. Choose a file with data in it.")
         table.notes[:0] = notes
+        keep_recorded_label(table)
         return edge_impulse.with_label(table, file.listed.label) if file.listed else table
 
     def _parse(self, packed: bytes, path: Path, notes: list[str], progress: Progress) -> Table:
@@ -188,10 +196,13 @@ def _combine(tables: list[Table]) -> Table:
     shared = [name for name in names if all(name in table.columns for table in taught)]
     table = join_tables(aligned, shared)
     table.has_header = model.has_header
-    if partial := sorted({name for table in aligned for name in table.names} - set(shared)):
+    if partial := sorted(
+        {name for table in aligned for name in table.names} - {*shared, TIME_COLUMN}
+    ):
         table.notes.append(f"Left out {listing(partial)}: not every file has such a column.")
     if _are_parts(table) or any(_gives_class(table, name) for name in shared):
         return table
+    table.notes += merged_notes(table.files, _file_classes(table))
     return with_file_class(replace(table, hints={}))
 
 
@@ -230,4 +241,4 @@ def _gives_class(table: Table, name: str) -> bool:
         return False
     changes = np.flatnonzero(np.diff(cells.labels.codes))
     by_file = bool(np.diff(table.recordings)[changes].all())
-    return by_file and name == table.names[-1]
+    return by_file and name == [own for own in table.names if own != TIME_COLUMN][-1]

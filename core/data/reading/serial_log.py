@@ -162,7 +162,7 @@ def read_log(
                 (reader, table), form = again, wider
     if table.times is None and stamps is not None:
         table.times = stamps[table.lines - 1]
-    table.shape = " ⏎ ".join(form.shown.split("\n"))
+    table.shape = " / ".join(form.shown.split("\n"))
     table.notes = [
         f"Left out {counted(len(numbers), 'line')} ({reason}): {line_ranges(sorted(numbers))}."
         for reason, numbers in sorted(reader.left_out.items(), key=lambda item: item[1])
@@ -170,11 +170,11 @@ def read_log(
     ]
     odd = sorted(line for line in reader.left_out[ODD] if table.rows and line > table.lines[0])
     if not table.rows or len(odd) > max(10, table.rows * len(form.patterns)):
-        common = Counter(lines[line - 1].strip()[:60] for line in odd[:1000]).most_common(3)
-        others = f" Others are like {listing([repr(text) for text, _ in common])}." * bool(odd)
+        common = Counter(repr(lines[line - 1].strip()[:30]) for line in odd[:1000]).most_common(2)
         raise PerceptuiError(
-            f"{path} has {counted(table.rows, 'whole reading')} in {counted(len(lines), 'line')}. "
-            f"{table.account}{others} Print each reading in the same way, or delete the other lines."
+            f"{path} has {counted(table.rows, 'whole reading')} in {counted(len(lines), 'line')}"
+            + f", and others such as {listing([text for text, _ in common])}" * bool(odd)
+            + f". Print each reading in the same way, or delete the other lines. {table.account}"
         )
     return table
 

@@ -199,7 +199,7 @@ def _find_header(rows: Sequence[Row], width: int, spaced: bool) -> tuple[Row | N
 
 
 def _may_name(row: Row, width: int, spaced: bool) -> bool:
-    """Whether a line has the shape of a header, and not of a banner or an ARFF declaration."""
+    """Whether a line has the shape of a header, and not of a banner."""
     if all(re.search(r"[:=] ?\d", cell) for cell in row.cells):
         return False  # settings, as a board prints them when it starts
     words = " ".join(row.cells).split()
@@ -208,8 +208,7 @@ def _may_name(row: Row, width: int, spaced: bool) -> bool:
         names = len(row.cells) - (row.cells[0] == "#")
         sentence = names < width and (line := " ".join(words)) == line.capitalize() != line.lower()
         return max(width - 1, 1) <= names <= width and not greets and not sentence
-    fits = len(row.cells) >= (width if greets else max(width - 2, 2))
-    return fits and not row.cells[0].startswith("@attribute")
+    return len(row.cells) >= (width if greets else max(width - 2, 2))
 
 
 def _after_heading(rows: Sequence[Row], names: Row, first: int, numeric: Sequence[int]) -> int:

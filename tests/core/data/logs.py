@@ -7,13 +7,18 @@ from perceptui.core.data.reading.files import read_table
 from perceptui.core.data.times import TIME_COLUMN
 from perceptui.core.device.capture import MOST_ROWS, Take
 from perceptui.core.device.listener import Listener
-from perceptui.core.device.transcript import LineSplitter
+from perceptui.core.device.transcript import RECEIVED, Line, LineSplitter
 from tests.core.data.conftest import content
 
 
 def from_file(text):
     Path("log.txt").write_bytes(text.encode())
     return read_table([Path("log.txt")])
+
+
+def reading_in(line):
+    """What a port makes of one line alone; None if it is no reading."""
+    return Listener().hear([Line(0, RECEIVED, f"{line}\r\n".encode(errors="replace"))])[0].parsed
 
 
 def record(text, rows=MOST_ROWS, lines_at_once=1, label="one", out="take.csv"):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from perceptui.core.data.reading.serial_line import Reading, Rejected, parse_line
+from tests.core.data.logs import reading_in, record
 
 RGB = {"R": 149, "G": 56, "B": 61}
 BARE = {"field0": 149, "field1": 56, "field2": 61}
@@ -50,47 +50,43 @@ BARE = {"field0": 149, "field1": 56, "field2": 61}
     ],
 )
 def test_reads_what_sketches_print(line, expected):
-    reading = parse_line(line)
-    assert dict(zip(reading.names, reading.values, strict=True)) == expected
+    reading = reading_in(line)
+    assert dict(zip(reading.keys, reading.values, strict=True)) == expected
 
 
 @pytest.mark.parametrize(
     ("line", "reason"),
     [
-        ("", "empty"),
         ("Red", "no numbers"),
-        ("TCS34725 found", "no numbers"),
-        ("Firmware v1.2.3", "no numbers"),
-        ("ID: 0x44", "no numbers"),
-        ("Found the sensor at address 41", "a message"),
-        ("Starting in 3 seconds, please wait", "a message"),
+        ("TCS34725 found", "unlike the other lines"),
+        ("Starting in 3 seconds, please wait", "unlike the other lines"),
         ("# too dark: 3 counts", "comment"),
-        ("R: 149 G: 56 B:", "cut short"),
-        ("R: nan G: 56", "nan"),
-        ("1.5 ovf 2", "ovf"),
-        ("1,,3", "missing"),
-        ("1e999", "too large"),
-        ("\x1b[2J1 2 3", "unreadable"),
-        ("1 \ufffd 3", "unreadable"),
-        ("1 " * 20_000, "longer"),
+        ("R: 149 G:", "cut short"),
+        ("R: nan G: 56", "nan in place"),
+        ("R: 1.5 G: ovf", "ovf in place"),
+        ("R: 1e999 G: 2", "too large"),
+        ("R: 1 G: \ufffd3", "unreadable"),
+        ("1 " * 8000, "unlike the other lines"),
     ],
     ids=lambda text: text[:20],
 )
-def test_says_why_a_line_is_rejected(line, reason):
-    assert reason in parse_line(line).reason
+def test_a_file_and_a_take_say_why_a_line_is_left_out(read, line, reason):
+    text = "R: 10 G: 2\n" * 4 + f"{line}\n" + "R: 11 G: 3\n" * 4
+    table, (take, _) = read(text), record(text)
+    assert table.rows == take.rows == 8
+    [note], [said] = table.notes, take.left_out()
+    assert reason in note and note.endswith("line 5.") and reason in said
 
 
-def test_words_are_kept_apart_from_the_shape():
-    red, green = parse_line("R: 149 label: red G: 5"), parse_line("R: 67 label: green G: 9")
-    assert red.shape == green.shape == ("R", "G")
-    assert (red.words, green.words) == ((("label", "red"),), (("label", "green"),))
-
-
-def test_a_cut_line_has_another_shape():
-    whole = "R: 149 G: 56 B: 61"
-    for start in range(1, len(whole)):
-        reading = parse_line(whole[start:])
-        assert isinstance(reading, Rejected) or reading.shape != ("R", "G", "B")
+@pytest.mark.parametrize(
+    "whole", ["R: 149 G: 56 B: 61 lux", "x=149 state=dark red y=61;", "(149,56)"]
+)
+def test_a_line_that_lost_its_start_or_its_end_is_no_reading(read, whole):
+    pieces = [whole[:at] for at in range(1, len(whole))] + [
+        whole[at:] for at in range(1, len(whole))
+    ]
+    for piece in pieces:
+        assert read(f"{whole}\n" * 6 + f"{piece}\n" + f"{whole}\n" * 6).rows == 12, piece
 
 
 @given(
@@ -108,14 +104,11 @@ def test_a_cut_line_has_another_shape():
 )
 def test_printed_values_read_back(values, colon, separator, stamp):
     line = stamp + separator.join(f"{key}{colon}{value!r}" for key, value in values.items())
-    assert parse_line(line) == Reading(tuple(values), tuple(values.values()))
+    assert reading_in(line)[:2] == (tuple(values), tuple(values.values()))
 
 
 @given(st.text() | st.text("0123456789 .,:=-+eE#[]/\tRGnaf°"))
-def test_any_text_gives_finite_values_or_a_reason(line):
-    reading = parse_line(line)
-    if isinstance(reading, Rejected):
-        assert reading.reason
-    else:
-        assert len(set(reading.names)) == len(reading.values) > 0
+def test_any_text_gives_finite_values_or_none(line):
+    if reading := reading_in(line):
+        assert len(set(reading.keys)) == len(reading.values) > 0
         assert all(map(math.isfinite, reading.values))

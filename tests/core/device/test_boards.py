@@ -7,7 +7,6 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
-from perceptui.core.data.reading.serial_line import parse_line
 from perceptui.core.device import protocol
 from perceptui.core.device.emulated.colour_sensor import COLOURS, Sensor
 from perceptui.core.device.ports import open_port
@@ -15,6 +14,7 @@ from perceptui.core.device.protocol import parse_answer, parse_identity
 from perceptui.core.device.replay import replay
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.quantize import quantize
+from tests.core.data.logs import reading_in
 from tests.core.device.boards import Talk, needs_simulator, on_board, trained
 from tests.core.firmware.random_models import labels, make_model, number
 
@@ -61,7 +61,7 @@ def test_streamed_lines_give_the_readings_and_the_answer(connect):
     for colour, label in [("red", "red"), ("amber", "amber"), ("blue", "unknown")]:
         talk.port.sensor.show(colour)
         line = talk.wait_for("R:{} G:{} B:{} ".format(*COLOURS[colour]))
-        assert parse_line(line)[:2] == (("R", "G", "B"), COLOURS[colour])
+        assert reading_in(line)[:2] == (("R", "G", "B"), COLOURS[colour])
         answer, row = parse_answer(line), np.float32([COLOURS[colour]])
         assert (answer.label, answer.index) == (label, on_board().classify(row)[0])
         assert answer.scores == pytest.approx(on_board().predict(row)[0], abs=0.00051)

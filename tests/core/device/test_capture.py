@@ -38,7 +38,8 @@ def jittered(colour, count):
 
 
 def saved(path=OUT):
-    return list(csv.reader(path.read_text().splitlines()))
+    """Less the times."""
+    return [row[:-2] + row[-1:] for row in csv.reader(path.read_text().splitlines())]
 
 
 def test_elektors_lines_are_on_disk_as_they_arrive_under_the_sketchs_keys():
@@ -53,12 +54,12 @@ def test_elektors_lines_are_on_disk_as_they_arrive_under_the_sketchs_keys():
 def test_the_commonest_shape_is_kept_and_the_rest_is_explained():
     take = Take(OUT, "red", 4)
     feed(take, "Gain: 4", "Found sensor", "x=1 y=2", "x=nan y=2", "x=3 y=4", "x=5")
-    feed(take, "x=5 y=6", "x=7 y=8", "x=9 y=10")
+    feed(take, "x=5 y=6", "x=7 y=8", "x=9 y=10", "x=1 y=1")
     assert [row[0] for row in saved()] == ["x", "1", "3", "5", "7"]
     assert take.finished.is_set()
     reasons = "\n".join(take.left_out())
     assert "nan in place of a number, as in 'x=nan y=2'" in reasons
-    assert "another shape of line, with Gain" in reasons
+    assert "2 lines: cut short, or unlike the other lines, as in 'x=5'" in reasons
     assert "'Found sensor'" in reasons
 
 
@@ -69,10 +70,13 @@ def test_a_banner_cannot_fill_a_take_of_one_row():
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_shapes_that_take_turns_give_the_same_columns_whichever_comes_first(order):
+def test_lines_that_take_turns_are_one_reading_whichever_comes_first(order):
     take = Take(OUT, "red", 10)
     feed(take, *["T: 20", "R: 1 G: 2 B: 3"][::order] * 12)
-    assert saved() == [["R", "G", "B", "label"], *[["1", "2", "3", "red"]] * 10]
+    header, *rows = saved()
+    assert [dict(zip(header, row, strict=True)) for row in rows] == [
+        {"T": "20", "R": "1", "G": "2", "B": "3", "label": "red"}
+    ] * 10
 
 
 def test_labels_and_keys_stay_text():
@@ -156,7 +160,7 @@ def test_traces_follow_each_key_and_leave_out_stray_lines():
     listener = Listener()
     listener.hear(lines("Gain: 4", *(text for n in range(9) for text in (f"T: {n}", f"H: {-n}"))))
     assert listener.readings.traces(100) == {"T": [*range(9)], "H": [*range(0, -9, -1)]}
-    assert listener.readings.traces(4) == {"T": [7, 8], "H": [-7, -8]}
+    assert listener.readings.traces(2) == {"T": [7, 8], "H": [-7, -8]}
 
 
 @pytest.mark.parametrize(

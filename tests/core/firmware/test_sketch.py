@@ -6,7 +6,6 @@ from types import SimpleNamespace
 import pytest
 
 from perceptui.core.boards import BOARDS
-from perceptui.core.data.reading.serial_line import parse_line
 from perceptui.core.device.emulated.colour_sensor import Sensor
 from perceptui.core.device.emulated.simulator import SimulatedBoard, Simulator
 from perceptui.core.device.flashing import flash
@@ -21,6 +20,7 @@ from perceptui.core.firmware.quantize import quantize
 from perceptui.core.firmware.sketch import make_sketch
 from perceptui.core.firmware.toolchain import cached_build, compile_sketch, upload
 from perceptui.core.model.config import Config
+from tests.core.data.logs import reading_in
 from tests.core.device.boards import Talk, needs_simulator, on_board
 from tests.core.firmware.random_models import labels, make_model, number
 
@@ -39,7 +39,7 @@ def own_cache(tmp_path, monkeypatch):
 def test_any_column_name_makes_a_key_that_the_line_parser_reads():
     names = ['a "b", c', "temp [°C]", "PM2.5", "2nd", "温度", "*/", "x: 1 # y", "long " * 20]
     keys = stream_keys(with_inputs(*names))
-    reading = parse_line(" ".join(f"{key}:{at}" for at, key in enumerate(keys)))
+    reading = reading_in(" ".join(f"{key}:{at}" for at, key in enumerate(keys)))
     assert (reading.keys, reading.values) == (keys, tuple(range(len(names))))
 
 
@@ -134,7 +134,7 @@ def test_a_user_s_own_sensor_streams_from_an_edited_folder():
         assert on_board("xor").hash in talk.wait_for("ready ")
         line = talk.wait_for(lambda line: True)
     simulator.stop()
-    assert parse_line(line).values == (1, 0.0125)
+    assert reading_in(line).values == (1, 0.0125)
     assert parse_answer(line).scores[0] > 0.9
 
 
