@@ -69,6 +69,7 @@ class Cells(ABC):
     """
 
     strings = False  # a script gave them as strings, so the label "007" is not the number 7
+    missing = MISSING  # less any such text that is known to be a label here, as NA may be
     # Only for rows that are to be written back, and only as read: `take` keeps neither.
     source: Source | None = None
     parts: Sequence["Cells"] = ()  # each file's own cells, where several were joined
@@ -179,8 +180,6 @@ class NumberCells(Cells):
 
 class TextCells(Cells):
     """A column of text, which may spell numbers. Each different text is parsed only once."""
-
-    missing = MISSING  # less any such text that is known to be a label here, as NA may be
 
     def __init__(self, codes: np.ndarray, texts: list[str], decimal: str = ".") -> None:
         self._written = Coded(codes, texts)

@@ -106,9 +106,10 @@ class Take:
         with self._lock:
             if not self._stream:
                 return []
+            texts = self._stream.texts
             reasons = sorted(self._stream.left_out().items(), key=lambda item: -len(item[1]))
             return [
-                f"{counted(len(rows), 'line')}: {reason}, as in {_quoted(self._stream.texts[rows[-1]])}"
+                f"{counted(len(rows), 'line')}: {reason}, as in {_quoted(texts[rows[-1]])}"
                 for reason, rows in reasons[:5]
             ]
 

@@ -53,11 +53,16 @@ class Stream:
         self, keep: int | None = None, context: "Stream | None" = None, skip: int = 0
     ) -> None:
         self.format: Format | None = None
-        self.texts = context.texts[: max(len(context.texts) - skip, 0)] if context else []
-        self._times = context._times[: len(self.texts)] if context else []  # of arrival, or stamped
+        self.texts: list[str] = (
+            context.texts[: max(len(context.texts) - skip, 0)] if context else []
+        )
+        self._times: list[float] = (
+            context._times[: len(self.texts)] if context else []
+        )  # of arrival, or stamped
         self._keep, self._first = keep, len(self.texts)
         self._read = self._first  # lines that the reader has had
         self._reader: LineReader | None = None
+        self._total = 0  # readings
         self._since = 0  # lines since the format was last learnt
         self._kinds: Counter[str] = Counter()  # of the lines that did not fit
         self._news = False  # whether there are enough of a kind to learn from
@@ -67,7 +72,7 @@ class Stream:
         )
 
     def add(self, lines: Sequence[Line], relearn: bool = False) -> tuple[bool, dict[int, Reading]]:
-        """The new readings, by their first lines' places in `texts`; all of them, if `True` is first."""
+        """Whether all lines were read afresh; and the readings, by their places in `texts`."""
         self._forget()
         for line in lines:
             self._append(line)
@@ -75,9 +80,9 @@ class Stream:
         afresh, readings = self._take_in()
         # Learning is slow, so in a flood of odd lines it may have only a small share of the time.
         young = len(self.texts) < 300 and 4 * self._since >= len(self.texts) - 8
-        if relearn or young or (self._news and time.monotonic() > self._rested_at):
-            if self._learn():
-                return self._take_in(afresh=True)
+        due = relearn or young or (self._news and time.monotonic() > self._rested_at)
+        if due and self._learn():
+            return self._take_in(afresh=True)
         return afresh, readings
 
     def left_out(self) -> dict[str, list[int]]:
@@ -193,7 +198,7 @@ class Stream:
             self._reader.left_out[reason].append(place + field.line)
 
     def _time(self, clock: float, arrival: float, written: bool) -> float:
-        """A time that never falls: where the board's clock starts again, arrival bridges the gap."""
+        """A time that never falls: where the board's clock starts again, arrival fills in."""
         now = 0.0
         if self._before:
             then, old_clock, old_arrival = self._before

@@ -1,4 +1,4 @@
-"""JSON records that arrive one by one, as lines of a format. They get the columns of a JSON file."""
+"""JSON records that arrive one by one, as lines of a format with a JSON file's columns."""
 
 import re
 from collections import Counter

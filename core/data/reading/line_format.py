@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from os.path import commonprefix
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -79,9 +79,9 @@ def learn(lines: Sequence[str], times: Sequence[float] = ()) -> Format | None:
         elif framed:
             named = None
         plain = bool(named and not framed and not named.tagged)
-    columns = named.columns if named else name_by_keys(fields)
+    given = named.columns if named else name_by_keys(fields)
     arrivals = [times[row] for row in rows[turns[0]]] if times else []
-    columns, clock = find_clock(columns, seen, masked.decimal or ".", arrivals)
+    columns, clock = find_clock(given, seen, masked.decimal or ".", arrivals)
     numbers = [field for field in fields if field.kind not in ("word", "time")]
     keyed = any(re.search(r"[^\W\d].*[:=]\W*$", field.before) for field in numbers[:2])
     moments = tuple(field.group for field in fields if field.kind == "time")[:2]
@@ -137,8 +137,8 @@ def _word(shape: Shape, at: int, text: str, variants: list[tuple[str, ...]]) -> 
     """A word that varies, between any unit or name that does not."""
     room = max(min(map(len, variants)) - all(variants), 0)
     rest = after_word_value(shape, at)
-    start = 0 if rest is not None else min(len(commonprefix(variants)), room)
-    end = min(len(commonprefix([words[::-1] for words in variants])), room - start)
+    start = 0 if rest is not None else min(_shared(variants), room)
+    end = min(_shared([words[::-1] for words in variants]), room - start)
     if rest == "" or (
         rest is None and shape.marks[at : at + 1] not in [(m,) for m in NUMBER + ":=(["]
     ):
@@ -149,6 +149,11 @@ def _word(shape: Shape, at: int, text: str, variants: list[tuple[str, ...]]) -> 
     yield _Part(f"({pattern})", "", "word", words)
     after = "".join(f" {word}" for word in variants[0][len(variants[0]) - end :])
     yield _fixed(after + " " * text[-1:].isspace())
+
+
+def _shared(variants: Sequence[tuple[str, ...]]) -> int:
+    """How many words they all start with."""
+    return len(list(takewhile(lambda words: len({*words}) == 1, zip(*variants, strict=False))))
 
 
 def _one_of(texts: Sequence[str]) -> str:
@@ -171,7 +176,7 @@ def _fields(printed: list[list[_Part]]) -> tuple[list[Field], dict[int, Sequence
         for at, part in enumerate(own):
             title = heading or gaps[0]
             fields.append(
-                Field("", part.kind, group + at, line, *gaps[at : at + 2], title, part.units)
+                Field("", part.kind, group + at, line, gaps[at], gaps[at + 1], title, part.units)
             )
             seen[group + at] = part.values
         group += len(own) + 1
@@ -192,7 +197,7 @@ def _unwrapped(parts: list[_Part], lines: list[str]) -> list[str]:
 
 
 def find_clock(
-    columns: Sequence[Field], seen: dict[int, Sequence[str]], decimal: str, arrivals: list[float]
+    columns: Sequence[Field], seen: Mapping[int, Sequence[str]], decimal: str, arrivals: list[float]
 ) -> tuple[tuple[Field, ...], tuple[str, float] | None]:
     """The first field that counts time. Where each line of a reading has it, it is kept once."""
     kept: list[Field] = []

@@ -110,7 +110,7 @@ def why_left_out(text: str) -> str:
 
 
 def why_no_value(text: str) -> str:
-    """What is wrong with a cell that fits its pattern, but is not a number that a board can hold."""
+    """What is wrong with a cell that fits its pattern, but is no number that a board holds."""
     word = re.search(NO_VALUE, text)
     return f"{word[0]} in place of a number" if word else "a number is too large"
 
@@ -121,7 +121,7 @@ def kind_of(text: str) -> str:
 
 
 def sample_rows(lines: Sequence[str]) -> list[int]:
-    """Enough lines to learn from: the first, and stretches from further on. Fewer if they are long."""
+    """Enough lines to learn from: the first, and stretches further on. Fewer if they are long."""
     length = sum(map(len, lines[len(lines) // 2 :][:20])) // 20 + 1
     run = min(max(8000 // length, 4), 80)
     starts = [0, run, *(len(lines) * part // 3 - run for part in (1, 2, 3))]
@@ -131,7 +131,7 @@ def sample_rows(lines: Sequence[str]) -> list[int]:
 
 
 def learn_all(
-    lines: Sequence[str], times: Sequence[float], missed: Sequence[int] = ()
+    lines: Sequence[str], times: Sequence[float] | np.ndarray, missed: Sequence[int] = ()
 ) -> Format | None:
     """The format of a sample, to which are added some of each kind of line that was `missed`."""
     kinds = defaultdict(list)
@@ -236,7 +236,7 @@ def _cells(
             for cell in (cell for cell in row if "," in (cell or "")):
                 raise doubtful_comma(path, line, cell)
     cells = [_column(field, texts[field.group], form.decimal or ".") for field in form.columns]
-    written = [texts[group] for group in form.moments] or [[]]
+    written = [texts[group] for group in form.moments] or [()]
     moments = np.array(
         list(map(" ".join, zip(*written, strict=True))) if written[1:] else written[0], "S"
     )

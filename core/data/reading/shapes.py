@@ -129,7 +129,7 @@ def _has_bare_hex(lines: Sequence[str]) -> bool:
 def _restore_names(masked: list[str], found: list[list[str]]) -> None:
     """Put back the digits that belong to a name, as in `A0`, `eCO2` and `Sensor 1:`."""
     doubts = {line: _doubts(line) for line in set(masked)}
-    seen: defaultdict[tuple, list[str]] = defaultdict(list)
+    seen: defaultdict[_Place, list[str]] = defaultdict(list)
     for line, values in zip(masked, found, strict=True):
         for place, value in zip(doubts[line], values, strict=True):
             seen[place].append(value)
@@ -168,7 +168,8 @@ class _Place(NamedTuple):
 
 
 def _doubts(line: str) -> list[_Place]:
-    places, start, marks = [], 0, hash(tuple(_MARK.findall(line)))
+    places: list[_Place] = []
+    start, marks = 0, hash(tuple(_MARK.findall(line)))
     for slot, mask in enumerate(re.finditer("[\0\1]", line)):
         before, start = line[start : mask.start()], mask.end()
         if mask[0] == TIME:

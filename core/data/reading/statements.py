@@ -103,6 +103,8 @@ def _spoilt(shapes: Sequence[Shape], lines: Sequence[list[str]]) -> list[bool]:
         ):
             return True
         usual = [text for text, count in usual_lasts if count >= 5 * lasts[last]]
+        if any(text.startswith(last) for text in usual):
+            return True
         if not usual or (find_unit(last) and all(map(find_unit, usual))) or last == "K":
             return False
         glued = shape.marks[-1] == NUMBER and not shape.texts[-1].startswith((" ", "\t"))
@@ -110,7 +112,7 @@ def _spoilt(shapes: Sequence[Shape], lines: Sequence[list[str]]) -> list[bool]:
         runs_on = re.search("[a-z][A-Z]", last) or (
             longer and (lasts[last] == 1 or RESTART.search(last))
         )
-        return bool(glued or runs_on or any(text.startswith(last) for text in usual))
+        return bool(glued or runs_on)
 
     return [is_spoilt(shape, line[0], line[-1]) for shape, line in zip(shapes, lines, strict=True)]
 
@@ -163,7 +165,7 @@ def find_round(
         :8
     ]:
         count = counts[anchor]
-        rounds = [Counter({(anchor,): count})]
+        rounds = [Counter[tuple[int, ...]]({(anchor,): count})]
         for least, headings in ((0.75, False), (0.95, False), (0.75, True)) if count > 1 else ():
             members = [
                 own
@@ -180,7 +182,7 @@ def find_round(
                 continue
             if set(lines) & set(numeric) and (found > 1 or not lines[1:]):
                 # A line that came once is a banner beside one that comes again.
-                score = (found - 0.9) * sum(map(worth.__getitem__, lines))
+                score = (found - 0.999999) * sum(map(worth.__getitem__, lines))
                 score *= 1.5 if len(set(lines)) < len(lines) else 1
                 scores[lines] = max(score, scores.get(lines, 0))
     best = max(scores, key=scores.__getitem__, default=())
@@ -207,7 +209,7 @@ def _from_its_start(
     shapes: Sequence[Shape],
     times: Sequence[float],
 ) -> tuple[int, ...]:
-    """A reading starts after the longest wait, else after a blank line or a rule, else as it first came."""
+    """A reading starts after the longest wait, else after a blank line, else as it first came."""
     rows = [row for row, own in enumerate(statements) if own in lines]
     waits, breaks = defaultdict(list), Counter[int]()
     for old, new in pairwise(rows):

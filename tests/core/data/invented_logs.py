@@ -13,7 +13,10 @@ from datetime import datetime, timedelta
 from perceptui.core.errors import PerceptuiError
 from tests.core.data.logs import from_file, from_port, measured
 
-NAMES = "temp,Hum,Soil Wet,x,Y,az,A0,A1,eCO2,PM2.5,Raw H2,light_level,Sensor 1,Sensor 2,R,G,B,C,V,Temp (C),größe,dist,rpm,ch[3],Wind speed,T1,pH"
+NAMES = (
+    "temp,Hum,Soil Wet,x,Y,az,A0,A1,eCO2,PM2.5,Raw H2,light_level,Sensor 1,"
+    "Sensor 2,R,G,B,C,V,Temp (C),größe,dist,rpm,ch[3],Wind speed,T1,pH"
+)
 UNITS = (
     "C",
     "°C",

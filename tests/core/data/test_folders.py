@@ -15,6 +15,7 @@ from tests.core.data.conftest import content
         ("red.5e6e.csv blue.abc.csv.gz", "red blue"),
         ("red1.txt red2.txt blue1.txt", "red red blue"),
         ("co2.csv no2.csv", "co2 no2"),
+        ("coin_10.csv coin_20.csv coin_50.csv empty.csv", "coin_10 coin_20 coin_50 empty"),
         ("digit_0.csv digit_1.csv", "digit_0 digit_1"),
         ("3_1.csv 3_2.csv 7_1.csv", "3 3 7"),
         ("red-2026-01-07.csv blue(2).csv blue_take3.csv", "red blue blue"),
@@ -46,7 +47,9 @@ def test_a_folder_gives_one_recording_for_each_file(write):
         "label": ["green", "green", "red", "red", "red"],
     }
     assert table.recordings.tolist() == [0, 0, 1, 1, 2]
-    assert table.notes == ["Skipped blue_1.csv: it holds no rows."]
+    merged, skipped = table.notes
+    assert merged.startswith("Took red_1 and red_2 as takes of one class, red.")
+    assert skipped == "Skipped blue_1.csv: it holds no rows."
 
 
 def test_a_file_with_no_suffix_is_not_skipped_silently(write):

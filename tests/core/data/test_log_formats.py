@@ -77,27 +77,53 @@ def test_a_saved_case_reads_alike_from_a_file_and_from_a_port(name):
 # In braces: a column's name, then f for a decimal, d for a whole number, x or X for hexadecimal,
 # w for a word, t for a clock in milliseconds; or the form of a date.
 FORMATS = [
-    "Humidity: {Humidity f}%  Temperature: {Temperature f}°C {field2 f}°F  Heat index: {Heat index f}°C",
-    "Temperature = {Temperature f} *C\nPressure = {Pressure f} hPa\nApprox. Altitude = {Approx. Altitude f} m\n",
-    "Acceleration X: {Acceleration X f}, Y: {Y f}, Z: {Z f} m/s^2\nRotation X: {Rotation X f}, Y: {Y_2 f}, Z: {Z_2 f} rad/s\nTemperature: {Temperature f} degC\n",
-    "\nAccelerometer:\n X1 = {Accelerometer X1 f}\n Y1 = {Accelerometer Y1 f}\n\nGyroscope:\n X1 = {Gyroscope X1 f}\n Y1 = {Gyroscope Y1 f}",
+    (
+        "Humidity: {Humidity f}%  Temperature: {Temperature f}°C {field2 f}°F"
+        "  Heat index: {Heat index f}°C"
+    ),
+    (
+        "Temperature = {Temperature f} *C\nPressure = {Pressure f} hPa\n"
+        "Approx. Altitude = {Approx. Altitude f} m\n"
+    ),
+    (
+        "Acceleration X: {Acceleration X f}, Y: {Y f}, Z: {Z f} m/s^2\n"
+        "Rotation X: {Rotation X f}, Y: {Y_2 f}, Z: {Z_2 f} rad/s\n"
+        "Temperature: {Temperature f} degC\n"
+    ),
+    (
+        "\nAccelerometer:\n X1 = {Accelerometer X1 f}\n Y1 = {Accelerometer Y1 f}\n\nGyroscope:\n"
+        " X1 = {Gyroscope X1 f}\n Y1 = {Gyroscope Y1 f}"
+    ),
     "Accel: x={Accel x f} y={Accel y f}\nGyro: x={Gyro x f} y={Gyro y f}",
     "Yaw, Pitch, Roll: {Yaw f}, {Pitch f}, {Roll f}",
     "Accel (x,y,z): {Accel x f} {Accel y f} {Accel z f}",
     "a/g:\t{a/g d}\t{field1 d}\t{field2 d}\t{field3 d}",
     "ypr\t{field1 f}\t{field2 f}\t{field3 f}",
-    "ax = {ax f} ay = {ay f} az = {az f} mg\ngx = {gx f} gy = {gy f} gz = {gz f} deg/s\nGyro temperature is {Gyro temperature f} degrees C",
+    (
+        "ax = {ax f} ay = {ay f} az = {az f} mg\ngx = {gx f} gy = {gy f} gz = {gz f} deg/s\n"
+        "Gyro temperature is {Gyro temperature f} degrees C"
+    ),
     "AcX = {AcX d} | AcY = {AcY d} | AcZ = {AcZ d} | Tmp = {Tmp f}",
     "x = {x f},{field1 f},{field2 f} | y = {y f},{field4 f},{field5 f}",
     "Color Temp: {Color Temp d} K - Lux: {Lux d} - R: {R d} G: {G d} B: {B d} C: {C d} ",
-    "Particles > 0.3um / 0.1L air:{Particles > 0.3um / 0.1L air d}\nParticles > 0.5um / 0.1L air:{Particles > 0.5um / 0.1L air d}\n------",
+    (
+        "Particles > 0.3um / 0.1L air:{Particles > 0.3um / 0.1L air d}\n"
+        "Particles > 0.5um / 0.1L air:{Particles > 0.5um / 0.1L air d}\n------"
+    ),
     "PM 1.0: {PM 1.0 d}\t\tPM 2.5: {PM 2.5 d}\t\tPM 10: {PM 10 d}",
-    "Requesting temperatures...DONE\nTemperature for device 1 is: {Temperature for device 1 f}\nTemperature for device 2 is: {Temperature for device 2 f}",
+    (
+        "Requesting temperatures...DONE\n"
+        "Temperature for device 1 is: {Temperature for device 1 f}\n"
+        "Temperature for device 2 is: {Temperature for device 2 f}"
+    ),
     "A0: {A0 d}\nA1: {A1 d}\nA2: {A2 d}",
     "ch[0]={ch[0] d} ch[1]={ch[1] d}",
     "AIN0: {AIN0 d}  {field1 f}V\nAIN1: {AIN1 d}  {field3 f}V\n-----------",
     "F1 415nm : {F1 415nm d}\nF2 445nm : {F2 445nm d}\nClear    : {Clear d}\n",
-    "Bus Voltage:   {Bus Voltage f} V\nCurrent:       {Current f} mA\nPower:         {Power f} mW\n",
+    (
+        "Bus Voltage:   {Bus Voltage f} V\nCurrent:       {Current f} mA\n"
+        "Power:         {Power f} mW\n"
+    ),
     "Temp: {Temp f} C\nTemp: {Temp_2 f} F",
     "Distance: {Distance d} cm",
     "{field0 d}in, {field1 d}cm",
