@@ -23,7 +23,7 @@ from perceptui.core.wording import counted
 LABEL_COLUMN = "label"
 MOST_ROWS = 1_000_000
 _LONGEST_LABEL = 40
-_ROWS_TO_TELL_FORMAT = 5  # so that a banner with a number in it cannot fill a very short take
+_ROWS_TO_TELL_FORMAT = 3  # so that a banner with a number in it cannot fill a very short take
 
 
 def checked_label(text: str) -> str:

@@ -42,8 +42,10 @@ def test_capture_on_the_virtual_board_records_the_colour_that_is_named(cli):
     result = capture(cli, "virtual://", "--rows", 5)
     assert (result.code, result.out) == (0, "Wrote 5 rows of green to green.csv.\n")
     header, *rows = saved()
-    assert header == "R,G,B,label"
+    assert header == "R,G,B,time_s,label"
     assert [abs(int(row.split(",")[0]) - 67) <= 3 for row in rows] == [True] * 5
+    times = [float(row.split(",")[3]) for row in rows]
+    assert times[0] == 0 < times[1] and times == sorted(times)
 
 
 def test_capture_overwrites_only_when_told_to(cli):
@@ -57,7 +59,7 @@ def test_capture_overwrites_only_when_told_to(cli):
 def test_capture_survives_noise_and_an_unplug(cli):
     def script(cable):
         cable.say(b"1,1\n" + b"".join(NOISE) + b"2,2\n3,")
-        until(lambda: Path("green.csv").exists() and "2,2,green" in saved())
+        until(lambda: Path("green.csv").exists() and len(saved()) == 3)
         cable.unplug()
         cable.plug()
         until(lambda: log_text().count("connected") == 2)
@@ -66,7 +68,7 @@ def test_capture_survives_noise_and_an_unplug(cli):
     with sketch(script) as port:
         result = capture(cli, port, "--rows", 4)
     assert result.code == 0
-    assert saved()[1:] == [f"{n},{n},green" for n in (1, 2, 4, 5)]
+    assert [row[:4] for row in saved()[1:]] == [f"{n},{n}," for n in (1, 2, 4, 5)]
     assert "Left out" in result.err and "\x1b" not in result.err
 
 
