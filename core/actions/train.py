@@ -48,7 +48,7 @@ class Trained(NamedTuple):
     run: Run
     number: int | None  # of the run in the workspace
     saved: Path | None  # where the model is
-    notes: tuple[str, ...]  # those that were reported, and then the model's warning
+    notes: tuple[str, ...]  # those that were reported, then those that go beside the score
 
     def figures(self) -> dict[str, Any]:
         """What `train --json` prints."""
@@ -98,7 +98,10 @@ def resume(
 
 
 def prepare_data(config: Config, reporter: Reporter, table: Table | None = None) -> Dataset:
-    """Prepare the data and note what was chosen, while the training engine loads."""
+    """Prepare the data and note what was chosen, while the training engine loads.
+
+    The dataset's cautions are left for the caller to put beside its scores.
+    """
     if not (table or config.data.sources):
         raise PerceptuiError("This network comes with no data. Give a data file beside it.")
     with ThreadPoolExecutor(1) as background:
@@ -107,7 +110,7 @@ def prepare_data(config: Config, reporter: Reporter, table: Table | None = None)
             dataset = prepare(table, config.data, config.seed)
         else:
             dataset = load_data(config.data, config.seed, reporter.progress("Reading"))
-        reporter.note(*dataset.notes)
+        reporter.note(*(note for note in dataset.notes if note not in dataset.cautions))
         reporter.note(engine_note.result())
     return dataset
 
@@ -168,7 +171,8 @@ def _complete(
         saved = _save(model, run, opened, storage, reporter) or recorder.model_path
     if not run.trainer.diverged:  # each front end has its own way to say that
         reporter.note(run.diagnosis())
-    return Trained(model, run, number, saved, (*reporter.notes, *filter(None, [model.warning])))
+    beside_score = model.metrics.notes if model.metrics else ()
+    return Trained(model, run, number, saved, reporter.notes + beside_score)
 
 
 def _stage(run: Run) -> str:

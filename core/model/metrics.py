@@ -59,7 +59,7 @@ class Metrics(msgspec.Struct, frozen=True):
             )
         if self.lost:
             classes = "classes" if self.lost[1:] else "class"
-            return f"This model hardly ever gets the {classes} {listing(self.lost, 6)} right."
+            return f"This model hardly ever got the {classes} {listing(self.lost, 6)} right."
         return None
 
     @property
@@ -67,10 +67,17 @@ class Metrics(msgspec.Struct, frozen=True):
         """The problem, with its likeliest cause."""
         return self.problem and " ".join([self.problem, *self.advice[:1]])
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Those of a model's notes that belong beside its score."""
+        return (*self.cautions, *filter(None, [self.warning]))
+
     def _like_guessing(self) -> bool:
         accuracy, guessing = self.scores.accuracy, self.baseline
         if accuracy is None or guessing is None:
             return self.scores.r2 is not None and self.scores.r2 < LITTLE_GAIN
+        if guessing == 1:  # one class was tested, and guessing it means nothing
+            return accuracy < 0.5
         # Finding a rare class is worth some accuracy, so each class's recall counts as well.
         classes = max(len(self.recall), 2)
         recall = sum(self.recall.values()) / classes

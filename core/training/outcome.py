@@ -93,7 +93,7 @@ def outcome(
         )
         metrics = structs.replace(metrics, advice=advice)
     sample = sample_rows(learned.train.raw, config.seed)
-    notes = (*dataset.notes, *filter(None, [metrics.warning]))
+    notes = (*(note for note in dataset.notes if note not in dataset.cautions), *metrics.notes)
     profile = profile_of(model.encoder, model.network, sample)
     model = replace(model, profile=profile, config=config, metrics=metrics, notes=notes)
     return Outcome(with_measurements(model, sample), learned, tested)

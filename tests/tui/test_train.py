@@ -205,7 +205,7 @@ async def test_a_run_that_lost_a_class_is_not_shown_as_a_success(bench):
         shown = colours_of(ui, f"{ui.session.training.run.scores.accuracy:.1%}")
         assert shown == colours_of(ui, "poor model") != {green}
         await ui.press("4")
-        await ui.sees("hardly ever gets")
+        await ui.sees("hardly ever got")
 
 
 async def test_the_hold_back_key_takes_a_kind_of_split(bench):

@@ -83,6 +83,8 @@ def sweep(
         if rows
         else "Ranked on the training rows: there are too few to set any aside."
     )
+    for caution in dataset.cautions:
+        note(caution)
     chosen = search.best() if smallest is None else search.smallest(smallest)
     command = chosen and train_command(opened.name, chosen.config)
     if json:

@@ -117,8 +117,9 @@ def messages(session: Session, sensor_matters: bool) -> Iterable[Text]:
         if outcome.problem:
             yield paragraphs(outcome.problem, BAD)
         yield from (paragraphs(note, MUTED) for note in outcome.notes if note != warning)
-    if training.model and training.model.warning and not training.running:
-        yield safe(f"! {training.model.warning}", BAD)
+    metrics = training.model.metrics if training.model and not training.running else None
+    if metrics and metrics.problem:
+        yield safe(f"! {metrics.problem}", BAD)
     problem = bench.link.problem or bench.transcript.problem
     if problem := problem or (bench.listener.warning if sensor_matters else ""):
         yield safe(f"! {problem}", WARN)

@@ -98,7 +98,7 @@ def _figures(training: Training, scores: Scores, held: bool) -> Iterator[tuple[s
     """The most telling first: a small screen shows only two."""
     run, metrics = training.run, _metrics(training)
     if scores.unknown is not None and scores.wrong is not None:
-        yield "unknown, wrong", f"{scores.unknown:,}, {scores.wrong:,} of {scores.rows:,}"
+        yield f"{scores.unknown:,} unknown", f"{scores.wrong:,} wrong"
     elif scores.wrong is not None:
         yield "wrong", f"{scores.wrong:,} of {scores.rows:,}"
     if metrics and metrics.interval_words:
@@ -108,6 +108,10 @@ def _figures(training: Training, scores: Scores, held: bool) -> Iterator[tuple[s
         yield "always guessing", f"{guessing:.1%}"
     if scores.unknown and scores.wrong is None:
         yield "unknown", f"{scores.unknown:,} of {scores.rows:,}"
+    if metrics and scores.unknown and scores.top_label_accuracy is not None:
+        yield "if none were refused", f"{scores.top_label_accuracy:.1%}"
+    if metrics and scores.wrong is not None:
+        yield "rows tested", f"{scores.rows:,}"
     yield "mean error", number(scores.mean_abs_error or 0)
     if run:
         if held:
