@@ -30,7 +30,8 @@ from perceptui.core.data.split import (
     deal,
     no_split,
     overruled,
-    units_of,
+    tested_units,
+    training_units,
 )
 from perceptui.core.data.table import Table, join_tables
 from perceptui.core.errors import PerceptuiError
@@ -54,15 +55,17 @@ class Pool:
         groups, trained = self.groups, np.append(self.rows[~held], self.corrections)
         encoder = self.fit(trained)
 
-        def train_units() -> np.ndarray:
-            return np.append(units_of(groups.take(~held)), np.full(len(self.corrections), NEVER))
+        def in_training() -> np.ndarray:
+            return np.append(
+                training_units(groups.take(~held)), np.full(len(self.corrections), NEVER)
+            )
 
-        def test_units() -> np.ndarray:
+        def in_test() -> np.ndarray:
             whole = ~np.isin(groups.sittings[held], groups.sittings[~held])
-            return units_of(groups.take(held), whole)
+            return tested_units(groups.take(held), whole)
 
-        train = Part(table, encoder, trained, train_units)
-        return encoder, train, Part(table, encoder, self.rows[held], test_units)
+        train = Part(table, encoder, trained, in_training)
+        return encoder, train, Part(table, encoder, self.rows[held], in_test)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -195,7 +198,7 @@ def _prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
 
 def _given_units(table: Table, roles: Sequence[ColumnRole], tested: np.ndarray) -> np.ndarray:
     groups = group_rows(table, roles, tested)
-    return units_of(groups, np.full(len(tested), bool(np.ptp(groups.sittings))))
+    return tested_units(groups, np.full(len(tested), bool(np.ptp(groups.sittings))))
 
 
 def _usable_rows(

@@ -25,7 +25,6 @@ _FEWEST_ROWS = 20  # different ones, below which a held-back score would mean no
 _PLATEAU_ROWS, _PLATEAU_SHARE = 8, 0.05
 _MEMORIES_IN_A_BLOCK = 3
 _FEWEST_BLOCKS = 8  # of each class, in training rows
-_FEWEST_TESTED_BLOCKS = 3  # in all
 
 SplitKind = Literal["none", "rows", "files", "tail", "given"]
 
@@ -85,27 +84,36 @@ def no_split(rows: RowGroups, reason: str) -> tuple[np.ndarray, Split]:
     return np.full(len(rows.strata), NEVER, np.int8), Split("none", description)
 
 
-def units_of(rows: RowGroups, whole: np.ndarray | None = None) -> np.ndarray:
-    """Each row's unit, numbered from 0.
+def training_units(rows: RowGroups) -> np.ndarray:
+    """Each row's unit, numbered from 0. A class that has only one sitting is cut into blocks."""
+    if not rows.in_time_order:
+        return _table_units(rows)
+    return _blocks(rows, ~_has_other_sitting(rows), rows.classes, _FEWEST_BLOCKS)
 
-    Rows in time order go by their sitting where `whole` flags them; by default, where their class
-    has another. The rest are cut into blocks, long enough to be unlike each other if they can be.
+
+def tested_units(rows: RowGroups, whole: np.ndarray) -> np.ndarray:
+    """The same for held-back rows, where `whole` flags those that have all their sitting with them.
+
+    The classes of one stretch of a log drift together, so they share its blocks.
     """
     if not rows.in_time_order:
-        subjects = None if rows.subjects is None else _numbered(rows.subjects)
-        return subjects if subjects is not None and _enough_subjects(subjects) else _copies(rows)
-    fewest = (
-        _FEWEST_BLOCKS
-        if whole is None
-        else -(-_FEWEST_TESTED_BLOCKS // len(np.unique(rows.classes)))
-    )
-    cut = np.flatnonzero(~(_has_other_sitting(rows) if whole is None else whole))
-    units = -1 - rows.sittings.astype(np.int64)
-    for members in _grouped(rows.classes[cut]):
-        members = _in_time_order(rows, cut[members])
-        length = 1 + _MEMORIES_IN_A_BLOCK * (rows.memory - 1)
-        count = min(max(int(len(members) / length), fewest), len(members))
-        units[members] = members[np.arange(len(members)) * count // len(members)]
+        return _table_units(rows)
+    return _blocks(rows, ~whole, rows.sittings, 1 if np.ptp(rows.sittings) else 2)
+
+
+def _table_units(rows: RowGroups) -> np.ndarray:
+    subjects = None if rows.subjects is None else _numbered(rows.subjects)
+    return subjects if subjects is not None and _enough_subjects(subjects) else _copies(rows)
+
+
+def _blocks(rows: RowGroups, cut: np.ndarray, streams: np.ndarray, fewest: int) -> np.ndarray:
+    """Sittings, but with the `cut` rows of each stream in blocks that are unlike each other."""
+    units, flagged = -1 - rows.sittings.astype(np.int64), np.flatnonzero(cut)
+    for members in _grouped(streams[flagged]):
+        members = _in_time_order(rows, flagged[members])
+        memory = (rows.memory - 1) * len(np.unique(rows.classes[members]))  # it is one class's
+        count = max(int(len(members) / (1 + _MEMORIES_IN_A_BLOCK * memory)), fewest)
+        units[members] = members[np.arange(len(members)) * min(count, len(members)) // len(members)]
     return _numbered(units)
 
 

@@ -152,8 +152,7 @@ class Metrics(msgspec.Struct, frozen=True):
                 "means nothing (--split rows); the score shown holds if they are a log."
                 if other.split == "rows"
                 else f"On the last rows it gets {words}. That holds if the rows are a log "
-                "(--split tail); the score shown holds if their order means nothing. "
-                "The interval allows for both."
+                "(--split tail); the score shown holds if their order means nothing."
             )
             remarks.append(("Order", either))
         if self.final_rows:

@@ -7,7 +7,7 @@ import numpy as np
 _Z = 1.959964
 _STUDENT = (12.706, 4.303, 3.182, 2.776, 2.571)  # the same quantile, for 1 to 5 degrees of freedom
 _DOUBTED_UNITS = 2
-_ROTATED = 1.5  # times the variance: the turns share training rows, so their errors go together
+_ROTATED = 2  # times the variance: the turns share training rows, so their errors go together
 
 
 def share_interval(right: np.ndarray, units: np.ndarray, rotated: bool) -> tuple[float, float]:

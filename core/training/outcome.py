@@ -8,14 +8,13 @@ import numpy as np
 from msgspec import structs
 
 from perceptui.core.data.dataset import Dataset
-from perceptui.core.data.encoder import Encoder
 from perceptui.core.data.part import Part
 from perceptui.core.firmware.quantize import with_measurements
 from perceptui.core.model.config import Config
 from perceptui.core.model.metrics import Metrics, OtherSplit
 from perceptui.core.model.model import Model
 from perceptui.core.model.profile import profile_of, sample_rows
-from perceptui.core.net.metrics import baseline
+from perceptui.core.net.metrics import Scores, baseline
 from perceptui.core.net.network import Network
 from perceptui.core.net.trainer import Trainer
 from perceptui.core.training.advice import advise
@@ -86,7 +85,7 @@ def outcome(
     if encoder.labels:
         metrics = _with_classes(metrics, tested, model, learned.train)
     if other_way:
-        metrics = _with_other_split(metrics, other_way, encoder)
+        metrics = _with_other_split(metrics, other_way.answers.scores(encoder))
     if not trainer.diverged:
         advice = advise(
             dataset, tested, metrics, score(scored.network, train.sample(_CHECKED_ROWS))
@@ -137,8 +136,7 @@ def _with_classes(metrics: Metrics, tested: Tested, model: Model, train: Part) -
     )
 
 
-def _with_other_split(metrics: Metrics, tested: Tested, encoder: Encoder) -> Metrics:
-    other = tested.answers.scores(encoder)
+def _with_other_split(metrics: Metrics, other: Scores) -> Metrics:
     ours, theirs = (it.r2 if it.accuracy is None else it.accuracy for it in (metrics.scores, other))
     if ours is None or theirs is None or abs(ours - theirs) < _CLEARLY_DIFFERENT:
         return metrics
@@ -147,7 +145,4 @@ def _with_other_split(metrics: Metrics, tested: Tested, encoder: Encoder) -> Met
         if low <= ours <= high:
             return metrics
     kind = "tail" if metrics.split == "rows" else "rows"
-    interval, second = metrics.interval, tested.interval(encoder)
-    if interval and second and kind == "tail":  # we took them for a table, and may be wrong
-        interval = min(interval[0], second[0]), interval[1]
-    return structs.replace(metrics, other_split=OtherSplit(kind, other), interval=interval)
+    return structs.replace(metrics, other_split=OtherSplit(kind, other))

@@ -101,12 +101,9 @@ def train(
         show(trained.model.summary(notes=False))  # they were printed before the training
         for error, step in run.trainer.milestones.items():
             show(f"The error fell below {error} after {counted(step, 'update')}.")
-    if (
-        (warning := trained.model.warning)
-        and (json or opened.experiment)
-        and not run.trainer.diverged
-    ):
-        note(warning)  # the summary has it otherwise
+    if (json or opened.experiment) and trained.model.metrics:  # else the summary has them
+        for remark in trained.model.metrics.notes:
+            note(remark)
     if trained.saved:
         note(f"Saved the model as {from_here(trained.saved)}")
     if run.trainer.diverged:
