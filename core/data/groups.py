@@ -36,6 +36,7 @@ class RowGroups(NamedTuple):
     truth_table: bool
     subjects: np.ndarray | None  # equal for the rows of one patient, say, where an id repeats
     subject_name: str  # the column that holds that id
+    levels: np.ndarray | None  # the target, where each take has one number, as in a calibration
 
     @property
     def classes(self) -> np.ndarray:
@@ -93,6 +94,7 @@ def group_rows(table: Table, roles: Sequence[ColumnRole], rows: np.ndarray) -> R
         _is_truth_table([table.columns[column.name] for column in inputs], hashes, strata),
         _subjects(table.columns[subject])[rows] if subject else None,
         subject,
+        _levels(answers.numbers[rows], recordings) if several and not classified else None,
     )
 
 
@@ -112,6 +114,12 @@ def _deciles(values: np.ndarray) -> np.ndarray:
     parts = min(10, len(values) // 10)
     edges = np.sort(values)[np.arange(1, parts) * len(values) // max(parts, 1)]
     return np.searchsorted(edges, values, side="right")
+
+
+def _levels(values: np.ndarray, recordings: np.ndarray) -> np.ndarray | None:
+    one_of_each = np.zeros(recordings.max() + 1)
+    one_of_each[recordings] = values
+    return values if np.ptp(values) and (one_of_each[recordings] == values).all() else None
 
 
 def _recordings(table: Table, roles: Sequence[ColumnRole]) -> np.ndarray:

@@ -1,8 +1,9 @@
 """Which rows to hold back, so that their score is the one that new data will get.
 
 Rows are held back in *units*, within which they may be near-copies of each other: a recording, a
-stretch of a log, a subject, or some identical rows. Each unit is dealt to a *fold*. Fold 0 is held
-back. Where it is small, the other folds are then held back in turn.
+stretch of a log, a subject, the takes of one value in a calibration, or some identical rows. Each
+unit is dealt to a *fold*. Fold 0 is held back. Where it is small, the other folds are then held
+back in turn.
 """
 
 from collections.abc import Iterator
@@ -48,6 +49,7 @@ def overruled(rows: RowGroups, choice: SplitChoice) -> RowGroups:
         order=Order.NONE if choice == "rows" else Order.TIME,
         sittings=rows.recordings if choice == "files" else np.zeros_like(rows.recordings),
         truth_table=False,
+        levels=None,
     )
 
 
@@ -66,7 +68,9 @@ def deal(
         return no_split(rows, "too few rows")
     share, rotate = (percent or DEFAULT_HOLDBACK) / 100, percent is None
     random = np.random.default_rng(seed)
-    if rows.in_time_order:
+    if rows.levels is not None:
+        folds, split = _by_level(rows, rows.levels, share, random, rotate)
+    elif rows.in_time_order:
         folds, split = _by_recording(rows, share, random, rotate)
     else:
         copies = _copies(rows) if plateaus else _numbered(rows.hashes)
@@ -245,6 +249,36 @@ def _by_recording(
     why = ", which look to be in time order" if rows.order is Order.LIKELY else ""
     each = "each class's" if classes.any() else "the"
     return folds, Split("tail", f"{tail} {each} rows{why}")
+
+
+def _by_level(
+    rows: RowGroups, levels: np.ndarray, share: float, random: np.random.Generator, rotate: bool
+) -> tuple[np.ndarray, Split]:
+    """Deal all the takes of a value together, since a calibration is for the values in between.
+
+    It is not for values beyond its range, so the lowest and the highest are always learned. They
+    are tested on one of their takes, or else on their last rows.
+    """
+    values, ranks = np.unique(levels, return_inverse=True)
+    between = len(values) - 2
+    count = min(max(round(share * between), 1), between)
+    # Evenly spread, so that no turn leaves a wider gap than it must.
+    first = ((np.arange(count) + random.random()) * between / max(count, 1)).astype(int)
+    turns = np.zeros(between, np.int8)
+    others = np.delete(np.arange(between), first)
+    turns[others] = 1 + others % (_FOLDS - 1) if rotate and count < _AMPLE_UNITS else NEVER
+    folds = np.concatenate([[NEVER], turns, [NEVER]]).astype(np.int8)[ranks]
+    for end in (0, len(values) - 1):
+        members = _in_time_order(rows, np.flatnonzero(ranks == end))
+        if len(sittings := np.unique(rows.sittings[members])) > 1:
+            folds[members[rows.sittings[members] == random.choice(sittings)]] = 0
+        else:
+            folds[members[_before_tail(rows.recordings[members], share) :]] = 0
+    ends = f"{values[0]:g} and {values[-1]:g}"
+    if not between:
+        return folds, Split("files", f"a part of {ends}; no value between them is tested")
+    held = f"{values[1 + first[0]]:g}" if count == 1 else f"{count:,} of the {len(values):,} values"
+    return folds, Split("files", f"every take of {held}, and a part of the ends, {ends}")
 
 
 def _before_tail(recordings: np.ndarray, share: float) -> int:

@@ -40,12 +40,12 @@ def split_arrays(folds: np.ndarray, split: Split) -> dict[str, np.ndarray]:
 
 
 def split_of_format_1(dataset: Dataset, config: Config) -> dict[str, np.ndarray]:
-    """Format 1 stored no split. It knew nothing of sittings, plateaus or order without a clock."""
+    """Format 1 stored no split. It knew no sittings, plateaus, levels or unclocked order."""
     if config.data.test:
         return split_arrays(dataset.folds, dataset.split)
     groups = dataset.pool.groups
     order = Order.TIME if groups.order is Order.TIME else Order.NONE
-    groups = groups._replace(order=order, sittings=groups.recordings)
+    groups = groups._replace(order=order, sittings=groups.recordings, levels=None)
     folds, split = deal(groups, config.data.holdback, config.seed, plateaus=False)
     return split_arrays(np.where(folds == 0, 0, NEVER), split)
 

@@ -1,0 +1,59 @@
+"""Takes that are labelled with numbers, learned as a number."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from perceptui import core
+from perceptui.core.data.settings import ColumnSettings, DataSettings
+from perceptui.core.formats.sources import load_data
+
+AS_NUMBER = {"data.columns.label.kind": "number"}
+
+
+def load_cell(grams):
+    return 50 + 900 * grams / (grams + 150)
+
+
+def record(weights, takes=2, seed=0, name="{grams}_{take}.csv", labelled=True):
+    random = np.random.default_rng(seed)
+    for grams in weights:
+        for take in range(1, takes + 1):
+            readings = load_cell(grams) + random.normal(0, 1) + random.normal(0, 2, 60)
+            frame = pd.DataFrame({"A0": readings.round()} | ({"label": grams} if labelled else {}))
+            path = Path("takes", name.format(grams=grams, take=take))
+            path.parent.mkdir(parents=True, exist_ok=True)
+            frame.to_csv(path, index=False)
+
+
+@pytest.mark.parametrize("takes", [1, 3])
+@pytest.mark.parametrize("seed", range(3))
+def test_each_value_between_the_ends_is_held_back_whole_and_the_ends_never_are(takes, seed):
+    record([0, 10, 20, 50, 100], takes)
+    settings = DataSettings(("takes",), columns={"label": ColumnSettings(kind="number")})
+    dataset = load_data(settings, seed)
+    unseen = []
+    for turn in [dataset, *dataset.rotation()]:
+        trained, tested = ({*part.answers[:, 0]} for part in (turn.train, turn.test))
+        assert trained >= {0, 100}
+        assert trained & tested <= {0, 100}
+        unseen += tested - trained
+    assert sorted(unseen) == [10, 20, 50]
+
+
+@pytest.mark.parametrize(
+    ("name", "labelled"),
+    [("{grams}_{take}.csv", True), ("{grams}g_{take}.csv", False), ("{grams}/{take}.csv", False)],
+)
+def test_the_score_is_about_what_weights_in_between_get(name, labelled):
+    record([10, 20, 50], name=name, labelled=labelled)
+    model = core.train("takes", **AS_NUMBER)
+    grams = np.linspace(10, 50, 200)
+    answers = core.predict(model, pd.DataFrame({"A0": load_cell(grams)}))
+    error = np.abs(answers["prediction"] - grams).mean()
+    assert answers["familiar"].all()
+    assert model.warning is None
+    assert error < 1
+    assert error / 2 < model.metrics.scores.mean_abs_error < 2
