@@ -89,7 +89,7 @@ def inspect(config: Config, reporter: Reporter, table: Table | None = None) -> I
     except PerceptuiError as error:
         raise UnusableTable(str(error), table) from error
     summaries = [(column, summarize(dataset, column.name)) for column in dataset.columns]
-    tested = dataset.tested
+    guessing = baseline(dataset.encoder, dataset.train.answers, dataset.tested.answers)
     return Inspection(
         title=table.title,
         rows=table.rows,
@@ -102,7 +102,7 @@ def inspect(config: Config, reporter: Reporter, table: Table | None = None) -> I
         split_description=dataset.split.description,
         train_rows=dataset.train.rows,
         test_rows=dataset.test.rows,
-        baseline_accuracy=baseline(dataset.encoder, dataset.train.answers, tested.answers).accuracy,
+        baseline_accuracy=None if dataset.encoder.detects else guessing.accuracy,
         notes=(*reporter.notes, *dataset.notes),
         findings=tuple(findings(dataset)),
     )

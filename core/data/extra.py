@@ -9,6 +9,7 @@ import numpy as np
 from perceptui.core.data.groups import row_hashes
 from perceptui.core.data.matching import source_columns
 from perceptui.core.data.names import match_names
+from perceptui.core.data.one_class import all_of
 from perceptui.core.data.reading.files import read_table, with_file_class
 from perceptui.core.data.roles import ColumnRole
 from perceptui.core.data.table import Table
@@ -37,8 +38,12 @@ def read_more(
             extra = replace(extra, columns=columns, has_header=True)
     if len(targets) == 1 and match_names(targets, extra.names) == [None]:
         # A capture calls its class `label`, and a recording may have it in its name.
-        if table.file_class and "label" not in extra.columns:
+        classes = table.columns[targets[0]]
+        if table.file_class and "label" not in extra.columns and classes.variety > 1:
             extra = with_file_class(extra)
+        elif "label" not in extra.columns and classes.variety == 1:  # normal rows, for a detector
+            normal = all_of(classes.texts(np.flatnonzero(~classes.blank)[:1])[0], extra)
+            extra = replace(extra, columns=extra.columns | {"label": normal})
         if "label" in extra.columns:
             renamed = {targets[0] if n == "label" else n: c for n, c in extra.columns.items()}
             extra = replace(extra, columns=renamed, file_class=targets[0])

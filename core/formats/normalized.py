@@ -11,6 +11,7 @@ from perceptui.core.data.dataset import Dataset, Part, prepare
 from perceptui.core.data.encoder import Column, Encoder, NumberColumn
 from perceptui.core.data.matching import match_columns
 from perceptui.core.data.names import unique_names
+from perceptui.core.data.one_class import with_one_class
 from perceptui.core.data.roles import assign_roles, column_settings
 from perceptui.core.data.settings import DataSettings, MissingPolicy
 from perceptui.core.data.summary import network_values
@@ -26,6 +27,7 @@ def prepare_all(
     table: Table, settings: DataSettings, missing: MissingPolicy, keep_columns: bool
 ) -> Dataset:
     """A dataset fitted on every row, with one policy for all missing values."""
+    table, settings = with_one_class(table, settings)
     chosen = column_settings(table, settings)
     columns, filled = {}, []
     for name, role, kind, _ in assign_roles(table, settings):

@@ -11,6 +11,7 @@ import numpy as np
 
 from perceptui.core.model.centres import (
     MAX_CENTRES,
+    MAX_COORDINATE,
     MAX_POSITION,
     MAX_RADIUS,
     ORIGIN,
@@ -32,9 +33,16 @@ _BLANK_POSITION = 4 * _DEVIATION  # where every member is blank, far from the ro
 _LEAST_RADIUS = 0.45 * _DEVIATION
 _NEAR_SEED = 0.6 * _DEVIATION
 _ROUNDS = 6
-_COVERED = 0.985  # the share of training rows that the radii hold, at the least
-_TAIL = 1.7  # how far the radii reach past 90% of left-out rows, in steps from 50% to 90%
 _LONE_DRIFT = 4  # a lone recording may drift this many times as far as others were seen to
+
+
+class Leniency(NamedTuple):
+    covered: float  # the share of training rows that the radii hold, at the least
+    tail: float  # how far they reach past 90% of left-out rows, in steps from 50% to 90%
+
+
+CLASSIFIER = Leniency(0.985, 1.7)
+DETECTOR = Leniency(0.997, 2.2)  # a false alarm costs more than an answer withheld
 
 
 class Trial(NamedTuple):
@@ -63,47 +71,63 @@ class _Mixture(NamedTuple):
 
 
 def fit_centres(
-    watched: np.ndarray, trial: Trial, count: int
+    watched: np.ndarray, trial: Trial, count: int, leniency: Leniency
 ) -> tuple[tuple[Axis, ...], tuple[Centre, ...]]:
     """About `count` centres for raw values, which are float32 [axis, row]; the widest first."""
     axes = tuple(map(_fit_axis, watched))
     points = place(axes, watched, np.float32)
     seeds = _seeds(points, trial.classes, count)
     shares = _shares(points, seeds)
-    positions, radii = balls = _balls(points, shares)
+    positions, radii = balls = _balls(points, shares, leniency.covered)
     # A few tight clumps, as short captures give, understate how readings vary and leave room.
     least = _LEAST_RADIUS * (2 - len(seeds) / count)
-    radii = np.maximum(radii + _margin(points, shares, balls, trial), least)
-    positions, radii = _blurred(points, _covering_taught(points, _Balls(positions, radii), trial))
+    radii = np.maximum(radii + _margin(points, shares, balls, trial, leniency), least)
+    balls = _blurred(points, _covering_taught(points, _Balls(positions, radii), trial))
+    return _in_bytes(axes, balls, watched)
 
-    reach = max(np.abs(positions).max() / MAX_POSITION, radii.max() / (MAX_RADIUS - 1), 1)
+
+def _in_bytes(
+    axes: tuple[Axis, ...], balls: _Balls, watched: np.ndarray
+) -> tuple[tuple[Axis, ...], tuple[Centre, ...]]:
+    """On axes coarse enough for every figure to fit a byte. Rounding puts no row out of its ball."""
+    excess = balls.excess(place(axes, watched))
+    inside = np.flatnonzero(excess.min(axis=0) < 1)
+    holders = excess[:, inside].argmin(axis=0)
+    room = MAX_RADIUS - 2 * math.sqrt(len(axes)) - 1  # for that rounding
+    reach = max(np.abs(balls.positions).max() / MAX_POSITION, balls.radii.max() / room, 1)
     coarser = math.ceil(math.log2(reach))
-    positions, radii = np.rint(positions / 2**coarser), np.ceil(radii / 2**coarser)
-    return (
-        tuple(Axis(axis.gain, axis.offset, axis.shift + coarser) for axis in axes),
-        tuple(
-            Centre(tuple(map(int, positions[at])), int(radii[at]))
-            for at in np.argsort(-radii, kind="stable")
-        ),
+    axes = tuple(Axis(axis.gain, axis.offset, axis.shift + coarser) for axis in axes)
+    positions, radii = np.rint(balls.positions / 2**coarser), balls.radii / 2**coarser
+    squares = place(axes, watched).squared_distances(positions.astype(np.float64))
+    np.maximum.at(radii, holders, np.sqrt(squares[holders, inside]))
+    return axes, tuple(
+        Centre(tuple(map(int, positions[at])), min(math.ceil(radii[at]), MAX_RADIUS))
+        for at in np.argsort(-radii, kind="stable")
     )
 
 
 def _fit_axis(values: np.ndarray) -> Axis:
     """Linear; or logarithmic for a positive column with a long tail, whose noise grows with it."""
-    values = np.sort(values[np.isfinite(values)]).astype(np.float64)
-    glitches = len(values) // 200
-    values = values.clip(values[glitches], values[-1 - glitches]) if len(values) else np.zeros(1)
-    middle, bits = values[len(values) // 2], _LINEAR_BITS
-    logarithmic = values[0] >= 0 and middle > 0 and _skew(values) > _SKEWED
+    known = np.sort(values[np.isfinite(values)]).astype(np.float64)
+    known = known if len(known) else np.zeros(1)
+    glitches = len(known) // 200
+    strays = min(glitches, FEWEST_MEMBERS - 1)
+    usual, ends = known.clip(known[glitches], known[-1 - glitches]), known[[strays, -1 - strays]]
+    middle, bits = usual[len(usual) // 2], _LINEAR_BITS
+    logarithmic = usual[0] >= 0 and middle > 0 and _skew(usual) > _SKEWED
     if logarithmic:
-        values = 2 * middle * np.log1p(values / middle)  # as steep as before at the middle
+        usual = 2 * middle * np.log1p(usual / middle)  # as steep as before at the middle
     # A column that is nearly always the same would otherwise outweigh the rest when it is not.
-    deviation = max(values.std(), np.ptp(values) / 8) or abs(middle) / 8 or 1.0
+    deviation = max(usual.std(), np.ptp(usual) / 8) or abs(middle) / 8 or 1.0
     if logarithmic:
         bits = round(np.clip(math.log2(2 * middle / ORIGIN / deviation), 0, bits))
     gain = np.float32(np.clip(2.0**-bits / deviation, 2e-37, 1e37))
     offset = np.float32(ORIGIN - middle * float(gain))
-    return Axis(float(str(gain)), float(str(offset)), 23 - bits - _DEVIATION_BITS)
+    axis = Axis(float(str(gain)), float(str(offset)), 23 - bits - _DEVIATION_BITS)
+    # Rows that are far off need coordinates of their own, if they are enough for a centre.
+    while np.abs(place([axis], ends[None].astype(np.float32)).values).max() == MAX_COORDINATE:
+        axis = Axis(axis.gain, axis.offset, axis.shift + 1)
+    return axis
 
 
 def _skew(values: np.ndarray) -> float:
@@ -158,24 +182,26 @@ def _mixture(points: Points, shares: np.ndarray) -> _Mixture:
     return _Mixture(positions, variances, sizes, squares)
 
 
-def _balls(points: Points, shares: np.ndarray) -> _Balls:
+def _balls(points: Points, shares: np.ndarray, covered: float) -> _Balls:
     positions, variances, _, surprise = _mixture(points, shares)
     squares = variances * (
-        _quantile(surprise.min(axis=0), _COVERED) - positions.shape[1] * np.log(variances)
+        _quantile(surprise.min(axis=0), covered) - positions.shape[1] * np.log(variances)
     )
     kept = squares >= min(0, squares.max())
     return _Balls(positions[kept], np.sqrt(squares[kept].clip(min=0)))
 
 
-def _margin(points: Points, shares: np.ndarray, balls: _Balls, trial: Trial) -> float:
+def _margin(
+    points: Points, shares: np.ndarray, balls: _Balls, trial: Trial, leniency: Leniency
+) -> float:
     """What to add to every radius, for rows that the fit has not seen to fall inside."""
     excess = np.full(len(trial.folds), np.nan)
     for fold in np.unique(trial.folds[trial.folds >= 0]):
         held = trial.folds == fold
         if np.count_nonzero(~held) >= FEWEST_MEMBERS:
-            without = _balls(points.take(~held), shares[:, ~held])
+            without = _balls(points.take(~held), shares[:, ~held], leniency.covered)
             excess[held] = without.excess(points.take(held)).min(axis=0)
-    margin = _reach(excess)
+    margin = _reach(excess, leniency.tail)
     if trial.recordings is None or not (trial.more_recordings or np.ptp(trial.recordings)):
         return margin
 
@@ -194,13 +220,13 @@ def _margin(points: Points, shares: np.ndarray, balls: _Balls, trial: Trial) -> 
         if (others := 2 * owned <= all_rows).any():
             excess[own] = distances[:, own][others].min(axis=0)
     limit = math.inf if trial.more_recordings else _LONE_DRIFT * drift
-    return max(margin, min(_reach(excess), limit))
+    return max(margin, min(_reach(excess, leniency.tail), limit))
 
 
-def _reach(excess: np.ndarray) -> float:
+def _reach(excess: np.ndarray, tail: float) -> float:
     """Where the tail ends, judged from its start, so that one odd stretch of rows opens nothing."""
     median, upper = _quantile(excess, 0.5), _quantile(excess, 0.9)
-    return max(upper + _TAIL * (upper - median), 0)
+    return max(upper + tail * (upper - median), 0)
 
 
 def _quantile(values: np.ndarray, share: float) -> float:

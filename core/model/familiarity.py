@@ -13,7 +13,13 @@ from perceptui.core.data.encoder import UNSEEN, Encoder, LabelColumn, NumberColu
 from perceptui.core.data.limits import FLOAT32_MAX
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.centres import MAX_AXES, MAX_CENTRES, Axis, Centre, is_near, radii_away
-from perceptui.core.model.clustering import ROWS_PER_CENTRE, Trial, fit_centres
+from perceptui.core.model.clustering import (
+    CLASSIFIER,
+    DETECTOR,
+    ROWS_PER_CENTRE,
+    Trial,
+    fit_centres,
+)
 from perceptui.core.model.ranges import (
     FEWEST_TRIAL_ROWS,
     FOLDS,
@@ -161,7 +167,10 @@ def fit_familiarity(
     count = min(_most_centres(encoder, len(chosen)), len(rows) // ROWS_PER_CENTRE)
     if count and classes is not None:
         takes = None if recordings is None else recordings[rows]
-        axes, centres = fit_centres(values, Trial(groups, folds, takes, more_recordings), count)
+        trial = Trial(groups, folds, takes, more_recordings)
+        axes, centres = fit_centres(
+            values, trial, count, DETECTOR if encoder.detects else CLASSIFIER
+        )
     return Familiarity(
         watched=tuple(numbers[at] for at in chosen),
         boxes=(Box(_tidy(low), _tidy(high)),) if len(chosen) else (),

@@ -10,6 +10,7 @@ from perceptui.core.wording import counted, listing, percent
 Interval = tuple[float, float]
 
 LITTLE_GAIN = 0.2  # of the way from guessing to a perfect score
+_MANY_ALARMS = 0.2
 
 
 class OtherSplit(msgspec.Struct, frozen=True):
@@ -17,6 +18,13 @@ class OtherSplit(msgspec.Struct, frozen=True):
 
     split: str  # "rows" or "tail"
     scores: Scores
+
+
+class Faults(msgspec.Struct, frozen=True):
+    """A fault detector's test rows of another class than its own."""
+
+    rows: int
+    caught: int
 
 
 class Metrics(msgspec.Struct, frozen=True):
@@ -43,12 +51,21 @@ class Metrics(msgspec.Struct, frozen=True):
     diverged: bool = False
     advice: tuple[str, ...] = ()  # the likely causes of a poor score, the likeliest first
     cautions: tuple[str, ...] = ()  # reasons to doubt a good one
+    faults: Faults | None = None  # only a fault detector has it; its `scores` are of normal rows
+
+    @property
+    def false_alarms(self) -> float | None:
+        """The share of normal rows that a fault detector refused."""
+        scores = self.scores
+        return (scores.unknown or 0) / scores.rows if self.faults and scores.rows else None
 
     @property
     def problem(self) -> str | None:
         """Why the model is no success, if it is none. Wherever it is offered, this goes with it."""
         if self.diverged:
             return "Training diverged, so these weights may be useless."
+        if self.faults:
+            return self._detector_problem(self.faults)
         if self._like_guessing():
             gets = f"it gets {score_words(self.scores)}"
             if self.scores.accuracy is None:
@@ -72,6 +89,14 @@ class Metrics(msgspec.Struct, frozen=True):
         """Those of a model's notes that belong beside its score."""
         return (*self.cautions, *filter(None, [self.warning]))
 
+    def _detector_problem(self, faults: Faults) -> str | None:
+        alarms = self.false_alarms or 0
+        if alarms > _MANY_ALARMS:
+            return f"This detector raises a false alarm on {alarms:.0%} of normal rows."
+        if faults.caught < (alarms + LITTLE_GAIN) * faults.rows:
+            return f"This detector catches only {faults.caught:,} of {faults.rows:,} faulty rows."
+        return None
+
     def _like_guessing(self) -> bool:
         accuracy, guessing = self.scores.accuracy, self.baseline
         if accuracy is None or guessing is None:
@@ -93,6 +118,9 @@ class Metrics(msgspec.Struct, frozen=True):
         figures |= _score_figures(scores, classifies) | {"interval": self.interval}
         if scores.accuracy is not None:
             figures |= {"baseline": self.baseline, "untested": self.untested, "lost": self.lost}
+        if faults := self.faults:
+            figures["false_alarms"] = self.false_alarms
+            figures |= {"faults": faults.rows, "faults_caught": faults.caught}
         if self.recall:
             figures["recall"] = self.recall
         if other := self.other_split:
@@ -110,6 +138,8 @@ class Metrics(msgspec.Struct, frozen=True):
         """Each is a heading and its text."""
         scores = self.scores
         tested = counted(scores.rows, "held-back row" if self.test_rows else "training row")
+        if self.faults:
+            return self._detector_lines(self.faults, tested) + self.remarks()
         updates = "" if self.steps is None else f": {counted(self.steps, 'update')}"
         trained = f"on {counted(self.train_rows, 'row')}{updates} in {self.train_seconds:.2g} s"
         lines = [("Trained", trained), ("Split", self.split_description)]
@@ -138,6 +168,26 @@ class Metrics(msgspec.Struct, frozen=True):
             lines.append(("Mean error", f"{scores.mean_abs_error:.4g}"))
         return lines + self.remarks()
 
+    def _detector_lines(self, faults: Faults, tested: str) -> list[tuple[str, str]]:
+        lines = [
+            ("Fitted", f"on {counted(self.train_rows, 'row')}"),
+            ("Split", self.split_description),
+        ]
+        if (alarms := self.false_alarms) is None:
+            lines.append(("False alarms", "not measured, since no test row is normal"))
+        else:
+            lines.append(("False alarms", f"{alarms:.1%}: {self.scores.unknown:,} of {tested}"))
+        if span := self.interval_words:
+            units = f", counted in {self.counted_in}" if self.counted_in else ""
+            lines.append(("Interval", f"{span}, with 95% confidence{units}"))
+        caught = (
+            "none tested, so it may miss them; give --test a file with some, under another label"
+        )
+        if faults.rows:
+            share = percent(faults.caught / faults.rows)
+            caught = f"{share} caught: {faults.caught:,} of {counted(faults.rows, 'row')}"
+        return [*lines, ("Faults", caught)]
+
     def remarks(self) -> list[tuple[str, str]]:
         """What has to be said beside the score, as headings and sentences: the gravest first."""
         remarks = [("Problem", self.problem)] if self.problem else []
@@ -165,6 +215,8 @@ class Metrics(msgspec.Struct, frozen=True):
         if self.interval is None:
             return None
         low, high = self.interval
+        if self.faults:  # of the false alarms
+            return f"{1 - high:.1%} to {1 - low:.1%}"
         if self.scores.accuracy is not None:
             return f"{min(low, 0.999):.1%} to {min(high, 0.999) if high < 1 else high:.1%}"
         return (

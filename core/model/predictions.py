@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from perceptui.core.boards import UNKNOWN_LABEL
 from perceptui.core.data.cells import Coded
 from perceptui.core.data.encoder import Column, LabelColumn
 from perceptui.core.data.matching import match_columns
@@ -22,6 +23,18 @@ def prediction_columns(
     Unless they are to be `printed`, labels get their Python types and scores are not rounded.
     """
     targets = model.encoder.targets
+    if model.encoder.detects:
+        # Its one label would be a wrong answer to a fault, so it says unknown, as a board does.
+        codes, labels = (
+            (~prediction.familiar).astype(np.intp),
+            [*model.encoder.labels, UNKNOWN_LABEL],
+        )
+        novelty = prediction.scores[:, 0]
+        return {
+            "prediction": Coded(codes, labels) if printed else np.array(labels, object)[codes],
+            "novelty": novelty.astype(np.float64).round(4) if printed else novelty,
+            "familiar": prediction.familiar,
+        }
     columns: dict[str, np.ndarray | Coded] = {}
     for target, answers in zip(targets, prediction.answers.T, strict=True):
         name = f"prediction_{target.name}" if targets[1:] else "prediction"
@@ -84,7 +97,16 @@ def remarks(
         cells = table.columns[name]
         truth = cells.numbers if expected else raw_values(cells, target)
         known = ~np.isnan(truth)
-        if count := int(known.sum()):
+        if model.encoder.detects and known.any():
+            normal, refused = truth == 0, ~prediction.familiar
+            kinds = [("false alarms", "normal", normal), ("caught", "other", known & ~normal)]
+            counts = [
+                f"{np.sum(rows & refused):,} {what} in {counted(int(rows.sum()), f'{kind} row')}"
+                for what, kind, rows in kinds
+                if rows.any()
+            ]
+            lines.append(f"Against the column {name}: {', and '.join(counts)}.")
+        elif count := int(known.sum()):
             wrong = int((truth != prediction.answers[:, 0])[known].sum())
             lines.append(f"Against the column {name}: {wrong:,} wrong of {counted(count, 'row')}.")
     return lines

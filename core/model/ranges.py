@@ -25,9 +25,11 @@ def fit_limits(
     shuffled = np.random.RandomState(0).permutation(len(folds)) % FOLDS
     # Rows that are out by chance set the allowance. Drift between units only widens the limits.
     by_chance = _worst_first(_held_out_reach(values, shuffled), new_labels)
-    allowance = min(int(np.sum(by_chance > _MAX_STRETCH)), len(by_chance) - 1)
+    # A glitch or two in a short capture must not open the limits to everything.
+    refused = min(max(int(len(folds) * _REFUSED), 2), len(folds) - 1)
+    allowance = min(int(np.sum(by_chance[-1 - refused] > _MAX_STRETCH)), by_chance.shape[1] - 1)
     by_drift = _worst_first(_held_out_reach(values, folds), new_labels)
-    stretch = np.clip(max(by_chance[allowance], by_drift[allowance]), 1, _MAX_STRETCH)
+    stretch = max(1, *(_stretch(it[:, allowance], refused) for it in (by_chance, by_drift)))
 
     usual = _usual_extent(values)
     margin = stretch * _margin(extent, usual)
@@ -83,10 +85,14 @@ def _held_out_reach(values: np.ndarray, folds: np.ndarray) -> np.ndarray:
 
 
 def _worst_first(reach: np.ndarray, new_labels: np.ndarray) -> np.ndarray:
-    """The reach that passes ordinary rows, where 0, 1, 2 and more of their columns are excused."""
+    """[row, n]: the reach that the rows need if n of their columns are excused, in rising order."""
     # One line more than can be out, so that some allowance always passes.
     labels = np.where(np.arange(new_labels.max() + 1)[:, None] < new_labels, math.inf, 0)
-    worst_first = -np.sort(-np.vstack([reach, labels]).T)[:, : MAX_ALLOWANCE + 1]
-    # A glitch or two in a short capture must not open the limits to everything.
-    refused = min(max(int(len(worst_first) * _REFUSED), 2), len(worst_first) - 1)
-    return np.sort(worst_first, axis=0)[-1 - refused]
+    return np.sort(-np.sort(-np.vstack([reach, labels]).T)[:, : MAX_ALLOWANCE + 1], axis=0)
+
+
+def _stretch(needed: np.ndarray, refused: int) -> float:
+    """Enough for all but the `refused` rows, and for those too where they are no glitches."""
+    near = needed[needed <= _MAX_STRETCH]
+    usual = near[-1 - int(len(near) * _REFUSED)] if len(near) else 0
+    return float(min(max(needed[-1 - refused], usual), _MAX_STRETCH))

@@ -11,7 +11,7 @@ from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.part import Part
 from perceptui.core.firmware.quantize import with_measurements
 from perceptui.core.model.config import Config
-from perceptui.core.model.metrics import Metrics, OtherSplit
+from perceptui.core.model.metrics import Faults, Metrics, OtherSplit
 from perceptui.core.model.model import Model
 from perceptui.core.model.profile import profile_of, sample_rows
 from perceptui.core.net.metrics import Scores, baseline
@@ -57,8 +57,15 @@ def outcome(
     scored = answering_model(dataset, trainer.network())
     tested = pooled([try_on(scored, dataset.tested), *turns])
     model, learned = (answering_model(*final), final[0]) if final else (scored, dataset)
-    scores, held = tested.answers.scores(encoder), bool(dataset.test.rows)
-    guessing = baseline(encoder, train.answers, tested.answers.actual).accuracy
+    everything, faults, guessing = tested, None, None
+    if encoder.detects:  # a test file's rows of another class are faults, and are counted apart
+        normal = tested.answers.actual[:, 0] == 0
+        refused = tested.take(~normal).answers.scores(encoder)
+        tested, faults = tested.take(normal), Faults(refused.rows, refused.unknown or 0)
+    else:
+        guessing = baseline(encoder, train.answers, tested.answers.actual).accuracy
+    scores = tested.answers.scores(encoder)
+    held = bool(dataset.test.rows and scores.rows)
     description = dataset.split.description
     if turns:
         description += f"; then the others, in {counted(len(turns), 'more turn')}"
@@ -81,12 +88,13 @@ def outcome(
         final_rows=learned.train.rows if final else None,
         diverged=trainer.diverged,
         cautions=tuple(dataset.cautions),
+        faults=faults,
     )
-    if encoder.labels:
+    if encoder.labels and not encoder.detects:
         metrics = _with_classes(metrics, tested, model, learned.train)
     if other_way:
         metrics = _with_other_split(metrics, other_way.answers.scores(encoder))
-    if not trainer.diverged:
+    if scores.rows and not trainer.diverged:
         advice = advise(
             dataset, tested, metrics, score(scored.network, train.sample(_CHECKED_ROWS))
         )
@@ -95,7 +103,7 @@ def outcome(
     notes = (*(note for note in dataset.notes if note not in dataset.cautions), *metrics.notes)
     profile = profile_of(model.encoder, model.network, sample)
     model = replace(model, profile=profile, config=config, metrics=metrics, notes=notes)
-    return Outcome(with_measurements(model, sample), learned, tested)
+    return Outcome(with_measurements(model, sample), learned, everything)
 
 
 def _counted_in(dataset: Dataset, tested: Tested) -> str:

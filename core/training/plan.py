@@ -8,7 +8,12 @@ from msgspec.structs import asdict, replace
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.model.config import Config
 from perceptui.core.net.defaults import resolve
-from perceptui.core.net.settings import Architecture, Hyperparameters
+from perceptui.core.net.settings import (
+    Architecture,
+    Hyperparameters,
+    NetworkSettings,
+    TrainingSettings,
+)
 
 
 class Plan(NamedTuple):
@@ -21,6 +26,9 @@ class Plan(NamedTuple):
 def candidate_plans(config: Config, dataset: Dataset) -> list[Plan]:
     """One plan, or several where only a trial can choose. It trains nothing, so it is quick."""
     groups, rows = dataset.pool.groups, dataset.train.rows
+    if dataset.encoder.detects:  # it needs no network, so its run is the least that there can be
+        least = NetworkSettings(hidden=()), TrainingSettings(iterations=1)
+        config = replace(config, network=least[0], training=least[1])
     memory = groups.memory if groups.in_time_order and dataset.split.kind != "files" else 1
     network, choices = resolve(config.network, config.training, dataset.encoder, rows, memory)
     return [Plan(network, training) for training in choices]

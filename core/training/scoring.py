@@ -23,6 +23,11 @@ class Tested(NamedTuple):
     source_rows: np.ndarray
     units: np.ndarray
 
+    def take(self, rows: np.ndarray) -> "Tested":
+        answers = Answers(*(np.asarray(values)[rows] for values in self.answers))
+        units = np.unique(self.units[rows], return_inverse=True)[1]
+        return Tested(answers, self.source_rows[rows], units)
+
     def interval(self, encoder: Encoder, rotated: bool = False) -> tuple[float, float] | None:
         """Of the accuracy; or of R², where every target is a number."""
         answers = self.answers
@@ -33,6 +38,9 @@ class Tested(NamedTuple):
 
 def answering_model(dataset: Dataset, network: Network) -> Model:
     """The network with all that it takes to answer, fitted on the training rows alone."""
+    if dataset.encoder.detects:
+        weights, sure = np.zeros_like(network.weights[0]), np.full(1, 20, np.float32)
+        network = Network((weights,), (sure,), "relu", "sigmoid")
     return Model(dataset.encoder, network, familiarity_of(dataset), HeldRows(dataset.train.raw[:0]))
 
 
@@ -55,6 +63,8 @@ def try_on(model: Model, part: Part) -> Tested:
     prediction = model.predict(part.raw)
     tested = try_network(model.network, part)  # for the errors, as the network sees them
     answers = tested.answers._replace(given=prediction.answers, familiar=prediction.familiar)
+    if model.encoder.detects:  # its worst rows are the most novel
+        answers = answers._replace(losses=prediction.scores[:, 0].astype(np.float64))
     return tested._replace(answers=answers, units=part.units)
 
 

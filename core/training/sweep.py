@@ -132,6 +132,8 @@ class Sweep:
         count: int | None = None,
         folder: Path | None = None,
     ) -> None:
+        if dataset.encoder.detects:
+            raise PerceptuiError("A fault detector has no network, so there is nothing to sweep.")
         self._dataset = dataset
         self._familiarity = familiarity_of(dataset)
         self.validation = dataset.validation(config.seed)

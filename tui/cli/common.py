@@ -37,7 +37,7 @@ Targets = Annotated[
     typer.Option(
         "--target",
         metavar="NAME",
-        help="The column to predict: its name or position. May be repeated.",
+        help="The column to predict: its name or position. May be repeated. 'none' detects faults.",
     ),
 ]
 Header = Annotated[

@@ -66,6 +66,8 @@ def explain(
         dataset = load_data(config.data, config.seed, report)
     for line in dataset.notes:
         note(line)
+    if dataset.encoder.detects:
+        raise PerceptuiError("A fault detector has no network, so there is no step to explain.")
     plan, encoder = candidate_plans(config, dataset)[0], dataset.encoder
     if model and (model.encoder, model.config.network) != (encoder, config.network):
         raise PerceptuiError(

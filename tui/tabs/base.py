@@ -28,6 +28,14 @@ class SessionWidget(Widget):
     def session(self) -> Session:
         return self.workbench.session
 
+    @property
+    def detects(self) -> bool:
+        """Whether the run, or else the model or the data, is a fault detector's."""
+        session = self.session
+        shown = session.trained[1] if session.trained else session.training.model
+        shown = shown or session.data.dataset
+        return shown is not None and shown.encoder.detects
+
 
 class View(SessionWidget):
     """One of the pages that `v` goes through in a tab.

@@ -1,11 +1,15 @@
 from itertools import product
 
+import msgspec
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn import datasets
 
 from perceptui.core.data.encoder import Encoder
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.model.centres import Axis, Centre
 from perceptui.core.model.familiarity import Box, Familiarity, fit_familiarity
 from tests.core.firmware.random_models import labels, number
 
@@ -50,6 +54,43 @@ def test_a_few_rows_teach_a_known_label_a_new_colour_but_not_what_lies_between()
     assert accepts(fitted, BLUE, RED, (90, 63, 115)) == [True, True, False]
 
 
+@pytest.mark.parametrize("as_class", [False, True])
+def test_corrections_and_rare_classes_are_not_lost_among_many_rows(as_class):
+    raw, classes = capture(RED, AMBER, GREEN, rows=20_000)
+    few = capture(BLUE, (140, 35, 130), rows=8)[0]
+    classes = np.append(classes, np.repeat([3, 4], 8) * as_class)
+    units = np.append(np.arange(len(raw)), np.full(16, len(raw) if as_class else -1))
+    fitted = fit_familiarity(RGB, np.vstack([raw, few]), classes, units)
+    assert all(accepts(fitted, *few)) and accepts(fitted, (90, 63, 115)) == [False]
+
+
+def test_a_correction_far_from_a_steady_reading_opens_nothing_between():
+    raw = np.vstack([capture(RED, rows=1900)[0], capture((900, 900, 900), rows=8)[0]])
+    fitted = fit_familiarity(RGB, raw, np.zeros(1908), np.append(np.arange(1900), [-1] * 8))
+    assert accepts(fitted, RED, (900, 900, 900), (520, 480, 480)) == [True, True, False]
+
+
+def test_radii_allow_for_the_drift_between_recordings():
+    random, takes = np.random.default_rng(0), np.repeat(np.arange(30), 50)
+    classes = takes % 2
+    drift = random.normal(0, 12, (30, 3))[takes] + random.normal(0, 1, (len(takes), 3))
+    raw, old = np.float32(np.array([RED, GREEN])[classes] + drift), takes < 10
+    by_take = fit_familiarity(RGB, raw[old], classes[old], takes[old], takes[old])
+    by_row = fit_familiarity(RGB, raw[old], classes[old])
+    assert by_take.accepts(RGB, raw[~old]).mean() >= 0.9 > by_row.accepts(RGB, raw[~old]).mean()
+
+
+def test_a_regression_answers_between_its_rows():
+    raw = capture(RED, GREEN)[0]
+    assert accepts(fit_familiarity(RGB, raw, None), (108, 78, 75), (0, 0, 0)) == [True, False]
+
+
+def test_a_blank_is_unknown_where_training_had_only_a_code():
+    encoder = Encoder((number("key", missing_codes=(1023.0,), flag_codes=True),), RGB.targets)
+    fitted = fit_familiarity(encoder, np.float32([[0], [1], [1023]] * 20), np.arange(60) % 3)
+    assert accepts(fitted, [1023], [1], [np.nan], encoder=encoder) == [True, True, False]
+
+
 def test_one_glitch_in_a_capture_does_not_make_everything_familiar():
     raw, classes = capture(RED, AMBER, GREEN)
     raw[0] = 9000
@@ -91,6 +132,23 @@ def test_training_rows_are_familiar_however_few_or_odd(rows):
     assert all(accepts(fit_familiarity(RGB, np.float32(rows), np.arange(len(rows)) % 2), *rows))
 
 
+@given(
+    values=st.lists(st.floats(width=32, allow_infinity=False), min_size=1, max_size=8),
+    rows=st.integers(1, 80),
+    seed=st.integers(0, 99),
+)
+def test_any_values_give_a_fit_that_can_be_saved_and_knows_most_of_its_rows(values, rows, seed):
+    random = np.random.default_rng(seed)
+    raw = random.choice(np.float32([*values, np.nan]), (rows, 3))
+    classes, units = random.integers(3, size=rows), random.integers(-1, 4, size=rows)
+    fitted = fit_familiarity(RGB, raw, classes, units, units)
+    stored = msgspec.json.decode(msgspec.json.encode(fitted), type=Familiarity)
+    stored.check(RGB)
+    assert stored == fitted
+    assert fitted.accepts(RGB, raw).mean() >= 0.9
+    assert ((fitted.novelty(RGB, raw) <= 1) == fitted.accepts(RGB, raw)).all()
+
+
 @pytest.mark.parametrize(
     "damaged",
     [
@@ -98,6 +156,8 @@ def test_training_rows_are_familiar_however_few_or_odd(rows):
         Familiarity((1, 0), (Box((0, 0), (1, 1)),)),
         Familiarity((0,), (Box((0,), ()),)),
         Familiarity((0,)),
+        Familiarity((0,), (Box((0,), (1,)),), centres=(Centre((0,), 1),)),
+        Familiarity((0,), (Box((0,), (1,)),), axes=(Axis(1, 0, 9),), centres=(Centre((0, 0), 1),)),
     ],
 )
 def test_ranges_that_do_not_fit_the_columns_are_refused(damaged):

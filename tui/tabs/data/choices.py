@@ -8,6 +8,7 @@ from textual.widget import Widget
 
 from perceptui.core.data.encoder import LabelColumn, NumberColumn
 from perceptui.core.data.names import find_column
+from perceptui.core.data.one_class import NO_TARGET, has_no_target
 from perceptui.core.data.settings import Encoding, Scaling, SplitChoice
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.config import COLUMNS, Config, setting
@@ -36,6 +37,8 @@ def key(entry: Entry, field: str) -> str:
 def targets(config: Config, entries: Sequence[Entry]) -> list[str]:
     """By name. The config comes first, since the data may not have caught up with it yet."""
     names = [entry.name for entry in entries]
+    if has_no_target(names, config.data):
+        return [NO_TARGET]
     try:
         chosen = [find_column(target, names) for target in config.data.targets]
     except PerceptuiError:
@@ -49,7 +52,7 @@ def as_target(entry: Entry, others: Iterable[str] = ()) -> Settings:
 
 def dropped_or_used(config: Config, entries: Sequence[Entry], entry: Entry) -> Settings:
     kept = targets(config, entries)
-    if kept == [entry.name]:
+    if kept == [entry.name] or (kept == [NO_TARGET] and entry.role == "target"):
         raise PerceptuiError(f"{entry.name} is the target. First press g on another column.")
     unused = (setting(config, key(entry, "role")) or entry.role) == "ignore"
     # Naming the target keeps our guess at it from moving to another column.

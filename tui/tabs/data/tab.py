@@ -6,6 +6,7 @@ from textual.binding import Binding
 from textual.containers import Container, Horizontal
 
 from perceptui.core.data.encoder import LabelColumn, NumberColumn
+from perceptui.core.data.one_class import NO_TARGET
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.config import setting
 from perceptui.core.wording import counted
@@ -57,6 +58,13 @@ class DataTab(Tab):
         Binding("v", "view", "view", tooltip="Show the rows, a scatter plot or the histograms"),
         Binding("g", "target", "target", tooltip="Make this column the goal: what is predicted"),
         Binding("G", "add_target", "add target", show=False, tooltip="Predict this column too"),
+        Binding(
+            "f",
+            "no_target",
+            "no target",
+            show=False,
+            tooltip="Take every row as normal, to detect faults",
+        ),
         Binding("d", "drop", "drop", tooltip="Leave this column out, or use it after all"),
         Binding("s", "scaling", "scaling", tooltip="Scale by z-score, min-max, robust, log, none"),
         Binding("e", "encoding", "encoding", tooltip="Encode the labels one-hot, or spread"),
@@ -183,13 +191,17 @@ class DataTab(Tab):
     def action_target(self) -> None:
         self.session.design.change(choices.as_target(self._sheet.entry))
 
+    def action_no_target(self) -> None:
+        self.session.design.change({"data.targets": (NO_TARGET,)})
+
     def action_add_target(self) -> None:
         entry, now = (
             self._sheet.entry,
             choices.targets(self.session.design.config, self._sheet.entries),
         )
+        names = [entry.name for entry in self._sheet.entries]
         self.session.design.change(
-            choices.as_target(entry, [name for name in now if name != entry.name])
+            choices.as_target(entry, [name for name in now if name != entry.name and name in names])
         )
 
     def action_drop(self) -> None:

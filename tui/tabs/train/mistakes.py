@@ -96,7 +96,8 @@ class WorstView(Listing, MeasuredView):
                     *map(cell_text, inputs, values),
                 ]
             )
-        return ["where", "actual", "answer", "error", *(column.name for column in inputs)], rows
+        measure = "novelty" if encoder.detects else "error"
+        return ["where", "actual", "answer", measure, *(column.name for column in inputs)], rows
 
     def present(self, result: Any) -> None:
         header, rows = result or ((), ())

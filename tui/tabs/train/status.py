@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from perceptui.core.model.metrics import Metrics
+from perceptui.core.model.metrics import Faults, Metrics
 from perceptui.core.net.metrics import Scores
 from perceptui.tui.state.comparison import distinctions
 from perceptui.tui.state.live_run import Frame
@@ -62,6 +62,8 @@ class Status(Canvas):
         # Only a finished model without a problem is shown as a success.
         judged = metrics and (run is None or run.finished)
         style = "bold" if not (metrics and judged) else f"bold {BAD if metrics.problem else GOOD}"
+        if metrics and metrics.faults:
+            return [row(*figure) for figure in _detector_figures(metrics, metrics.faults, style)]
         lines = [row(name, score_text(scores), style)]
         if height >= _ROWS_FOR_BIG_FIGURES and kind and not self.app.has_class("-ascii"):
             lines = [*self._big(score_text(scores), width, style), Text(name.center(width), MUTED)]
@@ -119,6 +121,16 @@ def _figures(training: Training, scores: Scores, held: bool) -> Iterator[tuple[s
         yield "learning rate now", number(run.learning_rate, 2)
         if run.seconds:
             yield "rows a second", count(run.now.samples / run.seconds)
+
+
+def _detector_figures(metrics: Metrics, faults: Faults, style: str) -> Iterator[tuple[str, ...]]:
+    if (alarms := metrics.false_alarms) is not None:
+        yield "false alarms", f"{alarms:.1%}", style
+        rows = f"{metrics.scores.unknown:,} of {metrics.scores.rows:,}"
+        yield "held-back rows" if metrics.test_rows else "training rows", rows
+    if metrics.interval_words:
+        yield "95% within", metrics.interval_words
+    yield "faults caught", f"{faults.caught:,} of {faults.rows:,}" if faults.rows else "not tested"
 
 
 def earlier_runs(training: Training) -> list[tuple[str, str, Text]]:

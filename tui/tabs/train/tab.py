@@ -17,6 +17,7 @@ from perceptui.tui.tabs.base import Tab, View
 from perceptui.tui.tabs.train.curves import AccuracyView, CurveView, ErrorView
 from perceptui.tui.tabs.train.inside import SurfaceView, WeightsView
 from perceptui.tui.tabs.train.mistakes import ColumnsView, ConfusionView, FitView, WorstView
+from perceptui.tui.tabs.train.novelty import NoveltyView
 from perceptui.tui.tabs.train.report import ScoreView
 from perceptui.tui.tabs.train.runs import RunsView
 from perceptui.tui.tabs.train.status import Status, earlier_runs, remark
@@ -30,6 +31,7 @@ from perceptui.tui.widgets.listing import Listing
 from perceptui.tui.widgets.strip import view_strip
 
 _OTHER_VIEWS = (
+    NoveltyView,
     AccuracyView,
     ConfusionView,
     FitView,
@@ -42,6 +44,7 @@ _OTHER_VIEWS = (
     RunsView,
     SweepView,
 )
+_DETECTOR_VIEWS = (NoveltyView, WorstView, ScoreView, TrialView, RunsView)  # it has no network
 _NEW_RUN_SETTINGS = (
     "network.hidden",
     "network.activation",
@@ -136,7 +139,7 @@ class TrainTab(Tab):
         self.screen.set_focus(inside[0] if inside and view.takes_focus else self._form)
 
     def update_view(self, changed: Changed) -> None:
-        if not self._view.applies():
+        if not self._applies(self._view):
             self.action_next_view(1)
         if changed != Changed.RUN:
             self._form.show(self._fields())
@@ -170,6 +173,8 @@ class TrainTab(Tab):
 
     def _fields(self) -> Sequence[Field]:
         session = self.session
+        if self.detects:
+            return [setting_field(session, "seed", "For a new run")]
         paces = {pace.name: pace for pace in PACES}
         pace = Field(
             "pace",
@@ -186,13 +191,13 @@ class TrainTab(Tab):
         ]
 
     def _show_strip(self) -> None:
-        names = [view.NAME for view in self._views if view.applies()]
+        names = [view.NAME for view in self._views if self._applies(view)]
         self._strip.show([view_strip(names, self._view.NAME, self.screen.has_class("-wide"))])
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         session = self.session
         if action == "further":
-            return session.training.can_train_further
+            return session.training.can_train_further and not self.detects
         if action in ("log_scale", "spread"):
             return self._view is self._error and session.training.run is not None
         if action in ("restart", "export_history"):
@@ -200,11 +205,14 @@ class TrainTab(Tab):
         return action != "save_model" or session.training.model is not None
 
     def action_next_view(self, direction: int) -> None:
-        views = [view for view in self._views if view.applies() or view is self._view]
+        views = [view for view in self._views if self._applies(view) or view is self._view]
         self._show_view(views[(views.index(self._view) + direction) % len(views)])
 
     def on_view_left(self) -> None:
-        self._show_view(self._error)
+        self._show_view(next(filter(self._applies, self._views)))
+
+    def _applies(self, view: View) -> bool:
+        return isinstance(view, _DETECTOR_VIEWS) if self.detects else view.applies()
 
     def _show_view(self, following: View) -> None:
         self._view.display, following.display = False, True

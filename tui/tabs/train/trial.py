@@ -10,7 +10,10 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from perceptui.core.data.encoder import Column, Encoder, LabelColumn, is_one_hot
+from perceptui.core.device.answers import pc_answer
+from perceptui.core.device.protocol import UNKNOWN
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.model.model import Model
 from perceptui.core.net.network import Network
 from perceptui.tui.style import ACCENT, GOOD, MUTED, WARN
 from perceptui.tui.tabs.base import View
@@ -100,6 +103,10 @@ class TrialView(View):
 
     def _answer_lines(self, encoder: Encoder, network: Network) -> Iterator[Text]:
         raw = self._raw[None]
+        model = self.session.training.model
+        if encoder.detects:
+            yield from _novelty_lines(model, raw) if model and model.encoder == encoder else ()
+            return
         scores = encoder.scores(network.forward(encoder.encode(raw)))
         start = 0
         for column, answer in zip(encoder.targets, encoder.answers(scores)[0], strict=True):
@@ -110,9 +117,16 @@ class TrialView(View):
                 yield from _score_bars(names, scores[0, start : start + column.width])
             start += column.width
             yield Text()
-        model = self.session.training.model
         if model and model.encoder is encoder and not model.familiarity.accepts(encoder, raw)[0]:
             yield Text("Unlike the training rows: a board would answer “unknown”.", WARN)
+
+
+def _novelty_lines(model: Model, raw: np.ndarray) -> Iterator[Text]:
+    answer = pc_answer(model, raw[0])
+    yield safe(answer.label, f"bold {WARN if answer.index == UNKNOWN else GOOD}")
+    yield Text.assemble(
+        ("novelty  ", MUTED), f"{answer.scores[0]:.2f}", (", unknown above 1", MUTED)
+    )
 
 
 def _score_bars(names: Sequence[str], scores: np.ndarray) -> Iterator[Text]:

@@ -1,0 +1,44 @@
+"""A fault detector in the workbench."""
+
+from tests.test_fault_detector import motor
+from tests.tui.test_device_tab import CURRENT, hold_until, show_card
+
+
+async def test_f_takes_the_target_away_and_every_tab_follows(bench):
+    motor(300, 0).to_csv("motor.csv", index=False)
+    async with bench("motor.csv") as ui:
+        await ui.press("1", "f")
+        await ui.until(lambda: (data := ui.session.data.dataset) and data.encoder.detects)
+        await ui.press("2")
+        await ui.sees("needs no network")
+        await ui.train()
+        await ui.sees("false alarms")
+        await ui.sees("Novelty of each row")
+        for text in ("The worst rows", "none tested", "unknown above 1"):
+            await ui.press("v")
+            await ui.sees(text)
+        await ui.press("1", "g")
+        await ui.until(lambda: not ui.session.data.dataset.encoder.detects)
+        await ui.press("2")
+        await ui.sees("parameters")
+
+
+async def test_one_captured_colour_detects_others_and_a_false_alarm_can_be_taught_away(bench):
+    async with bench(port="virtual://") as ui:
+        await ui.sees("holds no model")
+        await ui.press("c", "s", *"30", "enter")
+        await show_card(ui, "red")
+        await ui.press("space")
+        await ui.sees("Saved red_1.csv: 30 rows")
+        await ui.press("d")
+        await ui.sees("30 rows")
+        await ui.train()
+        await ui.press("4", "w", "l")
+        await ui.sees(CURRENT)
+        await ui.sees("board  red")
+        await show_card(ui, "blue")
+        await hold_until(ui, "unknown")
+        assert "novelty" in ui.text() and "= same" in ui.text()
+        await ui.press("x", "enter")
+        await ui.sees("Taught red")
+        await ui.sees("board  red")
