@@ -89,7 +89,7 @@ def fit_centres(
 def _in_bytes(
     axes: tuple[Axis, ...], balls: _Balls, watched: np.ndarray
 ) -> tuple[tuple[Axis, ...], tuple[Centre, ...]]:
-    """On axes coarse enough for every figure to fit a byte. Rounding puts no row out of its ball."""
+    """On axes coarse enough for each figure to fit a byte. Rounding puts no row outside."""
     excess = balls.excess(place(axes, watched))
     inside = np.flatnonzero(excess.min(axis=0) < 1)
     holders = excess[:, inside].argmin(axis=0)

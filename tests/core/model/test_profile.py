@@ -98,7 +98,7 @@ def test_push_still_knows_that_int16_changes_answers():
         "m.json"
     )
     assert quantize(core.load_model("m.json")).precision == "float"
-    with pytest.raises(core.PerceptuiError, match="changes .* of this model's answers"):
+    with pytest.raises(core.PerceptuiError, match=r"changes .* of this model's answers"):
         core.push("m.json", "virtual://")
 
 
