@@ -65,7 +65,7 @@ async def test_the_views_of_a_classifier(bench):
     async with bench("traffic-light") as ui:
         await ui.train()
         wrong = ui.session.training.model.metrics.scores.wrong
-        await ui.sees(f"{wrong} of 360")
+        await ui.sees(f"{wrong} wrong")
         await ui.press("l", "m")
         await ui.sees("─ Absolute error ─")
         assert all(name in ui.text() for name in (" mean", " max", " min"))
@@ -200,7 +200,7 @@ async def test_a_run_that_lost_a_class_is_not_shown_as_a_success(bench):
         await ui.press("3")
         [green] = colours_of(ui, "fits")
         await ui.train()
-        await ui.sees("have the same readings")
+        await ui.sees("fault and off have the same")
         assert "poor model" in ui.text() and "Press 4" not in ui.text()
         shown = colours_of(ui, f"{ui.session.training.run.scores.accuracy:.1%}")
         assert shown == colours_of(ui, "poor model") != {green}

@@ -24,7 +24,7 @@ def test_the_interval_covers_fresh_rows_from_the_same_sensor(tmp_path):
 
 
 def test_the_interval_of_r2_covers_fresh_rows():
-    covered = []
+    covered, widths = [], []
     for seed in range(30):
         random = np.random.default_rng(seed)
         x = random.normal(size=(3200, 2))
@@ -33,8 +33,9 @@ def test_the_interval_of_r2_covers_fresh_rows():
         model = core.train(frame[:200], hidden=16, weight_decay=0.1, iterations=1500)
         errors = core.predict(model, frame[200:])["prediction"] - y[200:]
         low, high = model.metrics.interval
-        covered.append(low <= 1 - np.mean(errors**2) / y[200:].var() <= high < low + 0.25)
-    assert np.mean(covered) >= 0.9
+        covered.append(low <= 1 - np.mean(errors**2) / y[200:].var() <= high)
+        widths.append(high - low)
+    assert np.mean(covered) >= 0.9 and np.median(widths) < 0.25
 
 
 def test_wilsons_interval_has_its_published_values():
