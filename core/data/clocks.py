@@ -13,7 +13,7 @@ def rises_in_step(values: np.ndarray, recordings: np.ndarray | None = None) -> b
     A clock may jitter, pause, tick more slowly than the lines come, and start again: at the first
     line of each of the `recordings`, and now and then within one.
     """
-    known = np.flatnonzero(~np.isnan(values[:_MOST_JUDGED]))
+    known = np.flatnonzero(np.isfinite(values[:_MOST_JUDGED]))
     values = values[known]
     steps = np.diff(values)
     within = np.ones(len(steps), bool) if recordings is None else np.diff(recordings[known]) == 0

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,7 @@ from perceptui.core.data.reading.structured import (
 from perceptui.core.data.reading.takes import with_takes
 from perceptui.core.data.reading.text import read_text
 from perceptui.core.data.reading.unpacking import plain_text
+from perceptui.core.data.reading.verbatim import remember_spelling
 from perceptui.core.data.table import Table, join_tables
 from perceptui.core.data.times import TIME_COLUMN
 from perceptui.core.errors import PerceptuiError
@@ -131,10 +133,12 @@ class _FileReader:
             return records
 
         table = parse(content, self.budget, progress)
-        if not self.takes or not table.columns:
-            return table
-        table, divider = with_takes(table, content, lambda it: parse(it, Budget(), lambda _: None))
-        self.dividers |= {divider} - {""}
+        if self.takes and table.columns:
+            reread = partial(parse, budget=Budget(), progress=lambda _: None)
+            table, divider = with_takes(table, content, reread)
+            self.dividers |= {divider} - {""}
+        if self.expected:  # rows for a model, which `predict` gives back as they were written
+            remember_spelling(table, content)
         return table
 
 

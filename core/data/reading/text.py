@@ -16,7 +16,6 @@ from perceptui.core.data.reading.line_format import Format
 from perceptui.core.data.reading.serial_log import LineReader, learn_all, read_log
 from perceptui.core.data.reading.sniffing import SPACES, Layout, expected_header, find_layout
 from perceptui.core.data.reading.stamps import split_stamps
-from perceptui.core.data.reading.verbatim import remember_spelling
 from perceptui.core.data.table import Table
 from perceptui.core.data.times import find_times
 
@@ -51,8 +50,6 @@ def read_text(
         table.times = find_times(table.columns, table.is_log)
         if table.times is None and stamps is not None:
             table.times = stamps[table.lines - 1]
-    if expected:  # rows for a model, which `predict` gives back as they were written
-        remember_spelling(table, content)
     return table
 
 
@@ -61,6 +58,8 @@ def _is_clean(layout: Layout) -> bool:
     rows = [row.cells for row in layout.body]
     if layout.skipped or any(len(cells) != layout.width for cells in rows) or not rows:
         return not rows and not layout.skipped
+    if layout.header and any(row.end > row.line for row in layout.body):
+        return True  # no sketch prints a quoted cell with a line break in it
     words = [cell for cells in rows[:2] + rows[-2:] for cell in cells[:40] if not is_number(cell)]
     odd = r"." if layout.separator in (SPACES, "\t") and not layout.header else r"[\d:=]"
     return not rows[0][0].isupper() and not any(re.search(odd, word) for word in words)

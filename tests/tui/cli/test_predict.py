@@ -66,7 +66,7 @@ WORDS = [
     "-1,5",
     "x|y",
     "c, d",
-    "two\nlines",
+    "line 1\nline 2",
 ]
 
 
@@ -101,6 +101,8 @@ def test_any_table_comes_back_cell_for_cell(light, cells, words, separator, quot
         "fw,R,G,B,\n1.10,149,56.0,61,\n1.1,149,56,61,\n",
         "fw    R     G  B\n1.10  149  56.0 61\n1.1   149  56   61\n",
         'fw R G B\n"1.10" 149\t56.0 61 \n 1.1 149 56 61\n',
+        '{"fw":1.10,"R":149,"G":56.0,"B":61}\n{"fw":1.1,"R":149,"G":56,"B":61}\n',
+        "fw,R,G,B\n12:00:56.100 -> 1.10,149,56.0,61\n12:00:56.200 -> 1.1,149,56,61\n",
         "fw: 1.10 R: 149 G: 56.0 B: 61\nbooted in 2 s\nfw: 1.1 R: 149 G: 56 B: 61\n",
         "fw: 1.10 R: 149 G: 56.0 B: 61\nfw: 1.1 R: 149 G: 56 B: 61\n",
     ],
@@ -158,3 +160,10 @@ def test_long_ids_in_a_json_array_keep_their_digits(light):
     ids = ["9007199254740995", "9007199254740997", "null"]
     text = ",".join(f'{{"order": {it}, "R": 149, "G": 56, "B": 61}}' for it in ids)
     assert returned(light, f"[{text}]", width=1) == [[ids[0]], [ids[1]], [""]]
+
+
+@pytest.mark.parametrize("marker", ["", "-,-,-,-", "next take"])
+def test_a_file_of_several_takes_keeps_its_spelling(light, marker):
+    take = [[f"{n * 7 % 20}.10", f"{100 + n}.50", "56", "61"] for n in range(20)]
+    text = "fw,R,G,B\n" + ("".join(",".join(row) + "\n" for row in take) + marker + "\n") * 4
+    assert returned(light, text, width=4) == take * 4
