@@ -1,6 +1,7 @@
 """A look at the data before training: its columns, its split, and what may spoil the result."""
 
-from dataclasses import asdict, dataclass
+from collections import defaultdict
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from perceptui.core.actions.reporting import Reporter
@@ -8,11 +9,14 @@ from perceptui.core.data.dataset import prepare
 from perceptui.core.data.findings import findings
 from perceptui.core.data.summary import summarize, summarize_column
 from perceptui.core.data.table import Table
+from perceptui.core.data.take_list import HEADER, ListedTake, Take, list_takes, table_text
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.formats.sources import read_data
 from perceptui.core.model.config import Config
 from perceptui.core.net.metrics import baseline
 from perceptui.core.wording import aligned, counted
+
+_MOST_LISTED = 30
 
 
 @dataclass(frozen=True)
@@ -38,10 +42,12 @@ class Inspection:
     baseline_accuracy: float | None  # of always guessing the commonest answer
     notes: tuple[str, ...]
     findings: tuple[str, ...]
+    takes: tuple[ListedTake, ...]
+    takes_text: str = field(default="", compare=False)
 
     def figures(self) -> dict[str, Any]:
         """What `inspect --json` prints."""
-        return asdict(self)
+        return {name: it for name, it in asdict(self).items() if name != "takes_text"}
 
     def __repr__(self) -> str:
         columns = [
@@ -62,6 +68,7 @@ class Inspection:
         lines = [
             f"{self.title}: {rows}, {counted(len(columns), 'column')}\n",
             aligned([["#", "column", "role", "type", "values", "missing", "why"], *columns]),
+            *filter(None, [self.takes_text]),
             f"\nSplit: {self.split_description}.",
             f"{counted(self.train_rows, 'row')} to train on, {self.test_rows:,} held back.",
         ]
@@ -88,6 +95,7 @@ def inspect(config: Config, reporter: Reporter, table: Table | None = None) -> I
         dataset = prepare(table, config.data, config.seed)
     except PerceptuiError as error:
         raise UnusableTable(str(error), table) from error
+    takes = list_takes(dataset)
     summaries = [(column, summarize(dataset, column.name)) for column in dataset.columns]
     guessing = baseline(dataset.encoder, dataset.train.answers, dataset.tested.answers)
     return Inspection(
@@ -105,4 +113,21 @@ def inspect(config: Config, reporter: Reporter, table: Table | None = None) -> I
         baseline_accuracy=None if dataset.encoder.detects else guessing.accuracy,
         notes=(*reporter.notes, *dataset.notes),
         findings=tuple(findings(dataset)),
+        takes=tuple(take.listed() for take in takes),
+        takes_text=_takes_text(takes) if takes[1:] else "",
     )
+
+
+def _takes_text(takes: list[Take]) -> str:
+    """Each take, or else each class where the takes are too many to read."""
+    if len(takes) <= _MOST_LISTED:
+        return "\n" + table_text([*HEADER, ""], [[*take.cells(), take.remark] for take in takes])
+    classes: dict[str, list[Take]] = defaultdict(list)
+    for take in takes:
+        classes["(left out)" if take.use == "left out" else take.cells()[1]].append(take)
+    rows = []
+    for label, own in list(classes.items())[:_MOST_LISTED]:
+        least, most = min(take.rows for take in own), max(take.rows for take in own)
+        rows.append([label, f"{len(own):,}", f"{least:,}" + f" to {most:,}" * (most > least)])
+    table = aligned([["class", "takes", "rows in each"], *rows])
+    return f"\n{table}\n`perceptui takes` lists all {len(takes):,} takes."

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 from msgspec import structs
 
+from perceptui.core.data.calibration import numbered_classes, untested_range
 from perceptui.core.data.column_notes import cautions, ignored_notes, target_notes, value_notes
 from perceptui.core.data.encoder import UNSEEN, Column, Encoder
 from perceptui.core.data.extra import kept_apart, read_more
@@ -21,7 +22,7 @@ from perceptui.core.data.groups import RowGroups, group_rows
 from perceptui.core.data.matching import source_columns
 from perceptui.core.data.order import Order
 from perceptui.core.data.part import Part
-from perceptui.core.data.roles import ColumnRole, assign_roles, column_settings
+from perceptui.core.data.roles import ColumnRole, assign_roles, column_settings, kind_of
 from perceptui.core.data.settings import ColumnSettings, DataSettings
 from perceptui.core.data.split import (
     DEFAULT_HOLDBACK,
@@ -34,6 +35,7 @@ from perceptui.core.data.split import (
     training_units,
 )
 from perceptui.core.data.table import Table, join_tables
+from perceptui.core.data.take_edits import EditedTakes
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.wording import counted
 
@@ -90,6 +92,7 @@ class Dataset:
     cautions: list[str]  # those notes that belong beside a score
     pool: Pool
     folds: np.ndarray  # of the pool's rows
+    takes: EditedTakes  # `table` is the one that it has `used`
 
     @property
     def tested(self) -> Part:
@@ -143,16 +146,24 @@ def prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
 
 
 def _prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
-    roles = assign_roles(table, settings)
-    chosen = with_target_codes(table, roles, column_settings(table, settings))
+    # Before any relabelling, after which a copy of the old labels would pass for an input.
+    roles = assign_roles(EditedTakes.of(table, settings.edits).without_left_out(table), settings)
     used = [column for column in roles if column.role != "ignore"]
     corrections = [read_more(path, table, used) for path in settings.corrections]
     tests = [settings.test] if settings.test else []
     given = [read_more(path, table, used, settings.header, settings.takes) for path in tests]
-    whole = (
+    recorded = (
         join_tables([table, *corrections, *given], table.names) if corrections or given else table
     )
-    test_start = whole.rows - sum(extra.rows for extra in given)
+    target = next(column.name for column in roles if column.role == "target")
+    takes = EditedTakes.of(recorded, settings.edits, target)
+    whole = takes.used
+    if takes.edits:
+        table, roles = _as_edited(whole, len(table.origins), roles, settings)
+        used = [column for column in roles if column.role != "ignore"]
+    chosen = with_target_codes(table, roles, column_settings(table, settings))
+    first_test_take = len(whole.origins) - sum(len(extra.origins) for extra in given)
+    test_start = int(np.searchsorted(whole.recordings, first_test_take))
 
     usable, dropped = _usable_rows(whole, table.rows, used, chosen)
     own, added, tested = np.split(usable, np.searchsorted(usable, [table.rows, test_start]))
@@ -179,10 +190,11 @@ def _prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
         split = Split("given", f"the rows {source}")
         test = Part(whole, encoder, tested, partial(_given_units, whole, roles, tested))
 
-    unused = [*ignored_notes(roles), *dropped, *value_notes(whole, encoder)]
-    doubts = cautions(table, roles)
+    unused = [*takes.warnings(), *ignored_notes(roles), *dropped, *value_notes(whole, encoder)]
+    doubts = [*cautions(table, roles), *untested_range(groups)]
     unused += doubts
-    notes = [*table.shape_note, *whole.notes, *target_notes(roles, encoder), *unused]
+    notes = [*table.shape_note, *whole.notes, *takes.notes(), *target_notes(roles, encoder)]
+    notes += [*numbered_classes(table, roles, chosen, groups), *unused]
     if (
         len(tested)
         and encoder.classifies
@@ -193,7 +205,24 @@ def _prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
             f"cannot be answered rightly: {whole.where(tested[strange])}."
         )
     left_out = [*whole.notes, *unused]
-    return Dataset(whole, encoder, train, test, split, roles, notes, left_out, doubts, pool, folds)
+    return Dataset(
+        whole, encoder, train, test, split, roles, notes, left_out, doubts, pool, folds, takes
+    )
+
+
+def _as_edited(
+    whole: Table, sources: int, roles: Sequence[ColumnRole], settings: DataSettings
+) -> tuple[Table, tuple[ColumnRole, ...]]:
+    """The rows of the first takes, the sources' own; and roles that suit their new labels."""
+    table = whole.take(np.flatnonzero(whole.recordings < sources))
+    table.origins = table.origins[:sources]
+    chosen = column_settings(table, settings)
+    return table, tuple(
+        column._replace(kind=kind_of(name, table.columns[name], chosen[name], True))
+        if column.role == "target"
+        else column
+        for column, name in zip(roles, table.names, strict=True)
+    )
 
 
 def _given_units(table: Table, roles: Sequence[ColumnRole], tested: np.ndarray) -> np.ndarray:

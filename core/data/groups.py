@@ -94,7 +94,7 @@ def group_rows(table: Table, roles: Sequence[ColumnRole], rows: np.ndarray) -> R
         _is_truth_table([table.columns[column.name] for column in inputs], hashes, strata),
         _subjects(table.columns[subject])[rows] if subject else None,
         subject,
-        _levels(answers.numbers[rows], recordings) if several and not classified else None,
+        levels_of(answers.numbers[rows], recordings) if several and not classified else None,
     )
 
 
@@ -116,7 +116,8 @@ def _deciles(values: np.ndarray) -> np.ndarray:
     return np.searchsorted(edges, values, side="right")
 
 
-def _levels(values: np.ndarray, recordings: np.ndarray) -> np.ndarray | None:
+def levels_of(values: np.ndarray, recordings: np.ndarray) -> np.ndarray | None:
+    """The values, if each recording has just one and not all have the same."""
     one_of_each = np.zeros(recordings.max() + 1)
     one_of_each[recordings] = values
     return values if np.ptp(values) and (one_of_each[recordings] == values).all() else None

@@ -54,7 +54,7 @@ def assign_roles(table: Table, settings: DataSettings) -> tuple[ColumnRole, ...]
         unsuitable |= restated
 
     kinds = {
-        name: _kind(name, cells, chosen[name], name in targets)
+        name: kind_of(name, cells, chosen[name], name in targets)
         for name, cells in table.columns.items()
     }
     answers = {name: kinds[name] for name in targets}
@@ -119,7 +119,7 @@ def _usable_as_last_resort(
     return cells.numeric or 2 * cells.variety <= table.rows or table.rows < 10
 
 
-def _kind(name: str, cells: Cells, chosen: ColumnSettings, is_target: bool) -> Kind:
+def kind_of(name: str, cells: Cells, chosen: ColumnSettings, is_target: bool) -> Kind:
     if chosen.kind:
         return chosen.kind
     if not cells.numeric or chosen.labels:

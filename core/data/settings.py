@@ -29,6 +29,16 @@ class ColumnSettings(Settings, frozen=True):
     missing_codes: tuple[float, ...] | None = None  # an empty list overrules the ones we found
 
 
+class TakeEdit(Settings, frozen=True):
+    """A `[[data.edits]]` entry: another label for one take, or that it is left out."""
+
+    take: str  # its name, such as "red_2.csv" or "punch.csv, take 3"
+    id: str | None = None  # of its readings; without one, the name alone has to find it
+    label: str | int | float | None = None
+    column: str | None = None  # that gets the label: by default `label`, or else the target
+    use: bool = True
+
+
 class DataSettings(Settings, frozen=True):
     """The `[data]` section: which files to read, what to predict, and how to split and scale."""
 
@@ -44,3 +54,4 @@ class DataSettings(Settings, frozen=True):
     encoding: Encoding = "one-hot"
     flag_codes: bool = True  # whether each code that we find gets an input; else all are missing
     columns: dict[str, ColumnSettings] = {}
+    edits: tuple[TakeEdit, ...] = ()  # of single takes

@@ -33,6 +33,7 @@ class Origin(NamedTuple):
     take: int = 0  # its place in the file, from 1; 0 where the file is one recording
     testing: bool = False  # whether the source itself sets it aside for testing
     unit: str = "line"  # what `Table.lines` counts here: a JSON document has no useful lines
+    id: str = ""  # made from its readings; see `reading/take_ids.py`
 
     @property
     def name(self) -> str:

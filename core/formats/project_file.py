@@ -61,24 +61,28 @@ def project_config(project: Project) -> Config:
     return replace(config, data=replace(config.data, sources=sources))
 
 
-def save_changes(project: Project, before: Config, after: Config, writer: Writer) -> bool:
+def save_changes(
+    project: Project, before: Config, after: Config, writer: Writer, file: Path | None = None
+) -> bool:
     """Write just the settings in which `after` differs from `before`, and say if there were any.
 
     The rest of the file stays as it is, with whatever has been edited there in the meantime.
+    `file` is another config in the project's folder, to be edited in place of its own.
     """
+    file = file or project.file
     old, new = _stored(project, before), _stored(project, after)
     if old == new:
         return False
     import tomlkit
 
-    text = decode_text(read_bytes(project.file, MAX_CONFIG_BYTES), project.file)
+    text = decode_text(read_bytes(file, MAX_CONFIG_BYTES), file)
     try:
         document = tomlkit.parse(text.replace("\r\n", "\n"))
     except tomlkit.exceptions.TOMLKitError as error:
-        raise PerceptuiError(f"{project.file} is not valid TOML: {error}.") from error
+        raise PerceptuiError(f"{file} is not valid TOML: {error}.") from error
     _update(document, old, new)
     edited = tomlkit.dumps(document)
-    writer.write(project.file, edited.replace("\n", "\r\n") if "\r\n" in text else edited)
+    writer.write(file, edited.replace("\n", "\r\n") if "\r\n" in text else edited)
     return True
 
 

@@ -31,6 +31,7 @@ from perceptui.core.project import Project, project_named
 # Opening a model must not wait for the code that reads tables, so that is imported late.
 if TYPE_CHECKING:
     from perceptui.core.data.dataset import Dataset
+    from perceptui.core.data.reading.files import Parsed
     from perceptui.core.data.table import Table
     from perceptui.core.formats.evolve import Experiment
 
@@ -101,8 +102,12 @@ def load_model(path: Path | str) -> Model:
     return dataclasses.replace(_model(read_json(path), path), path=real_path(path))
 
 
-def read_data(settings: DataSettings, progress: Callable[[float], None] | None = None) -> "Table":
-    """The table to train on. `progress` gets 0 to 1."""
+def read_data(
+    settings: DataSettings,
+    progress: Callable[[float], None] | None = None,
+    parsed: "Parsed | None" = None,
+) -> "Table":
+    """The table to train on. `progress` gets 0 to 1; `parsed` is as for `read_table`."""
     from perceptui.core.data.reading.files import read_table
 
     paths = list(map(Path, settings.sources))
@@ -111,7 +116,8 @@ def read_data(settings: DataSettings, progress: Callable[[float], None] | None =
         raise NoTakes(
             f"{project.name} has no takes yet. Record some with perceptui capture --label NAME."
         )
-    return with_hints(read_table(paths, progress, header=settings.header, takes=settings.takes))
+    table = read_table(paths, progress, header=settings.header, takes=settings.takes, parsed=parsed)
+    return with_hints(table)
 
 
 def load_data(

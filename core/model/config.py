@@ -35,6 +35,7 @@ from perceptui.core.sensors import FASTEST_RATE, SLOWEST_RATE, Sensor, find_sens
 MAX_CONFIG_BYTES = 16 << 20
 COLUMNS = "data.columns."
 _ESCAPED = "percent-encoded:"  # starts a stored path that is not valid UTF-8
+_TABLES = ("columns", "edits", "changes")  # settings that are written as sections of their own
 # What a model is put on and wired to. None of these has a bearing on its weights.
 HARDWARE = ("board", "precision", "sensor", "rate", "outputs")
 
@@ -154,7 +155,7 @@ def config_toml(config: Config) -> str:
         lines += ["", f"[{section}]"] if section else []
         for key in _KEYS:
             field = key.removeprefix(prefix)
-            if not key.startswith(prefix) or "." in field or field in ("columns", "changes"):
+            if not key.startswith(prefix) or "." in field or field in _TABLES:
                 continue
             if key in OPTIONS:
                 lines.append(f"# {OPTIONS[key].help}")

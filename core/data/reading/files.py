@@ -28,6 +28,7 @@ from perceptui.core.data.reading.structured import (
     require_document_size,
     require_plain_text,
 )
+from perceptui.core.data.reading.take_ids import identified
 from perceptui.core.data.reading.takes import with_takes
 from perceptui.core.data.reading.text import read_text
 from perceptui.core.data.reading.unpacking import plain_text
@@ -38,6 +39,9 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.wording import counted, listing
 
 Progress = Callable[[float], None]
+# What small files were parsed to, so that reading a folder again parses only what has changed.
+Parsed = dict[Path, tuple[object, Table, str]]  # its content and options, its table, its divider
+_LARGEST_REMEMBERED = 1 << 20  # bytes
 
 
 def read_table(
@@ -47,18 +51,20 @@ def read_table(
     header: bool | None = None,
     expected: Sequence[Column] = (),
     takes: bool = True,
+    parsed: Parsed | None = None,
 ) -> Table:
     """Read files, folders and zips. `progress` gets 0 to 1.
 
     `header` overrules our guess at whether there is one; a model's `expected` columns inform it.
-    Without `takes`, a text file is one recording, whatever stands between its rows.
+    Without `takes`, a text file is one recording, whatever stands between its rows. Whoever reads
+    the same files again and again passes the same `parsed` each time.
     """
     report = progress or (lambda fraction: None)
     notes: list[str] = []
     files = {file.path: file for source in sources for file in data_files(Path(source), notes)}
     if not files:
         raise PerceptuiError("No data is given. Name a file, a folder or an example.")
-    reader = _FileReader(header, expected, takes)
+    reader = _FileReader(header, expected, takes, parsed)
     testing = testing_part(files.values())
     tables = []
     for place, (path, file) in enumerate(files.items()):
@@ -97,32 +103,51 @@ class _FileReader:
     header: bool | None
     expected: Sequence[Column]
     takes: bool
+    parsed: Parsed | None
     budget: Budget = field(default_factory=Budget)
     dividers: set[str] = field(default_factory=set)  # how takes were found, in words
 
     def read(self, file: DataFile, progress: Progress) -> Table:
-        notes: list[str] = []
-        try:
-            table = self._parse(file.read(file.path), file.path, notes, progress)
-        except TooLarge as error:
-            raise PerceptuiError(f"{file.path} {error}") from error
-        if not table.rows or not table.columns:
-            raise NoRows(f"{file.path} holds no rows of data. Choose a file with data in it.")
-        table.notes[:0] = notes
-        keep_recorded_label(table)
+        path, packed = file.path, file.read(file.path)
+        parsed = {} if self.parsed is None or len(packed) > _LARGEST_REMEMBERED else self.parsed
+        key = packed, self.header, self.takes
+        if path in parsed and parsed[path][0] == key:
+            _, table, divider = parsed[path]
+            self.budget.spend(path, len(packed), table.rows, table.rows * len(table.columns))
+        else:
+            table, divider = self._read_anew(packed, path, progress)
+            parsed[path] = key, table, divider
+        self.dividers |= {divider} - {""}
+        table = replace(table, notes=list(table.notes))  # the remembered one must not change
         return edge_impulse.with_label(table, file.listed.label) if file.listed else table
 
-    def _parse(self, packed: bytes, path: Path, notes: list[str], progress: Progress) -> Table:
+    def _read_anew(self, packed: bytes, path: Path, progress: Progress) -> tuple[Table, str]:
+        notes: list[str] = []
+        try:
+            table, divider = self._parse(packed, path, notes, progress)
+        except TooLarge as error:
+            raise PerceptuiError(f"{path} {error}") from error
+        if not table.rows or not table.columns:
+            raise NoRows(f"{path} holds no rows of data. Choose a file with data in it.")
+        table.notes[:0] = notes
+        keep_recorded_label(table)
+        table.origins = identified(table)
+        return table, divider
+
+    def _parse(
+        self, packed: bytes, path: Path, notes: list[str], progress: Progress
+    ) -> tuple[Table, str]:
+        """The file's table, and how it was divided into takes, if it was."""
         if path.suffix.lower() == ".cbor":
             require_document_size(packed)
             self.budget.spend(path, size=len(packed))
-            return edge_impulse.read_cbor_sample(packed, path, self.budget)
+            return edge_impulse.read_cbor_sample(packed, path, self.budget), ""
         content = plain_text(packed, path, notes)
         if not content or content.isspace():
             raise NoRows(f"{path} is empty. Choose a file with data in it.")
         self.budget.spend(path, size=len(content))
         if (table := read_document(content, path, self.budget)) is not None:
-            return table
+            return table, ""
         self.budget.spend(path, rows=content.count(b"\n"))
 
         def parse(text: bytes, budget: Budget, progress: Progress) -> Table:
@@ -132,14 +157,13 @@ class _FileReader:
             budget.spend(path, cells=records.rows * len(records.columns))
             return records
 
-        table = parse(content, self.budget, progress)
+        table, divider = parse(content, self.budget, progress), ""
         if self.takes and table.columns:
             reread = partial(parse, budget=Budget(), progress=lambda _: None)
             table, divider = with_takes(table, content, reread)
-            self.dividers |= {divider} - {""}
         if self.expected:  # rows for a model, which `predict` gives back as they were written
             remember_spelling(table, content)
-        return table
+        return table, divider
 
 
 def _file_classes(table: Table) -> list[str]:
