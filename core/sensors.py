@@ -1,7 +1,7 @@
 """The sensors that our sketch can read: what each measures, how fast, and how it is wired."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from perceptui.core.boards import Board
@@ -43,6 +43,7 @@ class Sensor(NamedTuple):
     wires: tuple[tuple[str, str], ...] = ()  # its other pins, each with the board's
     flash: int = 0  # the bytes that its driver takes on an Uno
     ram: int = 0
+    when_all_zero: str = ""  # what is wrong if all its readings stay near zero
 
     @property
     def keys(self) -> tuple[str, ...]:
@@ -109,6 +110,7 @@ _CHIPS: dict[str, Sensor] = {
         fastest=19.6,
         i2c=True,
         wires=(("LED", "10"),),
+        when_all_zero="The sensor is dark. Check its LED, and bring the card closer.",
         flash=3_600,
         ram=240,
     ),
@@ -124,6 +126,12 @@ _CHIPS: dict[str, Sensor] = {
         flash=3_600,
         ram=240,
     ),
+}
+_USUAL_KEYS = {
+    name.casefold(): channel.key
+    for chip in _CHIPS.values()
+    for channel in chip.channels
+    for name in (channel.key, channel.alias or channel.key)
 }
 
 
@@ -167,6 +175,17 @@ def chip_with_keys(keys: Sequence[str]) -> Sensor | None:
         if len(keys) == len(chip.keys) and [*map(chip.position, keys)] == [*range(len(keys))]:
             return chip
     return None
+
+
+def chip_among(names: Iterable[str]) -> Sensor | None:
+    """A chip whose readings are all among these, as someone else's sketch may print them."""
+    keys = set(map(usual_key, names))
+    return next((chip for chip in _CHIPS.values() if keys.issuperset(chip.keys)), None)
+
+
+def usual_key(name: str) -> str:
+    """The key of a chip's reading for any of its names. Other names stay as they are."""
+    return _USUAL_KEYS.get(name.strip(" _-").casefold(), name)
 
 
 def key_for(column: str) -> str:

@@ -1,6 +1,7 @@
 """Putting a model on a board, and checking it there: export, flash, push and verify.
 
 A `port` is a URL, which is opened for the one action, or a `Bench` that is connected already.
+An emulated board that is opened for `push` or `verify` runs the sketch in `folder`, if given.
 `data` gives rows to measure on, in place of the model's profile. A board or a precision that
 is left out is the one in the model's config. `wiring` has settings that overrule the config's
 `sensor`, `rate` and `outputs`, as values or as typed. `rename` lets a model's inputs have other
@@ -9,7 +10,7 @@ names than the readings that they are given.
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -30,6 +31,8 @@ from perceptui.core.data.matching import model_inputs
 from perceptui.core.device import ports
 from perceptui.core.device.bench import Bench
 from perceptui.core.device.client import BoardClient, PortChannel
+from perceptui.core.device.emulated.address import is_simulated
+from perceptui.core.device.emulated.rig import make_rig
 from perceptui.core.device.protocol import BAUD, Identity
 from perceptui.core.device.replay import replay
 from perceptui.core.errors import PerceptuiError
@@ -84,7 +87,7 @@ class Deployed:
     def __repr__(self) -> str:
         name, sketch = self.identity.board, self.identity.sketch
         title = BOARDS[name].title if name in BOARDS else f"{name} board"
-        board = f"The simulated {title}" if self.port.startswith("sim://") else f"The {title}"
+        board = f"The simulated {title}" if is_simulated(self.port) else f"The {title}"
         runs = f"the {sketch} sketch"
         if self.identity.sensor not in (None, "custom") and sketch == GENERAL:
             runs += f" for the sensor {self.identity.sensor}"
@@ -232,7 +235,7 @@ def flash(
     if isinstance(port, str):
         identity = upload(config, rename)
     elif port.emulated:  # it ends with its port, so it is started afresh around the new model
-        port.restart_emulated(on_board)
+        port.restart_emulated(on_board, config, sketch, rename)
         with port.client() as client:
             identity = client.identify()
     else:
@@ -250,6 +253,7 @@ def push(
     data: "Data | None" = None,
     force: bool = False,
     rename: bool = False,
+    folder: Path | None = None,
 ) -> Deployed:
     """Send int16 weights to one of our sketches.
 
@@ -270,7 +274,7 @@ def push(
         if not force:
             raise NeedsConsent(risk)
         reporter.note(risk)
-    with _client(port, on_board) as client:
+    with _client(port, on_board, folder, rename) as client:
         if isinstance(port, Bench):
             names = client.identify().keys, stream_keys(on_board)
             rename = rename or names in port.renames
@@ -289,6 +293,7 @@ def verify(
     data: "Data | None" = None,
     rows: int | None = None,
     precision: Precision | None = None,
+    folder: Path | None = None,
 ) -> Verified:
     """Replay rows through the board, and compare its answers with the PC's, bit for bit.
 
@@ -301,9 +306,7 @@ def verify(
     if rows and rows < len(raw):
         raw = raw[np.linspace(0, len(raw) - 1, rows).astype(int)]
     expected = measured.quantized(precision)
-    # Nothing here depends on the wall clock, so a simulated board need not wait for it.
-    quick = f"{port}?fast" if port in ("sim://uno", "sim://mega") else port
-    with _client(quick, expected) as client:
+    with _client(port, expected, folder) as client:
         held = client.identify().model
         if held not in (None, expected.hash) and precision is None:
             forms = map(measured.quantized, PRECISIONS)
@@ -413,11 +416,16 @@ def _url(port: Port) -> str:
 
 
 @contextmanager
-def _client(port: Port, flashed: BoardModel) -> Iterator[BoardClient]:
+def _client(
+    port: Port, flashed: BoardModel, folder: Path | None, rename: bool = False
+) -> Iterator[BoardClient]:
     """An emulated board that is opened here starts with `flashed`."""
     if isinstance(port, Bench):
         with port.client() as client:
             yield client
-    else:
-        with ports.open_port(port, model=flashed) as opened:
-            yield BoardClient(PortChannel(opened))
+        return
+    rig = make_rig(port, flashed, None, folder, rename) if ports.is_emulated(port) else None
+    if rig and not rig.address.replay:  # nothing here depends on the wall clock
+        rig = replace(rig, address=rig.address._replace(fast=True))
+    with ports.open_port(port, rig=rig) as opened:
+        yield BoardClient(PortChannel(opened))

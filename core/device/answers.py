@@ -8,15 +8,15 @@ import numpy as np
 from perceptui.core.boards import UNKNOWN_LABEL
 from perceptui.core.data.cells import label_key
 from perceptui.core.data.encoder import UNSEEN, Column, Encoder, LabelColumn
-from perceptui.core.data.names import loose, match_names, position_in
+from perceptui.core.data.names import match_names, position_in
 from perceptui.core.device.protocol import UNKNOWN, Answer
 from perceptui.core.device.stream import Reading
+from perceptui.core.sensors import usual_key
 
 if TYPE_CHECKING:
     from perceptui.core.model.model import Model
 
 VALUE_LABEL = "value"  # what our sketches call an answer that is a number
-_INITIALS = {"red": "r", "green": "g", "blue": "b"}
 
 
 class LiveReading(NamedTuple):
@@ -27,6 +27,7 @@ class LiveReading(NamedTuple):
     pc: Answer | None
     encoder: Encoder | None  # of the PC's model, which may have been replaced since
     replayed: bool = False  # a row of the data, sent to a board that streams no readings
+    truth: str | None = None  # the right answer to such a row, unless the row was generated
 
 
 def raw_rows(model: "Model", readings: Sequence[Reading], in_order: bool) -> np.ndarray | None:
@@ -39,8 +40,8 @@ def raw_rows(model: "Model", readings: Sequence[Reading], in_order: bool) -> np.
     bare = all(position_in(key) is not None for key in first.keys)
     if (in_order or bare) and len(first.keys) == len(inputs):
         return rows
-    names = [colour_initial(name) for name in (*first.keys, *dict(first.words))]
-    found = match_names([colour_initial(column.name) for column in inputs], names)
+    names = [usual_key(name) for name in (*first.keys, *dict(first.words))]
+    found = match_names([usual_key(column.name) for column in inputs], names)
     # Names that were made up agree only if the lines have the columns that were trained on.
     trained = {name for name in model.encoder.source_columns if position_in(name) is not None}
     if None in found or (bare and not trained.issuperset(first.keys)):
@@ -58,12 +59,6 @@ def _label_codes(column: Column, readings: Sequence[Reading], at: int) -> list[f
         return [np.nan] * len(readings)
     codes = {label_key(label): code for code, label in enumerate(column.labels)}
     return [codes.get(label_key(one.words[at - len(one.keys)][1]), UNSEEN) for one in readings]
-
-
-def colour_initial(name: str) -> str:
-    """`Red` and `R` both give `r`. Other names stay as they are."""
-    plain = loose(name)
-    return plain if plain in _INITIALS.values() else _INITIALS.get(plain, name)
 
 
 def pc_answer(model: "Model", row: np.ndarray) -> Answer:

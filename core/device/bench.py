@@ -19,20 +19,26 @@ from perceptui.core.device.answers import (
 )
 from perceptui.core.device.capture import Take
 from perceptui.core.device.client import BoardClient
-from perceptui.core.device.emulated.colour_sensor import COLOURS, Sensor
-from perceptui.core.device.guided import SETTLING_READINGS, GuidedTest
+from perceptui.core.device.demo_rows import DemoRows
+from perceptui.core.device.emulated.address import is_emulated, is_virtual
+from perceptui.core.device.emulated.pretend.sensor import PretendSensor
+from perceptui.core.device.emulation import Emulation
+from perceptui.core.device.guided import GuidedTest, settling_readings
 from perceptui.core.device.link import Link
 from perceptui.core.device.listener import Listener
-from perceptui.core.device.ports import is_emulated, open_port
+from perceptui.core.device.ports import open_port
 from perceptui.core.device.protocol import BAUD, Answer, Identity
 from perceptui.core.device.readings import Readings
 from perceptui.core.device.stream import Reading
 from perceptui.core.device.transcript import Line, Transcript, dated_path
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import write_atomic
+from perceptui.core.firmware.circuit import Circuit, circuit_for
+from perceptui.core.model.config import Config
 
 if TYPE_CHECKING:
     from perceptui.core.boards import Precision
+    from perceptui.core.data.dataset import Dataset
     from perceptui.core.firmware.quantize import BoardModel
     from perceptui.core.model.model import Model
 
@@ -58,7 +64,9 @@ class Bench:
     def __init__(self, logs: Path) -> None:
         self.url = ""
         self.baud = BAUD
-        self.sensor = Sensor()  # of an emulated board
+        self.config: Config | None = None  # for the sensor and the pins; by default the model's
+        self.folder: Path | None = None  # the user's sketch, for an emulated board to run
+        self.emulation = Emulation()
         self.current: CurrentModel | None = None
         self.transcript = Transcript()
         self.listener = Listener()
@@ -68,13 +76,27 @@ class Bench:
         # The board's keys and a model's inputs, for each push that has gone through.
         self.renames: set[tuple[tuple[str, ...], tuple[str, ...]]] = set()
         self._logs = logs
-        self._emulated_model: BoardModel | None = None
+        self._demo_rows: DemoRows | None = None
         self._asked_identity = False
         self._stale_lines = 0
 
     @property
     def emulated(self) -> bool:
         return is_emulated(self.url)
+
+    @property
+    def sensor(self) -> PretendSensor | None:
+        """That of an emulated board."""
+        rig = self.emulation.rig
+        return rig.sensor if rig else None
+
+    @property
+    def circuit(self) -> Circuit:
+        """That of an emulated board, or else the one that the config describes."""
+        if rig := self.emulation.rig:
+            return rig.circuit
+        model = self.current.flashed if self.current else None
+        return circuit_for(self.config or (model.config if model else Config()), model)
 
     @property
     def identity(self) -> Identity | None:
@@ -103,15 +125,19 @@ class Bench:
     def connect(self, url: str, baud: int = BAUD, patient: bool = False) -> None:
         """Open a port, and start its log. An emulated board starts with the current model."""
         self.disconnect()
+        if is_emulated(url):
+            flashed = self.current.flashed if self.current else None
+            self.emulation.set_up_leniently(url, flashed, self.config, self.folder)
+            if self.take:
+                self.emulation.hold_for(self.take.label, self.take.path.parent)
         self.url, self.baud = url, baud
-        self._emulated_model = self.current.flashed if self.current else None
         self.transcript.log_to(dated_path(self._logs, url, ".log"))
         self.link.open(patient and not self.emulated)
 
     def disconnect(self) -> None:
         self.link.close()
         self.transcript.close()
-        self.url, self.listener = "", Listener()
+        self.url, self.listener, self.emulation.rig = "", Listener(), None
 
     @contextmanager
     def released(self) -> Iterator[None]:
@@ -122,11 +148,34 @@ class Bench:
         finally:
             self.link.open(patient=True)
 
-    def restart_emulated(self, flashed: "BoardModel | None") -> None:
-        """Start an emulated board afresh, as if `flashed` had been uploaded to it."""
+    def restart_emulated(
+        self,
+        flashed: "BoardModel | None",
+        config: Config | None = None,
+        sketch: str | None = None,
+        rename: bool = False,
+    ) -> None:
+        """Start an emulated board afresh, as after an upload. If that fails, it runs on."""
+        self.emulation.set_up(self.url, flashed, config, sketch or self.folder, rename)
         self.link.close()
-        self._emulated_model = flashed
         self.link.open()
+
+    def follow(self) -> None:
+        """Start the virtual board afresh, if the current model or config is not what it runs."""
+        before, flashed = self.emulation.rig, self.current.flashed if self.current else None
+        if not (before and is_virtual(self.url)):
+            return
+        holds_it = self.held if flashed else not (self.identity and self.identity.model)
+        rig = self.emulation.set_up_leniently(self.url, flashed, self.config, self.folder)
+        if holds_it and (rig.sensor, rig.stands_in) == (before.sensor, before.stands_in):
+            return
+        self.link.close()
+        self.link.open()
+
+    def use_data(self, dataset: "Dataset | None") -> None:
+        """Take the rows for `replay`, and the classes for a pretend sensor, from this data."""
+        self._demo_rows = None
+        self.emulation.use_data(dataset)
 
     @contextmanager
     def client(self) -> Iterator[BoardClient]:
@@ -166,14 +215,16 @@ class Bench:
         return LiveReading(values, answer, self._pc_answer(current, reading), encoder)
 
     def replay(self, turn: int) -> LiveReading:
-        """Ask the board about a row like the training rows, for want of a sensor."""
-        model = self.require_model().model
-        row = model.example_rows[turn % len(model.example_rows)]
+        """Ask the board about a row of the data, for want of a sensor."""
+        model, rows = self.require_model().model, self._demo_rows
+        if rows is None or rows.model is not model:
+            rows = self._demo_rows = DemoRows(model, self.emulation.dataset)
+        row, truth = rows[turn]
         with self.client() as client:
             answer = client.infer(row)
         answer = answer._replace(label=answer_label(model, answer.index))
-        values = named_values(model, row)
-        return LiveReading(values, answer, pc_answer(model, row), model.encoder, replayed=True)
+        values, pc = named_values(model, row), pc_answer(model, row)
+        return LiveReading(values, answer, pc, model.encoder, replayed=True, truth=truth)
 
     def steady_rows(self) -> np.ndarray:
         """The model's raw rows for what the sensor is being shown now."""
@@ -190,9 +241,9 @@ class Bench:
 
     def record(self, take: Take) -> None:
         """Give `take` the lines from now on."""
-        self._hold_card(take.label)
-        # A pretend card changes at a key press, while readings of the last one are on their way.
-        self._stale_lines = SETTLING_READINGS if self.emulated else 0
+        self.emulation.hold_for(take.label, take.path.parent)
+        # A pretend scene changes at a key press, while readings of the last one are on their way.
+        self._stale_lines = self._settling if self.emulated else 0
         self.take = take
 
     def start_test(self) -> None:
@@ -200,12 +251,13 @@ class Bench:
         if not labels:
             raise PerceptuiError("The guided test is for a model that answers with labels.")
         self._require_answers()
-        self.test = GuidedTest(labels)
+        self.test = GuidedTest(labels, self._settling)
 
     def measure(self, test: GuidedTest) -> None:
         """Count answers for the class that the test asks for."""
         self._require_answers()
-        self._hold_card(test.asking)
+        if test.asking and self.sensor and self.sensor.cycling:
+            self.sensor.present(test.asking)
         test.measure()
 
     def save_report(self, test: GuidedTest, folder: Path) -> Path:
@@ -219,16 +271,9 @@ class Bench:
         write_atomic(path, test.report(facts))
         return path
 
-    def present(self, label: str | None) -> None:
-        """Show the pretend sensor the card that `label` names, if it has one."""
-        if label and label.casefold() in COLOURS:
-            self.sensor.show(label.casefold())
-
-    def _hold_card(self, label: str | None) -> None:
-        """One class is about to be measured, so the pretend sensor must stop cycling."""
-        if self.sensor.cycling:
-            self.sensor.show(self.sensor.showing)
-            self.present(label)
+    @property
+    def _settling(self) -> int:
+        return settling_readings(self.identity.rate if self.identity else None)
 
     def _require_answers(self) -> None:
         if self.identity and not self.held:
@@ -238,7 +283,7 @@ class Bench:
             raise PerceptuiError("The board is not sending the readings that the model takes.")
 
     def _open_port(self) -> serial.SerialBase:
-        return open_port(self.url, self.baud, self._emulated_model, self.sensor)
+        return self.emulation.open() if self.emulated else open_port(self.url, self.baud)
 
     def _start_afresh(self) -> None:
         self.listener, self._asked_identity = Listener(), False  # it may be another board now
@@ -257,7 +302,8 @@ class Bench:
             for _, parsed, answer in heard:
                 if not (test.measuring and parsed):
                     continue
-                if given := answer or self._pc_answer(self.current, parsed):
+                # At a high rate, our sketch prints its answer with only some of the readings.
+                if given := answer if self.held else self._pc_answer(self.current, parsed):
                     test.add(given.index)
 
     def _pc_answer(self, current: CurrentModel | None, reading: Reading) -> Answer | None:

@@ -2,20 +2,19 @@
 
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from perceptui.core.boards import Board
 from perceptui.core.device.client import BoardClient, PortChannel
-from perceptui.core.device.emulated.colour_sensor import Sensor
-from perceptui.core.device.emulated.simulator import SimulatedBoard, Simulator
+from perceptui.core.device.emulated.address import is_emulated, is_virtual
+from perceptui.core.device.emulated.rig import Rig, make_rig
+from perceptui.core.device.emulated.simulator import Simulator, bootloader
 from perceptui.core.device.ports import open_port
 from perceptui.core.device.protocol import Identity, parse_identity
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.firmware.circuit import KINDS, circuit_for
+from perceptui.core.firmware.circuit import KINDS
 from perceptui.core.firmware.estimate import require_fit
-from perceptui.core.firmware.folder import edited_sketch
-from perceptui.core.firmware.sketch import Sketch, make_sketch
+from perceptui.core.firmware.folder import sketch_for
 from perceptui.core.firmware.toolchain import compile_sketch, upload, upload_with_avrdude
 from perceptui.core.model.config import Config
 
@@ -36,57 +35,48 @@ def flash(
     rename: bool = False,
 ) -> Identity:
     """Put `model` on the board. The last three arguments are as for `sketch_for`."""
-    scheme = url.lower().partition("://")[0] if "://" in url else None
-    if scheme == "virtual":
-        if sketch is not None:
-            raise PerceptuiError("virtual:// runs no C, so it takes no --sketch. Use sim://uno.")
-        if model:
-            require_fit(model, board)
-        return _confirm(url, model)
-    simulated = SimulatedBoard.from_url(url) if scheme == "sim" else None
-    if simulated:
-        board = simulated.board
-    elif scheme:
+    if is_emulated(url):
+        return _flash_emulated(model, url, board, progress, sketch, config, rename)
+    if "://" in url:
         raise PerceptuiError(
-            f"An upload has to reset the board, which {scheme}:// cannot. Run flash on the"
-            " computer that the board is plugged into, or use push."
+            f"An upload has to reset the board, which {url.lower().partition('://')[0]}:// cannot."
+            " Run flash on the computer that the board is plugged into, or use push."
         )
-    else:
-        open_port(url).close()  # to fail before compiling, and with the cure
-
+    open_port(url).close()  # to fail before compiling, and with the cure
     sources = sketch_for(model, board, sketch, config, rename)
     progress(f"Compiling for the {board.title}")
     firmware = compile_sketch(sources, board, reuse=sketch is None or sketch in KINDS)
-
     progress("Uploading")
-    if simulated is None:
-        upload(firmware, board, url)
-        return _confirm(url, model)
-    bootloader, simulator = simulated.bootloader, Simulator(simulated, Sensor())
-    simulator.start(bootloader)
+    upload(firmware, board, url)
+    return _confirm(url, model)
+
+
+def _flash_emulated(
+    model: "BoardModel | None",
+    url: str,
+    board: Board,
+    progress: Callable[[str], None],
+    sketch: str | None,
+    config: Config | None,
+    rename: bool,
+) -> Identity:
+    if is_virtual(url) and sketch is not None:
+        raise PerceptuiError("virtual:// runs no C, so it takes no --sketch. Use sim://uno.")
+    rig = make_rig(url, model, config, sketch, rename)
+    if is_virtual(url):
+        if model:
+            require_fit(model, board, rig.circuit)
+        return _confirm(url, model, rig)
+    progress(f"Compiling for the {rig.board.title}")
+    firmware = rig.firmware.parent
+    progress("Uploading")
+    boot, simulator = bootloader(rig.board.name), Simulator(rig)
+    simulator.start(boot)
     try:
-        upload_with_avrdude(firmware, board, simulator.device)
+        upload_with_avrdude(firmware, rig.board, simulator.device)
         return _confirm(simulator.device, model)
     finally:
         simulator.stop()
-
-
-def sketch_for(
-    model: "BoardModel | None",
-    board: Board,
-    sketch: str | None = None,
-    config: Config | None = None,
-    rename: bool = False,
-) -> Sketch:
-    """The sources to build. `sketch` is one of ours by name, or a user's folder.
-
-    `config`, by default the model's, gives the sensor and the output pins. With `rename`, the
-    model's inputs may have other names than the sensor's keys.
-    """
-    config = config or (model.config if model else Config())
-    if sketch is not None and sketch not in KINDS:
-        return edited_sketch(model, board, Path(sketch), config, rename)
-    return make_sketch(model, board, circuit_for(config, model, sketch), rename=rename)
 
 
 def greeting_on(url: str) -> Identity | None:
@@ -100,11 +90,11 @@ def greeting_on(url: str) -> Identity | None:
     return None
 
 
-def _confirm(url: str, model: "BoardModel | None") -> Identity:
+def _confirm(url: str, model: "BoardModel | None", rig: Rig | None = None) -> Identity:
     deadline = time.monotonic() + _REAPPEARS_WITHIN
     while True:
         try:
-            port = open_port(url, model=model)
+            port = open_port(url, rig=rig)
             break
         except PerceptuiError:
             if time.monotonic() > deadline:

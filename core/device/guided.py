@@ -5,18 +5,25 @@ from collections.abc import Sequence
 from perceptui.core.boards import UNKNOWN_LABEL
 
 READINGS_PER_CLASS = 20
-SETTLING_READINGS = 3  # taken before the card was in place, or while it moved
 PASS_MARK = 0.9
+
+_SETTLING_READINGS = 3
+_SETTLING_SECONDS = 0.15
+
+
+def settling_readings(rate: float | None) -> int:
+    """How many may have been taken before a class was in place, or while it moved."""
+    return max(_SETTLING_READINGS, round(_SETTLING_SECONDS * (rate or 0)))
 
 
 class GuidedTest:
     """Asks for one class at a time. `measure` starts counting the answers given to `add`."""
 
-    def __init__(self, labels: Sequence[str]) -> None:
+    def __init__(self, labels: Sequence[str], settling: int = _SETTLING_READINGS) -> None:
         self.labels = tuple(labels)
         self.measuring = False
         self._position = 0
-        self._settling = 0
+        self._settling, self._to_settle = 0, settling
         # For each class shown, how often each answer came. Unknown is -1: the last column.
         self._counts = [[0] * (len(labels) + 1) for _ in labels]
 
@@ -31,7 +38,7 @@ class GuidedTest:
         return sum(self._counts[self._position]) / READINGS_PER_CLASS if self.asking else 1.0
 
     def measure(self) -> None:
-        self._settling = SETTLING_READINGS
+        self._settling = self._to_settle
         self.measuring = self.asking is not None
 
     def add(self, answer: int) -> None:

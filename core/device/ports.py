@@ -9,11 +9,13 @@ import serial
 from serial.tools.list_ports import comports
 
 from perceptui.core.boards import BOARDS
-from perceptui.core.device.emulated.colour_sensor import Sensor
+from perceptui.core.device.emulated.address import VIRTUAL as VIRTUAL
+from perceptui.core.device.emulated.address import is_emulated as is_emulated
 from perceptui.core.device.protocol import BAUD
 from perceptui.core.errors import PerceptuiError
 
 if TYPE_CHECKING:
+    from perceptui.core.device.emulated.rig import Rig
     from perceptui.core.firmware.quantize import BoardModel
 
 # pyserial looks here for protocol_virtual and protocol_sim.
@@ -27,8 +29,6 @@ if sys.platform != "win32":
     PORT_ERRORS += (termios.error,)
 
 GRANT_ACCESS = "Run `sudo usermod -aG dialout $USER` and log in again."
-
-VIRTUAL = "virtual://"
 
 _PARSING_ERRORS = (ValueError, LookupError, TypeError)
 _OPENING_ERRORS = (*PORT_ERRORS, ValueError, OverflowError)
@@ -74,10 +74,6 @@ EMULATED_PORTS = (
 )
 
 
-def is_emulated(url: str) -> bool:
-    return url.lower().startswith((VIRTUAL, "sim://"))
-
-
 def list_ports() -> list[PortInfo]:
     """This computer's ports with known boards first, then the emulated ones."""
     found = []
@@ -92,20 +88,23 @@ def list_ports() -> list[PortInfo]:
 def board_on(url: str) -> str | None:
     """Which board a port says that it has."""
     address = url.partition("?")[0]
+    address = address.lower() if is_emulated(url) else address
     return next((port.board for port in list_ports() if port.url == address), None)
 
 
 def open_port(
-    url: str, baud: int = BAUD, model: "BoardModel | None" = None, sensor: Sensor | None = None
+    url: str, baud: int = BAUD, model: "BoardModel | None" = None, rig: "Rig | None" = None
 ) -> serial.SerialBase:
-    """Open a port. An emulated board starts with `model` flashed and `sensor` wired to it."""
+    """Open a port. An emulated board starts as `rig` has it, or else with `model` flashed."""
     _check_url(url)
     try:
         port = serial.serial_for_url(
             url, baud, timeout=_READ_TIMEOUT, exclusive=True, do_not_open=True
         )
         if is_emulated(url):
-            port.model, port.sensor = model, sensor or Sensor()  # type: ignore[attr-defined]
+            from perceptui.core.device.emulated.rig import make_rig  # which loads numpy
+
+            port.rig = rig or make_rig(url, model)  # type: ignore[attr-defined]
         port.open()
     except PerceptuiError:
         raise

@@ -11,13 +11,13 @@ from msgspec import Struct
 
 from perceptui.core.data.limits import FULL_SCALES
 from perceptui.core.device.stream import Reading
+from perceptui.core.sensors import chip_among
 
 LONGEST_HISTORY = 10_000
 MOST_TRACES = 8
 _RECENT = 40
 _FRESH_SECONDS = 3.0
-_COLOUR_KEYS = {"r", "g", "b", "c", "red", "green", "blue", "clear"}
-_DARK = 3  # counts
+_NEAR_ZERO = 3  # counts
 
 
 class _Point(Struct, gc=False):
@@ -91,14 +91,14 @@ class Readings:
         columns = dict(zip(recent[0].keys, zip(*rows, strict=True), strict=True))
         if len(columns) > 1:
             columns.pop(recent[-1].clock, None)
-        colours = [max(column[-5:]) for name, column in columns.items() if _is_colour(name)]
-        if len(colours) >= 3 and max(colours) <= _DARK:
-            return "The sensor is dark. Check its LED, and bring the card closer."
+        chip, most = chip_among(columns), max(max(column[-5:]) for column in columns.values())
+        if chip and chip.when_all_zero and most <= _NEAR_ZERO:
+            return chip.when_all_zero
         for name, column in columns.items():
             if column[-1] in FULL_SCALES and len(set(column[-5:])) == 1:
-                return f"{name} is saturated at {column[-1]:g}. Use less light or a lower gain."
+                return f"{name} is saturated at {column[-1]:g}. Lower the signal or the gain."
         if len(rows) >= _RECENT // 2 and all(len(set(own)) == 1 for own in columns.values()):
-            return "The readings are stuck. Check the wiring, or move the card a little."
+            return "The readings are stuck. Check the wiring, or move the sensor a little."
         variety = {name: len(set(column)) for name, column in columns.items()}
         stillest = min(variety, key=variety.__getitem__)
         if variety[stillest] == 1 and max(variety.values()) > _RECENT // 2:
@@ -106,11 +106,7 @@ class Readings:
         return ""
 
 
-def _is_colour(name: str) -> bool:
-    return name.casefold() in _COLOUR_KEYS
-
-
 def _tolerance(column: Sequence[float]) -> float:
-    """How far noise alone moves a reading. One change of card hardly moves the median step."""
+    """How far noise alone moves a reading. One change of class hardly moves the median step."""
     steps = [abs(after - before) for before, after in pairwise(column)] or [0.0]
     return 4 * median(steps) + 0.02 * abs(column[-1])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from perceptui.core.device.client import BoardClient
-from perceptui.core.device.emulated.virtual import expected_answers
+from perceptui.core.device.emulated.held_model import expected_answers
 from perceptui.core.device.protocol import UNKNOWN, Identity
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.quantize import BoardModel, Report, compare

@@ -94,17 +94,17 @@ def require_pins(circuit: Circuit, board: Board, model: "BoardModel | None") -> 
     sensor, pins = circuit.sensor, board.pins
     taken: dict[int | str, str] = dict.fromkeys((0, 1) if pins else (), "the serial port")
     if pins and sensor.i2c:
-        taken |= {_number(pin, pins): "the sensor's I2C bus" for pin in pins.i2c}
+        taken |= {pin_number(pin, pins): "the sensor's I2C bus" for pin in pins.i2c}
     analog = [f"A{at}" for at in range(pins.analog)] if pins else []
     for channel in sensor.channels:
         if pins and channel.pin and channel.pin not in analog:
             raise PerceptuiError(
                 f"The {board.title} has no analog input {channel.pin}. It has A0 to {analog[-1]}."
             )
-    taken |= {_number(pin, pins): "the sensor" for pin in sensor.pins}
+    taken |= {pin_number(pin, pins): "the sensor" for pin in sensor.pins}
     numbers = {name.casefold() for name in value_names(model)} if model else set()
     for pin, outputs in circuit.by_pin().items():
-        name, number = outputs[0].name, _number(pin, pins)
+        name, number = outputs[0].name, pin_number(pin, pins)
         if pins and int(number) >= pins.digital:
             raise PerceptuiError(f"The {board.title} has no output pin {pin}, which {name} is on.")
         if number in taken:
@@ -141,7 +141,7 @@ def output_notes(circuit: Circuit, model: "BoardModel") -> Iterator[str]:
                 )
 
 
-def _number(pin: str, pins: Pins | None) -> int | str:
+def pin_number(pin: str, pins: Pins | None) -> int | str:
     """One pin may have two names, such as A0 and 14."""
     if pins is None:
         return pin

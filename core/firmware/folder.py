@@ -121,6 +121,24 @@ def edited_sketch(
     return Sketch(contents.pop(main_file(folder).name), contents, circuit)
 
 
+def sketch_for(
+    model: "BoardModel | None",
+    board: Board,
+    sketch: str | Path | None = None,
+    config: Config | None = None,
+    rename: bool = False,
+) -> Sketch:
+    """The sources to build. `sketch` is one of ours by name, or a user's folder.
+
+    `config`, by default the model's, gives the sensor and the output pins. With `rename`, the
+    model's inputs may have other names than the sensor's keys.
+    """
+    config = config or (model.config if model else Config())
+    if isinstance(sketch, Path) or (sketch is not None and sketch not in KINDS):
+        return edited_sketch(model, board, Path(sketch), config, rename)
+    return make_sketch(model, board, circuit_for(config, model, sketch), rename=rename)
+
+
 def folder_circuit(folder: Path) -> Circuit | None:
     """What the sketch in a folder was written for, if it is one of ours."""
     return _Folder(folder).circuit()

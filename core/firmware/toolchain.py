@@ -37,7 +37,7 @@ def find_compiler() -> str | None:
     return shutil.which("arduino-cli") or builder
 
 
-def run_tool(command: Sequence[str | Path], failure: str) -> None:
+def run_tool(command: Sequence[str | Path], failure: str, seconds: float = _LONGEST_RUN) -> None:
     """Run a program. If it fails, say `failure` and show what it complained of."""
     try:
         with explaining("run", Path(command[0])):
@@ -48,7 +48,7 @@ def run_tool(command: Sequence[str | Path], failure: str) -> None:
                 stderr=subprocess.STDOUT,
                 text=True,
                 errors="replace",
-                timeout=_LONGEST_RUN,
+                timeout=seconds,
             )
     except subprocess.TimeoutExpired:
         raise PerceptuiError(f"{failure}\n{command[0]} did not finish.") from None
@@ -154,7 +154,9 @@ def upload(firmware: Path, board: Board, device: str) -> None:
     compiler = find_compiler()
     if compiler and is_cli(compiler):
         command = [compiler, "upload", "--fqbn", board.fqbn, "--port", device]
-        run_tool([*command, "--input-dir", firmware], _upload_failure(board))
+        run_tool(
+            [*command, "--input-dir", firmware], _upload_failure(board), _upload_seconds(board)
+        )
     else:
         upload_with_avrdude(
             firmware, board, _call_bootloader(device) if board.native_usb else device
@@ -166,7 +168,11 @@ def upload_with_avrdude(firmware: Path, board: Board, device: str) -> None:
         raise PerceptuiError(f"There is no avrdude here to upload with. {INSTALL_COMPILER}")
     mcu, protocol, baud = board.upload
     command = ["avrdude", "-q", "-D", f"-p{mcu}", f"-c{protocol}", f"-b{baud}", f"-P{device}"]
-    run_tool([*command, f"-Uflash:w:{firmware / HEX_FILE}:i"], _upload_failure(board))
+    run_tool(
+        [*command, f"-Uflash:w:{firmware / HEX_FILE}:i"],
+        _upload_failure(board),
+        _upload_seconds(board),
+    )
 
 
 def _cache() -> Path:
@@ -179,6 +185,11 @@ def is_cli(compiler: str) -> bool:
 
 def _core_of(board: Board) -> str:
     return ":".join(board.fqbn.split(":")[:2])
+
+
+def _upload_seconds(board: Board) -> float:
+    """Enough to write and check its whole flash. avrdude waits for ever on a port that has gone."""
+    return min(45 + board.flash / 2000, _LONGEST_RUN)
 
 
 def _upload_failure(board: Board) -> str:

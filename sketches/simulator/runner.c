@@ -1,50 +1,47 @@
-/* Runs firmware on libsimavr, in step with the clock on the wall.
+/* Runs firmware on libsimavr.
  *
- *   runner CHIP FIRMWARE.hex LED_PINS true|fast PTY_FD CONTROL_FD
+ *   runner CHIP FIRMWARE.hex true|fast|rush PTY_FD CONTROL_FD WORLD_FD [stand-in]
  *
- * The UART is on the pty. Twenty times a second the runner sends one byte on the control socket,
- * with a bit for each pin in LED_PINS (such as D2D3D4) that is high, and gets an Order in return.
- * The first such byte says that it has started.
- * It ends when that socket closes, so it cannot outlive the program that started it.
+ * At the pace `true` the chip keeps step with the clock on the wall. At `fast` it goes ahead while
+ * it has work to do, and at `rush` it waits only for its output to be read.
+ *
+ * The UART is on the pty. Orders come on the control socket, and the runner ends when that closes,
+ * so it cannot outlive the program that started it. world.h describes the other socket, on which
+ * the first report of the pins says that the chip has started.
  */
 
 #include <avr_extint.h>
-#include <avr_ioport.h>
-#include <avr_timer.h>
 #include <avr_uart.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <sim_avr.h>
 #include <sim_hex.h>
-#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "colour_sensor.h"
+#include "analog_inputs.h"
+#include "digital_pins.h"
+#include "idle_timers.h"
+#include "mpu6050.h"
 #include "slow_eeprom.h"
+#include "stand_in_port.h"
+#include "tcs34725.h"
+#include "world.h"
 
 DEFINE_FIFO(uint16_t, uart_fifo);
 
-enum { CYCLES_PER_MS = 16000 };
-
 typedef struct {
-  uint16_t kind;
-  uint16_t light[4];
+  uint8_t kind, port, bit; /* the last two are a button's */
 } Order;
-enum { SHOW_LIGHT, REMOVE_SENSOR, POWER_CYCLE };
+enum { POWER_CYCLE, BUTTON_DOWN, BUTTON_UP };
 
-static avr_t *chip;
+static I2cChip *i2c_chips[] = {&tcs34725, &mpu6050, NULL};
 static avr_uart_t *uart;
-static ColourSensor sensor;
 static SlowEeprom eeprom;
 static int pty, control;
+static bool rushes;
 static uint8_t outgoing[4096];
 static size_t outgoing_length;
 static avr_cycle_count_t last_input;
-
-static double ms_since(avr_cycle_count_t cycle) {
-  return (double)(chip->cycle - cycle) / CYCLES_PER_MS;
-}
 
 /* simavr counts a parity bit that is not there: a byte is ten bits on the wire. */
 static void correct_byte_time(void) {
@@ -65,36 +62,30 @@ static bool exchange_bytes(void) {
     avr_raise_irq(uart->io.irq + UART_IRQ_INPUT, incoming[at]);
   if (length > 0) last_input = chip->cycle;
 
-  /* What nobody reads is lost, as on a wire. */
-  bool sent = outgoing_length && write(pty, outgoing, outgoing_length) > 0;
-  outgoing_length = 0;
+  /* What nobody reads is lost, as on a wire. But no reader is asked to keep up with a rush. */
+  ssize_t sent = outgoing_length ? write(pty, outgoing, outgoing_length) : 0;
+  if (sent < 0) sent = 0;
+  outgoing_length = rushes ? outgoing_length - sent : 0;
+  memmove(outgoing, outgoing + sent, outgoing_length);
   return sent || !uart_fifo_isempty(&uart->input);
+}
+
+static void power_cycle(void) {
+  avr_cycle_count_t now = chip->cycle;
+  avr_reset(chip);
+  chip->cycle = now; /* which later versions of simavr set back */
+  eeprom.free_at = 0;
+  for (I2cChip **part = i2c_chips; *part; part++) (*part)->power_on();
 }
 
 static void follow_orders(void) {
   Order order;
   ssize_t length;
   while ((length = read(control, &order, sizeof order)) == sizeof order) {
-    if (order.kind == POWER_CYCLE) {
-      avr_reset(chip);
-      eeprom.free_at = 0;
-      sensor_power_on(&sensor);
-    } else {
-      sensor.connected = order.kind == SHOW_LIGHT;
-      memcpy(sensor.light, order.light, sizeof sensor.light);
-    }
+    if (order.kind == POWER_CYCLE) power_cycle();
+    else pin_set_button(order.port, order.bit, order.kind == BUTTON_DOWN);
   }
   if (length == 0) exit(0);
-}
-
-static void report_leds(const char *pins) {
-  uint8_t lit = 0;
-  for (int led = 0; pins[2 * led]; led++) {
-    avr_ioport_state_t state;
-    avr_ioctl(chip, AVR_IOCTL_IOPORT_GETSTATE(pins[2 * led]), &state);
-    lit |= ((state.port & state.ddr) >> (pins[2 * led + 1] - '0') & 1) << led;
-  }
-  if (write(control, &lit, 1) < 0) follow_orders();
 }
 
 static void wait_for_input(int milliseconds) {
@@ -109,7 +100,7 @@ static void keep_time(double chip_ms) {
   clock_gettime(CLOCK_MONOTONIC, &clock);
   double now = clock.tv_sec * 1e3 + clock.tv_nsec / 1e6;
   due += chip_ms;
-  if (due < now - 20) due = now; /* time lost on a busy computer is not made up in a burst */
+  if (due < now - 100) due = now; /* time lost on a busy computer is not made up in a burst */
   if (due > now) usleep((due - now) * 1e3);
 }
 
@@ -131,27 +122,20 @@ static void load_firmware(const char *path) {
   if (chip->reset_pc) avr_regbit_set(chip, chip->reset_flags.extrf);
 }
 
-/* The Arduino core starts every timer for PWM. Our sketches use timer 0 alone, and simulating the
- * others would be most of an idle board's work, so simavr is not told when they start. */
-static void ignore_timer(avr_timer_t *timer) {
-  chip->io[AVR_DATA_TO_IO(timer->cs[0].reg)].w.c = NULL;
-  chip->io[AVR_DATA_TO_IO(timer->wgm[0].reg)].w.c = NULL;
-}
-
 static void wire_up(void) {
   chip->frequency = CYCLES_PER_MS * 1000;
   chip->sleep = skip_sleep;
-  for (avr_io_t *io = chip->io_port; io; io = io->next) {
-    if (!strcmp(io->kind, "uart") && ((avr_uart_t *)io)->name == '0') uart = (avr_uart_t *)io;
-    if (!strcmp(io->kind, "timer") && ((avr_timer_t *)io)->name != '0' && !chip->reset_pc)
-      ignore_timer((avr_timer_t *)io);
-  }
+  do uart = next_peripheral("uart", uart);
+  while (uart->name != '0');
   uart->flags = 0; /* no echo on the console, no sleeping when the firmware polls */
   avr_irq_register_notify(uart->io.irq + UART_IRQ_OUTPUT, on_uart_output, NULL);
   /* Or simavr looks at a low interrupt pin on every cycle, even while the chip sleeps. */
   for (int pin = 0; pin < EXTINT_COUNT; pin++) avr_extint_set_strict_lvl_trig(chip, pin, 0);
   eeprom_attach(&eeprom, chip);
-  sensor_attach(&sensor, chip);
+  i2c_attach(i2c_chips);
+  adc_attach();
+  pins_attach();
+  if (!chip->reset_pc) idle_timers_attach(); /* a bootloader times its blinking by one */
   fcntl(pty, F_SETFL, O_NONBLOCK);
   fcntl(control, F_SETFL, O_NONBLOCK);
 }
@@ -165,17 +149,19 @@ static void run_for(double milliseconds) {
 }
 
 int main(int count, char **arguments) {
-  if (count != 7 || !(chip = avr_make_mcu_by_name(arguments[1]))) return 1;
-  const char *led_pins = arguments[3];
-  bool fast = !strcmp(arguments[4], "fast");
-  pty = atoi(arguments[5]);
-  control = atoi(arguments[6]);
+  if (count < 7 || !(chip = avr_make_mcu_by_name(arguments[1]))) return 1;
+  bool keeps_time = !strcmp(arguments[3], "true");
+  rushes = !strcmp(arguments[3], "rush");
+  pty = atoi(arguments[4]);
+  control = atoi(arguments[5]);
+  world_connect(atoi(arguments[6]));
   load_firmware(arguments[2]);
   wire_up();
+  if (count > 7) stand_in_attach();
   if (chip->reset_pc) run_for(400); /* Optiboot blinks before it listens */
-  report_leds(led_pins);
 
-  for (avr_cycle_count_t last_report = 0;;) {
+  for (;;) {
+    pins_report();
     follow_orders();
     bool in_bootloader = chip->reset_pc && chip->pc >= chip->reset_pc;
     bool busy = exchange_bytes() || chip->state != cpu_Sleeping;
@@ -184,16 +170,16 @@ int main(int count, char **arguments) {
       wait_for_input(-1);
       continue;
     }
+    if (outgoing_length) {
+      usleep(1000);
+      continue;
+    }
     /* Short slices keep a conversation quick; long ones keep an idle board cheap. */
     double slice_ms = ms_since(last_input) < 100 ? 0.5 : 10;
-    if (!fast && !in_bootloader) keep_time(slice_ms);
-    else if (!busy) wait_for_input(slice_ms + 0.5);
+    if (keeps_time && !in_bootloader) keep_time(slice_ms);
+    else if (!busy && !rushes) wait_for_input(slice_ms + 0.5);
 
     exchange_bytes();
     run_for(slice_ms);
-    if (ms_since(last_report) >= 50) {
-      last_report = chip->cycle;
-      report_leds(led_pins);
-    }
   }
 }

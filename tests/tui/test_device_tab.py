@@ -7,7 +7,7 @@ import pytest
 
 from perceptui.core.actions import deploy
 from perceptui.core.device import flashing
-from perceptui.core.device.emulated.colour_sensor import COLOURS
+from perceptui.core.device.emulated.pretend.colour import COLOURS
 from perceptui.core.device.ports import open_port
 from perceptui.core.device.protocol import Identity
 from perceptui.core.firmware.quantize import quantize
@@ -126,8 +126,9 @@ async def test_t_in_capture_trains_on_the_takes_and_more_takes_keep_the_settings
 
 async def test_a_wrong_answer_is_corrected_to_a_label_that_the_model_has(bench):
     async with bench() as ui:
-        device(ui).sensor.show((141, 62, 61))
         await ui.press("t", "4")
+        await ui.sees(CURRENT)
+        device(ui).sensor.show((141, 62, 61))
         await hold_until(ui, "red")
         await ui.press("x", "down", "enter")
         await ui.sees("Taught amber")
@@ -288,7 +289,6 @@ async def test_a_correction_that_int16_would_spoil_is_kept_but_not_pushed(
 ):
     with CabledBoard() as board:
         async with bench(model_file, port=board.url) as ui:
-            device(ui).sensor.show("red")
             await connected(ui)
             await ui.press("w")
             await hold_until(ui, "red")

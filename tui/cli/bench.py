@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from perceptui.core.device.emulated.address import files_in, is_emulated
 from perceptui.core.device.protocol import BAUD
 from perceptui.core.device.transcript import Line, Transcript, clock, dated_path
 from perceptui.core.errors import PerceptuiError
@@ -20,6 +21,7 @@ from perceptui.tui.text import printable
 if TYPE_CHECKING:
     from perceptui.core.device.bench import Bench
     from perceptui.core.device.capture import Take
+    from perceptui.core.device.emulated.rig import Rig
     from perceptui.core.device.link import Link
 
 Baud = Annotated[
@@ -51,7 +53,8 @@ def monitor(
 
     printer, remarks, transcript = _Printer(timestamps, as_hex, lines), _Remarks(), Transcript()
     transcript.log_to(dated_path(Workspace(workspace).logs, port, ".log"))
-    link = Link(lambda: open_port(port, baud), transcript, printer.accept)
+    rig = _rig_for(port)
+    link = Link(lambda: open_port(port, baud, rig=rig), transcript, printer.accept)
     link.open()
     try:
         note(f"Connected to {port} at {baud} baud. Logging to {transcript.log}")
@@ -86,12 +89,14 @@ def capture(
     from perceptui.core.training.workspace import Workspace
     from perceptui.core.wording import counted
 
-    writer = Writer([port], workspace)
+    writer = Writer([port, *files_in(port)], workspace)
     writer.check(out, force)
     take, bench = Take(out, label, rows, writer), Bench(Workspace(workspace).logs)
     bench.record(take)  # before the port opens, so that no early line is missed
     bench.connect(port, baud)
     try:
+        for remark in bench.emulation.notes:
+            note(remark)
         _wait_for(take, bench, timeout)
     except KeyboardInterrupt:
         take.finish("Stopped.")
@@ -105,6 +110,17 @@ def capture(
         kept = f"{out} keeps {take.rows:,} of {rows:,} rows." if take.rows else "Nothing was saved."
         raise PerceptuiError(f"{take.problem} {kept}")
     show(f"Wrote {counted(take.rows, 'row')} of {take.label} to {out}.")
+
+
+def _rig_for(port: str) -> "Rig | None":
+    if not is_emulated(port):
+        return None
+    from perceptui.core.device.emulated.rig import make_rig
+
+    rig = make_rig(port)
+    for remark in rig.notes:
+        note(remark)
+    return rig
 
 
 def _wait_for(take: "Take", bench: "Bench", timeout: float) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,10 +12,12 @@ from perceptui.core.actions import deploy
 from perceptui.core.actions.reporting import NeedsConsent, Reporter
 from perceptui.core.actions.teach import Taught, require_teachable, teach
 from perceptui.core.boards import Board, find_board
+from perceptui.core.data.dataset import Dataset
 from perceptui.core.device.answers import LiveReading
 from perceptui.core.device.bench import Bench
 from perceptui.core.device.capture import checked_label
-from perceptui.core.device.ports import VIRTUAL, board_on
+from perceptui.core.device.emulated.address import is_simulated, is_virtual
+from perceptui.core.device.ports import board_on
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import explaining
 from perceptui.core.firmware.keys import NeedsRename
@@ -44,6 +46,14 @@ class Outcome(NamedTuple):
     problem: str | None = None
 
 
+class _Followed(NamedTuple):
+    """What the bench has been given of the session."""
+
+    model: Model | None
+    hardware: dict[str, Any]
+    dataset: Dataset | None
+
+
 class Device:
     """Runs the core's actions on the board, with the session's model.
 
@@ -66,7 +76,8 @@ class Device:
         self.listeners: list[Callable[[], object]] = []
         self._workspace, self._worker = workspace, Worker(events)
         self._data, self._design, self._training = data, design, training
-        self._followed: tuple[Model | None, str | None] = (None, None)  # with its precision
+        self._followed: _Followed | None = None
+        self._first_port = ""  # to connect to, once the data is open
         self._exports: dict[str, Path] = {}  # by the name of the data
         self._resting = False
 
@@ -82,7 +93,7 @@ class Device:
     def stale(self) -> bool:
         """Whether the model is out of date, or one of our sketches holds another."""
         bench, model = self.bench, self._training.model
-        if model is None or bench.identity is None or bench.url == VIRTUAL:
+        if model is None or bench.identity is None or is_virtual(bench.url):
             return self._training.model_stale
         held = bench.held and bench.current and bench.current.model is model
         return self._training.model_stale or not held
@@ -117,9 +128,18 @@ class Device:
     def connect(self, url: str, baud: int | None = None) -> None:
         if not url:
             raise PerceptuiError("There is no port. Choose or type one.")
-        rate, builds = baud or self.bench.baud, url.startswith("sim://")
+        self._first_port = ""
+        self.follow_model()  # an emulated board starts with it
+        rate, builds = baud or self.bench.baud, is_simulated(url)
         title = f"Building the firmware for {url}" if builds else f"Opening {url} at {rate} baud"
-        self._submit(title, lambda _: self.bench.connect(url, rate, patient=True))
+        self._submit(title, lambda _: self.bench.connect(url, rate, patient=True), self._show_notes)
+
+    def connect_when_open(self, url: str) -> None:
+        """A simulated board is built only once, so it waits for the model that is being opened."""
+        if is_simulated(url) and self._data.opening:
+            self._first_port = url
+        else:
+            self.connect(url)
 
     def disconnect(self) -> None:
         self._submit("Disconnecting", lambda _: self.bench.disconnect())
@@ -145,18 +165,35 @@ class Device:
         self._submit("", lambda _: self.bench.replay(turn), done)
 
     def follow_model(self) -> None:
-        """Give the bench the session's model. The virtual board is restarted with each new one."""
-        bench, wanted = self.bench, (self._training.model, self._design.config.precision)
+        """Give the bench the session's model, config and data. The virtual board follows them."""
+        bench, config, before = self.bench, self._design.config, self._followed
+        now = self._followed = _Followed(self._training.model, hardware(config), self._data.dataset)
 
         def use(_: Reporter) -> None:
-            bench.use(*wanted)
-            bare = bench.current is None and not (bench.identity and bench.identity.model)
-            if bench.url == VIRTUAL and not bench.held and not bare:
-                bench.restart_emulated(bench.current.flashed if bench.current else None)
+            bench.config = config
+            try:
+                bench.use(now.model, config.precision)
+            finally:
+                bench.follow()
 
-        if wanted != self._followed:
-            self._followed, self.outcome = wanted, None
-            self._submit("", use)
+        if not before or now.dataset is not before.dataset:
+            self._submit("", lambda _: bench.use_data(now.dataset))
+        if not before or now[:2] != before[:2]:
+            self.outcome = None
+            self._submit("", use, self._show_notes)
+        if self._first_port and not self._data.opening:
+            self.connect(self._first_port)
+
+    def recorded_with(self) -> dict[str, Any]:
+        """The hardware settings for takes from this board, if they are those of a known sensor."""
+        bench, settings = self.bench, hardware(self._design.config)
+        sensor, identity, rig = bench.circuit.sensor, bench.identity, bench.emulation.rig
+        if not (identity and (identity.sensor, identity.keys) == (sensor.driver, sensor.keys)):
+            return {}
+        if rig and settings["sensor"] != sensor.spec:  # the port's URL has named another
+            outputs = settings["outputs"] if bench.circuit.outputs else None
+            settings |= {"sensor": sensor.spec, "outputs": outputs, "rate": sensor.rate}
+        return settings | ({"rate": sensor.rate} if rig and rig.address.rate else {})
 
     def rest(self, resting: bool) -> None:
         """Stop an emulated board's stream while nobody watches it, or start it again."""
@@ -269,7 +306,7 @@ class Device:
 
         def work(reporter: Reporter) -> Taught:
             # The virtual board gets the new model from `follow_model`, in its own precision.
-            port = bench if bench.identity and bench.url != VIRTUAL else None
+            port = bench if bench.identity and not is_virtual(bench.url) else None
             workspace = self._workspace
             return teach(model, rows, label, opened, workspace, reporter, table=table, port=port)
 
@@ -289,6 +326,13 @@ class Device:
         shown = (*trained.run.dataset.notes, warm_up())  # in the Data tab, and at the start
         notes = tuple(note for note in taught.notes if note not in shown)
         self.show(Outcome(str(taught), notes, _not_pushed(taught.not_pushed)))
+
+    def _show_notes(self, _: None) -> None:
+        """Those on setting up an emulated board, each once."""
+        emulation = self.bench.emulation
+        notes, emulation.notes = emulation.notes, ()
+        if notes and not self.outcome:
+            self.outcome = Outcome(notes=notes)
 
     def _show_result(self, result: deploy.Exported | deploy.Deployed) -> None:
         self.show(Outcome(str(result), result.notes))

@@ -1,6 +1,6 @@
 """Everything that the workbench has open."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.formats.sources import Opened, open_sources
-from perceptui.core.model.config import data_paths, setting
+from perceptui.core.model.config import data_paths, setting, with_settings
 from perceptui.core.model.model import Model
 from perceptui.core.net.network import Network
 from perceptui.core.net.trainer import warm_up
@@ -106,11 +106,13 @@ class Session:
             lambda job: warm_up(lambda: job.post(lambda: set_compiling(True))), done
         )
 
-    def open(self, sources: Sequence[str]) -> None:
-        """Open data files, a config, a model or an example."""
+    def open(self, sources: Sequence[str], settings: Mapping[str, Any] | None = None) -> None:
+        """Open data files, a config, a model or an example. `settings` overrule its own."""
 
         def read(progress: Progress) -> tuple[Opened, Loaded]:
             opened = open_sources(sources, progress)
+            if settings:
+                opened = opened._replace(config=with_settings(opened.config, settings))
             try:
                 loaded = load(opened.config, progress)
             except PerceptuiError as error:
@@ -128,12 +130,12 @@ class Session:
 
         self.data.open(read, install)
 
-    def open_folder(self, folder: Path) -> None:
+    def open_folder(self, folder: Path, settings: Mapping[str, Any] | None = None) -> None:
         """Read a folder that may have gained files. If it is open already, the settings stay."""
         if self.design.config.data.sources == (str(folder.resolve()),):
             self.restore(Draft(self.data.name, self.design.config, None))
         else:
-            self.open([str(folder)])
+            self.open([str(folder)], settings)
 
     def open_run(self, record: RunRecord) -> None:
         """Open a saved run, with its data and its settings."""

@@ -1,7 +1,7 @@
 """A drawn traffic light. The lit lamp is solid and the others are dotted, so it needs no colour."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rich.text import Text
 
@@ -9,37 +9,34 @@ from perceptui.tui.style import MUTED, label_styles
 from perceptui.tui.text import fit, printable
 from perceptui.tui.widgets.canvas import Canvas
 
-_SIGNALS = ("red", "amber", "yellow", "green")  # from the top
-_MOST_LAMPS = 4
+_PLACES = {"red": 0, "amber": 1, "yellow": 1, "green": 2}  # from the top
 _HALVES = " ▀▄█"
 
 
+def signal_lamps(lamps: Mapping[str, bool]) -> dict[str, bool]:
+    """The same from the top down if they are a traffic light's three, or else none."""
+    places = {name: _PLACES.get(name.casefold(), -1) for name in lamps}
+    if sorted(places.values()) != [0, 1, 2]:
+        return {}
+    return {name: lamps[name] for name in sorted(lamps, key=places.__getitem__)}
+
+
 class TrafficLight(Canvas):
-    """A lamp for each label, with red, amber and green in their usual order."""
+    """Lamps by name, and whether each is lit."""
 
-    _labels: Sequence[str] = ()
-    _lit: str | None = None
+    _lamps: Mapping[str, bool] = {}
 
-    def show(self, labels: Sequence[str], lit: str | None) -> None:
-        if (labels, lit) != (self._labels, self._lit):
-            self._labels, self._lit = labels, lit
+    def show(self, lamps: Mapping[str, bool]) -> None:
+        if lamps != self._lamps:
+            self._lamps = lamps
             self.redraw()
 
-    def _lamps(self) -> Sequence[str]:
-        labels = list(self._labels or ("red", "amber", "green"))
-        signals = [label for name in _SIGNALS for label in labels if label.casefold() == name]
-        if len(signals) >= 3:  # "other" means that no lamp is lit
-            labels = [*signals, *(x for x in labels if x.casefold() not in (*_SIGNALS, "other"))]
-        # With more labels than lamps, the lamps show the group that the answer is in.
-        first = labels.index(self._lit) // _MOST_LAMPS * _MOST_LAMPS if self._lit in labels else 0
-        return labels[min(first, max(len(labels) - _MOST_LAMPS, 0)) :][:_MOST_LAMPS]
-
     def draw(self, width: int, height: int) -> Sequence[Text]:
-        lamps, inside = self._lamps(), width - 2
-        rows = max(min((height - 2) // len(lamps), inside // 2 - 1), 1)
+        lamps, inside = list(self._lamps), width - 2
+        rows = max(min((height - 2) // max(len(lamps), 1), inside // 2 - 1), 1)
         lines = [Text(f"╭{'─' * inside}╮", MUTED)]
         for label, colour in zip(lamps, label_styles(lamps), strict=True):
-            for line in _lamp(label, colour, label == self._lit, inside, rows):
+            for line in _lamp(label, colour, self._lamps[label], inside, rows):
                 lines.append(Text.assemble(("│", MUTED), line, ("│", MUTED)))
         lines.append(Text(f"╰{'─' * inside}╯", MUTED))
         spare = height - len(lines)

@@ -1,31 +1,19 @@
 """pyserial's handler for `sim://`: a port with the real firmware, on simavr, at its other end."""
 
-from typing import TYPE_CHECKING, Any
-
 import serial
 
-from perceptui.core.device.emulated.colour_sensor import Sensor
-from perceptui.core.device.emulated.simulator import SimulatedBoard, Simulator
-from perceptui.core.firmware.sketch import make_sketch
-from perceptui.core.firmware.toolchain import HEX_FILE, compile_sketch
-
-if TYPE_CHECKING:
-    from perceptui.core.firmware.quantize import BoardModel
+from perceptui.core.device.emulated.emulated_port import EmulatedPort
+from perceptui.core.device.emulated.simulator import Simulator, build_runner
 
 
-class Serial(serial.Serial):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        self.model: BoardModel | None = None
-        self.sensor = Sensor()
-        super().__init__(*args, **kwargs)
-
+class Serial(EmulatedPort, serial.Serial):
     def open(self) -> None:
-        simulated = SimulatedBoard.from_url(str(self.port))
-        firmware = compile_sketch(make_sketch(self.model, simulated.board), simulated.board)
-        self.simulator = Simulator(simulated, self.sensor)
+        build_runner()  # to say what is missing before a long compile
+        firmware = self.rig.firmware
+        self.simulator = Simulator(self.rig)
         self.portstr = self.simulator.device
         super().open()  # first, because opening discards what the board has said
-        self.simulator.start(firmware / HEX_FILE)
+        self.simulator.start(firmware)
 
     def close(self) -> None:
         if self.is_open:
@@ -34,3 +22,7 @@ class Serial(serial.Serial):
 
     def power_cycle(self) -> None:
         self.simulator.power_cycle()
+
+    @property
+    def pins(self) -> dict[int, float]:
+        return self.simulator.pins

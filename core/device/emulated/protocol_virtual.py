@@ -3,28 +3,23 @@
 import math
 import threading
 import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from serial.serialutil import PortNotOpenError, SerialBase
+from serial.serialutil import PortNotOpenError
 
-from perceptui.core.device.emulated.colour_sensor import Sensor
+from perceptui.core.device.emulated.emulated_port import EmulatedPort
 from perceptui.core.device.emulated.virtual import VirtualBoard
 
-if TYPE_CHECKING:
-    from perceptui.core.firmware.quantize import BoardModel
 
-
-class Serial(SerialBase):
+class Serial(EmulatedPort):
     """The board has no thread: it runs only while someone reads from it or writes to it."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        self.model: BoardModel | None = None
-        self.sensor = Sensor()
         self._changed = threading.Condition()
         super().__init__(*args, **kwargs)
 
     def open(self) -> None:
-        self._board = VirtualBoard(self.model, self.sensor)
+        self._board = VirtualBoard(self.rig)
         self.is_open = True
 
     def close(self) -> None:
@@ -36,6 +31,13 @@ class Serial(SerialBase):
         with self._changed:
             self._board.boot()
             self._changed.notify_all()
+
+    @property
+    def pins(self) -> dict[int, float]:
+        with self._changed:
+            if self.is_open:
+                self._board.run()
+            return self._board.pins
 
     @property
     def in_waiting(self) -> int:

@@ -3,61 +3,61 @@
 import os
 import shutil
 import socket
-import struct
 import subprocess
 import sys
 import threading
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from perceptui.core.boards import BOARDS, Board
-from perceptui.core.device.emulated.colour_sensor import Sensor
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.toolchain import AVR_CORE, cached_build, run_tool
+
+if TYPE_CHECKING:
+    from perceptui.core.device.emulated.rig import Rig
 
 INSTALL_SIMULATOR = (
     "On Debian and Ubuntu run `sudo apt install gcc simavr libsimavr-dev libelf-dev`."
     " virtual:// needs nothing."
 )
-LEDS = ("red", "amber", "green")
 
-_SHOW_LIGHT, _REMOVE_SENSOR, _POWER_CYCLE = range(3)
-_ORDER = struct.Struct("5H")
+_POWER_CYCLE, _BUTTON_DOWN, _BUTTON_UP = range(3)
 
 
 class _Chip(NamedTuple):
     mcu: str
-    led_pins: str  # the port and bit of Arduino's pins 2, 3 and 4
     bootloader: str
+    pins: list[str]  # the port and bit of each of Arduino's pins
+
+
+def _pins(ports: str) -> list[str]:
+    """`D01 B5` is D0, D1 and B5."""
+    return [word[0] + bit for word in ports.split() for bit in word[1:]]
 
 
 _CHIPS = {
-    "uno": _Chip("atmega328p", "D2D3D4", "optiboot/optiboot_atmega328.hex"),
-    "mega": _Chip("atmega2560", "E4E5G5", "stk500v2/stk500boot_v2_mega2560.hex"),
+    "uno": _Chip(
+        "atmega328p", "optiboot/optiboot_atmega328.hex", _pins("D01234567 B012345 C012345")
+    ),
+    "mega": _Chip(
+        "atmega2560",
+        "stk500v2/stk500boot_v2_mega2560.hex",
+        _pins(
+            "E0145 G5 E3 H3456 B4567 J10 H10 D3210 A01234567 C76543210 D7 G210 L76543210 B3210"
+            " F01234567 K01234567"
+        ),
+    ),
 }
 
 
-class SimulatedBoard(NamedTuple):
-    board: Board
-    fast: bool  # skip ahead of the wall clock while the chip is busy
-
-    @classmethod
-    def from_url(cls, url: str) -> "SimulatedBoard":
-        chip, _, option = url.lower().removeprefix("sim://").partition("?")
-        if (chip := chip.removesuffix("/")) not in _CHIPS or option not in ("", "fast"):
-            raise PerceptuiError(f"There is no simulator {url}. Use sim://uno or sim://mega.")
-        return cls(BOARDS[chip], bool(option))
-
-    @property
-    def bootloader(self) -> Path:
-        path = AVR_CORE / "bootloaders" / _CHIPS[self.board.name].bootloader
-        if not path.exists():
-            raise PerceptuiError(
-                "A simulated upload needs a bootloader. Run `sudo apt install arduino-core-avr`."
-            )
-        return path
+def bootloader(board: str) -> Path:
+    path = AVR_CORE / "bootloaders" / _CHIPS[board].bootloader
+    if not path.exists():
+        raise PerceptuiError(
+            "A simulated upload needs a bootloader. Run `sudo apt install arduino-core-avr`."
+        )
+    return path
 
 
 def simavr_headers() -> Path | None:
@@ -83,41 +83,51 @@ def build_runner() -> Path:
 
 
 class Simulator:
-    """A chip with its UART on the pty `device`. It stands still until `start`."""
+    """A chip with its UART on the pty `device`. It stands still until `start`.
 
-    def __init__(self, simulated: SimulatedBoard, sensor: Sensor) -> None:
-        self.sensor = sensor
-        self.lit: tuple[str, ...] = ()  # the LEDs that are on
-        self._simulated = simulated
+    A thread answers the runner's questions from the rig's pretend sensor, and notes the `pins`.
+    sketches/simulator/world.h describes those lines.
+    """
+
+    def __init__(self, rig: "Rig") -> None:
+        self.pins: dict[int, float] = {}  # each output's duty from 0 to 255, by Arduino's number
+        self._rig, self._chip = rig, _CHIPS[rig.address.board]
         self._runner = build_runner()
-        import tty  # only now: on Windows, which has none, the line above has said why not
+        self._started = threading.Event()
+        import tty  # only now: on Windows, which has none, build_runner has said why not
 
         self._chip_end, self._our_end = os.openpty()
         tty.setraw(self._our_end)
         self.device = os.ttyname(self._our_end)
 
     def start(self, hex_file: Path) -> None:
-        chip = _CHIPS[self._simulated.board.name]
-        self._control, theirs = socket.socketpair()
-        self._measure()
-        descriptors = (self._chip_end, theirs.fileno())
-        pace = "fast" if self._simulated.fast else "true"
-        with theirs:
+        address = self._rig.address
+        pace = "true" if not address.fast else "rush" if address.replay else "fast"
+        self._control, control = socket.socketpair()
+        self._world, world = socket.socketpair()
+        descriptors = (self._chip_end, control.fileno(), world.fileno())
+        options = [pace, *map(str, descriptors), *["stand-in"] * self._rig.stands_in]
+        with control, world:
             self.process = subprocess.Popen(
-                [self._runner, chip.mcu, hex_file, chip.led_pins, pace, *map(str, descriptors)],
+                [self._runner, self._chip.mcu, hex_file, *options],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 pass_fds=descriptors,
             )
         os.close(self._chip_end)  # so that the runner's end looks like an unplug
-        with suppress(ConnectionError):
-            self._control.recv(1)  # it is running, or it has ended
+        self._rig.sensor.restart()
         self._server = threading.Thread(target=self._serve, name="simulated sensor", daemon=True)
         self._server.start()
+        self._started.wait()
 
     def power_cycle(self) -> None:
-        self._control.sendall(_ORDER.pack(_POWER_CYCLE, 0, 0, 0, 0))
+        self._control.sendall(bytes([_POWER_CYCLE, 0, 0]))
+
+    def set_button(self, pin: int, down: bool) -> None:
+        """Press or release a button between a pin and ground."""
+        port, bit = self._chip.pins[pin][0], self._chip.pins[pin][1]
+        self._control.sendall(bytes([_BUTTON_DOWN if down else _BUTTON_UP, ord(port), int(bit)]))
 
     def stop(self) -> None:
         self.process.kill()
@@ -127,11 +137,24 @@ class Simulator:
         os.close(self._our_end)
 
     def _serve(self) -> None:
-        with suppress(ConnectionError):
-            while reports := self._control.recv(64):
-                self.lit = tuple(led for bit, led in enumerate(LEDS) if reports[-1] >> bit & 1)
-                self._measure()
+        """If this ends for any reason, so does the runner, which would else wait for ever."""
+        try:
+            with suppress(ConnectionError), self._world, self._world.makefile("r") as lines:
+                for line in lines:
+                    if line.endswith("\n"):
+                        self._hear(*line.split())
+        finally:
+            self._started.set()
 
-    def _measure(self) -> None:
-        kind = _SHOW_LIGHT if self.sensor.connected else _REMOVE_SENSOR
-        self._control.sendall(_ORDER.pack(kind, *self.sensor.counts()))
+    def _hear(self, kind: str, *words: str) -> None:
+        if kind == "pins":
+            duties = dict(word.split("=") for word in words)
+            pins = enumerate(self._chip.pins)
+            self.pins = {number: float(duties[pin]) for number, pin in pins if pin in duties}
+            self._started.set()
+            return
+        sensor, answer = self._rig.sensor, ""
+        if sensor.has(words[0]):
+            values = [1] if kind == "find" else sensor.signal(words[0], float(words[1]))
+            answer = " ".join(map(str, values))
+        self._world.sendall(f"{answer}\n".encode())

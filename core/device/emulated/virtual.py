@@ -2,46 +2,42 @@
 
 import math
 import re
-import time
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from perceptui.core.boards import BOARDS, UNKNOWN_LABEL
+from perceptui.core.boards import BOARDS
 from perceptui.core.device import protocol
-from perceptui.core.device.emulated.colour_sensor import FULL_SCALE, Sensor
-from perceptui.core.device.protocol import CHUNK, UNKNOWN, Identity
+from perceptui.core.device.emulated.held_model import HeldModel
+from perceptui.core.device.emulated.printing import number_text
+from perceptui.core.device.emulated.rig import Rig
+from perceptui.core.device.emulated.schedule import Schedule
+from perceptui.core.device.output_pins import FULL_DUTY, pin_duties
+from perceptui.core.device.protocol import CHUNK, Answer, Identity
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.blob import VERSION
-from perceptui.core.firmware.circuit import circuit_for
-from perceptui.core.firmware.keys import input_codes, keys_taken, split_legend
+from perceptui.core.firmware.circuit import pin_number
+from perceptui.core.firmware.keys import input_codes, keys_taken, split_legend, value_names
 from perceptui.core.firmware.sketch import push_room
 from perceptui.core.firmware.twin.runtime import BlobModel
-from perceptui.core.model.config import Config
-
-if TYPE_CHECKING:
-    from perceptui.core.firmware.quantize import BoardModel
 
 _UNO = BOARDS["uno"]
 _STORE_BYTES = _UNO.eeprom - 12
 _MOST_HELD_BACK = 512  # weight_store.h explains these two
 _PUSH_PAUSE_SECONDS = 2.0
-_TOO_DARK = 100
 _LONGEST_WORD = 24
 _LONGEST_LINE = 1 << 20
 _UNREAD_BYTES = 1 << 16  # older output is lost, as on a wire
+_SHORTEST_REST = 0.03  # seconds; at a high rate, several readings are taken at once
+_READINGS_IN_A_RUSH = 64
+_FASTEST_WITH_EVERY_ANSWER = 50  # readings a second
+_TOO_SLOW = "too slow: readings are being missed; lower the rate, or do less in loop()"
 
 _BITS = re.compile(r"x[0-9a-f]{1,8}")
 _DECIMAL = re.compile(r"nan|[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?")
-
-
-def expected_answers(model: BlobModel, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The index and the scores that a sketch gives for each row."""
-    indices = model.classify(raw) if model.labels else np.where(model.familiar(raw), 0, UNKNOWN)
-    return indices, model.predict(raw)
 
 
 class _Refusal(Exception):
@@ -55,17 +51,16 @@ class _Push:
 
 
 class VirtualBoard:
-    def __init__(self, flashed: "BoardModel | None", sensor: Sensor) -> None:
+    """Our sketch for a rig's circuit. Its lines gather in `output`, whenever `run` is called."""
+
+    def __init__(self, rig: Rig) -> None:
         self.output = bytearray()
-        self._flashed = flashed
-        self._pushed: BlobModel | None = None
-        self._sensor = sensor
-        self._circuit = circuit_for(flashed.config if flashed else Config(), flashed)
-        self._keys, self._period = self._circuit.sensor.keys, 1 / self._circuit.sensor.rate
-        self._flashed_takes = self._pushed_takes = (True,) * len(self._keys)
-        if flashed:
-            self._flashed_takes = keys_taken(flashed, self._keys, "The sensor")
-        self._pushed_bytes = 0
+        self._rig, self._circuit, self._keys = rig, rig.circuit, rig.circuit.sensor.keys
+        self._flashed: HeldModel | None = None
+        self._pushed: HeldModel | None = None
+        if model := rig.model:
+            takes = keys_taken(model, self._keys, "The sensor", rename=True)
+            self._flashed = HeldModel(model, takes, value_names(model))
         self._commands = {  # each with the number of values that it takes; None for the inputs
             "id": (0, self._identify),
             "infer": (None, self._infer),
@@ -84,10 +79,11 @@ class VirtualBoard:
     def boot(self) -> None:
         self._typed = b""
         self._streaming, self._paused = True, False
-        self._booted = time.monotonic()
         self._push: _Push | None = None
+        self._latest: Sequence[float] | None = None  # the reading that the pins follow
         self._last_notice = self._last_heard = -math.inf
-        self._next_reading = self._booted + self._period
+        self._schedule = Schedule(self._circuit.sensor.rate)
+        self._rig.sensor.restart()
         self._say(f"ready {self._identify()}")
 
     def receive(self, data: bytes) -> None:
@@ -100,51 +96,67 @@ class VirtualBoard:
 
     def run(self) -> float:
         """Do what is due, and give the seconds until more is."""
-        now = time.monotonic()
-        if self._push and now - self._last_heard > _PUSH_PAUSE_SECONDS:
-            self._push, self._typed = None, b""
-            self._say("# push cut short")
-            self._say(f"ready {self._identify()}")
-        self._paused &= now - self._last_heard <= _PUSH_PAUSE_SECONDS
-        if now >= self._next_reading:
-            self._next_reading = now + self._period
-            has_sensor = self._circuit.sensor.driver == "tcs34725"
-            if has_sensor and self._streaming and not (self._push or self._paused):
-                self._report()
-        return self._next_reading - now
+        schedule, address = self._schedule, self._rig.address
+        if schedule.now - self._last_heard > _PUSH_PAUSE_SECONDS:
+            self._paused = False
+            if self._push:
+                self._push, self._typed = None, b""
+                self._say("# push cut short")
+                self._say(f"ready {self._identify()}")
+        if self._push or self._paused or not self._rig.senses:
+            schedule.start_afresh()
+        elif address.fast and address.replay and self._streaming:
+            if not self.output:
+                self._take_readings(schedule.due + _READINGS_IN_A_RUSH * schedule.period)
+                schedule.skip_ahead()
+        else:
+            self._take_readings(schedule.now)
+        return min(max(schedule.due - schedule.now, _SHORTEST_REST), _PUSH_PAUSE_SECONDS)
 
     @property
-    def _model(self) -> BlobModel | None:
+    def pins(self) -> dict[int, float]:
+        held, circuit = self._held, self._circuit
+        answer = held.answers_to([self._latest])[0] if held and self._latest else None
+        labels, values = (held.model.labels, held.values) if held else ((), ())
+        duties = pin_duties(circuit.outputs, answer, labels, values)
+        duties |= {pin: FULL_DUTY for _, pin in circuit.sensor.wires}
+        return {int(pin_number(pin, _UNO.pins)): duty for pin, duty in duties.items()}
+
+    @property
+    def _held(self) -> HeldModel | None:
         return self._pushed or self._flashed
 
     @property
     def _takes(self) -> tuple[bool, ...]:
-        """Which of the keys are the model's inputs."""
-        return self._pushed_takes if self._pushed else self._flashed_takes
+        return self._held.takes if self._held else (True,) * len(self._keys)
 
-    def _say(self, line: str) -> None:
-        self.output += f"{line}\r\n".encode()
+    def _say(self, line: str, at: float | None = None) -> None:
+        data = f"{line}\r\n".encode()
+        self.output += data
         del self.output[:-_UNREAD_BYTES]
+        if at is not None:
+            self._schedule.send(at, len(data))
 
-    def _notice(self, text: str) -> None:
-        if time.monotonic() - self._last_notice >= 1:
-            self._last_notice = time.monotonic()
-            self._say(f"# {text}")
+    def _notice(self, text: str, at: float) -> None:
+        if text and self._streaming and at - self._last_notice >= 1:
+            self._last_notice = at
+            self._say(f"# {text}", at)
 
-    def _report(self) -> None:
-        if not self._sensor.connected:
-            self._notice("sensor missing: check the TCS34725's VIN, GND, SDA and SCL")
-            return
-        counts = self._sensor.counts()
-        if counts.clear < _TOO_DARK:
-            self._notice("too dark: move the sensor closer")
-        if counts.clear >= FULL_SCALE:
-            self._notice("saturated: move the sensor further away")
-        readings = counts.readings()
-        line = " ".join(f"{key}:{value}" for key, value in zip(self._keys, readings, strict=True))
-        line += f" #ms={int(1000 * (time.monotonic() - self._booted))}"
-        inputs = map(protocol.bits_of, compress(readings, self._takes))
-        self._say(f"{line} # {self._infer(*inputs)}" if self._model else line)
+    def _take_readings(self, until: float) -> None:
+        schedule, held = self._schedule, self._held
+        while schedule.due <= until:
+            at, missed = schedule.take()
+            values, notice = self._rig.sensor.read(at)
+            self._latest = values
+            self._notice(_TOO_SLOW if missed else notice, at)
+            if values is None or not self._streaming:
+                continue
+            pairs = zip(self._keys, map(number_text, values), strict=True)
+            line = "".join(f"{key}:{text} " for key, text in pairs) + f"#ms={int(1000 * at)}"
+            is_slow = self._circuit.sensor.rate <= _FASTEST_WITH_EVERY_ANSWER
+            if held and (is_slow or schedule.wire_is_idle(at)):
+                line += f" # {held.text(held.answers_to([values])[0])}"
+            self._say(line, at)
 
     def _reply_to(self, command: str, words: list[str]) -> str:
         if command not in self._commands:
@@ -154,7 +166,7 @@ class VirtualBoard:
             if len(words) != (sum(self._takes) if count is None else count):
                 raise _Refusal("wrong number of values")
             values = [_value(command, word) for word in words]
-            self._last_heard = time.monotonic()
+            self._last_heard = self._schedule.now
             return f"ok {command} {carry_out(*values)}".rstrip()  # type: ignore[operator]
         except _Refusal as refusal:
             return f"error {command} {refusal}"
@@ -164,12 +176,12 @@ class VirtualBoard:
             protocol.VERSION,
             board="virtual",
             sketch=self._circuit.kind,
-            model=self._model.hash if self._model else None,
+            model=self._held.model.hash if self._held else None,
             source="pushed" if self._pushed else "flash" if self._flashed else "none",
             room=self._room(),
             streaming=self._streaming,
             keys=self._keys,
-            codes=input_codes(self._flashed),
+            codes=input_codes(self._rig.model),
             blob=VERSION,
             sensor=self._circuit.sensor.driver,
             wiring=self._circuit.hash,
@@ -188,26 +200,21 @@ class VirtualBoard:
         self._streaming = bool(on)
         return self._identify()
 
-    def _answer(self, bits: tuple[int, ...]) -> tuple[int, list[float], tuple[str, ...]]:
-        if self._model is None:
+    def _answer(self, bits: tuple[int, ...]) -> tuple[HeldModel, Answer]:
+        if self._held is None:
             raise _Refusal("no model yet: push or flash one")
-        raw = np.array([bits], np.uint32).view(np.float32)
-        indices, scores = expected_answers(self._model, raw)
-        return int(indices[0]), scores[0].tolist(), tuple(self._model.labels)
+        return self._held, self._held.answers(np.array([bits], np.uint32).view(np.float32))[0]
 
     def _infer(self, *bits: int) -> str:
-        index, scores, labels = self._answer(bits)
-        label = UNKNOWN_LABEL if index == UNKNOWN else labels[index] if labels else "value"
-        shown = [round(score, 3) if labels and 0 <= score <= 1 else score for score in scores]
-        numbers = " ".join(f"{number:g}" for number in shown)
-        return re.sub(r"[\x00-\x1f]", " ", f"{label} ({index}) {numbers}")
+        held, answer = self._answer(bits)
+        return held.text(answer)
 
     def _exact(self, *bits: int) -> str:
-        index, scores, _ = self._answer(bits)
-        return f"{index} {protocol.hex_words(map(protocol.bits_of, scores))}"
+        _, answer = self._answer(bits)
+        return f"{answer.index} {protocol.hex_words(map(protocol.bits_of, answer.scores))}"
 
     def _stored_bytes(self) -> int:
-        return self._pushed_bytes if self._pushed else 0
+        return self._pushed.size if self._pushed else 0
 
     def _room(self) -> int:
         return _STORE_BYTES - (
@@ -235,11 +242,11 @@ class VirtualBoard:
         if self._push:
             if zlib.crc32(self._push.blob) != self._push.checksum:
                 raise _Refusal("bad checksum")
-            self._pushed, self._pushed_takes = self._runnable(bytes(self._push.blob))
-            self._pushed_bytes, self._push = len(self._push.blob), None
+            self._pushed = self._runnable(bytes(self._push.blob))
+            self._push = self._latest = None
         return self._identify()
 
-    def _runnable(self, pushed: bytes) -> tuple[BlobModel, tuple[bool, ...]]:
+    def _runnable(self, pushed: bytes) -> HeldModel:
         (blob, legend), keys = split_legend(pushed), len(self._keys)
         refusal = _Refusal("not for this sketch: flash this model")
         try:
@@ -250,10 +257,11 @@ class VirtualBoard:
         takes = tuple(not flag for flag in left_out.ljust(keys, b"\0"))
         if model.inputs != sum(takes) or not model.fits(push_room(keys, _UNO)):
             raise refusal
-        return model, takes
+        values = legend[len(left_out) :].decode(errors="replace").split("\0")
+        return HeldModel(model, takes, values, len(pushed))
 
     def _forget(self) -> str:
-        self._pushed = self._push = None
+        self._pushed = self._push = self._latest = None
         return self._identify()
 
 

@@ -32,6 +32,13 @@ def on_board(example="traffic-light", hidden=(6,)):
     return quantize(trained(example, hidden), "int16")
 
 
+def until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
 class Talk:
     """A client, and the raw lines beneath it."""
 

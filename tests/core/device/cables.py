@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import serial
 from serial.rfc2217 import PortManager
 
-from perceptui.core.device.emulated.colour_sensor import Sensor
+from perceptui.core.device.emulated.rig import make_rig
 from perceptui.core.device.emulated.virtual import VirtualBoard
 from perceptui.core.device.ports import open_port
 
@@ -81,10 +81,11 @@ class CabledBoard:
     """One of our boards on a cable, which can be pulled out just as a command arrives."""
 
     def __init__(self, model=None):
-        self.cable, self.sensor = Cable(), Sensor()
+        rig = make_rig("virtual://", model)
+        self.cable, self.sensor = Cable(), rig.sensor
         self.url = self.cable.url
         self.pull_at = None
-        self._board = VirtualBoard(model, self.sensor)
+        self._board = VirtualBoard(rig)
         self._start()
 
     def __enter__(self):

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from perceptui.core.device import protocol
-from perceptui.core.device.emulated.colour_sensor import COLOURS, Sensor
+from perceptui.core.device.emulated.pretend.colour import COLOURS
+from perceptui.core.device.emulated.rig import make_rig
 from perceptui.core.device.ports import open_port
 from perceptui.core.device.protocol import parse_answer, parse_identity
 from perceptui.core.device.replay import replay
@@ -24,9 +25,9 @@ def connect(request):
     with ExitStack() as ports:
 
         def start(model):
-            sensor = Sensor()
-            sensor.show("red", noise=0)
-            talk = Talk(ports.enter_context(open_port(request.param, model=model, sensor=sensor)))
+            rig = make_rig(request.param, model)
+            rig.sensor.show(rig.sensor.FIRST_LABELS[0], noise=0)
+            talk = Talk(ports.enter_context(open_port(request.param, rig=rig)))
             talk.greeting = parse_identity(talk.wait_for("ready "))
             return talk
 
@@ -98,15 +99,15 @@ def test_streaming_stops_and_starts(connect):
     ("trouble", "notice"),
     [
         ({"connected": False}, "# sensor missing"),
-        ({"brightness": 0}, "# too dark"),
-        ({"brightness": 9}, "# saturated"),
+        ({"strength": 0}, "# too dark"),
+        ({"strength": 9}, "# saturated"),
     ],
 )
 def test_sensor_trouble_is_reported_and_recovered_from(connect, trouble, notice):
     talk = connect(on_board())
     vars(talk.port.sensor).update(trouble)
     talk.wait_for(notice)
-    vars(talk.port.sensor).update(connected=True, brightness=1)
+    vars(talk.port.sensor).update(connected=True, strength=1)
     talk.wait_for(sees_red)
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from perceptui.core.boards import BOARDS
 from perceptui.core.device import protocol
-from perceptui.core.device.emulated.colour_sensor import Sensor
+from perceptui.core.device.emulated.rig import make_rig
 from perceptui.core.device.emulated.virtual import VirtualBoard
 from perceptui.core.firmware.circuit import GENERAL, circuit_for
 from perceptui.core.firmware.sketch import make_sketch
@@ -70,7 +70,7 @@ lines = st.builds(
 @given(st.lists(lines | st.binary(max_size=200), min_size=10, max_size=40))
 def test_the_firmware_and_the_virtual_board_reply_alike_to_anything(build, lines):
     typed = b"\n".join([*lines, b"id\n"])
-    virtual = VirtualBoard(on_board(), Sensor())
+    virtual = VirtualBoard(make_rig("virtual://", on_board()))
     virtual.receive(typed)
     expected = replies(virtual.output.decode().split("\r\n"))
     assert replies(build(on_board()).run(typed)) == expected

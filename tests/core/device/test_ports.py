@@ -6,7 +6,6 @@ import pytest
 import serial
 
 from perceptui.core.device import ports
-from perceptui.core.device.emulated import colour_sensor
 from perceptui.core.device.ports import board_on, list_ports, open_port
 from perceptui.core.errors import PerceptuiError
 
@@ -77,15 +76,3 @@ def test_pyserial_itself_opens_the_virtual_board():
         assert port.readline().startswith(b"R:")
     with pytest.raises(ports.PORT_ERRORS):
         port.read()
-
-
-def test_the_sensor_goes_through_a_traffic_light_until_shown_a_colour(monkeypatch):
-    clock = SimpleNamespace(now=0.0)
-    monkeypatch.setattr(colour_sensor, "time", SimpleNamespace(monotonic=lambda: clock.now))
-    eye, seen = colour_sensor.Sensor(), []
-    for light in range(5):
-        clock.now = (light + 0.5) * colour_sensor.SECONDS_PER_LIGHT
-        seen.append(eye.showing)
-    assert seen == ["red", "amber", "green", "amber", "red"]
-    eye.show((10, 20, 30), brightness=0.5, noise=0)
-    assert (eye.counts().readings(), eye.counts().clear, eye.cycling) == ((10, 20, 30), 3000, False)

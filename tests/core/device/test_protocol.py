@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from perceptui.core.device import protocol
 from perceptui.core.device.client import BoardClient
-from perceptui.core.device.emulated.colour_sensor import Sensor
+from perceptui.core.device.emulated.rig import make_rig
 from perceptui.core.device.emulated.virtual import VirtualBoard
 from perceptui.core.device.protocol import Answer, Identity
 from perceptui.core.device.replay import replay
@@ -69,7 +69,7 @@ class Wire:
     """A channel to a virtual board, on which lines can be changed either way."""
 
     def __init__(self, sent=lambda line: line, received=lambda line: line):
-        self.board = VirtualBoard(on_board(), Sensor())
+        self.board = VirtualBoard(make_rig("virtual://", on_board()))
         self.sent, self.received = sent, received
 
     def send(self, line):

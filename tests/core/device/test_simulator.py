@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import time
 
 import psutil
 import pytest
@@ -10,24 +9,17 @@ import pytest
 from perceptui.core.device import protocol
 from perceptui.core.device.ports import open_port
 from perceptui.core.errors import PerceptuiError
-from tests.core.device.boards import PATIENCE, Talk, needs_simulator, on_board
+from tests.core.device.boards import PATIENCE, Talk, needs_simulator, on_board, until
 
 pytestmark = needs_simulator
-
-
-def until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 @pytest.mark.parametrize("url", ["sim://uno", "sim://mega"])
 def test_the_leds_show_the_answer(url):
     with open_port(url, model=on_board()) as port:
-        for colour, lit in [("green", ("green",)), ("blue", ()), ("red", ("red",))]:
+        for colour, lit in [("green", {4: 255}), ("blue", {}), ("red", {2: 255})]:
             port.sensor.show(colour, noise=0)
-            until(lambda lit=lit: port.simulator.lit == lit)
+            until(lambda lit=lit: port.pins == {2: 0, 3: 0, 4: 0, 10: 255} | lit)
 
 
 def test_a_mega_takes_a_larger_push():

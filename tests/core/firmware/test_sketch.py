@@ -6,8 +6,6 @@ from types import SimpleNamespace
 import pytest
 
 from perceptui.core.boards import BOARDS
-from perceptui.core.device.emulated.colour_sensor import Sensor
-from perceptui.core.device.emulated.simulator import SimulatedBoard, Simulator
 from perceptui.core.device.flashing import flash
 from perceptui.core.device.ports import open_port
 from perceptui.core.device.protocol import parse_answer
@@ -125,15 +123,10 @@ def test_a_user_s_own_sensor_streams_from_an_edited_folder():
     main = Path("mine/mine.ino")
     reading = "inputs[0] = GATE_INPUTS / 2; inputs[1] = 0.0125; return true;"
     main.write_text(main.read_text().replace("return false;", reading))
-    firmware = compile_sketch(edited_sketch(on_board("xor"), UNO, Path("mine")), UNO)
-
-    simulator = Simulator(SimulatedBoard(UNO, fast=True), Sensor())
-    with open_port(simulator.device) as port:
-        simulator.start(firmware / toolchain.HEX_FILE)
+    with open_port("sim://uno?fast&sketch=mine", model=on_board("xor")) as port:
         talk = Talk(port)
         assert on_board("xor").hash in talk.wait_for("ready ")
         line = talk.wait_for(lambda line: True)
-    simulator.stop()
     assert reading_in(line).values == (1, 0.0125)
     assert parse_answer(line).scores[0] > 0.9
 

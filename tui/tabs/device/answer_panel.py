@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from perceptui.core.boards import UNKNOWN_LABEL
-from perceptui.core.data.encoder import Encoder
+from perceptui.core.data.cells import label_key
+from perceptui.core.data.encoder import Encoder, NumberColumn
 from perceptui.core.device.answers import VALUE_LABEL, LiveReading
 from perceptui.core.device.protocol import UNKNOWN, Answer
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED, WARN, label_styles
@@ -35,14 +36,43 @@ class AnswerPanel(Canvas):
         lines = [
             Text.assemble(("board  ", MUTED), fit(_said(board, labels), width - 7)),
             Text.assemble(("PC     ", MUTED), fit(_said(pc, labels), room), " ", verdict),
-            Text(),
         ]
-        if pc and encoder:
+        if reading.truth and encoder:
+            lines.append(_truth(reading.truth, board, labels * (len(encoder.targets) == 1), width))
+        lines.append(Text())
+        if pc and encoder and encoder.detects:
+            lines += self._novelty(board if self._same_model else None, pc, width)
+        elif pc and encoder:
             # The scores of another model belong to other labels.
             if not (self._same_model and board and len(board.scores) == len(pc.scores)):
                 board = None
             lines += _score_table(encoder, board, pc, width, height - len(lines))
         return lines
+
+    def _novelty(self, board: Answer | None, pc: Answer, width: int) -> list[Text]:
+        """A fault detector's one score. The bar ends at twice its limit."""
+        shown, half = board or pc, (width - 1) // 2
+        novelty, style = shown.scores[0], WARN if shown.index == UNKNOWN else GOOD
+        figures = [
+            f"{name} {number(it.scores[0])}" for name, it in [("board", board), ("PC", pc)] if it
+        ]
+        about = "A reading over the limit is unlike the training data: a fault."
+        return [
+            Text.assemble("novelty", fit(Text("  ".join(figures)), width - 7, right=True)),
+            Text.assemble(_gauge(novelty, half, style), "│", _gauge(novelty - 1, half, style)),
+            Text(f"{'0':<{half}}1 the limit", MUTED),
+            Text(),
+            *self.wrapped(Text(about, MUTED), width),
+        ]
+
+
+def _truth(truth: str, answer: Answer | None, labels: Sequence[str], width: int) -> Text:
+    verdict = Text()
+    if answer and labels and answer.index != UNKNOWN:
+        right = label_key(answer.label) == label_key(truth)
+        verdict = Text("right", GOOD) if right else Text("wrong", BAD)
+    room = width - verdict.cell_len - 8
+    return Text.assemble(("true   ", MUTED), fit(safe(truth), room), " ", verdict)
 
 
 def _is_numbers(answer: Answer, labels: Sequence[str]) -> bool:
@@ -77,7 +107,8 @@ def _score_table(
     names = encoder.labels if by_label else encoder.output_names()
     columns = [_shares(encoder, one) if by_label else one.scores for one in (board, pc) if one]
     styles = label_styles(names)
-    cell = 6 if by_label else 10
+    cell = 6 if by_label else 9
+    shares = columns[0] if by_label else list(map(_share, _ranges(encoder), shown.scores))
     side = min(max(map(len, [*names, UNKNOWN_LABEL])), width // 3)
     bar_width = max(width - side - 3 - cell * len(columns), 0)
     spaced = height >= 2 * len(names) + 3
@@ -93,13 +124,26 @@ def _score_table(
             ("▸ " if chosen else "  ", ACCENT),
             fit(safe(names[at], "bold" if chosen else ""), side),
             " ",
-            _gauge(columns[0][at], bar_width, style) if by_label else " " * bar_width,
+            _gauge(shares[at], bar_width, style),
             *(figure.rjust(cell) for figure in figures),
         )
         lines += [line, *[Text()] * spaced]
     if shown.index == UNKNOWN:
         return [*lines, Text(f"▸ {UNKNOWN_LABEL}" + ": x teaches it" * by_label, f"bold {WARN}")]
     return [*lines, Text(f"  {UNKNOWN_LABEL}", MUTED)] if by_label else lines
+
+
+def _ranges(encoder: Encoder) -> list[tuple[float, float]]:
+    """For each output, what it was in the training data."""
+    return [
+        (target.low, target.high) if isinstance(target, NumberColumn) else (0, 1)
+        for target in encoder.targets
+        for _ in range(target.width)
+    ]
+
+
+def _share(ends: tuple[float, float], value: float) -> float:
+    return (value - ends[0]) / (ends[1] - ends[0] or 1)
 
 
 def _gauge(share: float, width: int, style: str) -> Text:

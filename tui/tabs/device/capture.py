@@ -1,5 +1,6 @@
 """Recording takes of each class."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 from rich.text import Text
@@ -7,8 +8,10 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
 
+from perceptui.core.boards import UNKNOWN_LABEL
 from perceptui.core.data.names import match_names, position_in
 from perceptui.core.device.capture import Collection, Take, checked_label, checked_rows
+from perceptui.core.device.emulated.rig import PRETEND
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.wording import counted
 from perceptui.tui.state.device import NO_BOARD, Device, Outcome
@@ -20,14 +23,13 @@ from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.dialogs import Prompt
 from perceptui.tui.widgets.listing import Listing
 
-_FIRST_LABELS = ("red", "amber", "green")
 _BAR_WIDTH = 8
 
 
 class CaptureView(View):
     HELP = (
         "Record takes of each class. Each take is a CSV file, written as it arrives. Two or more "
-        "takes of a class, with the card picked up in between, let a whole take be held back."
+        "takes of a class, each set up afresh, let a whole take be held back."
     )
     SCOPED_CSS = False
     DEFAULT_CSS = """
@@ -54,6 +56,7 @@ class CaptureView(View):
         self._take_panel.border_title = "take"
         self._traces = Traces(classes="panel")
         self._labels: list[str] = []
+        self._settled = False  # until then, the labels follow the data and the sensor
         self._rows = 100
         self._last: Take | None = None
 
@@ -68,10 +71,8 @@ class CaptureView(View):
     def update(self) -> None:
         self._collect()
         groups, take = self._collection.by_label(), self.bench.take
-        if not self._labels:
-            dataset = self.session.data.dataset
-            known = dataset.encoder.labels if dataset else ()
-            self._labels = list(dict.fromkeys([*groups, *known])) or list(_FIRST_LABELS)
+        if not (self._labels and self._settled):
+            self._labels = list(dict.fromkeys([*groups, *self._suggested_labels(bool(groups))]))
         counts = {label: sum(one.rows for one in groups.get(label, ())) for label in self._labels}
         if take:
             counts[take.label] += take.rows
@@ -91,6 +92,19 @@ class CaptureView(View):
         self._listing.border_title = safe(f"classes in {self._collection.folder.name}")
         self._take_panel.show(self._about_take())
         self._traces.plot(self.bench.readings)
+
+    def _suggested_labels(self, has_takes: bool) -> Sequence[str]:
+        """The open data's, unless it is of another sensor; else the pins'; else some to try."""
+        dataset, circuit = self.session.data.dataset, self.bench.circuit
+        config, rig = self.session.design.config, self.bench.emulation.rig
+        is_other = rig and config.sensor not in (None, circuit.sensor.spec)
+        if dataset and dataset.encoder.labels and not is_other:
+            return dataset.encoder.labels
+        if has_takes:
+            return []
+        tied = (outputs[0] for outputs in circuit.by_pin().values())
+        named = [it.name for it in tied if not it.range and it.name != UNKNOWN_LABEL]
+        return named or PRETEND[circuit.sensor.driver].FIRST_LABELS
 
     def _collect(self) -> None:
         """Count the take that has just ended."""
@@ -142,7 +156,8 @@ class CaptureView(View):
         return safe("  ".join(f"{key} {number(value, 5)}".strip() for key, value in pairs), MUTED)
 
     def on_cursor_list_moved(self) -> None:
-        self.bench.present(self._labels[self._listing.cursor])
+        self._settled = True
+        self.bench.emulation.present(self._labels[self._listing.cursor], self._collection.folder)
         self.device.announce()
 
     def action_record(self) -> None:
@@ -152,7 +167,7 @@ class CaptureView(View):
         elif not self.bench.link.connected:
             raise PerceptuiError(NO_BOARD)
         else:
-            label = self._labels[self._listing.cursor]
+            label, self._settled = self._labels[self._listing.cursor], True
             self.bench.record(self._collection.start(label, self._rows))
         self.device.announce()
 
@@ -165,7 +180,7 @@ class CaptureView(View):
             self._listing.cursor = self._labels.index(label)
             self.on_cursor_list_moved()
 
-        self.app.push_screen(Prompt("A new class", accept, hint="Its label, such as blue."))
+        self.app.push_screen(Prompt("A new class", accept, hint="Its label, such as ripe."))
 
     def action_size(self) -> None:
         def accept(text: str) -> None:
@@ -203,7 +218,7 @@ class CaptureView(View):
         self._end_take()
         if not self._collection.recordings:
             raise PerceptuiError("There are no takes yet. Press space to record one.")
-        self.session.open_folder(self._collection.folder)
+        self.session.open_folder(self._collection.folder, self.device.recorded_with())
 
     def _end_take(self) -> None:
         if self.bench.take:

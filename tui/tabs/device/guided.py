@@ -10,10 +10,10 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.tui.state.device import Device
 from perceptui.tui.style import ACCENT, BAD, GOOD, KEY, MUTED, label_styles
 from perceptui.tui.tabs.base import View
+from perceptui.tui.tabs.device.pin_panel import Outputs
 from perceptui.tui.text import bar, safe
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.confusion import ConfusionMatrix
-from perceptui.tui.widgets.traffic_light import TrafficLight
 
 
 class GuidedView(View, can_focus=True):
@@ -25,8 +25,8 @@ class GuidedView(View, can_focus=True):
     DEFAULT_CSS = """
     GuidedView { layout: horizontal; }
     GuidedView Lines { height: 6; }
-    GuidedView TrafficLight { display: none; width: 20; margin: 0 2; }
-    .-wide GuidedView TrafficLight { display: block; }
+    GuidedView Outputs { display: none; }
+    .-wide GuidedView Outputs { display: block; }
     """
     BINDINGS = [
         Binding(
@@ -41,21 +41,19 @@ class GuidedView(View, can_focus=True):
         self.device, self.bench = device, device.bench
         self._prompt, self._matrix = Lines(classes="panel"), ConfusionMatrix(classes="panel")
         self._prompt.border_title, self._matrix.border_title = "guided test", "answers"
-        self._light = TrafficLight()
+        self._outputs = Outputs()
         self._reported: GuidedTest | None = None
         self._report = Text()
         self._presented: tuple[GuidedTest, str] | None = None
 
     def compose(self) -> ComposeResult:
         yield Vertical(self._prompt, self._matrix)
-        yield self._light
+        yield self._outputs
 
     def update(self) -> None:
-        test, current = self.bench.test, self.bench.current
-        reading = self.bench.latest()
-        answer = reading and (reading.board or reading.pc)
-        labels = current.model.encoder.labels if current else ()
-        self._light.show(labels, answer.label if answer else None)
+        test, reading = self.bench.test, self.bench.latest()
+        answer = (reading.board or reading.pc) if reading else None
+        self._outputs.show(self.bench, answer)
         if test is None:
             self._matrix.show((), [], empty="The confusion matrix fills as the test goes on.")
             start = Text.assemble(("space", KEY), " starts the test.")
@@ -68,7 +66,7 @@ class GuidedView(View, can_focus=True):
             return
         if self._presented != (test, test.asking):
             self._presented = test, test.asking
-            self.bench.present(test.asking)
+            self.bench.emulation.present(test.asking)
         index = test.labels.index(test.asking)
         label = safe(test.asking, f"bold {label_styles(test.labels)[index]}")
         if test.measuring:

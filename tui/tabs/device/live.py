@@ -1,4 +1,4 @@
-"""The live panel: what the sensor sees, a traffic light, and the board's answer beside the PC's."""
+"""The live panel: the readings, the output pins, and the board's answer beside the PC's."""
 
 import time
 
@@ -7,15 +7,15 @@ from textual.binding import Binding
 from textual.containers import Horizontal
 
 from perceptui.core.device.answers import LiveReading
-from perceptui.core.firmware.circuit import GENERAL
 from perceptui.core.wording import listing
 from perceptui.tui.state.device import Device
 from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.device.answer_panel import AnswerPanel
+from perceptui.tui.tabs.device.colour_panel import ColourPanel
+from perceptui.tui.tabs.device.pin_panel import Outputs
 from perceptui.tui.tabs.device.questions import ask_correction
 from perceptui.tui.tabs.device.sensor_panel import SensorPanel
 from perceptui.tui.tabs.device.traces import Traces
-from perceptui.tui.widgets.traffic_light import TrafficLight
 
 _SECONDS_PER_REPLAY = 1.5
 
@@ -28,9 +28,8 @@ class LiveView(View, can_focus=True):
     SCOPED_CSS = False
     DEFAULT_CSS = """
     LiveView > Horizontal { height: 1fr; }
-    LiveView SensorPanel { width: 3fr; max-width: 40; }
-    LiveView TrafficLight { width: 16; margin: 0 1; }
-    .-tall LiveView TrafficLight { width: 20; margin: 0 2; }
+    LiveView SensorPanel { width: 4fr; max-width: 60; }
+    LiveView ColourPanel { display: none; width: 3fr; max-width: 40; }
     LiveView AnswerPanel { width: 5fr; }
     LiveView Traces { display: none; }
     .-tall LiveView Traces { display: block; }
@@ -48,7 +47,8 @@ class LiveView(View, can_focus=True):
     def __init__(self, device: Device) -> None:
         super().__init__()
         self.device, self.bench = device, device.bench
-        self._sensor, self._light = SensorPanel(classes="panel"), TrafficLight()
+        self._sensor, self._colour = SensorPanel(classes="panel"), ColourPanel(classes="panel")
+        self._outputs = Outputs()
         self._answers, self._traces = AnswerPanel(classes="panel"), Traces(classes="panel")
         self._answers.border_title = "answer"
         self._replayed: LiveReading | None = None
@@ -56,7 +56,7 @@ class LiveView(View, can_focus=True):
         self._correctable = False
 
     def compose(self) -> ComposeResult:
-        yield Horizontal(self._sensor, self._light, self._answers)
+        yield Horizontal(self._sensor, self._colour, self._outputs, self._answers)
         yield self._traces
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -66,21 +66,24 @@ class LiveView(View, can_focus=True):
         ask_correction(self.app, self.device)
 
     def animated(self) -> bool:
-        """A board with no sensor is sent the model's own rows, one after another."""
-        identity = self.bench.identity
-        return bool(self.bench.held and identity and identity.sketch == GENERAL)
+        """A board whose sketch reads no sensor is sent rows of the data, one after another."""
+        bench, rig = self.bench, self.bench.emulation.rig
+        if not (bench.held and bench.identity) or bench.readings.flowing or (rig and rig.senses):
+            return False
+        return (bench.identity.sensor or bench.circuit.sensor.driver) == "custom"
 
     def update(self) -> None:
         bench = self.bench
         reading = bench.latest() or self._replay()
-        encoder = bench.current.model.encoder if bench.current else None
-        answer = reading and (reading.board or reading.pc)
-        self._sensor.show(reading, "No readings." if bench.url else "Press p to choose a port.")
-        self._light.display = bool(encoder is None or encoder.labels)
-        self._light.show(encoder.labels if encoder else (), answer.label if answer else None)
+        self._colour.display = self._colour.show(reading.values if reading else {})
+        self._sensor.display = not self._colour.display
+        if self._sensor.display:
+            empty = "No readings." if bench.url else "Press p to choose a port."
+            self._sensor.show(reading, empty, bench.circuit.sensor, bench.readings)
+        self._outputs.show(bench, (reading.board or reading.pc) if reading else None)
         self._answers.show(reading, bool(bench.held), self._why_no_answer(reading))
         self._traces.plot(bench.readings)
-        correctable = bool(bench.current) and (bench.readings.flowing or not self.animated())
+        correctable = bool(bench.current and bench.current.flashed.labels) and not self.animated()
         if correctable != self._correctable:
             self._correctable = correctable
             self.refresh_bindings()

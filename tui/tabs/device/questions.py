@@ -7,6 +7,7 @@ from pathlib import Path
 
 from textual.app import App
 
+from perceptui.core.device.emulated.address import is_simulated
 from perceptui.core.device.link import BAUD_RATES
 from perceptui.core.device.ports import list_ports
 from perceptui.core.errors import PerceptuiError
@@ -75,7 +76,7 @@ def ask_flash(app: App, device: Device) -> None:
     if not bench.url:
         raise PerceptuiError(NO_BOARD)
     if bench.emulated:
-        device.flash()
+        device.flash(device.own_sketch() if is_simulated(bench.url) else None)
         return
 
     def confirm(sketch: Path | None) -> None:
@@ -105,7 +106,7 @@ def ask_push(app: App, device: Device) -> None:
 
 def ask_correction(app: App, device: Device) -> None:
     """Ask for the right label of what the sensor sees now."""
-    model, rows = device.readings_to_correct()  # now, before the card is put down to type
+    model, rows = device.readings_to_correct()  # now, before the hands go to the keys
     teach = partial(device.teach, model, rows)
 
     def chosen(label: str) -> None:

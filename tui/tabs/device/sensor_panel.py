@@ -1,82 +1,125 @@
-"""What the sensor sees."""
+"""What the sensor reads."""
 
-import colorsys
 import math
 from collections.abc import Mapping, Sequence
 
 from rich.text import Text
 
-from perceptui.core.device.answers import LiveReading, colour_initial
-from perceptui.tui.style import MUTED
-from perceptui.tui.tabs.device.traces import channel_style
+from perceptui.core.data.encoder import NumberColumn
+from perceptui.core.device.answers import LiveReading
+from perceptui.core.device.readings import Readings
+from perceptui.core.sensors import Sensor
+from perceptui.tui.style import MUTED, series_style
 from perceptui.tui.text import bar, fit, number, safe
 from perceptui.tui.widgets.canvas import Canvas
 
-_VISIBLE_CHANGE = 40
-_HUES = {6: "red", 45: "orange", 70: "yellow", 175: "green", 260: "blue", 335: "purple", 361: "red"}
+_LEVELS = "▁▂▃▄▅▆▇█"
+_HISTORY_SECONDS = 3
+_NARROWEST_BAR = 4
+
+Range = tuple[float, float]
 
 
 class SensorPanel(Canvas):
-    """A swatch and a bar for each channel of a colour; for other readings, a list."""
+    """Each value with its unit and a bar, and where there is room, its last few seconds."""
 
     _values: Mapping[str, float | str] = {}
-    _shade: tuple[int, ...] = (0, 0, 0)
+    _units: Mapping[str, str] = {}
+    _ranges: Mapping[str, Range] = {}
+    _traces: Mapping[str, Sequence[float]] = {}
     _empty = ""
 
-    def show(self, reading: LiveReading | None, empty: str) -> None:
+    def show(
+        self, reading: LiveReading | None, empty: str, sensor: Sensor, readings: Readings
+    ) -> None:
         self._values, self._empty = reading.values if reading else {}, empty
-        if colour := _colour(self._values):
-            shade = _deepened(colour)
-            # Noise alone would repaint the whole swatch in every frame.
-            if math.dist(shade, self._shade) > _VISIBLE_CHANGE:
-                self._shade = shade
-        self.border_title = "a row of the data" if reading and reading.replayed else "sensor"
+        self.border_title = "sensor"
+        if reading:
+            is_that_sensor = not reading.replayed and tuple(reading.values) == sensor.keys
+            channels = sensor.channels if is_that_sensor else ()
+            length = max(round(_HISTORY_SECONDS * sensor.rate), self.size.width)
+            self._traces = {} if reading.replayed else readings.traces(length)
+            self._units = {channel.key: channel.unit for channel in channels}
+            scales = {it.key: it.full_scale for it in channels if it.full_scale}
+            self._ranges = self._ranges_for(reading, scales)
+            if reading.replayed:
+                self.border_title = "a row of the data" if reading.truth else "a generated row"
+            elif is_that_sensor:
+                self.border_title = sensor.title
         self.redraw()
 
+    def _ranges_for(self, reading: LiveReading, scales: Mapping[str, Range]) -> dict[str, Range]:
+        """The full scale if there is one; else what the model was trained on, and what has come."""
+        inputs = reading.encoder.inputs if reading.encoder else ()
+        trained = {it.name: (it.low, it.high) for it in inputs if isinstance(it, NumberColumn)}
+        ranges = {}
+        for name, value in reading.values.items():
+            if isinstance(value, str) or not math.isfinite(value):
+                continue
+            before = self._ranges.get(name, ())
+            if scale := scales.get(name):
+                ranges[name] = scale if scale[0] >= 0 else _zoomed(scale, value, before)
+            else:
+                known = [value, *(trained.get(name) or (0,)), *before]
+                ranges[name] = min(known), max(known)
+        return ranges
+
     def draw(self, width: int, height: int) -> Sequence[Text]:
-        values = list(self._values.items())[:height]
+        values = list(self._values.items())
         if not values:
             return self.centered(self._empty)
-        side = min(max(len(name) for name, _ in values), width * 2 // 3)
-        colour = _colour(self._values)
-        full = max(255, *colour) if colour else 0
+        shown = values if len(values) <= height else values[: height - 1]
+        texts = [value if isinstance(value, str) else number(value, 5) for _, value in shown]
+        side = min(max((len(name) for name, _ in shown), default=0), width // 2)
+        unit = max((len(unit) + 1 for unit in self._units.values() if unit), default=0)
+        cell = min(max([7 if unit else 6, *map(len, texts)]), width - side - 1)
+        room = width - side - cell - unit - 2
+        rows = min(height // max(len(shown), 1), 3)
         lines = []
-        for name, value in values:
-            text = value if isinstance(value, str) else number(value, 5)
-            line = Text.assemble(fit(safe(name, MUTED), side), " ")
-            if full and (style := channel_style(name)):
-                line += Text(f"{text:>5} ") + Text(
-                    bar(float(value) / full, width - side - 7), style
-                )
-            else:
-                line += fit(text, width - side - 1, right=True)
+        for at, ((name, value), text) in enumerate(zip(shown, texts, strict=True)):
+            ends, style = self._ranges.get(name), series_style(at)
+            line = Text.assemble(fit(safe(name, MUTED), side), " ", fit(text, cell, right=True))
+            line += fit(Text(f" {self._units.get(name, '')}", MUTED), unit)
+            if ends and room >= _NARROWEST_BAR:
+                line += Text(" ") + _gauge(float(value), ends, room, style)
             lines.append(line)
-        if colour is None:
-            return lines
-        rows = max(height - len(lines) - 1, 0)
-        swatch = Text("█░"[self.app.no_color] * width, "rgb({},{},{})".format(*self._shade))
-        return [*[swatch] * rows, Text(_hue(self._shade).center(width), MUTED), *lines]
+            if rows > 1 and self._traces:
+                trace = _trace(self._traces.get(name, ()), ends, width) if ends else ""
+                lines += [Text(trace, MUTED), *[Text()] * (rows - 2)]
+        if left := len(values) - len(shown):
+            lines.append(Text(f"and {left:,} more", MUTED))
+        return lines
 
 
-def _colour(values: Mapping[str, float | str]) -> list[float] | None:
-    channels = {colour_initial(name): value for name, value in values.items()}
-    colour = [channels.get(initial) for initial in "rgb"]
-    numbers = [max(value, 0) for value in colour if isinstance(value, float)]
-    return numbers if len(numbers) == 3 else None
+def _zoomed(scale: Range, value: float, before: Sequence[float]) -> Range:
+    """A scale around zero is far wider than most movement, so it opens only as far as needed."""
+    reach = max([scale[1] / 8, *before])
+    while reach < min(abs(value), scale[1]):
+        reach *= 2
+    return -reach, reach
 
 
-def _deepened(colour: list[float]) -> tuple[int, ...]:
-    """A sensor's broad filters wash a colour out, so it is made brighter and deeper again."""
-    strongest = max(colour) or 1
-    level = min(strongest * 2, 255)
-    return tuple(round(level * (part / strongest) ** 2) for part in colour)
+def _share(value: float, ends: Range) -> float:
+    return min(max((value - ends[0]) / (ends[1] - ends[0] or 1), 0), 1)
 
 
-def _hue(shade: tuple[int, ...]) -> str:
-    """The swatch in a word, for a terminal with no colour. _HUES has the angle where each ends."""
-    hue, saturation, value = colorsys.rgb_to_hsv(*(part / 255 for part in shade))
-    if value < 0.15:
-        return "looks black"
-    if saturation < 0.3:
-        return "looks pale"
-    return "looks " + next(name for end, name in _HUES.items() if hue * 360 < end)
+def _gauge(value: float, ends: Range, width: int, style: str) -> Text:
+    """It grows from the left, or from the middle for a range around zero."""
+    if ends[0] != -ends[1] or not ends[0]:
+        left, filled = 0, bar(_share(value, ends), width).rstrip()
+    else:
+        left, filled = width // 2, bar(abs(value) / ends[1], width // 2).rstrip()
+        if value < 0:
+            filled = "█" * round(min(-value / ends[1], 1) * left)
+            left -= len(filled)
+    right = width - left - len(filled)
+    return Text.assemble(("·" * left, MUTED), (filled, style), ("·" * right, MUTED))
+
+
+def _trace(values: Sequence[float], ends: Range, width: int) -> str:
+    newest = values[:: -max(len(values) // width, 1)][:width]
+    levels = (
+        _LEVELS[round(_share(value, ends) * (len(_LEVELS) - 1))] if math.isfinite(value) else " "
+        for value in reversed(newest)
+    )
+    return "".join(levels).rjust(width)

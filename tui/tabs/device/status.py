@@ -6,7 +6,7 @@ from rich.text import Text
 
 from perceptui.core.boards import BOARDS
 from perceptui.core.device.bench import Bench
-from perceptui.core.device.emulated.colour_sensor import COLOURS, Sensor
+from perceptui.core.device.emulated.rig import Rig
 from perceptui.tui.state.device import VERIFYING
 from perceptui.tui.state.session import Session
 from perceptui.tui.style import ACCENT, BAD, GOOD, KEY, MUTED, WARN
@@ -16,6 +16,7 @@ from perceptui.tui.widgets.strip import view_strip
 
 _BOARD_KEYS = {"export": "e", "flash": "f", "push": "w", "verify": "y"}
 _GAP = Text("  ")
+_LONGEST_SCENE = 16
 
 
 class StatusBar(Canvas):
@@ -76,29 +77,49 @@ class SensorBar(Canvas):
     """
     SCOPED_CSS = False
 
-    def __init__(self, sensor: Sensor) -> None:
+    def __init__(self, bench: Bench) -> None:
         super().__init__()
-        self._sensor = sensor
+        self._bench = bench
 
     def draw(self, width: int, height: int) -> Sequence[Text]:
-        sensor = self._sensor
-        chosen = "cycle" if sensor.cycling else sensor.showing
-        cards = (
-            Text(f"[{card}]", f"bold {ACCENT}") if card == chosen else Text(f" {card} ", MUTED)
-            for card in ("cycle", *COLOURS)
-        )
-        lines = [
-            Text.assemble(_key("← →", "card "), *cards),
-            _GAP.join(
-                [
-                    _key("+ -", f"light {sensor.brightness:.0%}"),
-                    _key("[ ]", f"noise {sensor.noise:g}"),
-                ]
-            ),
-        ]
-        if height == 1:
-            return [_spread(lines[0], lines[1], width)]
-        return [lines[0], _spread(lines[1], Text("a pretend sensor", MUTED), width)]
+        rig = self._bench.emulation.rig
+        if rig is None:
+            return []
+        sensor, about = rig.sensor, safe(_about(rig), MUTED)
+        strength = _key("+ -", f"{sensor.STRENGTH_WORD} {sensor.strength:.0%}")
+        keys = _GAP.join([strength, _key("[ ]", f"noise {sensor.noise:g}")])
+        if height > 1:
+            about = fit(about, width - keys.cell_len - 2, right=True)
+            return [_scenes(rig, width), _spread(keys, about, width)]
+        keys = _GAP.join([keys, about]) if keys.cell_len + about.cell_len < width / 2 else keys
+        return [_spread(_scenes(rig, width - keys.cell_len - 1), keys, width)]
+
+
+def _scenes(rig: Rig, width: int) -> Text:
+    """As many as fit around the one that is chosen. While they cycle, one is underlined."""
+    sensor = rig.sensor
+    names, showing = ["all" if sensor.recording else "cycle", *sensor.scenes], sensor.showing
+    now = 1 + list(sensor.scenes).index(showing) if showing in sensor.scenes else None
+    chosen, cells = 0 if sensor.cycling else now, []
+    for at, name in enumerate(names):
+        text = safe(name, f"bold {ACCENT}" if at == chosen else "underline" if at == now else MUTED)
+        text.truncate(_LONGEST_SCENE, overflow="ellipsis")
+        left, right = "[]" if at == chosen else "  "
+        cells.append(Text.assemble((left, ACCENT), text, (right, ACCENT)))
+    keys, first = _key("← →", f"{'replay' if sensor.recording else sensor.SCENE_WORD} "), 0
+    widths = [cell.cell_len for cell in cells[: (chosen or 0) + 1]]
+    while first < len(widths) - 1 and keys.cell_len + sum(widths[first:]) >= width - 1:
+        first += 1
+    return fit(Text.assemble(keys, ("…" * bool(first), MUTED), *cells[first:]), width)
+
+
+def _about(rig: Rig) -> str:
+    sensor, replay = rig.sensor, rig.address.replay
+    if replay and sensor.recording:
+        playing = sensor.recording.classes.get("" if sensor.cycling else sensor.showing)
+        playing = playing or sensor.recording
+        return f"row {playing.row + 1:,} of {len(playing.rows):,} from {replay.name}"
+    return "pretend, in place of read_sensor" if sensor.replaces_function else "a pretend sensor"
 
 
 def messages(session: Session, sensor_matters: bool) -> Iterable[Text]:

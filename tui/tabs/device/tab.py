@@ -3,7 +3,6 @@
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from perceptui.core.device.emulated.colour_sensor import COLOURS
 from perceptui.core.device.ports import VIRTUAL
 from perceptui.tui.state.device import Device
 from perceptui.tui.state.events import Changed
@@ -19,9 +18,6 @@ from perceptui.tui.widgets.fields import stepped
 
 _VIEWS = {"live": LiveView, "monitor": MonitorView, "capture": CaptureView, "test": GuidedView}
 _SECONDS_PER_FRAME = 0.2
-_CARDS = (None, *COLOURS)  # None cycles through a traffic light
-_BRIGHTNESSES = (0.0, 0.01, 0.05, 0.25, 0.5, 1.0, 2.0, 3.0, 4.0, 8.0)
-_NOISES = (0.0, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
 
 
 def _quiet(keys: str, action: str, name: str, tooltip: str) -> Binding:
@@ -47,10 +43,10 @@ class DeviceTab(Tab):
         _quiet("w", "push", "push", "Push the weights to the board, with no compile"),
         _quiet("y", "verify", "verify", "Verify that the board answers as the PC does"),
         _quiet("i", "identify", "identify", "Ask the board which sketch and model it runs"),
-        _quiet("right", "sensor_card(1)", "card", "Show the pretend sensor the next colour"),
-        _quiet("left", "sensor_card(-1)", "card", "Show the pretend sensor the colour before"),
-        _quiet("plus,equals_sign", "sensor_light(1)", "light", "Give the sensor more light"),
-        _quiet("minus", "sensor_light(-1)", "light", "Give the sensor less light"),
+        _quiet("right", "sensor_scene(1)", "scene", "Show the pretend sensor the next scene"),
+        _quiet("left", "sensor_scene(-1)", "scene", "Show the pretend sensor the scene before"),
+        _quiet("plus,equals_sign", "sensor_strength(1)", "strength", "Make its signal stronger"),
+        _quiet("minus", "sensor_strength(-1)", "strength", "Make its signal weaker"),
         _quiet("right_square_bracket", "sensor_noise(1)", "noise", "Give the sensor more noise"),
         _quiet("left_square_bracket", "sensor_noise(-1)", "noise", "Give the sensor less noise"),
     ]
@@ -66,7 +62,7 @@ class DeviceTab(Tab):
     def compose(self) -> ComposeResult:
         self._views = {name: view(self.device) for name, view in _VIEWS.items()}
         self._status, self._messages = StatusBar(self.session, list(_VIEWS)), Lines()
-        self._sensor_bar = SensorBar(self.device.bench.sensor)
+        self._sensor_bar = SensorBar(self.device.bench)
         self.device.listeners.append(self._draw)
         self._timer = self.set_interval(_SECONDS_PER_FRAME, self._tick, pause=True)
         for view in self._views.values():
@@ -88,7 +84,7 @@ class DeviceTab(Tab):
     def shown(self) -> None:
         if not self._visited:
             self._visited = True
-            self.device.connect(self.workbench.port or VIRTUAL)
+            self.device.connect_when_open(self.workbench.port or VIRTUAL)
         self.device.rest(False)
         self._timer.resume()
 
@@ -106,6 +102,7 @@ class DeviceTab(Tab):
             bench.transcript.count,
             bench.link.unfinished,
             bench.readings.flowing,
+            bench.emulation.pins if not bench.readings.flowing else None,
             [line.plain for line in messages(self.session, self._watches_sensor)],
         )
         if news != self._drawn or self._view.animated():
@@ -130,8 +127,8 @@ class DeviceTab(Tab):
     @property
     def _has_pretend_sensor(self) -> bool:
         bench = self.device.bench
-        sensorless = bench.identity and bench.identity.sensor != "tcs34725"
-        return bench.emulated and self._watches_sensor and not sensorless
+        rig = bench.emulation.rig
+        return bool(rig and self._watches_sensor and (rig.senses or bench.readings.flowing))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self._has_pretend_sensor if action.startswith("sensor_") else True
@@ -165,21 +162,17 @@ class DeviceTab(Tab):
     def action_identify(self) -> None:
         self.device.identify()
 
-    def action_sensor_card(self, step: int) -> None:
-        sensor = self.device.bench.sensor
-        now = 0 if sensor.cycling else _CARDS.index(sensor.showing)
-        if card := _CARDS[(now + step) % len(_CARDS)]:
-            sensor.show(card)
-        else:
-            sensor.cycle()
+    def action_sensor_scene(self, step: int) -> None:
+        if sensor := self.device.bench.sensor:
+            sensor.step(step)
         self._draw()
 
-    def action_sensor_light(self, step: int) -> None:
-        sensor = self.device.bench.sensor
-        sensor.brightness = stepped(_BRIGHTNESSES, sensor.brightness, step)
+    def action_sensor_strength(self, step: int) -> None:
+        if sensor := self.device.bench.sensor:
+            sensor.strength = stepped(sensor.STRENGTHS, sensor.strength, step)
         self._draw()
 
     def action_sensor_noise(self, step: int) -> None:
-        sensor = self.device.bench.sensor
-        sensor.noise = stepped(_NOISES, sensor.noise, step)
+        if sensor := self.device.bench.sensor:
+            sensor.noise = stepped(sensor.NOISES, sensor.noise, step)
         self._draw()

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from perceptui.core.device.answers import colour_initial
 from perceptui.core.device.readings import Readings
+from perceptui.tui.tabs.device.colour_panel import channel_style
 from perceptui.tui.widgets.plot import Plot, Series
 
 _AFTER_THE_VIEW = 0.08  # seconds
@@ -50,7 +50,3 @@ class Traces(Plot):
         rest = min((time.thread_time() - started) / _SHARE_OF_TIME, _LONGEST_REST)
         self._not_before = time.monotonic() + rest
         return lines
-
-
-def channel_style(name: str) -> str | None:
-    return {"r": "red", "g": "green", "b": "blue"}.get(colour_initial(name))

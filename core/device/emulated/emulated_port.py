@@ -1,0 +1,27 @@
+"""What the port of an emulated board has beyond a real one."""
+
+from functools import cached_property
+
+from serial.serialutil import SerialBase
+
+from perceptui.core.device.emulated.pretend.sensor import PretendSensor
+from perceptui.core.device.emulated.rig import Rig, make_rig
+
+
+class EmulatedPort(SerialBase):
+    @cached_property
+    def rig(self) -> Rig:
+        """Set it before `open`, or the URL alone decides."""
+        return make_rig(str(self.port))
+
+    @property
+    def sensor(self) -> PretendSensor:
+        return self.rig.sensor
+
+    @property
+    def pins(self) -> dict[int, float]:
+        """Each output pin by Arduino's number, with its duty: 0 is low, and 255 is high."""
+        raise NotImplementedError
+
+    def power_cycle(self) -> None:
+        raise NotImplementedError

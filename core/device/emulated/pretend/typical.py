@@ -1,0 +1,75 @@
+"""A typical reading of each of the user's classes, for a pretend sensor to show."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from perceptui.core.data.names import loose, tidy
+from perceptui.core.device.capture import LABEL_COLUMN
+from perceptui.core.device.emulated.pretend.sensor import Values
+from perceptui.core.sensors import Sensor, key_for
+
+if TYPE_CHECKING:
+    from perceptui.core.data.part import Part
+
+_MOST_ROWS = 5_000
+_MOST_TAKES = 500
+_ROWS_OF_A_TAKE = 20
+_NUMBERS_SHOWN = 5
+
+
+def named_columns(sensor: Sensor, names: Sequence[str]) -> list[str | None]:
+    """For each of the sensor's channels, the column that has its key, its alias or its pin."""
+    plain = {loose(key_for(name)): name for name in reversed(names)}
+    return [
+        next((plain[loose(it)] for it in (key, alias, pin) if it and loose(it) in plain), None)
+        for key, alias, pin in ((it.key, it.alias, it.pin) for it in sensor.channels)
+    ]
+
+
+def typical_of_rows(sensor: Sensor, part: "Part") -> dict[str, Values]:
+    """By class; for an answer that is a number, a few rows from its least to its most."""
+    some = np.unique(np.linspace(0, part.rows - 1, min(part.rows, _MOST_ROWS)).astype(int))
+    names = named_columns(sensor, part.table.number_columns())
+    if all(names):
+        columns = (part.table.columns[name].numbers for name in names if name)
+        rows = np.column_stack([numbers[part.source_rows[some]] for numbers in columns])
+    elif len(part.encoder.inputs) == len(sensor.keys):
+        rows = part.raw[some].astype(float)
+    else:
+        return {}
+    answers, labels = part.answers[some, 0], part.encoder.labels
+    whole = np.isfinite(rows).all(axis=1)
+    rows, answers = rows[whole], answers[whole]
+    if labels:
+        groups = {label: rows[answers == at] for at, label in enumerate(labels)}
+        return {label: _typical(group) for label, group in groups.items() if len(group)}
+    order = np.argsort(answers)
+    picks = order[np.linspace(0, len(order) - 1, min(len(order), _NUMBERS_SHOWN)).astype(int)]
+    return {f"{answers[at]:.4g}": tuple(rows[at].tolist()) for at in picks}
+
+
+def typical_of_takes(sensor: Sensor, folder: Path) -> dict[str, Values]:
+    """From the first rows of the takes in a folder. Any other file there is passed over."""
+    groups: defaultdict[str, list[list[float]]] = defaultdict(list)
+    for path in sorted(filter(Path.is_file, islice(folder.glob("*.csv"), _MOST_TAKES))):
+        with suppress(OSError, ValueError, LookupError, csv.Error), path.open("rb") as file:
+            lines = file.read(1 << 16).decode().splitlines()[: 1 + _ROWS_OF_A_TAKE]
+            for row in csv.DictReader(lines, restval=""):
+                values = [float(row[key]) for key in sensor.keys]
+                if np.isfinite(values).all() and (label := tidy(row[LABEL_COLUMN])):
+                    groups[label].append(values)
+    return {label: _typical(np.array(rows)) for label, rows in groups.items()}
+
+
+def _typical(rows: np.ndarray) -> Values:
+    """The row nearest to the median. A mean may lie between two kinds of one class."""
+    spread = rows.std(axis=0)
+    distances = np.abs(rows - np.median(rows, axis=0)) / np.where(spread > 0, spread, 1)
+    return tuple(rows[distances.sum(axis=1).argmin()].tolist())
