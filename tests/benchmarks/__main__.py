@@ -12,6 +12,7 @@ SECTIONS = {
     "commands": "Whole commands",
     "reading": "Opening data",
     "accuracy": "Accuracy",
+    "unknown": "Unknown readings",
     "board": "On the simulated Uno",
     "monitor": "At the bench",
     "workbench": "The workbench",

@@ -12,7 +12,7 @@ from perceptui.core.data.reading.files import read_table
 from perceptui.core.firmware.estimate import estimate_shape
 from perceptui.core.firmware.header import render_header
 from perceptui.core.firmware.quantize import quantize
-from perceptui.core.formats.sources import load_model, open_sources
+from perceptui.core.formats.sources import load_data, load_model, open_sources
 from tests.benchmarks.harness import MUSHROOMS, Row
 from tests.conftest import DATA
 from tests.core.firmware import rig
@@ -45,7 +45,12 @@ def run():
         yield from bench.compare("evolve", mushrooms, "int8", published, peer, 40_000)
         for name, sources in [("traffic-light", []), ("mushrooms", [MUSHROOMS])]:
             model = train(open_sources([name, *sources]).config)
-            yield from bench.compare(f"Default {name}", model, "int16", model.example_rows)
+            rows = load_data(model.config.data, model.config.seed).train.sample(1000).raw
+            yield from bench.compare(f"Default {name}", model, "int16", rows)
+            header, raw = render_header(quantize(model, "int16")), rows[:TIMED_ROWS]
+            check = rig.check_cost_on_uno(bench.folder, header, raw)
+            ours = f"{check.cycles:,.0f} cycles, {check.flash:,} and {check.ram} bytes"
+            yield Row(f"Default {name}: `model_familiar`, its flash and RAM", ours, "", "", None)
     worst = max(bench.misestimates)
     work = "Worst estimate of cycles, flash or RAM above"
     yield Row(work, f"{worst:.1%} off", "", "≤ 15%", worst <= 0.15)

@@ -36,25 +36,29 @@ def good_rows_refused(dataset):
     return np.concatenate([refused(turn, turn.test.raw) for turn in turns]).mean()
 
 
-@pytest.mark.parametrize("name, seeds, least", [(TCS, 1, 0.3), (PHOTOS, 4, 0.75)])
-def test_an_untaught_class_is_refused_and_good_rows_seldom_are(colours, name, seeds, least):
-    """The split of tcs3200 is by time, and so the same at every seed."""
-    table, settings = colours(name)
-    whole = [prepare(table, settings, seed) for seed in range(seeds)]
-    classes = table.columns[whole[0].encoder.targets[0].name].labels.codes
+def leaving_out_each_class(table, settings, seeds):
+    """Mean shares refused: of the class by the scored and the saved model, and of good rows."""
+    classes = table.columns[prepare(table, settings, 0).encoder.targets[0].name].labels.codes
     scored, saved, good = [], [], []
     for left_out in np.unique(classes):
-        taught, untaught = (
-            table.take(np.flatnonzero(it)) for it in (classes != left_out, classes == left_out)
-        )
+        taught = table.take(np.flatnonzero(classes != left_out))
+        untaught = table.take(np.flatnonzero(classes == left_out))
         for seed in range(seeds):
             dataset = prepare(taught, settings, seed)
             raw = model_inputs(untaught, dataset.encoder)
             scored.append(refused(dataset, raw).mean())
             good.append(good_rows_refused(dataset))
         saved.append(refused(dataset.all_rows, raw).mean())
-    assert min(np.mean(scored), np.mean(saved)) >= least
-    assert max(np.mean(good), np.mean([good_rows_refused(it) for it in whole])) <= 0.015
+    return np.mean(scored), np.mean(saved), np.mean(good)
+
+
+@pytest.mark.parametrize("name, seeds, least", [(TCS, 1, 0.3), (PHOTOS, 4, 0.75)])
+def test_an_untaught_class_is_refused_and_good_rows_seldom_are(colours, name, seeds, least):
+    """The split of tcs3200 is by time, and so the same at every seed."""
+    scored, saved, good = leaving_out_each_class(*colours(name), seeds)
+    assert min(scored, saved) >= least and good <= 0.015
+    whole = [good_rows_refused(prepare(*colours(name), seed)) for seed in range(seeds)]
+    assert np.mean(whole) <= 0.015
 
 
 @pytest.mark.parametrize("seed", range(4))
