@@ -212,7 +212,7 @@ class LiveRun:
 
     def _steps_due(self, run: Run, elapsed: float) -> int:
         step, last = run.trainer.step, run.trainer.total_steps
-        if self.pace is FULL:
+        if self.pace is FULL or run.dataset.encoder.detects:  # it has no learning to watch
             return max(last - step, self._chunk)
         starts = (change.step for change in run.config.changes if change.more_steps)
         start = max((start for start in starts if start <= step), default=0)

@@ -61,7 +61,8 @@ def _facts(session: Session) -> list[Text]:
         return [safe(what), Text(f"{bar(fraction, 10)} {fraction:4.0%}", ACCENT)]
     facts = [safe(session.data.name, "bold")]
     if widths := session.design.widths:
-        facts.append(Text(shape(widths), MUTED))
+        detects = session.data.dataset and session.data.dataset.encoder.detects
+        facts.append(Text("detector" if detects else shape(widths), MUTED))
     training = session.training
     if training.model and training.model.warning and not (training.stale or training.running):
         facts.append(Text("poor model", BAD))

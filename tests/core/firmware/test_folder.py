@@ -2,11 +2,13 @@
 
 import tarfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from perceptui import core
 from perceptui.core.boards import BOARDS
+from perceptui.core.device.client import BoardClient
 from perceptui.core.device.flashing import flash
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.circuit import circuit_for
@@ -16,6 +18,7 @@ from perceptui.core.firmware.folder import (
     folder_circuit,
     refresh_sketch,
 )
+from perceptui.core.firmware.sketch import Sketch
 from perceptui.core.model.config import Config, with_settings
 from perceptui.core.outputs import Writer
 from tests.conftest import ROOT
@@ -154,6 +157,22 @@ def test_an_edited_sketch_of_format_1_now_answers_from_pushed_weights(format_1, 
     lines = firmware.run(SILENCE + push_lines(on_board("and").blob()), silences=True)
     said = [line for line in lines if line.startswith("said")]
     assert (said[0], said[-1]) == ("said 0 0", "said 1 1")
+
+
+@needs_compiler
+def test_a_board_of_format_1_takes_the_models_that_it_can_run_and_says_why_not(format_1, tmp_path):
+    def flashed(name):
+        files = {path.name: path.read_bytes() for path in Path(name).iterdir()}
+        return Firmware(tmp_path, Sketch(files.pop(f"{name}.ino"), files, None))
+
+    lines = flashed("gate").run(push_lines(on_board("and").blob()) + b"infer 1 1\n")
+    assert on_board("and").hash in lines[-2] and lines[-1].startswith("ok infer 1 (1)")
+
+    sent, identity = [], flashed("lamp").run(b"id\n")[1]
+    channel = SimpleNamespace(send=sent.append, receive=lambda timeout: identity)
+    with pytest.raises(PerceptuiError, match=r"from an earlier perceptui.* Use flash"):
+        BoardClient(channel).push(on_board())
+    assert sent == ["\nid"]
 
 
 def test_an_export_over_format_1_brings_an_unedited_sketch_up_to_date(format_1):

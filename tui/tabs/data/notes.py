@@ -58,7 +58,7 @@ def _study(dataset: Dataset) -> tuple[str, list[str]]:
     tested = dataset.test if dataset.test.rows else dataset.train
     scores = baseline(dataset.encoder, dataset.train.answers, tested.answers)
     guessing = ""
-    if scores.accuracy is not None:
+    if scores.accuracy is not None and not dataset.encoder.detects:
         guessing = f"Always guessing scores {scores.accuracy:.1%}."
     elif scores.mean_abs_error:
         guessing = f"Always guessing the mean is off by {number(scores.mean_abs_error)}."
