@@ -18,6 +18,11 @@ _FEWEST_LEVELS = 200  # that a float32 must leave of a column's range
 
 
 def target_notes(roles: Sequence[ColumnRole], encoder: Encoder) -> list[str]:
+    if encoder.detects:
+        return [
+            f"Every row is of one class, {encoder.labels[0]}, so this makes a fault detector: it "
+            "answers unknown to readings unlike these. To tell classes apart, add another's rows."
+        ]
     by_name = {column.name: column for column in roles}
     notes = []
     for target in encoder.targets[:5]:

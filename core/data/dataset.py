@@ -20,6 +20,7 @@ from perceptui.core.data.fitting import (
 )
 from perceptui.core.data.groups import RowGroups, group_rows
 from perceptui.core.data.matching import source_columns
+from perceptui.core.data.one_class import FEWEST_ROWS, with_one_class
 from perceptui.core.data.order import Order
 from perceptui.core.data.part import Part
 from perceptui.core.data.roles import ColumnRole, assign_roles, column_settings, kind_of
@@ -146,6 +147,7 @@ def prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
 
 
 def _prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
+    table, settings = with_one_class(table, settings)
     # Before any relabelling, after which a copy of the old labels would pass for an input.
     roles = assign_roles(EditedTakes.of(table, settings.edits).without_left_out(table), settings)
     used = [column for column in roles if column.role != "ignore"]
@@ -198,6 +200,7 @@ def _prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
     if (
         len(tested)
         and encoder.classifies
+        and not encoder.detects
         and (strange := (test.answers == UNSEEN).any(axis=1)).any()
     ):
         notes.append(
@@ -219,7 +222,7 @@ def _as_edited(
     chosen = column_settings(table, settings)
     return table, tuple(
         column._replace(kind=kind_of(name, table.columns[name], chosen[name], True))
-        if column.role == "target"
+        if column.role == "target" and table.columns[name].variety > 1
         else column
         for column, name in zip(roles, table.names, strict=True)
     )
@@ -275,10 +278,13 @@ def _fit(
             inputs.append(fit_labels(name, cells, trained, own, settings.encoding))
         else:
             target = fit_labels(name, cells, labelled, own, settings.encoding)
-            if len(target.labels) < 2:
+            alone = sum(column.role == "target" for column in used) == 1
+            if len(target.labels) < 2 and not (alone and len(labelled) >= FEWEST_ROWS):
+                detector = f" A fault detector needs {FEWEST_ROWS} rows or more." * alone
                 raise PerceptuiError(
                     f"Every row has the same {name}, '{target.labels[0]}', so there is nothing "
                     "to learn. Add rows of another class, or choose another target with --target."
+                    + detector
                 )
             if len(target.labels) == 2 and own.encoding is None:
                 target = structs.replace(target, encoding="spread")

@@ -57,8 +57,16 @@ def assign_roles(table: Table, settings: DataSettings) -> tuple[ColumnRole, ...]
         name: kind_of(name, cells, chosen[name], name in targets)
         for name, cells in table.columns.items()
     }
+    one_class = _is_one_class(table, targets, chosen)
+    if one_class:
+        kinds |= dict.fromkeys(targets, "label")
+        # A reading that never moves in normal running tells of a fault when it does.
+        steady = [n for n, why in unsuitable.items() if why is Reason.CONSTANT]
+        unsuitable = {
+            n: why for n, why in unsuitable.items() if n not in steady or kinds[n] == "label"
+        }
     answers = {name: kinds[name] for name in targets}
-    matchers = [Matcher(table, *answer) for answer in answers.items()]
+    matchers = [] if one_class else [Matcher(table, *answer) for answer in answers.items()]
     others = [name for name in table.names if name not in targets and name not in ignored]
     inputs = [name for name in others if name not in unsuitable]
     remarks: dict[str, str] = {name: Reason.CHOSEN for name in inputs if chosen[name].role}
@@ -66,7 +74,7 @@ def assign_roles(table: Table, settings: DataSettings) -> tuple[ColumnRole, ...]
         if name in remarks:
             continue
         if name in ramps:
-            if ramps[name].is_swept(answers, inputs):
+            if not one_class and ramps[name].is_swept(answers, inputs):
                 remarks[name] = Reason.SWEPT
             else:
                 unsuitable[name] = ramps[name].reason
@@ -77,7 +85,7 @@ def assign_roles(table: Table, settings: DataSettings) -> tuple[ColumnRole, ...]
             continue
         elif reason := unnamed_identifier(table, name, answers):
             unsuitable[name] = reason
-        elif inputs[1:] and all(matcher.decides(name) for matcher in matchers):
+        elif inputs[1:] and matchers and all(matcher.decides(name) for matcher in matchers):
             remarks[name] = Reason.DECIDES
     if all(name in unsuitable for name in others):
         for name in others:
@@ -97,6 +105,15 @@ def assign_roles(table: Table, settings: DataSettings) -> tuple[ColumnRole, ...]
     _check_units(table, roles, chosen)
     _check(table, roles)
     return roles
+
+
+def _is_one_class(
+    table: Table, targets: Mapping[str, str], chosen: Mapping[str, ColumnSettings]
+) -> bool:
+    """Whether there is one target, and it is the same in every row: even 0 is then a class."""
+    name, *others = targets
+    as_number = chosen[name].kind == "number" or chosen[name].scaling or chosen[name].range
+    return table.columns[name].variety == 1 and table.rows > 1 and not (others or as_number)
 
 
 def _usable_as_last_resort(
@@ -171,5 +188,6 @@ def _check(table: Table, roles: Sequence[ColumnRole]) -> None:
         raise PerceptuiError(
             f"{table.title} has no column to learn from {cause}. That leaves only "
             f"{listing(targets, 3)}, and a network needs inputs as well as a target; "
-            f"for one file per class, open the files together.{overrule}"
+            f"for one file per class, open the files together, and for a fault detector give "
+            f"--target none.{overrule}"
         )

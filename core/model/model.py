@@ -21,7 +21,7 @@ from perceptui.core.model.profile import HeldRows, Profile, profile_of
 from perceptui.core.net.network import Network
 from perceptui.core.net.settings import Activation, OutputActivation
 from perceptui.core.outputs import Writer
-from perceptui.core.wording import aligned
+from perceptui.core.wording import aligned, counted
 
 _VALUES_PER_BLOCK = 1 << 19
 
@@ -75,8 +75,9 @@ class Model:
     @cached_property
     def example_rows(self) -> np.ndarray:
         """Raw rows like the training rows. They are generated, unless the model holds real ones."""
-        profile = self.profile
-        return profile.rows(self.encoder) if isinstance(profile, Profile) else profile.raw
+        if isinstance(self.profile, HeldRows):
+            return self.profile.raw
+        return self.profile.rows(self.encoder, self.familiarity)
 
     def scores(self, raw: np.ndarray) -> np.ndarray:
         if self.encoder.detects:
@@ -101,7 +102,7 @@ class Model:
         figures: dict[str, Any] = {
             "inputs": [column.name for column in self.encoder.inputs],
             "targets": [column.name for column in self.encoder.targets],
-            "layers": self.network.widths,
+            "layers": () if self.encoder.detects else self.network.widths,
         }
         return figures | (self.metrics.figures(self.encoder.classifies) if self.metrics else {})
 
@@ -110,6 +111,9 @@ class Model:
         network = self.network
         kinds = f"{network.activation} to " * (len(network.widths) > 2) + network.output
         rows = [("Network", f"{'-'.join(map(str, network.widths))}, {kinds}")]
+        if self.encoder.detects:
+            inputs = counted(len(self.encoder.inputs), "input")
+            rows = [("Detector", f"{inputs}, {counted(len(self.familiarity.centres), 'centre')}")]
         rows += self.metrics.lines() if self.metrics else []
         said = (self.warning, *(text for _, text in rows))
         return aligned(rows + [("Note", note) for note in self.notes if notes and note not in said])

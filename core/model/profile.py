@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from perceptui.core.data.encoder import Column, Encoder, LabelColumn, NumberColumn
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.model.familiarity import as_float32
+from perceptui.core.model.familiarity import Familiarity, as_float32
 from perceptui.core.net.backprop import ACTIVATIONS
 from perceptui.core.net.network import Network
 
@@ -82,7 +82,7 @@ class Profile(Struct, frozen=True, omit_defaults=True):
         ):
             raise PerceptuiError("The profile of the training rows does not fit the network.")
 
-    def rows(self, encoder: Encoder) -> np.ndarray:
+    def rows(self, encoder: Encoder, familiarity: Familiarity) -> np.ndarray:
         """Generated raw rows. They are the same on every machine."""
         count, numbers = _sample_size(len(encoder.inputs)), _numbers(encoder)
         random = np.random.RandomState(0)  # its sequence is the same in every numpy
@@ -95,13 +95,18 @@ class Profile(Struct, frozen=True, omit_defaults=True):
                 for name in ("means", "deviations")
             )
             values[numbers] = means + (2 * values[numbers] - 1) * 3**0.5 * deviations
-        for own, column, cells in zip(values, encoder.inputs, self.cells, strict=True):
+        bounds = dict(zip(familiarity.watched, familiarity.bounds().astype(float), strict=True))
+        for at, (own, column, cells) in enumerate(
+            zip(values, encoder.inputs, self.cells, strict=True)
+        ):
             if isinstance(column, LabelColumn):
                 own[:] = np.floor(own * len(column.labels))
             else:
+                limits = bounds.get(at, np.array([column.low, column.high]))
+                low, high = max(limits.min(), column.low), min(limits.max(), column.high)
                 if not self.groups:  # the middle of its range, which has margins
-                    own[:] = column.low + (1 + 4 * own) / 6 * (column.high - column.low)
-                own[:] = (np.rint(own) + 0 if cells.whole else own).clip(column.low, column.high)
+                    own[:] = low + (1 + 4 * own) / 6 * (high - low)
+                own[:] = (np.rint(own) + 0 if cells.whole else own).clip(low, high)
             drawn = _draw(cells.shares, random.uniform(size=count))
             special = drawn < len(cells.values)
             own[special] = np.array(cells.values, np.float64)[drawn[special]]

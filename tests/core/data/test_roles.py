@@ -128,7 +128,11 @@ def test_a_target_is_named_loosely_or_by_position(dataset):
             "no column 'lable'. Did you mean 'label'",
         ),
         ({"x": X, "label": LABEL}, {"targets": ("3",)}, "no column '3'"),
-        ({"x": X, "label": ["red"] * N}, {}, "Every row has the same label, 'red'"),
+        (
+            {"x": X, "y": LABEL, "label": ["red"] * N},
+            {"targets": ("y", "label")},
+            "Every row has the same label, 'red'",
+        ),
         ({"x": X, "label": [""] * N}, {}, "No row of data.csv is left"),
         ({"gain": [4] * N, "label": LABEL}, {}, r"no column to learn from \(gain: constant\)"),
         ({"x": X, "y": X}, {"targets": ("x", "y")}, "no column to learn from"),

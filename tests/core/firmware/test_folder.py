@@ -161,17 +161,15 @@ def test_an_edited_sketch_of_format_1_now_answers_from_pushed_weights(format_1, 
 
 @needs_compiler
 def test_a_board_of_format_1_takes_the_models_that_it_can_run_and_says_why_not(format_1, tmp_path):
-    def flashed(name):
-        files = {path.name: path.read_bytes() for path in Path(name).iterdir()}
-        return Firmware(tmp_path, Sketch(files.pop(f"{name}.ino"), files, None))
-
-    lines = flashed("gate").run(push_lines(on_board("and").blob()) + b"infer 1 1\n")
+    files = {path.name: path.read_bytes() for path in Path("gate").iterdir()}
+    board = Firmware(tmp_path, Sketch(files.pop("gate.ino"), files, None))
+    lines = board.run(push_lines(on_board("and").blob()) + b"infer 1 1\n")
     assert on_board("and").hash in lines[-2] and lines[-1].startswith("ok infer 1 (1)")
 
-    sent, identity = [], flashed("lamp").run(b"id\n")[1]
+    sent, identity = [], board.run(b"id\n")[1]
     channel = SimpleNamespace(send=sent.append, receive=lambda timeout: identity)
     with pytest.raises(PerceptuiError, match=r"from an earlier perceptui.* Use flash"):
-        BoardClient(channel).push(on_board())
+        BoardClient(channel).push(on_board("circles"), rename=True)
     assert sent == ["\nid"]
 
 

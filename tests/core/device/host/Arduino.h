@@ -51,5 +51,6 @@ inline struct {
   }
   void write(uint8_t byte) { putchar(byte); }
   void print(const __FlashStringHelper *text) { fputs((const char *)text, stdout); }
+  void print(long number) { printf("%ld", number); }  // for the sketches of version 0.1.0
   void println(const __FlashStringHelper *text = F("")) { printf("%s\r\n", (const char *)text); }
 } Serial;
