@@ -8,7 +8,7 @@ is left out is the one in the model's config. `wiring` has settings that overrul
 names than the readings that they are given.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,6 +18,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from perceptui.core.actions.reporting import NeedsConsent, Reporter
+from perceptui.core.actions.wiring import (
+    Wiring,
+    config_to_build,
+    notes_on_push,
+    require_nothing_lost,
+    require_sensor,
+    with_wiring,
+)
 from perceptui.core.boards import (
     BOARDS,
     DEFAULT_BOARD,
@@ -36,14 +44,13 @@ from perceptui.core.device.emulated.rig import make_rig
 from perceptui.core.device.protocol import BAUD, Identity
 from perceptui.core.device.replay import replay
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.firmware.circuit import GENERAL, KINDS, Circuit, circuit_for, output_notes
+from perceptui.core.firmware.circuit import GENERAL, Circuit
 from perceptui.core.firmware.estimate import estimate_shape
-from perceptui.core.firmware.folder import export_sketch, folder_circuit
+from perceptui.core.firmware.folder import export_circuit, export_sketch
 from perceptui.core.firmware.keys import stream_keys
 from perceptui.core.firmware.quantize import MAX_CHANGED, BoardModel, quantize
-from perceptui.core.model.config import Config, data_paths, hardware, sensor_of, with_settings
+from perceptui.core.model.config import Config, data_paths, hardware, with_settings
 from perceptui.core.model.model import Model
-from perceptui.core.model.options import parse_setting
 from perceptui.core.model.profile import Profile
 from perceptui.core.outputs import Writer
 from perceptui.core.wording import counted, listing
@@ -146,14 +153,15 @@ def export(
     name: str = "model",
     force: bool = False,
     workspace: Path | str | None = None,
-    wiring: Mapping[str, Any] | None = None,
+    wiring: Wiring | None = None,
     rename: bool = False,
 ) -> Exported:
     """Write a sketch folder. `force` replaces an earlier export, but no file that was edited."""
     target = find_board(board or model.config.board)
-    model = model.with_hardware(hardware(_wired(model.config, wiring)))
+    model = model.with_hardware(hardware(with_wiring(model.config, wiring or {})))
     on_board = _measured(model, data, reporter).quantized(precision)
-    _require_sensor_asked_for(wiring, sketch, model.config, on_board)
+    sensor = export_circuit(on_board, folder, sketch).sensor
+    require_sensor(sensor, model.config, wiring or {}, sketch or folder)
     writer = _writer(model, data, workspace, reporter)
     circuit, edited, notes = export_sketch(
         on_board, folder, target, force, sketch, name, writer, rename
@@ -208,7 +216,7 @@ def flash(
     precision: Precision | None = None,
     data: "Data | None" = None,
     sketch: str | None = None,
-    wiring: Mapping[str, Any] | None = None,
+    wiring: Wiring | None = None,
     rename: bool = False,
     force: bool = False,
 ) -> Deployed:
@@ -220,17 +228,13 @@ def flash(
     from perceptui.core.device import flashing
 
     target = board_for(model, port, board)
-    config = _wired(model.config if model else Config(), wiring)
+    config = with_wiring(model.config if model else Config(), wiring or {})
     model = model and model.with_hardware(hardware(config))
     on_board = _measured(model, data, reporter).quantized(precision) if model else None
-    _require_sensor_asked_for(wiring, sketch, config, on_board)
-    if on_board:
-        reporter.note(on_board.report.text())
-        built = None if sketch is None or sketch in KINDS else folder_circuit(Path(sketch))
-        kind = sketch if sketch in KINDS else None
-        reporter.note(*output_notes(circuit_for(config, on_board, kind, built), on_board))
+    reporter.note(on_board.report.text() if on_board else None)
+    config = config_to_build(config, wiring or {}, sketch, on_board, reporter)
     if sketch is None and not force:
-        _require_nothing_lost(port, config, on_board)
+        require_nothing_lost(port, config, on_board)
     upload = partial(flashing.flash, on_board, _url(port), target, reporter.begin, sketch)
     if isinstance(port, str):
         identity = upload(config, rename)
@@ -281,7 +285,7 @@ def push(
         identity = client.push(on_board, reporter.progress("Pushing"), rename)
     if isinstance(port, Bench):
         port.renames.add(names)
-    reporter.note(*_wiring_notes(on_board, identity))
+    reporter.note(*notes_on_push(on_board, identity))
     return Deployed(_url(port), identity, reporter.notes)
 
 
@@ -350,65 +354,6 @@ def _measured(model: Model, data: "Data | None", reporter: Reporter) -> _Measure
     model, table = rows_for(model, data)
     reporter.note(*table.notes)
     return _Measured(model, model_inputs(table, model.encoder))
-
-
-def _wired(config: Config, wiring: Mapping[str, Any] | None) -> Config:
-    given = {key: value for key, value in (wiring or {}).items() if value is not None}
-    typed = {key: parse_setting(key, it) for key, it in given.items() if isinstance(it, str)}
-    return with_settings(config, given | typed) if given else config
-
-
-def _require_sensor_asked_for(
-    wiring: Mapping[str, Any] | None, sketch: str | None, config: Config, model: BoardModel | None
-) -> None:
-    """A sketch brings its own sensor, which must not silently overrule one that was asked for."""
-    if sketch is None or not (wiring or {}).get("sensor"):
-        return
-    circuit = (
-        circuit_for(config, model, sketch) if sketch in KINDS else folder_circuit(Path(sketch))
-    )
-    if circuit and circuit.sensor.spec != config.sensor:
-        raise PerceptuiError(
-            f"The sketch {sketch} reads {circuit.sensor.spec}, not {config.sensor}."
-            " Give either --sketch or --sensor."
-        )
-
-
-def _require_nothing_lost(port: Port, config: Config, model: BoardModel | None) -> None:
-    """Raise `NeedsConsent` if the stock sketch is seen to replace a user's own, or a driver."""
-    from perceptui.core.device.flashing import greeting_on
-
-    if isinstance(port, Bench):
-        identity, is_users = port.identity, port.runs_users_sketch
-    else:
-        identity = None if "://" in port else greeting_on(port)
-        is_users = bool(identity and identity.is_users)
-    if is_users:
-        folder = identity and identity.folder
-        raise NeedsConsent(
-            f"The board runs your own sketch{f' from {folder}' if folder else ''}, which this would"
-            f" replace with the stock one. To keep it, use push, or --sketch {folder or 'FOLDER'}."
-        )
-    emulated = isinstance(port, Bench) and port.emulated
-    if emulated or config.sensor or not identity or identity.sensor in (None, "custom"):
-        return
-    if circuit_for(config, model).sensor.driver != identity.sensor:
-        raise NeedsConsent(
-            f"The board reads the sensor {identity.sensor}, and would stop, since none is named"
-            " here. Set the sensor (--sensor, or in the Network tab), or use push."
-        )
-
-
-def _wiring_notes(model: BoardModel, board: Identity) -> list[str]:
-    """A push brings only weights, so the config's wiring may not be the board's."""
-    config = model.config
-    sensor = sensor_of(config)
-    if not (sensor and board.wiring and sensor.driver == board.sensor):
-        return []
-    circuit = circuit_for(config, model)
-    if circuit.hash != board.wiring:
-        return ["The board keeps its own pins and rate. To give it the config's, use flash."]
-    return [*output_notes(circuit, model)]
 
 
 def _url(port: Port) -> str:

@@ -56,9 +56,7 @@ def export_sketch(
 ) -> Written:
     """Write a sketch folder. With `force`, over an earlier one, whose edited files are kept."""
     _require_sketch_name(folder)
-    present = _Folder(folder)
-    built = present.circuit() if present.main_is_edited else None
-    circuit = circuit_for(model.config, model, kind, built and _adapted(built, model))
+    present, circuit = _Folder(folder), export_circuit(model, folder, kind)
     sketch = present.stock(model, board, circuit, name, rename)
     if not force and any(file in present.files for file in sketch.files(folder)):
         raise PerceptuiError(
@@ -71,6 +69,13 @@ def export_sketch(
     for file, content in ours.items():
         writer.write(folder / file, content)
     return present.written(sketch, model)
+
+
+def export_circuit(model: "BoardModel", folder: Path, kind: str | None = None) -> Circuit:
+    """What `export_sketch` writes a sketch for. A folder with an edited .ino keeps its sensor."""
+    present = _Folder(folder)
+    built = present.circuit() if present.main_is_edited else None
+    return circuit_for(model.config, model, kind, built and _adapted(built, model))
 
 
 def refresh_sketch(

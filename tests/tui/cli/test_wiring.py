@@ -8,7 +8,7 @@ import pytest
 from perceptui import core
 from perceptui.core.device import flashing, ports
 from perceptui.core.firmware.folder import folder_circuit
-from tests.core.device.boards import Talk, on_board, trained
+from tests.core.device.boards import Talk, needs_simulator, on_board, trained
 from tests.core.firmware.gadgets import chooser, int16, scaler
 
 
@@ -40,7 +40,7 @@ def test_options_and_keywords_wire_a_sketch_alike(cli):
     ("options", "message"),
     [
         (("--sensor", "analog:A0,A1,A2"), "reads A0, A1, A2, but this model takes R, G, B"),
-        (("--sensor", "mpu6050", "--sketch", "general"), "either --sketch or --sensor"),
+        (("--sensor", "mpu6050", "--sketch", "general"), "reads custom:R,G,B, not mpu6050"),
         (("--outputs", "red"), "such as open=2"),
         (("--outputs", "red=10"), "taken by the sensor"),
         (("--rate", "fast"), "from 0.01 to 1000"),
@@ -51,6 +51,16 @@ def test_wrong_wiring_writes_nothing(cli, options, message):
     result = cli("export", "lamp.json", "--out", "lamp", *options)
     assert (result.code, Path("lamp").exists()) == (1, False)
     assert message in result.err
+
+
+@needs_simulator
+def test_a_folder_is_flashed_with_its_own_pins_unless_others_are_given():
+    core.export(trained(), "lamp", outputs={"red": 7})
+    own = core.flash(trained(), "sim://uno", sketch="lamp")
+    assert own.identity.wiring == folder_circuit(Path("lamp")).hash
+    assert "lamp keeps its own pins" in own.notes[-1]
+    usual = core.flash(trained(), "sim://uno", sketch="lamp", outputs=trained().config.outputs)
+    assert usual.identity.sketch == "traffic-light"
 
 
 def test_a_weather_model_goes_on_the_colour_sketch_only_on_request(cli, plugged_in):

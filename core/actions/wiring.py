@@ -1,0 +1,95 @@
+"""What export, flash and push check of the sensor and the pins, against a sketch or a board."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from perceptui.core.actions.reporting import NeedsConsent, Reporter
+from perceptui.core.device.bench import Bench
+from perceptui.core.device.protocol import Identity
+from perceptui.core.errors import PerceptuiError
+from perceptui.core.firmware.circuit import KINDS, circuit_for, output_notes
+from perceptui.core.firmware.folder import folder_circuit
+from perceptui.core.firmware.quantize import BoardModel
+from perceptui.core.model.config import Config, sensor_of, with_settings
+from perceptui.core.model.options import parse_setting
+from perceptui.core.sensors import Sensor
+
+Wiring = Mapping[str, Any]  # `sensor`, `rate` and `outputs`, as values or as typed
+
+
+def with_wiring(config: Config, wiring: Wiring) -> Config:
+    """Those that are None stay as they are."""
+    given = {key: value for key, value in wiring.items() if value is not None}
+    typed = {key: parse_setting(key, it) for key, it in given.items() if isinstance(it, str)}
+    return with_settings(config, given | typed) if given else config
+
+
+def require_sensor(sensor: Sensor, config: Config, wiring: Wiring, sketch: object) -> None:
+    """A sketch brings its own sensor, which must not overrule one that `wiring` asks for."""
+    if wiring.get("sensor") and sensor.spec != config.sensor:
+        raise PerceptuiError(
+            f"The sketch {sketch} reads {sensor.spec}, not {config.sensor}."
+            " Leave out --sensor, or choose another sketch."
+        )
+
+
+def config_to_build(
+    config: Config, wiring: Wiring, sketch: str | None, model: BoardModel | None, reporter: Reporter
+) -> Config:
+    """`config`, which has `wiring` in it already, as it applies to `sketch`.
+
+    A folder keeps its own rate and outputs, as it would in the Arduino IDE, unless `wiring` gives
+    others.
+    """
+    kind = sketch if sketch in KINDS else None
+    built = folder_circuit(Path(sketch)) if sketch and not kind else None
+    if built:
+        whole = circuit_for(config, model, built=built)
+        left_out = [key for key in ("rate", "outputs") if wiring.get(key) is None]
+        # With no sensor named, the others apply even to a folder that reads another.
+        config = with_settings(config, dict.fromkeys(left_out) | {"sensor": wiring.get("sensor")})
+        if circuit_for(config, model, built=built).hash != whole.hash:
+            reporter.note(
+                f"{sketch} keeps its own pins and rate. To give it the config's, export it again."
+            )
+    circuit = circuit_for(config, model, kind, built)
+    require_sensor((built or circuit).sensor, config, wiring, sketch)
+    if model:
+        reporter.note(*output_notes(circuit, model))
+    return config
+
+
+def require_nothing_lost(port: str | Bench, config: Config, model: BoardModel | None) -> None:
+    """Raise `NeedsConsent` if the stock sketch is seen to replace a user's own, or a driver."""
+    from perceptui.core.device.flashing import greeting_on
+
+    if isinstance(port, Bench):
+        identity, is_users = None if port.emulated else port.identity, port.runs_users_sketch
+    else:
+        identity = None if "://" in port else greeting_on(port)
+        is_users = bool(identity and identity.is_users)
+    if is_users:
+        folder = identity and identity.folder
+        raise NeedsConsent(
+            f"The board runs your own sketch{f' from {folder}' if folder else ''}, which this would"
+            f" replace with the stock one. To keep it, use push, or --sketch {folder or 'FOLDER'}."
+        )
+    if config.sensor or not identity or identity.sensor in (None, "custom"):
+        return
+    if circuit_for(config, model).sensor.driver != identity.sensor:
+        raise NeedsConsent(
+            f"The board reads the sensor {identity.sensor}, and would stop, since none is named"
+            " here. Set the sensor (--sensor, or in the Network tab), or use push."
+        )
+
+
+def notes_on_push(model: BoardModel, board: Identity) -> list[str]:
+    """A push brings only weights, so the config's wiring may not be the board's."""
+    sensor = sensor_of(model.config)
+    if not (sensor and board.wiring and sensor.driver == board.sensor):
+        return []
+    circuit = circuit_for(model.config, model)
+    if circuit.hash != board.wiring:
+        return ["The board keeps its own pins and rate. A push brings only the weights."]
+    return [*output_notes(circuit, model)]
