@@ -70,7 +70,7 @@ def test_verify_says_that_the_virtual_board_is_virtual(cli, lamp):
 
 def test_verify_finds_out_which_precision_was_flashed(cli, lamp, monkeypatch):
     board = ports.open_port("virtual://", model=quantize(trained(), "int8"))
-    monkeypatch.setattr(ports, "open_port", lambda url, model: board)
+    monkeypatch.setattr(ports, "open_port", lambda url, rig: board)
     result = cli("verify", lamp, "--port", "COM3", "--rows", 5, "--json")
     assert json.loads(result.out)["precision"] == "int8"
 
@@ -105,7 +105,7 @@ def test_push_says_where_int16_changes_answers_and_verify_then_agrees(cli, monke
     )
     model.save("fine.json")
     board = ports.open_port("virtual://", model=quantize(model))
-    monkeypatch.setattr(ports, "open_port", lambda url, model: nullcontext(board))
+    monkeypatch.setattr(ports, "open_port", lambda url, rig: nullcontext(board))
     assert "As float" in cli("verify", "fine.json", "--port", "COM3").out
     refused = cli("push", "fine.json", "--port", "COM3")
     assert refused.code == 1 and "always int16, which changes" in refused.err
