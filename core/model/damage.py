@@ -4,16 +4,18 @@ import numpy as np
 
 from perceptui.core.data.encoder import Encoder, LabelColumn, NumberColumn
 from perceptui.core.data.limits import FLOAT32_MAX
+from perceptui.core.data.motion.window import Window
 from perceptui.core.errors import PerceptuiError
 
 
-def check_columns(encoder: Encoder) -> None:
+def check_columns(encoder: Encoder, window: Window | None) -> None:
     if not encoder.inputs or not encoder.targets:
         raise PerceptuiError("It has no inputs, or no target.")
-    names = [column.name for column in encoder.inputs]
+    channels = window.channels if window else ()
+    names = [column.name for column in channels or encoder.inputs]
     if encoder.source_columns and not set(names).issubset(encoder.source_columns):
         raise PerceptuiError("Its inputs are not among its source_columns.")
-    for column in (*encoder.inputs, *encoder.targets):
+    for column in (*channels, *encoder.inputs, *encoder.targets):
         fault = _label_fault(column) if isinstance(column, LabelColumn) else _number_fault(column)
         if fault:
             raise PerceptuiError(f"In its column '{column.name}', {fault}.")

@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from perceptui.core.data.encoder import Encoder
+from perceptui.core.data.motion.window import Window
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import FORMAT_VERSION, encode_json, real_path, require_version, user_path
 from perceptui.core.model.config import Config, data_paths, located, portable, with_settings
@@ -41,6 +42,8 @@ class Model:
 
     A model of one class is a fault detector. Its one score is the novelty, and its network is a
     constant that nothing runs.
+
+    A model of motion has a `window` stage before all that, whose features are the raw row.
     """
 
     encoder: Encoder
@@ -51,6 +54,7 @@ class Model:
     metrics: Metrics | None = None  # an imported network has none
     notes: tuple[str, ...] = ()  # what was chosen about the data, and what was left out
     path: Path | None = None  # the file that it was loaded from
+    window: Window | None = None
 
     def __post_init__(self) -> None:
         widths, encoder = self.network.widths, self.encoder
@@ -61,6 +65,15 @@ class Model:
         elif self.profile.raw.shape[1:] != (len(encoder.inputs),):
             raise PerceptuiError("The sample rows do not fit the columns.")
         self.familiarity.check(encoder)
+        if self.window:
+            self.window.check(len(encoder.inputs))
+
+    @cached_property
+    def sample_encoder(self) -> Encoder:
+        """With the inputs that a sensor or a file gives: the window's channels, if it has one."""
+        if self.window is None:
+            return self.encoder
+        return msgspec.structs.replace(self.encoder, inputs=self.window.channels)
 
     @property
     def imported(self) -> bool:
@@ -100,7 +113,7 @@ class Model:
     def figures(self) -> dict[str, Any]:
         """Its columns, layers and scores, under the names of `train --json`."""
         figures: dict[str, Any] = {
-            "inputs": [column.name for column in self.encoder.inputs],
+            "inputs": [column.name for column in self.sample_encoder.inputs],
             "targets": [column.name for column in self.encoder.targets],
             "layers": () if self.encoder.detects else self.network.widths,
         }
@@ -114,6 +127,7 @@ class Model:
         if self.encoder.detects:
             inputs = counted(len(self.encoder.inputs), "input")
             rows = [("Detector", f"{inputs}, {counted(len(self.familiarity.centres), 'centre')}")]
+        rows += [("Motion", self.window.describe())] if self.window else []
         rows += self.metrics.lines() if self.metrics else []
         said = (self.warning, *(text for _, text in rows))
         return aligned(rows + [("Note", note) for note in self.notes if notes and note not in said])
@@ -144,6 +158,7 @@ class Model:
             familiarity=self.familiarity,
             profile=profile,
             notes=self.notes,
+            window=self.window,
         )
         return encode_json(stored) + b"\n"
 
@@ -161,13 +176,14 @@ class _ModelFile(msgspec.Struct, omit_defaults=True):
     profile: Profile | None = None
     sample: list[list[float | None]] | None = None  # in format 1; JSON has null for NaN
     notes: tuple[str, ...] = ()
+    window: Window | None = None
 
 
 def model_from_json(tree: dict[str, Any], path: Path) -> Model:
     require_version(tree["format_version"], path)
     try:
         stored = msgspec.convert(tree, _ModelFile)
-        check_columns(stored.columns)
+        check_columns(stored.columns, stored.window)
         with np.errstate(all="raise", under="ignore"):
             network = Network(
                 tuple(np.array(layer, np.float32) for layer in stored.weights),
@@ -185,6 +201,7 @@ def model_from_json(tree: dict[str, Any], path: Path) -> Model:
                 config,
                 stored.metrics,
                 stored.notes,
+                window=stored.window,
             )
         # Parts that are each well formed may still not fit together: a trial run shows it.
         with np.errstate(all="ignore"):

@@ -1,0 +1,1 @@
+"""Windows: the stage that turns a stream of samples into raw rows."""
