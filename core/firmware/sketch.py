@@ -10,6 +10,7 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import real_path
 from perceptui.core.firmware.circuit import Circuit, circuit_for, require_pins
 from perceptui.core.firmware.keys import input_codes, keys_taken, legend, value_names
+from perceptui.core.firmware.sampling import queue_for
 from perceptui.core.model.config import Config
 from perceptui.core.outputs import Writer
 from perceptui.core.pins import PWM_RANGE
@@ -80,6 +81,7 @@ def make_sketch(
     require_pins(circuit, board, model)
     room, generated = push_room(len(sensor.keys), board), {}
     facts = _circuit_facts(circuit, board) | {"folder": folder, "prefix": None}
+    facts["queue"] = queue_for(sensor, board, model is not None, False)
     if model is not None:
         facts |= _model_facts(model, circuit, rename) | {"prefix": name}
         require_fit(model, board, circuit)

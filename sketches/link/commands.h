@@ -13,64 +13,64 @@ static bool link_paused = false;
 static bool link_keeps_rate = false;  // a sketch that only calls link_wait sets its own pace
 
 static void print_identity() {
-  Serial.print(F(" protocol=1 board=" SKETCH_BOARD " sketch=" SKETCH_NAME " model="));
+  print_text(F(" protocol=1 board=" SKETCH_BOARD " sketch=" SKETCH_NAME " model="));
   if (current_outputs()) print_hex(current_hash());
-  else Serial.print(F("none"));
-  Serial.print(F(" source="));
-  Serial.print(current_source());
-  Serial.print(F(" room="));
+  else print_text(F("none"));
+  print_text(F(" source="));
+  print_text(current_source());
+  print_text(F(" room="));
 #if SKETCH_EEPROM
   print_decimal(store_room(), 0);
 #else
-  Serial.write('0');
+  link_write('0');
 #endif
-  Serial.print(streaming ? F(" stream=on keys=") : F(" stream=off keys="));
-  Serial.print((const __FlashStringHelper *)KEYS);
+  print_text(streaming ? F(" stream=on keys=") : F(" stream=off keys="));
+  print_text((const __FlashStringHelper *)KEYS);
 #ifdef SKETCH_CODES
-  Serial.print(F(" codes=" SKETCH_CODES));
+  print_text(F(" codes=" SKETCH_CODES));
 #endif
 #if SKETCH_EEPROM
-  Serial.print(F(" blob="));
+  print_text(F(" blob="));
   print_whole(PUSHED_VERSION);
 #endif
-  Serial.print(F(" sensor=" SKETCH_SENSOR " wiring=" SKETCH_WIRING));
+  print_text(F(" sensor=" SKETCH_SENSOR " wiring=" SKETCH_WIRING));
   if (link_keeps_rate) {
-    Serial.print(F(" rate="));
+    print_text(F(" rate="));
     print_number(SKETCH_RATE);
   }
 #ifdef SKETCH_FOLDER
-  Serial.print(F(" folder=" SKETCH_FOLDER));
+  print_text(F(" folder=" SKETCH_FOLDER));
 #endif
 }
 
 // Such as " red (0) 0.991 0.004 0.005".
 static void print_answer(int label, const float *outputs) {
   bool has_labels = current_has_labels();
-  Serial.write(' ');
-  if (label == LINK_UNKNOWN) Serial.print(F("unknown"));
-  else if (!has_labels) Serial.print(F("value"));
+  link_write(' ');
+  if (label == LINK_UNKNOWN) print_text(F("unknown"));
+  else if (!has_labels) print_text(F("value"));
   else
     for (size_t at = 0; uint8_t letter = current_label_char(label, at); at++)
-      Serial.write(letter < ' ' ? ' ' : letter);
-  Serial.print(F(" ("));
+      link_write(letter < ' ' ? ' ' : letter);
+  print_text(F(" ("));
   print_whole(label);
-  Serial.write(')');
+  link_write(')');
   for (size_t at = 0; at < current_outputs(); at++) {
     float output = outputs[at];
     bool is_score = has_labels && output >= 0 && output <= 1;
-    Serial.write(' ');
+    link_write(' ');
     if (is_score) print_decimal(output * 1000 + 0.5f, 3);
     else print_number(output);
   }
 }
 
 static void print_exact_answer(int label, const float *outputs) {
-  Serial.write(' ');
+  link_write(' ');
   print_whole(label);
   for (size_t at = 0; at < current_outputs(); at++) {
     uint32_t bits;
     memcpy(&bits, &outputs[at], sizeof bits);
-    Serial.print(F(" x"));
+    print_text(F(" x"));
     print_hex(bits);
   }
 }
@@ -157,9 +157,9 @@ static void print_model_keys() {
   char gap = ' ';
   for (size_t at = 0; at < SKETCH_INPUTS; at++) {
     bool is_taken = current_takes(at);
-    if (is_taken) Serial.write(gap), gap = ',';
+    if (is_taken) link_write(gap), gap = ',';
     for (char letter; (letter = pgm_read_byte(keys++)) && letter != ',';)
-      if (is_taken) Serial.write(letter);
+      if (is_taken) link_write(letter);
   }
 }
 
@@ -170,7 +170,7 @@ static void print_result(const Line &line) {
     if (line.command == COMMAND_INFER) print_answer(label, outputs);
     else print_exact_answer(label, outputs);
   } else if (line.command == COMMAND_HELP) {
-    Serial.print(F(" id | stream on | stream off | forget | infer"));
+    print_text(F(" id | stream on | stream off | forget | infer"));
     print_model_keys();
   } else if (line.command != COMMAND_DATA && line.command < COMMAND_PAUSE) {
     print_identity();
@@ -179,13 +179,13 @@ static void print_result(const Line &line) {
 
 static void reply_to(const Line &line) {
   Refusal refusal = carry_out(line);
-  Serial.print(refusal ? F("error ") : F("ok "));
-  Serial.print((const __FlashStringHelper *)COMMAND_NAMES[line.command]);
+  print_text(refusal ? F("error ") : F("ok "));
+  print_text((const __FlashStringHelper *)COMMAND_NAMES[line.command]);
   if (refusal) {
-    Serial.write(' ');
-    Serial.print(refusal);
+    link_write(' ');
+    print_text(refusal);
   } else {
     print_result(line);
   }
-  Serial.println();
+  print_line_end();
 }

@@ -1,13 +1,28 @@
-// Numbers as text. Serial.print() keeps two decimals of a float and gives up on a large one.
+// Text and numbers. Serial.print() keeps two decimals of a float and gives up on a large one.
 
 #pragma once
 
-#include <Arduino.h>
+#include "sampling.h"
+
+// Once its buffer is full, Serial takes the wire's own time over each byte.
+static void link_write(uint8_t byte) {
+  link_sample_if_due();
+  Serial.write(byte);
+}
+
+static void print_text(const __FlashStringHelper *text) {
+  for (const char *at = (const char *)text; uint8_t byte = pgm_read_byte(at); at++)
+    link_write(byte);
+}
+
+inline void print_line_end() {
+  print_text(F("\r\n"));
+}
 
 static void print_hex(uint32_t value) {
   for (int8_t shift = 28; shift >= 0; shift -= 4) {
     uint8_t digit = value >> shift & 15;
-    Serial.write(digit < 10 ? '0' + digit : 'a' - 10 + digit);
+    link_write(digit < 10 ? '0' + digit : 'a' - 10 + digit);
   }
 }
 
@@ -23,28 +38,28 @@ static void print_decimal(uint32_t digits, uint8_t decimals) {
     uint8_t digit = '0';
     for (; digits >= power; digits -= power) digit++;
     has_begun |= digit != '0' || place == decimals;
-    if (place + 1 == decimals) Serial.write('.');
-    if (has_begun) Serial.write(digit);
+    if (place + 1 == decimals) link_write('.');
+    if (has_begun) link_write(digit);
   }
 }
 
 static void print_whole(int number) {
-  if (number < 0) Serial.write('-');
+  if (number < 0) link_write('-');
   print_decimal(number < 0 ? -number : number, 0);
 }
 
 // Whole numbers in full, and others to six significant digits.
 static void print_number(float value) {
   if (isnan(value)) {
-    Serial.print(F("nan"));
+    print_text(F("nan"));
     return;
   }
   if (value < 0) {
-    Serial.write('-');
+    link_write('-');
     value = -value;
   }
   if (isinf(value)) {
-    Serial.print(F("inf"));
+    print_text(F("inf"));
     return;
   }
   if (value < 1e9f && (value >= 1e5f || value == (uint32_t)value)) {
@@ -57,7 +72,7 @@ static void print_number(float value) {
   bool is_plain = exponent >= -4 && exponent <= 5;
   print_decimal(value + 0.5f, is_plain ? 5 - exponent : 5);
   if (!is_plain) {
-    Serial.write('e');
+    link_write('e');
     print_whole(exponent);
   }
 }

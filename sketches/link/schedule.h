@@ -8,30 +8,36 @@
 
 #include "commands.h"
 
-const uint32_t LINK_PERIOD = 1e6 / SKETCH_RATE + 0.5;  // in microseconds, as are the next two
-const uint32_t LINK_FIRST_WAIT = LINK_PERIOD < 100000 ? LINK_PERIOD : 100000;
-// A reading that is late by less than this is still taken, and the next ones catch up.
-const int32_t LINK_MOST_LATE = LINK_PERIOD > 25000 ? LINK_PERIOD : 25000;
+const uint32_t LINK_FIRST_WAIT = LINK_PERIOD < 100000 ? LINK_PERIOD : 100000;  // in microseconds
 const uint16_t LINK_LONGEST_PAUSE = 2000;  // milliseconds of silence, before the PC is given up on
+const uint8_t LINK_LONGEST_DEAF = 250;     // milliseconds for which queued readings go before the PC
 
 static Line link_line;
 static uint32_t link_last_heard;
-static uint32_t link_reading_time;  // in milliseconds, when the last wait ended
-static uint32_t link_reading_due;   // in microseconds
-static bool link_has_schedule = false;
+static uint32_t link_reading_time;  // in milliseconds, of the reading that loop() has now
+static const __FlashStringHelper *link_sensor_notice;
 
 inline void link_notice(const __FlashStringHelper *text) {
   static uint32_t last_time = -1000;
+  if (link_is_in_sensor) {  // which may be in the middle of a line
+    link_sensor_notice = text;
+    return;
+  }
   if (!streaming || millis() - last_time < 1000) return;
   last_time = millis();
-  Serial.print(F("# "));
-  Serial.println(text);
+  print_text(F("# "));
+  print_text(text);
+  print_line_end();
+}
+
+static void link_say_too_slow() {
+  link_notice(F("too slow: readings are being missed; lower the rate, or do less in loop()"));
 }
 
 static void link_say_ready() {
-  Serial.print(F("ready"));
+  print_text(F("ready"));
   print_identity();
-  Serial.println();
+  print_line_end();
 }
 
 // Most boards restart when the PC opens their port. One with native USB has to watch for it.
@@ -48,6 +54,7 @@ static bool link_listen() {
   if (byte < 0) return false;
   bool is_whole = line_take(&link_line, byte);
   if (is_whole) reply_to(link_line);
+  if (link_paused || push_is_open()) link_has_schedule = false;
   if (line_is_promising(&link_line)) link_last_heard = millis();
   if (is_whole) line_clear(&link_line);
   return true;
@@ -67,16 +74,14 @@ static void link_rest() {
 
 // The board can buffer only 63 bytes, so it does nothing else during a push or a `pause`.
 static void link_sit_out_pause() {
-  while ((link_paused || push_is_open()) && millis() - link_last_heard < LINK_LONGEST_PAUSE) {
-    link_has_schedule = false;
+  while ((link_paused || push_is_open()) && millis() - link_last_heard < LINK_LONGEST_PAUSE)
     if (!link_listen()) link_rest();
-  }
   link_paused = false;
   if (push_is_open()) {
     push_close();
     line_take(&link_line, '\n');  // ends the line that the cut may have left open
     line_clear(&link_line);
-    Serial.println(F("# push cut short"));
+    print_text(F("# push cut short\r\n"));
     link_say_ready();
   }
 }
@@ -87,36 +92,99 @@ static void link_take_waiting_bytes() {
   link_sit_out_pause();
 }
 
+// Rests, unless the next reading is so near that it might oversleep.
+static void link_idle() {
+  if (link_listen()) link_sit_out_pause();
+  else if (!link_has_schedule || (int32_t)(link_reading_due - micros()) > 1100) link_rest();
+}
+
+static void link_start_schedule() {
+  link_reading_due = micros() + LINK_FIRST_WAIT;
+  link_has_schedule = true;
+}
+
 inline void link_wait(uint32_t milliseconds) {
   uint32_t start = millis();
+  if (link_is_in_sensor) {
+    while (millis() - start < milliseconds) yield();
+    return;
+  }
+  if (!SKETCH_QUEUE) link_has_schedule = false;
   link_greet();
   link_take_waiting_bytes();
   while (millis() - start < milliseconds) {
-    if (link_listen()) link_sit_out_pause();
-    else link_rest();
+    link_sample_if_due();
+    link_idle();
   }
-  link_has_schedule = false;
-  link_reading_time = millis();
+  if (!link_has_schedule) link_reading_time = millis();
 }
 
 // Each reading is due one period after the last was due, however long the work in between took.
-inline void link_wait_for_reading() {
+#if SKETCH_QUEUE
+static uint8_t link_readings_lost;  // just before the one that loop() has now; it stops at 255
+
+// A reply takes longer than a reading, so the queue empties between one command and the next.
+static void link_wait_for_queue() {
+  static uint32_t last_listened;
+  link_greet();
+  for (;;) {
+    if (!link_has_schedule) {
+      link_start_schedule();
+      link_queue_length = 0;
+      link_readings_lost = 255;
+    }
+    link_sample_if_due();
+    if (link_queue_length && millis() - last_listened < LINK_LONGEST_DEAF) return;
+    if (link_queue_length) link_take_waiting_bytes();
+    else link_idle();
+    last_listened = millis();
+  }
+}
+
+inline bool link_next_reading(LinkSensor sensor, float *inputs) {
+  static bool was_good = false;
+  if (was_good) link_readings_lost = 0;
+  link_keeps_rate = true;
+  link_sensor = sensor;
+  link_wait_for_queue();
+
+  const LinkReading &reading = link_queue[link_queue_first];
+  memcpy(inputs, reading.inputs, sizeof reading.inputs);
+  link_reading_time = reading.time;
+  was_good = reading.is_good;
+  link_queue_length--;
+  if (++link_queue_first == SKETCH_QUEUE) link_queue_first = 0;
+
+  if (!was_good && link_readings_lost < 255) link_readings_lost++;
+  if (link_has_missed) {
+    link_has_missed = false;
+    link_readings_lost = 255;
+    link_say_too_slow();
+  }
+  if (const __FlashStringHelper *text = link_sensor_notice) {
+    link_sensor_notice = NULL;
+    link_notice(text);
+  }
+  return was_good;
+}
+#else
+inline bool link_next_reading(LinkSensor sensor, float *inputs) {
   link_keeps_rate = true;
   link_greet();
   link_take_waiting_bytes();
-  int32_t left;
+  int32_t late;
   for (;;) {
-    if (!link_has_schedule) link_reading_due = micros() + LINK_FIRST_WAIT;
-    link_has_schedule = true;
-    left = link_reading_due - micros();
-    if (left <= 0) break;
-    if (link_listen()) link_sit_out_pause();
-    else if (left > 1100) link_rest();  // any nearer, and it might oversleep
+    if (!link_has_schedule) link_start_schedule();
+    late = micros() - link_reading_due;
+    if (late >= 0) break;
+    link_idle();
   }
-  if (-left >= LINK_MOST_LATE) {
-    link_notice(F("too slow: readings are being missed; lower the rate, or do less in loop()"));
+  if (late >= LINK_MOST_LATE) {
+    link_say_too_slow();
     link_reading_due = micros();
   }
   link_reading_due += LINK_PERIOD;
   link_reading_time = millis();
+  return sensor(inputs);
 }
+#endif

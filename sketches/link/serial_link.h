@@ -1,7 +1,8 @@
 // The sketch's link to perceptui. These are the functions that a sketch calls:
 //
 //   link_begin()                   in setup()
-//   link_wait_for_reading()        in loop(): returns SKETCH_RATE times a second, evenly
+//   link_next_reading(f, inputs)   in loop(): gives the next of the readings that the function f
+//                                  takes SKETCH_RATE times a second, or false if f had none
 //   link_wait(milliseconds)        in place of delay(): it answers the PC meanwhile
 //   link_report(inputs)            prints a reading and the model's answer, and gives the label:
 //                                  its index, 0 if the answer is a number, or LINK_UNKNOWN
@@ -34,6 +35,37 @@ inline void link_begin() {
 #endif
 }
 
+static void print_reading(const float *inputs, bool with_answer) {
+  const char *keys = KEYS;
+  for (size_t at = 0; at < SKETCH_INPUTS; at++) {
+    for (char letter; (letter = pgm_read_byte(keys++)) && letter != ',';) link_write(letter);
+    link_write(':');
+    print_number(inputs[at]);
+    link_write(' ');
+  }
+  print_text(F("#ms="));
+  print_decimal(link_reading_time, 0);
+  if (with_answer) {
+    print_text(F(" #"));
+    print_answer(link_latest.label, link_latest.outputs);
+  }
+  print_line_end();
+}
+
+// Where the wire cannot carry every reading, some go unprinted, and all are still taken on time.
+static bool link_has_time_to_print() {
+#if SKETCH_QUEUE
+  static bool has_skipped = false;
+  const uint8_t most_waiting = SKETCH_QUEUE - SKETCH_QUEUE_RESERVE;
+  if (has_skipped && link_queue_length <= most_waiting)
+    link_notice(F("too slow to print every reading: lower the rate"));
+  has_skipped = link_queue_length > most_waiting;
+  return !has_skipped;
+#else
+  return true;
+#endif
+}
+
 inline int link_report(const float *inputs) {
   link_latest.label = link_answer_to_reading(inputs, link_latest.outputs);
   link_has_answer = current_outputs();
@@ -41,20 +73,7 @@ inline int link_report(const float *inputs) {
 
   // At a high rate the wire may not carry an answer with each reading, and readings come first.
   bool has_room = SKETCH_RATE <= 50 || Serial.availableForWrite() >= link_idle_room;
-  const char *keys = KEYS;
-  for (size_t at = 0; at < SKETCH_INPUTS; at++) {
-    for (char letter; (letter = pgm_read_byte(keys++)) && letter != ',';) Serial.write(letter);
-    Serial.write(':');
-    print_number(inputs[at]);
-    Serial.write(' ');
-  }
-  Serial.print(F("#ms="));
-  print_decimal(link_reading_time, 0);
-  if (link_has_answer && has_room) {
-    Serial.print(F(" #"));
-    print_answer(link_latest.label, link_latest.outputs);
-  }
-  Serial.println();
+  if (link_has_time_to_print()) print_reading(inputs, link_has_answer && has_room);
   return link_latest.label;
 }
 

@@ -3,6 +3,7 @@
 import time
 
 from perceptui.core.device.protocol import BAUD
+from perceptui.core.firmware.sampling import Queue
 
 _BYTE_SECONDS = 10 / BAUD
 _SENDING_BUFFER = 63  # bytes; a sketch that prints more than this ahead of the wire has to wait
@@ -17,7 +18,8 @@ class Schedule:
     never loses a reading that a real one would have taken.
     """
 
-    def __init__(self, rate: float) -> None:
+    def __init__(self, rate: float, queue: Queue) -> None:
+        self._queue = queue
         self.period = round(1 / rate, 6)
         self.due = self.period  # the time of the next reading
         self._started = time.monotonic()
@@ -39,10 +41,19 @@ class Schedule:
 
     def take(self) -> tuple[float, bool]:
         """The time of the next reading, and whether printing has made it miss any."""
-        at = max(self.due, self._wire_free_at - _SENDING_BUFFER * _BYTE_SECONDS)
+        at = self.due if self._queue.length else max(self.due, self._printed_at)
         missed = at - self.due >= max(self.period, _LEAST_LATE)
         self.due = (at if missed else self.due) + self.period
         return at, missed
+
+    def has_time_to_print(self, at: float) -> bool:
+        """Whether enough of the queue is still free when the reading of that time has its turn."""
+        waiting = (self._printed_at - at) // self.period
+        return not self._queue.length or self._queue.length - waiting >= self._queue.reserve
+
+    @property
+    def _printed_at(self) -> float:
+        return self._wire_free_at - _SENDING_BUFFER * _BYTE_SECONDS
 
     def wire_is_idle(self, at: float) -> bool:
         return self._wire_free_at <= at + 2 * _BYTE_SECONDS  # the UART itself holds two bytes

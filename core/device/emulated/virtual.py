@@ -21,6 +21,7 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.blob import VERSION
 from perceptui.core.firmware.circuit import pin_number
 from perceptui.core.firmware.keys import input_codes, keys_taken, split_legend, value_names
+from perceptui.core.firmware.sampling import queue_for
 from perceptui.core.firmware.sketch import push_room
 from perceptui.core.firmware.twin.runtime import BlobModel
 
@@ -35,6 +36,7 @@ _SHORTEST_REST = 0.03  # seconds; at a high rate, several readings are taken at 
 _READINGS_IN_A_RUSH = 64
 _FASTEST_WITH_EVERY_ANSWER = 50  # readings a second
 _TOO_SLOW = "too slow: readings are being missed; lower the rate, or do less in loop()"
+_UNPRINTED = "too slow to print every reading: lower the rate"
 
 _BITS = re.compile(r"x[0-9a-f]{1,8}")
 _DECIMAL = re.compile(r"nan|[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?")
@@ -82,7 +84,8 @@ class VirtualBoard:
         self._push: _Push | None = None
         self._latest: Sequence[float] | None = None  # the reading that the pins follow
         self._last_notice = self._last_heard = -math.inf
-        self._schedule = Schedule(self._circuit.sensor.rate)
+        sensor = self._circuit.sensor
+        self._schedule = Schedule(sensor.rate, queue_for(sensor, _UNO, bool(self._flashed), False))
         self._rig.sensor.restart()
         self._say(f"ready {self._identify()}")
 
@@ -150,6 +153,9 @@ class VirtualBoard:
             self._latest = values
             self._notice(_TOO_SLOW if missed else notice, at)
             if values is None or not self._streaming:
+                continue
+            if not schedule.has_time_to_print(at):
+                self._notice(_UNPRINTED, at)
                 continue
             pairs = zip(self._keys, map(number_text, values), strict=True)
             line = "".join(f"{key}:{text} " for key, text in pairs) + f"#ms={int(1000 * at)}"

@@ -86,12 +86,13 @@ def test_no_sample_of_a_timed_recording_is_lost_on_its_way_through_the_mpu6050(b
 
 
 @pytest.mark.parametrize("board", BOARDS)
-def test_a_sketch_that_cannot_keep_up_says_so_and_its_losses_are_counted(board):
+def test_a_sketch_that_cannot_keep_up_says_so_and_its_times_show_the_losses(board):
     save("wave.csv", MOTION, movement(500))
     with open_port(f"{board}?fast&replay=wave.csv&rate=400") as port:
-        Talk(port).wait_for("# too slow")
-        until(lambda: port.sensor.recording.skipped > 5 or not port.read(port.in_waiting or 1))
-        assert port.sensor.recording.skipped > 5
+        talk = Talk(port)
+        talk.wait_for("# too slow")
+        times = [int(talk.wait_for("ax:").partition("#ms=")[2]) for _ in range(100)]
+        assert times[-1] - times[0] > 1.5 * 100 / 0.4
 
 
 @pytest.mark.parametrize("board", BOARDS)

@@ -92,7 +92,7 @@ def test_six_axes_stream_evenly_at_120_hz_and_no_command_costs_a_reading(has_mod
                 times = np.append(times, next_readings(talk, 40, said)[1])
         times = np.append(times, next_readings(talk, 40, said)[1])
         late = lateness(times, 120)
-        assert late.max() < 20 and late[-1] <= jitter
+        assert late.max() <= (20 if has_model else jitter) and late[-1] <= jitter
         assert [line for line in said if not line.startswith(("ok ", "error "))] == []
 
 

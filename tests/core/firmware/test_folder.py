@@ -175,4 +175,4 @@ def test_a_board_of_format_1_takes_the_models_that_it_can_run_and_says_why_not(f
 
 def test_an_export_over_format_1_brings_an_unedited_sketch_up_to_date(format_1):
     assert "the traffic-light sketch" in core.export(trained(), "lamp", force=True)
-    assert "link_wait_for_reading" in Path("lamp/lamp.ino").read_text()
+    assert "link_next_reading" in Path("lamp/lamp.ino").read_text()
