@@ -1,7 +1,6 @@
 """Relabelling a take, leaving it out, deleting it, and bringing a deleted one back.
 
-The first two give a new config and touch no file. The config may be ahead of the dataset, which
-only has to hold the same takes.
+The first two give a new config and touch no file.
 """
 
 import re
@@ -42,6 +41,7 @@ class Deletion(NamedTuple):
     name: str
     backup: Backup
     left: tuple[int, bytes] | None  # the size and the hash of what the file still holds
+    workspace: Path | None
 
 
 class Deleted(NamedTuple):
@@ -65,10 +65,6 @@ def relabelled(config: Config, dataset: Dataset, labels: Mapping[Take, str]) -> 
 
 def with_use(config: Config, dataset: Dataset, uses: Mapping[Take, bool]) -> Config:
     return _edited(config, dataset, {take.number: {"use": use} for take, use in uses.items()})
-
-
-def is_used(config: Config, dataset: Dataset, take: Take) -> bool:
-    return take.number not in EditedTakes.of(dataset.takes.recorded, config.data.edits).left_out
 
 
 def delete_take(
@@ -111,11 +107,9 @@ def delete_take(
     return Deleted(*result, deletion, note)
 
 
-def restore_take(
-    deletion: Deletion, config: Config, workspace: Path | None = None
-) -> tuple[Config, str]:
+def restore_take(deletion: Deletion, config: Config) -> tuple[Config, str]:
     """Undo a deletion, and keep whatever has been recorded since. `config` is the one before it."""
-    backup, path = deletion.backup, deletion.backup.original
+    backup, path, workspace = deletion.backup, deletion.backup.original, deletion.workspace
     if not path.exists():
         Backups(workspace).restore(backup)
     elif deletion.left is None:  # a new take has been given its name
@@ -170,12 +164,12 @@ def _remove(config: Config, take: Take, workspace: Path | None, parsed: Parsed |
     if not found:
         raise PerceptuiError(f"{file.name} has changed since it was read. Open the data again.")
     if (content := without_take(table, found[0])) is None:
-        return Deletion(take.name, Backups(workspace).remove(file), None)
+        return Deletion(take.name, Backups(workspace).remove(file), None, workspace)
     writer = Writer((), workspace)
     writer.write(file, content)
     if not writer.kept:
         raise CannotCut(f"its place in {file.name} is not clear")
-    return Deletion(take.name, writer.kept[0], (len(content), sha256(content).digest()))
+    return Deletion(take.name, writer.kept[0], (len(content), sha256(content).digest()), workspace)
 
 
 def _forgetting(config: Config, dataset: Dataset, take: Take, deletion: Deletion) -> Config:

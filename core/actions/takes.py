@@ -14,6 +14,7 @@ from perceptui.core.data.take_list import (
     ListedTake,
     Take,
     find_take,
+    in_natural_order,
     list_takes,
     table_text,
 )
@@ -106,7 +107,9 @@ def takes(
                 keeper.keep(config)
     reporter.note(*dataset.takes.warnings())
     listed = list_takes(dataset)
-    verdicts = review(config, dataset, listed, reporter.progress("Judging"))
+    judged = review(config, dataset, listed, reporter.progress("Judging"))
+    listed = in_natural_order(listed)
+    verdicts = [judged[take.number] for take in listed]
     reviewed = (
         ReviewedTake(
             *vars(take.listed()).values(),

@@ -1,5 +1,6 @@
 """A dataset's takes, one by one: each one's name, class, length and use."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -14,6 +15,7 @@ from perceptui.core.wording import aligned
 
 Use = Literal["data", "correction", "test", "left out"]
 HEADER = ("take", "class", "rows", "time")
+_NUMBER = re.compile(r"(?<![^\W_])[0-9]+|[0-9]+(?![^\W_])")  # but not the digits within an id
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,15 @@ def list_takes(dataset: Dataset) -> list[Take]:
         strict=True,
     )
     return [Take._make((n, *own, uses.get(n, "data"))) for n, own in enumerate(fields)]
+
+
+def in_natural_order(takes: list[Take]) -> list[Take]:
+    """Take 2 before take 10, and the corrections last."""
+
+    def key(take: Take) -> tuple[bool, str]:
+        return take.use == "correction", _NUMBER.sub(lambda it: it[0].zfill(20), take.name)
+
+    return sorted(takes, key=key)
 
 
 def find_take(takes: list[Take], name: str) -> Take:

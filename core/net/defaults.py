@@ -41,10 +41,12 @@ def resolve(
     encoder: Encoder,
     rows: int,
     memory: float = 1,
+    calibration: bool = False,
 ) -> tuple[Architecture, list[Hyperparameters]]:
     """Fill in every open choice. Where only a trial can decide one, give each candidate.
 
-    `memory` is how many consecutive rows of a log tell as much as one independent row.
+    `memory` is how many consecutive rows of a log tell as much as one independent row. A
+    `calibration` has only a few values of its number, however many its rows.
     """
     if rows < 1:
         raise PerceptuiError("There are no rows to train on. Hold back fewer, or add data.")
@@ -59,7 +61,7 @@ def resolve(
     elif network.weights:
         hidden = tuple(len(layer) for layer in network.weights[:-1])
     else:
-        hidden = _hidden(encoder, rows)
+        hidden = _hidden(encoder, rows, calibration)
     widths = (encoder.input_width, *hidden, encoder.output_width)
     check_size(widths)
 
@@ -71,6 +73,8 @@ def resolve(
         decays = [training.weight_decay]
     elif training.optimizer != "adamw":
         decays = [0.0]
+    elif calibration:  # a trial would have too few values to go by
+        decays = _DECAY_CHOICES[:1]
     elif encoder.classifies:
         # A slow log holds far less than its rows suggest, and a network may fit its drift.
         usual, wary = (_decay(count, size, learning_rate) for count in (rows, rows / memory))
@@ -96,10 +100,10 @@ def resolve(
     ]
 
 
-def _hidden(encoder: Encoder, rows: int) -> tuple[int, ...]:
+def _hidden(encoder: Encoder, rows: int, calibration: bool) -> tuple[int, ...]:
     if len(encoder.inputs) > 48 or encoder.output_width > 20:
         return (128,)
-    if encoder.classifies:
+    if encoder.classifies or calibration:
         if encoder.input_width <= 6 and encoder.output_width <= 8 and rows <= 10_000:
             return (16,)  # a sensor's problem: at most 500 bytes, which `push` can send to an Uno
         if rows < 1_000:

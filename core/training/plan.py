@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import asdict, replace
 
 from perceptui.core.data.dataset import Dataset
@@ -14,6 +15,8 @@ from perceptui.core.net.settings import (
     NetworkSettings,
     TrainingSettings,
 )
+
+_FEW_LEVELS = 20
 
 
 class Plan(NamedTuple):
@@ -30,7 +33,8 @@ def candidate_plans(config: Config, dataset: Dataset) -> list[Plan]:
         least = NetworkSettings(hidden=()), TrainingSettings(iterations=1)
         config = replace(config, network=least[0], training=least[1])
     memory = groups.memory if groups.in_time_order and dataset.split.kind != "files" else 1
-    network, choices = resolve(config.network, config.training, dataset.encoder, rows, memory)
+    few = groups.levels is not None and len(np.unique(groups.levels)) <= _FEW_LEVELS
+    network, choices = resolve(config.network, config.training, dataset.encoder, rows, memory, few)
     return [Plan(network, training) for training in choices]
 
 

@@ -57,3 +57,11 @@ def test_the_score_is_about_what_weights_in_between_get(name, labelled):
     assert model.warning is None
     assert error < 1
     assert error / 2 < model.metrics.scores.mean_abs_error < 2
+
+
+def test_numbered_classes_come_with_a_note_and_two_values_with_a_caution():
+    record([10, 50])
+    assert "only values are 10 and 50" in core.train("takes", **AS_NUMBER).metrics.cautions[-1]
+    record([20])
+    assert any("label.kind=number" in note for note in core.inspect("takes").notes)
+    assert not any("kind=number" in note for note in core.inspect("takes", **AS_NUMBER).notes)
