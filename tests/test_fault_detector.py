@@ -10,6 +10,7 @@ import pytest
 
 from perceptui import core
 from tests.core.device.boards import needs_simulator
+from tests.test_docs import run_python
 
 
 def motor(rows, seed, extra_current=0.0):
@@ -107,6 +108,16 @@ def test_a_detector_that_cries_wolf_or_misses_its_faults_is_no_success(normal):
 def test_commands_for_networks_say_that_it_has_none(cli, normal, command):
     done = cli(command, normal, "--target", "none")
     assert done.code == 1 and "has no network" in done.err
+
+
+def test_it_cannot_be_written_as_a_bare_network(cli, normal):
+    core.train(normal, "none").save("m.json")
+    assert "has no network" in cli("export", "m.json", "--evolve", "--out", "state.json").err
+
+
+def test_the_manuals_example_runs():
+    detector = run_python("unknown.md")["detector"]
+    assert core.predict(detector, [[2000, 2.0], [1200, 2.5]]).familiar.tolist() == [True, False]
 
 
 def test_too_few_rows_are_refused():

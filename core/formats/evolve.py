@@ -161,6 +161,8 @@ def _imported_targets(network: Network) -> tuple[NumberColumn | LabelColumn, ...
 
 def save_state(model: Model, path: Path, writer: Writer) -> None:
     """The bare network. It takes normalized rows, with the columns in the data's own order."""
+    if model.encoder.detects:
+        raise PerceptuiError("A fault detector has no network to write. Export it as a sketch.")
     network = model.network
     # Softmax and a sigmoid rank the same sums in the same order, so the top label survives.
     names = {"sigmoid" if name == "softmax" else name for name in network.activations}
