@@ -109,7 +109,7 @@ def _score_table(
     styles = label_styles(names)
     cell = 6 if by_label else 9
     shares = columns[0] if by_label else list(map(_share, _ranges(encoder), shown.scores))
-    side = min(max(map(len, [*names, UNKNOWN_LABEL])), width // 3)
+    side = min(max(map(len, [*names, UNKNOWN_LABEL * by_label])), width // 3)
     bar_width = max(width - side - 3 - cell * len(columns), 0)
     spaced = height >= 2 * len(names) + 3
     titles = "".join(title.rjust(cell) for title in ("board", "PC")[-len(columns) :])

@@ -13,7 +13,7 @@ from perceptui.tui.style import MUTED, series_style
 from perceptui.tui.text import bar, fit, number, safe
 from perceptui.tui.widgets.canvas import Canvas
 
-_LEVELS = "▁▂▃▄▅▆▇█"
+_LEVELS = "▁▂▃▄▅▆▇"  # an odd number, so that noise around zero stays on one level
 _HISTORY_SECONDS = 3
 _NARROWEST_BAR = 4
 
