@@ -180,3 +180,18 @@ async def test_a_table_s_rows_come_shuffled_with_their_labels_while_its_data_is_
     async with bench("sorted.json", port="virtual://") as ui:
         await ui.sees("a generated row")
         assert "true   " not in ui.text()
+
+
+async def test_a_fault_detector_shows_its_novelty_and_the_alarm_pin(bench):
+    rows = np.random.default_rng(0).normal((40, 101_300), (1, 50), (200, 2))
+    np.savetxt("pump.csv", rows, "%.2f,%.0f,normal", header="heat,press,label", comments="")
+    config = 'sensor = "custom:heat,press"\n[outputs]\nunknown = 13\n[data]\nsources = ["pump.csv"]'
+    Path("pump.toml").write_text(config)
+    async with bench("pump.toml") as ui:
+        await ui.press("t", "4")
+        await ui.sees(CURRENT)
+        await choose(ui, "normal")
+        await ui.until(lambda: "board  normal" in ui.text() and "○ 13 unknown" in ui.text())
+        await choose(ui, "high")
+        await ui.until(lambda: "board  unknown" in ui.text() and "● 13 unknown" in ui.text())
+        assert "novelty" in ui.text() and "the limit" in ui.text()

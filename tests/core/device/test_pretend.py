@@ -9,6 +9,7 @@ import pytest
 from perceptui.core.device.emulated.address import Address, parse_address
 from perceptui.core.device.emulated.pretend.recording import Recording, row_lengths
 from perceptui.core.device.emulated.pretend.sensor import SECONDS_PER_SCENE
+from perceptui.core.device.emulated.pretend.typical import typical_of_takes
 from perceptui.core.device.emulated.rig import make_rig
 from perceptui.core.errors import PerceptuiError
 from tests.core.device.boards import on_board
@@ -48,6 +49,18 @@ def test_a_larger_number_as_a_label_gives_a_larger_reading():
         sensor.present(label)
         readings += sensor.read(0).values
     assert readings == sorted(set(readings))
+
+
+def test_earlier_takes_give_a_custom_sensor_its_classes_its_units_and_its_noise():
+    rows = np.random.default_rng(0).normal((0.002, 101_300), (0.0001, 50), (20, 2))
+    np.savetxt("normal_1.csv", rows, "%g,%g,normal", header="flow,press,label", comments="")
+    Path("notes.csv").write_bytes(b"flow,press\n\xff\0,2\n")
+    sensor = sensor_for("custom:flow,press")
+    sensor.know(typical_of_takes(sensor.sensor, Path()))
+    for scene, (least, most) in {"normal": (-2, 2), "high": (10, 30), "low": (-30, -10)}.items():
+        sensor.show(scene)
+        distances = ([sensor.read(0).values for _ in range(50)] - rows.mean(0)) / rows.std(0)
+        assert least < distances.min() and distances.max() < most
 
 
 def test_a_class_keeps_the_scene_that_was_chosen_for_its_take():

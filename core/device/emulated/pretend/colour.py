@@ -1,8 +1,14 @@
 """A pretend TCS34725 colour sensor, which is shown cards."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from perceptui.core.device.emulated.pretend.sensor import Measured, PretendSensor, Scene, Values
+from perceptui.core.device.emulated.pretend.sensor import (
+    Measured,
+    PretendSensor,
+    Scene,
+    Typical,
+    Values,
+)
 
 # Each channel's count over the clear count, times 255. The first four are Elektor's readings.
 COLOURS: dict[str, Values] = {
@@ -28,9 +34,10 @@ class ColourSensor(PretendSensor):
     STRENGTHS = (0.0, 0.01, 0.05, 0.25, 0.5, 1.0, 2.0, 3.0, 4.0, 8.0)
     FIRST_LABELS = _TRAFFIC_LIGHT[:3]
 
-    def know(self, typical: Mapping[str, Values]) -> None:
+    def know(self, typical: Typical) -> None:
         """A class that is named after a card keeps that card."""
-        super().know({name: it for name, it in typical.items() if name.casefold() not in COLOURS})
+        scenes = {name: it for name, it in typical.scenes.items() if name.casefold() not in COLOURS}
+        super().know(typical._replace(scenes=scenes))
 
     def signal(self, part: str, seconds: float) -> Sequence[int]:
         """The clear, red, green and blue counts."""

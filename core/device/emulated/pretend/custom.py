@@ -1,13 +1,14 @@
 """What stands in for a sensor that the user's own function reads."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from perceptui.core.device.emulated.pretend import analog, colour, motion
-from perceptui.core.device.emulated.pretend.sensor import Measured, PretendSensor, Values
+from perceptui.core.device.emulated.pretend.sensor import Measured, PretendSensor, Typical, Values
 from perceptui.core.sensors import Sensor, find_sensor
 
 _GRAINS_IN_SPAN = 500
+_DEVIATIONS_TO_END = 25
 
 
 class CustomSensor(PretendSensor):
@@ -27,15 +28,20 @@ class CustomSensor(PretendSensor):
             "mpu6050": motion.MotionSensor(find_sensor("mpu6050"), seed),
         }
 
-    def know(self, typical: Mapping[str, Values]) -> None:
-        """Nothing else tells of its units, so the noise is made to suit these readings."""
+    def know(self, typical: Typical) -> None:
+        """Nothing else tells of its units, so its own scenes move to where these readings lie."""
+        columns = [] if self.recording else zip(*typical.scenes.values(), strict=True)
+        for at, column in enumerate(columns):
+            (low, high), least, most = self.spans[at], min(column), max(column)
+            deviation = typical.deviations[at] if typical.deviations else 0
+            reach = max(most - least, _DEVIATIONS_TO_END * deviation)
+            if least < low or most > high or 0 < reach < (high - low) / 100:
+                middle = (least + most) / 2
+                reach = reach or abs(middle)
+                self.spans[at] = middle - reach, middle + reach
+        in_use = {name: scene for name, scene in self._own.items() if name == self._shown}
+        self._own = {} if self.recording else self._own_scenes() | in_use
         super().know(typical)
-        still = [scene for scene in self._classes.values() if not callable(scene)]
-        if still and not self.recording:
-            self.grains = [
-                (max(column) - min(column) or abs(column[0])) / _GRAINS_IN_SPAN
-                for column in zip(*still, strict=True)
-            ]
 
     def values(self, seconds: float) -> Values:
         values = enumerate(super().values(seconds))

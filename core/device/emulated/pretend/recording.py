@@ -23,10 +23,11 @@ class Recording:
         self._times = np.append(0, np.cumsum(lengths))
         self._handovers = self._times[:-1] + lengths / 2
         self.classes: dict[str, Recording] = {}  # the rows of each alone
-        if labels is not None and len(names := dict.fromkeys(labels)) <= _MOST_CLASSES:
-            each = np.array(labels, object)
-            for name in filter(None, names):
-                own = each == name
+        codes = {name: code for code, name in enumerate(dict.fromkeys(labels or ()))}
+        if labels and len(codes) <= _MOST_CLASSES:
+            each = np.fromiter(map(codes.__getitem__, labels), np.int16)
+            for name in filter(None, codes):
+                own = np.flatnonzero(each == codes[name])
                 self.classes[name] = Recording(rows[own], lengths[own])
         self.rewind()
 

@@ -27,6 +27,13 @@ class Measured(NamedTuple):
     notice: str = ""
 
 
+class Typical(NamedTuple):
+    """What the user's own readings are like."""
+
+    scenes: Mapping[str, Values]  # a reading of each class
+    deviations: Values = ()  # of each channel, within a class
+
+
 class PretendSensor:
     """Stands in for a sensor on an emulated board.
 
@@ -119,10 +126,15 @@ class PretendSensor:
         if self.recording:
             self.recording.rewind()
 
-    def know(self, typical: Mapping[str, Values]) -> None:
-        """Take a typical reading of each class, as recorded earlier, for that class's scene."""
-        if not self.recording:
-            self._classes = {**self._classes, **typical}
+    def know(self, typical: Typical) -> None:
+        """Show each class as it was recorded, and be no noisier than the sensor was then."""
+        if self.recording or not typical.scenes:
+            return
+        self._classes, grains = {**self._classes, **typical.scenes}, self._grains()
+        for at, deviation in enumerate(typical.deviations):
+            if 0 < deviation < grains[at] / 2:
+                grains[at] = deviation
+        self.grains = grains
 
     def present(self, label: str) -> None:
         """Show a class. One that has no scene yet gets its own, apart from the others."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from perceptui.core.data.names import loose, tidy
 from perceptui.core.device.capture import LABEL_COLUMN
-from perceptui.core.device.emulated.pretend.sensor import Values
+from perceptui.core.device.emulated.pretend.sensor import Typical, Values
 from perceptui.core.sensors import Sensor, key_for
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def named_columns(sensor: Sensor, names: Sequence[str]) -> list[str | None]:
     ]
 
 
-def typical_of_rows(sensor: Sensor, part: "Part") -> dict[str, Values]:
+def typical_of_rows(sensor: Sensor, part: "Part") -> Typical:
     """By class; for an answer that is a number, a few rows from its least to its most."""
     some = np.unique(np.linspace(0, part.rows - 1, min(part.rows, _MOST_ROWS)).astype(int))
     names = named_columns(sensor, part.table.number_columns())
@@ -43,19 +43,19 @@ def typical_of_rows(sensor: Sensor, part: "Part") -> dict[str, Values]:
     elif len(part.encoder.inputs) == len(sensor.keys):
         rows = part.raw[some].astype(float)
     else:
-        return {}
+        return Typical({})
     answers, labels = part.answers[some, 0], part.encoder.labels
     whole = np.isfinite(rows).all(axis=1)
     rows, answers = rows[whole], answers[whole]
     if labels:
         groups = {label: rows[answers == at] for at, label in enumerate(labels)}
-        return {label: _typical(group) for label, group in groups.items() if len(group)}
+        return _of_classes({label: group for label, group in groups.items() if len(group)})
     order = np.argsort(answers)
     picks = order[np.linspace(0, len(order) - 1, min(len(order), _NUMBERS_SHOWN)).astype(int)]
-    return {f"{answers[at]:.4g}": tuple(rows[at].tolist()) for at in picks}
+    return Typical({f"{answers[at]:.4g}": tuple(rows[at].tolist()) for at in picks})
 
 
-def typical_of_takes(sensor: Sensor, folder: Path) -> dict[str, Values]:
+def typical_of_takes(sensor: Sensor, folder: Path) -> Typical:
     """From the first rows of the takes in a folder. Any other file there is passed over."""
     groups: defaultdict[str, list[list[float]]] = defaultdict(list)
     for path in sorted(filter(Path.is_file, islice(folder.glob("*.csv"), _MOST_TAKES))):
@@ -65,7 +65,13 @@ def typical_of_takes(sensor: Sensor, folder: Path) -> dict[str, Values]:
                 values = [float(row[key]) for key in sensor.keys]
                 if np.isfinite(values).all() and (label := tidy(row[LABEL_COLUMN])):
                     groups[label].append(values)
-    return {label: _typical(np.array(rows)) for label, rows in groups.items()}
+    return _of_classes({label: np.array(rows) for label, rows in groups.items()})
+
+
+def _of_classes(groups: dict[str, np.ndarray]) -> Typical:
+    deviations = np.median([rows.std(axis=0) for rows in groups.values()] or [[]], axis=0)
+    scenes = {label: _typical(rows) for label, rows in groups.items()}
+    return Typical(scenes, tuple(deviations.tolist()))
 
 
 def _typical(rows: np.ndarray) -> Values:
