@@ -24,7 +24,7 @@ DRIVER_FILE = "sensor_driver.h"
 GENERATED = ("model.h", "pushed.h", "settings.h", "model_calls.h")  # the rest are copied
 
 _SOURCES = files("perceptui.sketches")
-_PUSH_FLASH = 9_400  # what taking pushes adds to a sketch on an AVR, at the most
+_PUSH_FLASH = 11_000  # what taking pushes adds to a sketch on an AVR, at the most
 
 
 class Sketch(NamedTuple):

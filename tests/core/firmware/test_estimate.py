@@ -1,4 +1,5 @@
 import re
+from bisect import bisect_left
 
 import pytest
 
@@ -115,3 +116,16 @@ def test_an_unknown_board_gets_the_list():
     assert find_board(" ESP32") == BOARDS["esp32"]
     with pytest.raises(PerceptuiError, match="uno, nano, mega, leonardo, due, zero, esp32, pico"):
         find_board("duo")
+
+
+@rig.needs("arduino-builder")
+@pytest.mark.parametrize("inputs", ["rgb", "ab"])
+def test_the_largest_model_that_leaves_room_for_pushes_does_link(inputs):
+    def sketch(width):
+        return make_sketch(quantize(classifier(inputs, width, width), "int16"), UNO)
+
+    first_without = bisect_left(
+        range(80), True, lo=8, key=lambda width: "pushed.h" not in sketch(width).support
+    )
+    text, data, _ = rig.sizes(compile_sketch(sketch(first_without - 1), UNO) / "sketch.ino.elf")
+    assert 0.93 * UNO.flash < text + data <= UNO.flash
