@@ -7,12 +7,16 @@ from typing import Any
 _HOMES = {
     "Model": "model.model",
     "PerceptuiError": "errors",
+    "compare": "api",
+    "correct": "api",
     "export": "api",
     "flash": "api",
     "inspect": "api",
     "load_model": "formats.sources",
+    "new": "api",
     "predict": "api",
     "push": "api",
+    "runs": "api",
     "train": "api",
     "verify": "api",
 }

@@ -1,38 +1,62 @@
 """The whole loop for scripts and notebooks. docs/python.md has examples.
 
 Each function parses its arguments and calls the action that the commands and the workbench call.
+Inside a project, the data, the model and a port that was used before may be left out.
 Notes go to the `perceptui` logger: as warnings where something was left out, else as information.
 """
 
 import logging
 import warnings
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from perceptui.core.actions.here import Here
 from perceptui.core.actions.inputs import Data, configure, paths_in, table_of
 from perceptui.core.actions.reporting import Reporter
 from perceptui.core.boards import Precision
 from perceptui.core.data.table import Table
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import user_path
-from perceptui.core.formats.sources import Opened, load_model
+from perceptui.core.formats.sources import Opened
 from perceptui.core.model.model import Model
 
 if TYPE_CHECKING:
     from perceptui.core.actions.deploy import Deployed, Verified
     from perceptui.core.actions.inspect import Inspection
+    from perceptui.core.actions.project import Started
+    from perceptui.core.actions.runs import Runs
+    from perceptui.core.actions.teach import Taught
+    from perceptui.core.training.before_after import BeforeAfter
 
-ModelOrPath = Model | str | Path
+ModelOrPath = Model | str | Path | None
 Target = str | int | Sequence[str | int] | None
 
 _log = logging.getLogger("perceptui")
 
 
-def inspect(data: Data, target: Target = None, **settings: Any) -> "Inspection":
+def new(
+    folder: str | Path,
+    sensor: str,
+    board: str | None = None,
+    *,
+    rate: float | None = None,
+    outputs: dict[str, Any] | str | None = None,
+    takes: str | Path | None = None,
+) -> "Started":
+    """Start a project: a config, a folder for takes, and a sketch that streams the sensor."""
+    from perceptui.core.actions import project
+
+    wiring = {"sensor": sensor, "board": board, "rate": rate, "outputs": outputs}
+    earlier = user_path(takes) if takes else None
+    return project.new(user_path(folder), wiring, Reporter(_log.info), earlier)
+
+
+def inspect(data: Data | None = None, target: Target = None, **settings: Any) -> "Inspection":
     """The columns and their roles, the split, the notes and the findings. It trains nothing."""
     from perceptui.core.actions import inspect
 
@@ -42,15 +66,23 @@ def inspect(data: Data, target: Target = None, **settings: Any) -> "Inspection":
 
 
 def train(
-    data: Data, target: Target = None, *, recipe: str | None = None, **settings: Any
+    data: Data | None = None, target: Target = None, *, recipe: str | None = None, **settings: Any
 ) -> Model:
-    """Train on a SOURCE, a list of files or a table. Settings are named as in a config."""
+    """Train on a SOURCE, a list of files or a table. Settings are named as in a config.
+
+    A project keeps the run, whose model is then its current one. Other training writes nothing.
+    """
     from perceptui.core.actions import train
     from perceptui.core.training.run import DIVERGED
+    from perceptui.core.training.workspace import Workspace
 
     reporter = Reporter()
     opened, table = _open(data, target, recipe, settings, reporter)
-    trained = train.train(opened, reporter, table=table)
+    with closing(Workspace(opened.project.workspace if opened.project else None)) as workspace:
+        storage = train.Storage(workspace) if opened.project else None
+        trained = train.train(opened, reporter, storage, table=table)
+    if change := trained.change:
+        _log.log(logging.WARNING if change.worse else logging.INFO, str(change))
     dataset = trained.run.dataset
     _log_notes(trained.notes, routine=set(dataset.notes) - set(dataset.left_out))
     if trained.run.trainer.diverged:
@@ -58,11 +90,56 @@ def train(
     return trained.model
 
 
-def predict(model: ModelOrPath, data: Data) -> pd.DataFrame:
+def runs(*, use: int | None = None, workspace: str | Path | None = None) -> "Runs":
+    """The kept runs, the newest first. `use` first brings one back as the current one."""
+    from perceptui.core.actions import runs
+
+    here = Here(workspace)
+    if use is not None:
+        runs.bring_back(here.workspace, use, here.project, Reporter(_log.info))
+    return runs.list_runs(here.workspace, here.project)
+
+
+def compare(before: ModelOrPath, after: ModelOrPath = None) -> "BeforeAfter":
+    """Both models' scores on the same rows of the second's data, and whether it is `worse`."""
+    from perceptui.core.actions.board_history import compare
+
+    here = Here()
+    if result := compare(here.model(before), here.model(after), here.root):
+        return result
+    raise PerceptuiError(
+        "These models cannot be compared. They must predict the same column, and the data of one"
+        " of them must still be in its files."
+    )
+
+
+def correct(
+    label: str, data: Data | None = None, *, port: str | None = None, force: bool = False
+) -> "Taught":
+    """In a project: keep the sensor's readings under their right label, train again and push.
+
+    Rows that are given as `data` take the sensor's place, and are pushed only if `port` is given.
+    """
+    from perceptui.core.actions import teach
+
+    here = Here()
+    with closing(here.workspace):
+        reporter = Reporter(_log.info)
+        taught = teach.correct(here, str(label), reporter, data=data, port=port, force=force)
+    if taught.not_pushed:
+        _log.warning("Not pushed. %s", taught.not_pushed)
+    elif taught.change and taught.change.worse:
+        _log.warning(str(taught.change))
+    return taught
+
+
+def predict(model: ModelOrPath = None, data: Data | None = None) -> pd.DataFrame:
     """`prediction`, a score per output and `familiar` for each row, with `attrs["notes"]`."""
     from perceptui.core.actions import predict
 
-    predicted = predict.predict(_model(model), data)
+    if data is None:
+        raise PerceptuiError("Give the rows to answer for, as in predict(data=rows).")
+    predicted = predict.predict(model if isinstance(model, Model) else Here().model(model), data)
     _log_notes(predicted.notes, routine=set(predicted.notes) - set(predicted.table.notes))
     frame = predicted.frame()
     if isinstance(data, pd.DataFrame):
@@ -72,8 +149,8 @@ def predict(model: ModelOrPath, data: Data) -> pd.DataFrame:
 
 
 def export(
-    model: ModelOrPath,
-    folder: str | Path,
+    model: ModelOrPath = None,
+    folder: str | Path | None = None,
     board: str | None = None,
     precision: Precision | None = None,
     force: bool = False,
@@ -86,21 +163,20 @@ def export(
     rate: float | None = None,
     outputs: dict[str, Any] | str | None = None,
     rename: bool = False,
+    run: int | None = None,
 ) -> str:
     """Write a sketch folder, and say how far its arithmetic is from the float model."""
-    from perceptui.core.actions import deploy
-
-    exported = deploy.export(
-        _model(model),
-        user_path(folder),
+    exported = Here(workspace).export(
+        model,
+        None if folder is None else user_path(folder),
         Reporter(_log.warning),
+        run,
         board=board,
         precision=precision,
         data=data,
         sketch=sketch,
         name=name,
         force=force,
-        workspace=workspace,
         wiring={"sensor": sensor, "rate": rate, "outputs": outputs},
         rename=rename,
     )
@@ -108,8 +184,8 @@ def export(
 
 
 def flash(
-    model: ModelOrPath | None,
-    port: str,
+    model: ModelOrPath = None,
+    port: str | None = None,
     board: str | None = None,
     precision: Precision | None = None,
     *,
@@ -120,16 +196,17 @@ def flash(
     outputs: dict[str, Any] | str | None = None,
     rename: bool = False,
     force: bool = False,
+    run: int | None = None,
+    workspace: str | Path | None = None,
 ) -> "Deployed":
     """Compile a sketch with the model in it, upload it, and check that the board answers."""
-    from perceptui.core.actions import deploy
-
     folder = None if sketch is None else str(sketch)
     reporter = Reporter(_log.info)
-    return deploy.flash(
-        _model(model) if model else None,
+    return Here(workspace).flash(
+        model,
         port,
         reporter,
+        run,
         board=board,
         precision=precision,
         data=data,
@@ -141,45 +218,41 @@ def flash(
 
 
 def push(
-    model: ModelOrPath,
-    port: str,
+    model: ModelOrPath = None,
+    port: str | None = None,
     *,
     data: Data | None = None,
     force: bool = False,
     rename: bool = False,
+    run: int | None = None,
+    workspace: str | Path | None = None,
 ) -> "Deployed":
-    """Send new weights, with no compile. Where int16 would change answers, it takes `force`.
+    """Send new weights, with no compile.
 
+    It takes `force` where int16 would change answers, or the board's model is clearly better.
     A model whose inputs are the board's readings under other names takes `rename`.
     """
-    from perceptui.core.actions import deploy
-
-    return deploy.push(
-        _model(model), port, Reporter(_log.info), data=data, force=force, rename=rename
-    )
+    reporter = Reporter(_log.info)
+    return Here(workspace).push(model, port, reporter, run, data=data, force=force, rename=rename)
 
 
 def verify(
-    model: ModelOrPath,
-    port: str,
+    model: ModelOrPath = None,
+    port: str | None = None,
     *,
     data: Data | None = None,
     rows: int | None = None,
     precision: Precision | None = None,
+    run: int | None = None,
+    workspace: str | Path | None = None,
 ) -> "Verified":
     """Replay rows through the board, and count the `mismatches` with the PC's answers."""
-    from perceptui.core.actions import deploy
-
     reporter = Reporter(_log.warning)
-    verified = deploy.verify(
-        _model(model), port, reporter, data=data, rows=rows, precision=precision
+    verified = Here(workspace).verify(
+        model, port, reporter, run, data=data, rows=rows, precision=precision
     )
     reporter.note(verified.problem)
     return verified
-
-
-def _model(model: ModelOrPath) -> Model:
-    return model if isinstance(model, Model) else load_model(model)
 
 
 def _log_notes(notes: Iterable[str], routine: set[str]) -> None:
@@ -188,9 +261,11 @@ def _log_notes(notes: Iterable[str], routine: set[str]) -> None:
 
 
 def _open(
-    data: Data, target: Target, recipe: str | None, settings: dict[str, Any], reporter: Reporter
+    data: Data | None, target: Target, recipe: str | None, settings: dict[str, Any], reporter: Reporter
 ) -> tuple[Opened, Table | None]:
     """The config, and the table where `data` holds the rows themselves."""
+    if data is None:
+        data = Here().require_project("Give the data.").root
     if isinstance(hidden := settings.get("hidden"), Integral):
         settings["hidden"] = [hidden]
     if target is not None:

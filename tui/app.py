@@ -15,7 +15,8 @@ from textual.widgets import Input
 from perceptui.core.errors import PerceptuiError
 from perceptui.tui import themes
 from perceptui.tui.help import Palette, help_page
-from perceptui.tui.recovery import offer_recovery
+from perceptui.tui.recovery import Offer
+from perceptui.tui.state.data import NO_TAKES
 from perceptui.tui.state.events import NOTHING, Changed, Events
 from perceptui.tui.state.pace import FrameGate
 from perceptui.tui.state.session import Session
@@ -31,6 +32,7 @@ from perceptui.tui.widgets.header import Header, TabName
 TABS = ("data", "network", "train", "device")
 FIRST_EXAMPLE = "traffic-light"
 _SECONDS_TO_READ = 12
+_SECONDS_BETWEEN_LOOKS = 1.0  # at a project's files
 # Python's thread switch interval: how long training waits for the GIL while the screen draws.
 _SECONDS_PER_TURN = 0.0001
 
@@ -60,6 +62,7 @@ class Workbench(TerminalApp):
             Binding(str(key), f"show_tab({name!r})", f"{name.capitalize()} tab", show=False)
             for key, name in enumerate(TABS, 1)
         ),
+        Binding("ctrl+n", "new_project", "new project", show=False, tooltip="Start a project"),
         Binding("ctrl+p", "palette", "commands", show=False, tooltip="Search the commands"),
         Binding(
             "ctrl+t",
@@ -85,7 +88,7 @@ class Workbench(TerminalApp):
     ) -> None:
         super().__init__(ascii_only)
         self.port = port
-        self.session = Session(workspace, Events(self._post, self._report, self._tell))
+        self.session = Session(workspace, Events(self._post, self._report, self._tell), sources)
         self.tabs: dict[str, Tab] = {}
         self.current = "device" if port else "data"
         self.animation_level = "none"
@@ -123,10 +126,24 @@ class Workbench(TerminalApp):
         """Mount the other tabs and open the data. Keys that are pressed meanwhile are queued."""
         others = [self._make_tab(name) for name in TABS if name != self.current]
         await self.screen.mount_all(others, after=self._header)
-        self.session.open(self._sources or [FIRST_EXAMPLE])
-        self.session.warm_up()
-        offer_recovery(self, self.session, lambda: self.show_tab("train"))
+        session, project = self.session, self.session.home
+        session.open(self._sources or [str(project.root) if project else FIRST_EXAMPLE])
+        session.data.when_loaded(self._record_if_empty)
+        session.warm_up()
+        if work := session.work_to_offer(sources_given=bool(self._sources)):
+            self.push_screen(Offer(session, work, self._show_restored_run))
+        self.set_interval(_SECONDS_BETWEEN_LOOKS, lambda: self._post(session.watch))
         await self.typeahead.run()
+
+    def _show_restored_run(self) -> None:
+        if self.current != "device":
+            self.show_tab("train")
+
+    def _record_if_empty(self) -> None:
+        """A project with no takes opens where they are recorded."""
+        if self.session.data.loaded.problem == NO_TAKES:
+            self.show_tab("device")
+            self.call_later(self.run_action, "view('capture')", self.tabs["device"])
 
     def on_unmount(self) -> None:
         self.session.close(keep_draft=self.return_code != 0)
@@ -166,6 +183,7 @@ class Workbench(TerminalApp):
         self.show_tab(name)
 
     def action_train(self) -> None:
+        self.session.project.refresh()
         self.session.training.train()
         if self.current == "device":
             self.session.training.hurry()
@@ -181,8 +199,18 @@ class Workbench(TerminalApp):
         self.clear_notifications()
         self.push_screen(FilePicker(self.session))
 
+    def action_new_project(self) -> None:
+        from perceptui.tui.new_project import NewProject
+
+        def open_it(folder: Path) -> None:
+            self.session.open([str(folder)])
+            self.session.data.when_loaded(self._record_if_empty)
+
+        self.clear_notifications()
+        NewProject(self, self.session.design.config, open_it).ask()
+
     def action_undo(self) -> None:
-        self.session.design.undo()
+        self.session.undo()
 
     def action_help(self) -> None:
         self.push_screen(help_page(self.screen))

@@ -10,9 +10,12 @@ from typing import Any
 
 import msgspec
 
-from perceptui.core.model.config import COLUMNS, Config, differences, load_config
+from perceptui.core.formats.corrections import with_corrections
+from perceptui.core.formats.project_file import project_config
+from perceptui.core.model.config import COLUMNS, Config, differences, load_config, with_settings
 from perceptui.core.model.examples import EXAMPLES, FOLDER
 from perceptui.core.model.options import OPTIONS, format_setting
+from perceptui.core.project import find_project, project_named
 from perceptui.core.wording import from_here
 
 # The settings that `train` has an option for. The rest go through --set.
@@ -56,12 +59,17 @@ def train_command(name: str, config: Config) -> str:
 
 
 def _starting_point(name: str, config: Config) -> tuple[Sequence[str], Config]:
+    """The command's sources, and the config that they open as."""
     sources = config.data.sources
+    if len(sources) == 1 and (project := project_named(Path(sources[0]))):
+        words = [] if project == find_project() else [_short(str(project.root))]
+        return words, with_corrections(project_config(project))
     if name in EXAMPLES:
         example = load_config(FOLDER / f"{name}.toml")
         if example.data.sources == sources:
-            return [name], example
-    return list(map(_short, sources)), Config()
+            return [name], with_corrections(example)
+    bare = with_settings(Config(), {"data.sources": sources})
+    return list(map(_short, sources)), with_corrections(bare)
 
 
 def _short(path: str) -> str:

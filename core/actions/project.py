@@ -1,12 +1,14 @@
 """Starting a project, and keeping its sketch in step with its config."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from perceptui.core.actions.deploy import Deployed, Port, wired
 from perceptui.core.actions.reporting import Reporter
 from perceptui.core.boards import Board, find_board
+from perceptui.core.device.emulated.address import is_virtual
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import DEFAULT_WORKSPACE, explaining, read_bytes, real_path, unused_path
 from perceptui.core.firmware.circuit import Circuit, circuit_for
@@ -14,14 +16,13 @@ from perceptui.core.firmware.folder import folder_circuit, refresh_sketch
 from perceptui.core.firmware.sketch import main_file, make_sketch
 from perceptui.core.formats.corrections import with_corrections
 from perceptui.core.formats.project_file import first_text
-from perceptui.core.model.config import Config, with_settings
+from perceptui.core.model.config import Config, hardware, with_settings
+from perceptui.core.firmware.quantize import quantize
+from perceptui.core.model.model import Model
 from perceptui.core.model.options import parse_setting
 from perceptui.core.outputs import Writer
 from perceptui.core.project import Project
 from perceptui.core.wording import aligned, counted, from_here, listing
-
-if TYPE_CHECKING:
-    from perceptui.core.firmware.quantize import BoardModel
 
 _IGNORED = f"{DEFAULT_WORKSPACE}/"
 _LARGEST_FILE = 1 << 30
@@ -63,14 +64,14 @@ def new(
     It starts with copies of the `takes` in a folder, and of their corrections: by default those
     that the workbench has recorded from such a sensor in the project's own folder.
     """
-    project, config = Project(real_path(folder)), checked_wiring(wiring)
+    project, config = Project(real_path(folder)), wired(Config(), wiring)
     if config.sensor is None:
         raise PerceptuiError("Name the sensor, as in --sensor analog:A0,A1,A2.")
     require_free(project)
+    require_buildable(config)
     board, circuit = find_board(config.board), circuit_for(config)
-    make_sketch(None, board, circuit)  # refuses what the board cannot do, before any file is made
     keys = circuit.sensor.keys
-    if takes and not _are_takes_of(keys, takes):
+    if takes and not takes_fit(keys, takes):
         raise PerceptuiError(f"{takes} holds no takes with the columns {listing(keys)}.")
     takes = takes or _earlier_takes(project, keys, reporter)
 
@@ -86,10 +87,9 @@ def new(
     return Started(project, board, circuit, reporter.notes)
 
 
-def checked_wiring(wiring: Mapping[str, Any]) -> Config:
-    given = {key: value for key, value in wiring.items() if value is not None}
-    typed = {key: parse_setting(key, it) for key, it in given.items() if isinstance(it, str)}
-    return with_settings(Config(), given | typed)
+def require_buildable(config: Config) -> None:
+    """Refuse a sensor or a pin that the board cannot have."""
+    make_sketch(None, find_board(config.board), circuit_for(config))
 
 
 def require_free(project: Project) -> None:
@@ -108,24 +108,57 @@ def require_free(project: Project) -> None:
             )
 
 
-def update_sketch(
-    project: Project, config: Config, model: "BoardModel | None", reporter: Reporter
-) -> Path:
-    """Give the project's sketch this config's wiring and this model. Edited files are kept.
+def flash_project(
+    project: Project,
+    config: Config,
+    flash: Callable[..., Deployed],
+    model: Model | None,
+    port: Port,
+    reporter: Reporter,
+    **consents: bool,
+) -> Deployed:
+    """`flash` is `deploy.flash` with its options. The sketch folder then has what the board has."""
+    model = model and model.with_hardware(hardware(config))
+    sketch = follow_wiring(project, config, model, reporter)
+    folder = None if isinstance(port, str) and is_virtual(port) else str(sketch)  # it runs no C
+    flashed = flash(model, port, reporter, sketch=folder, wiring=hardware(config), **consents)
+    if model:
+        try:
+            update_sketch(project, config, model, reporter)
+        except PerceptuiError as error:
+            reporter.note(f"The board has the model, but {from_here(sketch)} has not. {error}")
+    return replace(flashed, notes=reporter.notes)
 
-    With no model, it is touched only if the wiring has changed: a clone has no runs, and yet its
-    sketch may hold a model.
+
+def follow_wiring(
+    project: Project, config: Config, model: Model | None, reporter: Reporter
+) -> Path:
+    """The project's sketch, written again if it is missing or has other wiring than the config.
+
+    Otherwise it is left alone: a clone has no runs, and yet its sketch may hold a model.
     """
     built = folder_circuit(project.sketch) if main_file(project.sketch).is_file() else None
-    wanted = circuit_for(config, model)
-    if model or not built or (built.hash, built.sensor.keys) != (wanted.hash, wanted.sensor.keys):
-        writer = Writer(workspace=project.workspace, on_note=reporter.note)
-        notes = refresh_sketch(project.sketch, config, model, writer).notes
-        reporter.note(*(note for note in notes if note not in reporter.notes))
+    wanted = circuit_for(config)
+    if not built or (built.hash, built.sensor.keys) != (wanted.hash, wanted.sensor.keys):
+        try:
+            update_sketch(project, config, model, reporter)
+        except PerceptuiError:  # the model may be for the sensor that was there before
+            update_sketch(project, config, None, reporter)
     return project.sketch
 
 
-def _are_takes_of(keys: tuple[str, ...], folder: Path) -> bool:
+def update_sketch(
+    project: Project, config: Config, model: Model | None, reporter: Reporter
+) -> None:
+    """Give the project's sketch this wiring and this model. Edited files are kept."""
+    on_board = quantize(model, config.precision) if model else None
+    writer = Writer(workspace=project.workspace, on_note=reporter.note)
+    notes = refresh_sketch(project.sketch, config, on_board, writer).notes
+    reporter.note(*(note for note in notes if note not in reporter.notes))
+
+
+def takes_fit(keys: tuple[str, ...], folder: Path) -> bool:
+    """Whether a folder holds takes, and all of them have these readings."""
     from perceptui.core.device.capture import Collection
 
     takes = Collection(folder).recordings
@@ -135,7 +168,7 @@ def _are_takes_of(keys: tuple[str, ...], folder: Path) -> bool:
 def _earlier_takes(project: Project, keys: tuple[str, ...], reporter: Reporter) -> Path | None:
     """The newest set of this sensor's readings that was recorded before there was a project."""
     sets = sorted(project.workspace.glob("captures/set-*"), key=lambda it: (len(it.name), it.name))
-    sets = [it for it in sets if _are_takes_of(keys, it)]
+    sets = [it for it in sets if takes_fit(keys, it)]
     if sets[1:]:
         others = listing([from_here(it) for it in sets[:-1]], 3)
         reporter.note(f"There are more takes in {others}. Copy any that you want into takes/.")

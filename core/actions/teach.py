@@ -2,42 +2,68 @@
 
 import time
 from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from perceptui.core.actions.board_history import BoardHistory
 from perceptui.core.actions.deploy import Port, push
 from perceptui.core.actions.reporting import NeedsConsent, Reporter
-from perceptui.core.actions.train import Storage, Trained, train
+from perceptui.core.actions.train import Storage, Trained, prepare_data, train
 from perceptui.core.boards import PUSH_PRECISION
+from perceptui.core.data.dataset import Dataset
+from perceptui.core.data.matching import model_inputs
 from perceptui.core.data.names import match_names
+from perceptui.core.data.part import Part
 from perceptui.core.data.table import Table
+from perceptui.core.device.bench import Bench
 from perceptui.core.device.capture import checked_label
-from perceptui.core.device.corrections import save_correction
+from perceptui.core.device.corrections import save_correction, take_back
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.files import real_path
 from perceptui.core.firmware.quantize import quantize
-from perceptui.core.formats.sources import Opened
-from perceptui.core.model.config import with_settings
+from perceptui.core.formats.corrections import corrections_folder, with_corrections
+from perceptui.core.formats.sources import Opened, open_sources
 from perceptui.core.model.model import Model
+from perceptui.core.training.before_after import BeforeAfter, before_and_after
 from perceptui.core.training.run import POINTS
 from perceptui.core.training.workspace import Workspace
 from perceptui.core.wording import counted
 
+if TYPE_CHECKING:
+    from perceptui.core.actions.here import Here
+    from perceptui.core.actions.inputs import Data
+
+_READINGS = 40
+_SECONDS_FOR_READINGS = 12.0  # with the time that a board takes to restart
+_POLL_SECONDS = 0.05
+
 
 @dataclass(frozen=True, repr=False)
 class Taught:
-    trained: Trained  # its run's config names the correction's file
-    label: str
-    readings: int
+    trained: Trained
+    file: Path  # of the correction
+    label: str  # as the model has it
+    readings: int  # that were trained on
     right: int  # of those readings, by the new model as a board runs it
+    change: BeforeAfter | None  # from the model that was corrected
     seconds: float
     not_pushed: PerceptuiError | None  # why the board still has the old weights
     notes: tuple[str, ...]
 
-    def __repr__(self) -> str:
+    @property
+    def model(self) -> Model:
+        return self.trained.model
+
+    def summary(self) -> str:
         return (
             f"Taught {self.label} in {self.seconds:.1f} s: the model now gets {self.right} of its "
             f"{counted(self.readings, 'reading')} right."
         )
+
+    def __repr__(self) -> str:
+        return "\n".join(map(str, filter(None, [self.summary(), self.change])))
 
 
 def require_teachable(model: Model) -> None:
@@ -57,6 +83,8 @@ def teach(
     *,
     table: Table | None = None,
     port: Port | None = None,
+    history: BoardHistory | None = None,
+    force: bool = False,
 ) -> Taught:
     """Save `model`'s raw rows under `label`, train `opened` anew with them, and push the result.
 
@@ -66,29 +94,107 @@ def teach(
     require_teachable(model)
     started, label = time.monotonic(), checked_label(label)
     label = match_names([label], model.encoder.labels)[0] or label
-    path = save_correction(model, raw, label, workspace.captures / "corrections")
-    corrections = [*opened.config.data.corrections, path.resolve()]
-    config = with_settings(opened.config, {"data.corrections": corrections})
-    trained = train(
-        Opened(opened.name, config), reporter, Storage(workspace), table=table, points=POINTS
-    )
+    folder = corrections_folder(opened.config, workspace.root)
+    file = real_path(save_correction(model, raw, label, folder))
+    config = with_corrections(opened.config, workspace.root)
+    try:
+        dataset = prepare_data(config, reporter, table)
+        if not _rows_of(file, dataset).rows:
+            why = [note for note in dataset.left_out if file.name in note]
+            raise PerceptuiError(" ".join([f"None of the readings of {label} can be used.", *why]))
+    except PerceptuiError:
+        take_back(file, workspace.undone)  # or it would come with the data from now on
+        raise
+    opened = Opened(opened.name, config)
+    trained = train(opened, reporter, Storage(workspace), dataset=dataset, points=POINTS)
+    change = before_and_after(model, trained.model, dataset)
+
     not_pushed: PerceptuiError | None = None
     if trained.run.trainer.diverged:
         not_pushed = NeedsConsent("Training diverged, so these weights may be useless.")
     elif port:
+        if history:
+            history.dataset = dataset
         try:
-            push(trained.model, port, reporter)
+            push(trained.model, port, reporter, history=history, force=force)
         except PerceptuiError as error:
             not_pushed = error
-    right = _count_right(trained, label)
+
+    # The rows and the label are those of the new model: a setting may have changed its inputs,
+    # and 007 is 7 among labels that are all numbers.
+    taught, encoder = _rows_of(file, dataset), trained.model.encoder
+    taught = Part(taught.table, encoder, taught.source_rows)
+    wanted = taught.answers[:, 0]
+    right = int(np.sum(quantize(trained.model, PUSH_PRECISION).classify(taught.raw) == wanted))
+    label = encoder.labels[int(wanted[0])] if encoder.labels else label
     seconds = time.monotonic() - started
-    return Taught(trained, label, len(raw), right, seconds, not_pushed, reporter.notes)
+    return Taught(
+        trained, file, label, taught.rows, right, change, seconds, not_pushed, reporter.notes
+    )
 
 
-def _count_right(trained: Trained, label: str) -> int:
-    """The rows come from the new dataset, since a setting may have changed the inputs."""
-    train = trained.run.dataset.train
-    files = train.table.recordings[train.source_rows]
-    on_board = quantize(trained.model, PUSH_PRECISION)
-    answers = on_board.classify(train.raw[files == files.max()])
-    return sum(index >= 0 and on_board.labels[index] == label for index in answers.tolist())
+def correct(
+    here: "Here",
+    label: str,
+    reporter: Reporter,
+    *,
+    data: "Data | None" = None,
+    port: str | None = None,
+    force: bool = False,
+) -> Taught:
+    """`teach` a project's current model what its sensor is being shown, or the rows of `data`.
+
+    With `data`, the result is pushed only if a port is given.
+    """
+    from perceptui.core.actions.inputs import rows_for
+
+    if here.project is None:
+        raise PerceptuiError("Correct in a project (see perceptui new), or in the workbench.")
+    model, label = here.model(), checked_label(label)
+    require_teachable(model)
+    opened = open_sources([here.project.root], workspace=here.root)
+    raw = None if data is None else model_inputs(rows_for(model, data)[1], model.encoder)
+    if raw is not None and port is None:
+        return teach(model, raw, label, opened, here.workspace, reporter)
+
+    port = here.port(port)
+    bench, history = here.bench(port, reporter, model), here.history
+    for form in bench.require_model()[1:3]:
+        history.know(form.hash, model)
+    bench.connect(port, here.baud(None, port))
+    try:
+        if raw is None:
+            bench.emulation.hold_for(label, here.project.takes)
+            raw = _steady_rows(bench, reporter)
+        here.used(port, bench.baud)
+        return teach(
+            model,
+            raw,
+            label,
+            opened,
+            here.workspace,
+            reporter,
+            port=bench,
+            history=history,
+            force=force,
+        )
+    finally:
+        bench.disconnect()
+
+
+def _rows_of(file: Path, dataset: Dataset) -> Part:
+    """Those of a correction's rows that are trained on."""
+    table, rows = dataset.table, dataset.pool.corrections
+    own = np.array([path == file for path in table.files])[table.recordings[rows]]
+    return Part(table, dataset.encoder, rows[own])
+
+
+def _steady_rows(bench: Bench, reporter: Reporter) -> np.ndarray:
+    deadline, report = time.monotonic() + _SECONDS_FOR_READINGS, reporter.progress("Hold it steady")
+    while time.monotonic() < deadline:
+        count = len(bench.readings.steady()) if bench.readings.flowing else 0
+        if count >= _READINGS:
+            break
+        report(count / _READINGS)
+        time.sleep(_POLL_SECONDS)
+    return bench.steady_rows()

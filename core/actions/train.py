@@ -2,27 +2,32 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from threading import Event
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from perceptui.core.actions.reporting import Reporter
 from perceptui.core.data.dataset import Dataset, prepare
 from perceptui.core.data.table import Table
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import is_model
+from perceptui.core.formats.project_file import project_config
 from perceptui.core.formats.sources import Opened, load_data
 from perceptui.core.model.config import Config, differences
 from perceptui.core.model.model import Model
 from perceptui.core.net.settings import MAX_COUNT
 from perceptui.core.net.trainer import warm_up
 from perceptui.core.outputs import Writer
+from perceptui.core.project import Project
 from perceptui.core.training.recorder import Recorder
 from perceptui.core.training.run import Run
 from perceptui.core.training.workspace import RunRecord, Workspace
 from perceptui.core.wording import from_here, listing
+
+if TYPE_CHECKING:
+    from perceptui.core.training.before_after import BeforeAfter
 
 _POINTS = 20  # enough of a curve to compare in the workbench, at little cost
 _COMPILING = "Compiling the training kernels for this processor. This happens once."
@@ -49,6 +54,7 @@ class Trained(NamedTuple):
     number: int | None  # of the run in the workspace
     saved: Path | None  # where the model is
     notes: tuple[str, ...]  # those that were reported, then those that go beside the score
+    change: "BeforeAfter | None" = None  # in a project: from the model that was current until now
 
     def figures(self) -> dict[str, Any]:
         """What `train --json` prints."""
@@ -58,6 +64,7 @@ class Trained(NamedTuple):
             | ({"steps_to_error": trainer.milestones} if trainer.milestones else {})
             | {"diverged": trainer.diverged, "model": self.saved and str(self.saved)}
             | {"run": self.number, "notes": self.notes}
+            | ({"comparison": self.change.figures()} if self.change else {})
         )
 
 
@@ -67,15 +74,17 @@ def train(
     storage: Storage | None = None,
     *,
     table: Table | None = None,
+    dataset: Dataset | None = None,
     points: int = _POINTS,
     interruptible: Interruptible = nullcontext,
 ) -> Trained:
-    """Train to the end, on `table` or else on the config's own data, and test the result.
+    """Train to the end, and test the result.
 
+    The rows are the prepared `dataset`, or else `table`, or else the config's own data.
     A run that diverges is returned with its last good weights. Raises `Interrupted`.
     """
     _protect(storage, opened)
-    run = Run(opened.config, prepare_data(opened.config, reporter, table), points)
+    run = Run(opened.config, dataset or prepare_data(opened.config, reporter, table), points)
     return _complete(run, None, opened, reporter, storage, interruptible)
 
 
@@ -164,6 +173,7 @@ def _complete(
         raise Interrupted(f"Stopped {_stage(run)}. Add --resume to go on from here.")
 
     model = run.model()
+    change = _from_current(model, run, opened, storage) if storage and opened.project else None
     number = saved = None
     if storage and recorder:
         recorder.save(run, model)
@@ -171,8 +181,31 @@ def _complete(
         saved = _save(model, run, opened, storage, reporter) or recorder.model_path
     if not run.trainer.diverged:  # each front end has its own way to say that
         reporter.note(run.diagnosis())
+    if number and opened.project:
+        reporter.note(_unkept_settings(opened.project, opened.config, number))
     beside_score = model.metrics.notes if model.metrics else ()
-    return Trained(model, run, number, saved, reporter.notes + beside_score)
+    return Trained(model, run, number, saved, reporter.notes + beside_score, change)
+
+
+def _from_current(model: Model, run: Run, opened: Opened, storage: Storage) -> "BeforeAfter | None":
+    from perceptui.core.actions.runs import current_run, model_of
+    from perceptui.core.training.before_after import before_and_after
+
+    if record := current_run(storage.workspace, opened.config):
+        with suppress(PerceptuiError):
+            return before_and_after(model_of(storage.workspace, record.number), model, run.dataset)
+    return None
+
+
+def _unkept_settings(project: Project, config: Config, number: int) -> str | None:
+    with suppress(PerceptuiError):
+        others = differences(project_config(project), config)
+        if names := [key for key in others if key != "data.corrections"]:
+            return (
+                f"{project.file.name} is unchanged, so {listing(names)} held for this run only."
+                f" To keep that: perceptui runs --use {number}"
+            )
+    return None
 
 
 def _stage(run: Run) -> str:

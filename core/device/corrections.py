@@ -6,7 +6,7 @@ import numpy as np
 
 from perceptui.core.device.answers import named_values
 from perceptui.core.device.capture import checked_label, labelled_csv, numbered_path
-from perceptui.core.files import write_atomic
+from perceptui.core.files import explaining, unused_path, write_atomic
 from perceptui.core.model.model import Model
 
 
@@ -18,3 +18,12 @@ def save_correction(model: Model, raw: np.ndarray, label: str, folder: Path) -> 
     path = numbered_path(folder, label)
     write_atomic(path, labelled_csv(rows, label, header))
     return path
+
+
+def take_back(correction: Path, undone: Path) -> Path:
+    """Move a correction to the folder of `undone` takes, where no data will find it."""
+    import shutil
+
+    with explaining("move", correction):
+        undone.mkdir(parents=True, exist_ok=True)
+        return Path(shutil.move(correction, unused_path(undone / correction.name)))

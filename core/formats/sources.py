@@ -70,7 +70,7 @@ def open_sources(
     if len(paths) == 1 and (project := project_named(paths[0])):
         config = with_corrections(project_config(project), workspace or project.workspace)
         return Opened(project.name, config, definition=project.file, project=project)
-    definitions = [path for path in paths if _is_definition(path)]
+    definitions = [path for path in paths if is_definition_file(path)]
     data = [path for path in paths if path not in definitions]
     if len(definitions) > 1:
         raise PerceptuiError("Give one example, config or model at a time.")
@@ -186,7 +186,7 @@ def _holds_data(folder: Path) -> bool:
     return holds_data(folder)
 
 
-def _is_definition(path: Path) -> bool:
+def is_definition_file(path: Path) -> bool:
     if path.is_dir():
         return False
     suffix = path.suffix.lower()

@@ -73,6 +73,7 @@ class Draft(msgspec.Struct, frozen=True):
     run: int | None = None
     saved: float = 0.0
     format_version: int = FORMAT_VERSION
+    model: str | None = None  # a file that was opened, relative to the workspace
 
 
 Stored = TypeVar("Stored", RunRecord, Draft)
@@ -87,15 +88,22 @@ class Workspace:
     """
 
     def __init__(self, root: Path | None = None) -> None:
-        self.root = (root or default_workspace()).absolute()
+        # The system frees a lock however its process ends, so a free lock means no owner.
+        self._locks: dict[Path, BaseFileLock] = {}
+        self.move_to(root or default_workspace())
+
+    def move_to(self, root: Path) -> None:
+        """Become another folder's workspace. No run of this one may still be saving itself."""
+        self.close()
+        self.root = root.absolute()
         self.captures = self.root / "captures"
+        self.undone = self.captures / "undone"
         self.logs = self.root / "logs"
         self.reports = self.root / "reports"
         self.sweeps = self.root / "sweeps"
         self._runs = self.root / "runs"
         self._draft = self.root / "drafts" / f"{os.urandom(6).hex()}.json"
-        # The system frees a lock however its process ends, so a free lock means no owner.
-        self._locks: dict[Path, BaseFileLock] = {}
+        self._last_draft = self.root / "last.json"
 
     def folder(self, number: int) -> Path:
         return self._runs / str(number)
@@ -225,11 +233,17 @@ class Workspace:
             shutil.rmtree(self.folder(number))
             self.folder(number).mkdir()  # so that no later run takes its number
 
-    def save_draft(self, name: str, config: Config, run: int | None) -> None:
-        """Keep what this process has open, to be offered if it ends without `discard_draft`."""
-        self._hold(self._draft)
-        draft = Draft(name, config, run, time.time())
-        write_atomic(self._draft, _encode(draft, self._draft.parent))
+    def save_draft(self, draft: Draft, last: bool = False) -> None:
+        """Keep what this process has open: against a crash, or as the `last` work when it quits."""
+        path = self._last_draft if last else self._draft
+        if not last:
+            self._hold(path)
+        write_atomic(path, _encode(replace(draft, saved=time.time()), path.parent))
+
+    def last_draft(self) -> Draft | None:
+        with suppress(PerceptuiError):
+            return _decode(read_json(self._last_draft), Draft, self._last_draft)
+        return None
 
     def abandoned_drafts(self) -> dict[Path, Draft]:
         """The drafts whose process is gone, newest first."""

@@ -12,6 +12,7 @@ from perceptui.tui.cli.common import (
     Json,
     ModelFile,
     Port,
+    RunNumber,
     WorkspaceFolder,
     reporting,
     show,
@@ -43,10 +44,14 @@ Rename = Annotated[
 
 
 def export(
-    model: ModelFile,
+    model: ModelFile = None,
     out: Annotated[
-        Path, typer.Option(metavar="DIR", help="The sketch folder to write; with --evolve, a file.")
-    ],
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="The sketch folder: by default the project's. With --evolve, a file."
+        ),
+    ] = None,
+    run: RunNumber = None,
     board: BoardName = None,
     precision: PrecisionChoice = None,
     data: DataFile = None,
@@ -72,27 +77,30 @@ def export(
 ) -> None:
     """Write an Arduino sketch with the model in model.h."""
     from perceptui.core.actions import deploy
-    from perceptui.core.formats.sources import load_model
+    from perceptui.core.actions.here import Here
 
+    here = Here(workspace)
     if evolve:
+        if out is None:
+            raise PerceptuiError("With --evolve, give --out FILE.")
         with reporting() as reporter:
             deploy.export_state(
-                load_model(model), out, reporter, data=data, force=force, workspace=workspace
+                here.model(model, run), out, reporter, data=data, force=force, workspace=workspace
             )
         show(f"Wrote {out}. Its network takes normalized rows.")
         return
     with reporting() as reporter:
-        exported = deploy.export(
-            load_model(model),
+        exported = here.export(
+            model,
             out,
             reporter,
+            run,
             board=board,
             precision=precision,
             data=data,
             sketch=sketch,
             name=name,
             force=force,
-            workspace=workspace,
             wiring={"sensor": sensor, "rate": rate, "outputs": outputs},
             rename=rename,
         )
@@ -100,11 +108,14 @@ def export(
 
 
 def flash(
-    port: Port,
     model: Annotated[
         Path | None,
-        typer.Argument(metavar="MODEL", help="Leave it out for a sketch that only streams."),
+        typer.Argument(
+            metavar="MODEL", help="By default the project's. With none, the sketch only streams."
+        ),
     ] = None,
+    port: Port = None,
+    run: RunNumber = None,
     board: BoardName = None,
     precision: PrecisionChoice = None,
     data: DataFile = None,
@@ -117,19 +128,19 @@ def flash(
     outputs: Outputs = None,
     rename: Rename = False,
     force: Annotated[
-        bool, typer.Option("--force", help="Replace your own sketch on the board with ours.")
+        bool, typer.Option("--force", help="Replace your own sketch, or a clearly better model.")
     ] = False,
+    workspace: WorkspaceFolder = None,
 ) -> None:
     """Compile a sketch with the model in it, and upload it."""
-    from perceptui.core.actions import deploy
-    from perceptui.core.formats.sources import load_model
+    from perceptui.core.actions.here import Here
 
-    loaded = load_model(model) if model else None
     with reporting() as reporter:
-        flashed = deploy.flash(
-            loaded,
+        flashed = Here(workspace).flash(
+            model,
             port,
             reporter,
+            run,
             board=board,
             precision=precision,
             data=data,
@@ -142,28 +153,33 @@ def flash(
 
 
 def push(
-    model: ModelFile,
-    port: Port,
+    model: ModelFile = None,
+    port: Port = None,
+    run: RunNumber = None,
     data: DataFile = None,
     force: Annotated[
-        bool, typer.Option("--force", help="Push even where int16 changes the model's answers.")
+        bool,
+        typer.Option(
+            "--force", help="Push a clearly worse model, or one whose answers int16 changes."
+        ),
     ] = False,
     rename: Rename = False,
+    workspace: WorkspaceFolder = None,
 ) -> None:
     """Send new weights to one of our sketches, with no compile."""
-    from perceptui.core.actions import deploy
-    from perceptui.core.formats.sources import load_model
+    from perceptui.core.actions.here import Here
 
     with reporting() as reporter:
-        pushed = deploy.push(
-            load_model(model), port, reporter, data=data, force=force, rename=rename
+        pushed = Here(workspace).push(
+            model, port, reporter, run, data=data, force=force, rename=rename
         )
     show(str(pushed))
 
 
 def verify(
-    model: ModelFile,
-    port: Port,
+    model: ModelFile = None,
+    port: Port = None,
+    run: RunNumber = None,
     data: DataFile = None,
     rows: Annotated[
         int | None,
@@ -173,14 +189,14 @@ def verify(
         Precision | None, typer.Option(help="By default, whichever the board holds.")
     ] = None,
     as_json: Json = False,
+    workspace: WorkspaceFolder = None,
 ) -> None:
     """Check that the board gives the PC's answers, bit for bit."""
-    from perceptui.core.actions import deploy
-    from perceptui.core.formats.sources import load_model
+    from perceptui.core.actions.here import Here
 
     with reporting() as reporter:
-        verified = deploy.verify(
-            load_model(model), port, reporter, data=data, rows=rows, precision=precision
+        verified = Here(workspace).verify(
+            model, port, reporter, run, data=data, rows=rows, precision=precision
         )
     if as_json:
         show_json(verified.figures())

@@ -16,20 +16,27 @@ from perceptui.core.files import encode_json
 from perceptui.core.wording import aligned, printable
 
 Sources = Annotated[
-    list[str],
+    list[str] | None,
     typer.Argument(
-        metavar="SOURCE", help="Data files, a folder, an example's name, a config or a model."
+        metavar="SOURCE",
+        help="Data files, a folder, an example's name, a config or a model; or else the project.",
     ),
 ]
 ModelFile = Annotated[
-    Path, typer.Argument(metavar="MODEL", help="A model, or a network in evolve's state format.")
+    Path | None,
+    typer.Argument(
+        metavar="MODEL", help="A model, or a network in evolve's state format; or else the project's."
+    ),
+]
+RunNumber = Annotated[
+    int | None, typer.Option("--run", min=1, metavar="N", help="Use the model of this run.")
 ]
 Port = Annotated[
-    str,
+    str | None,
     typer.Option(
         "--port",
         metavar="PORT",
-        help="A serial port, a pyserial URL, virtual://, sim://uno or sim://mega.",
+        help="A serial port, a pyserial URL, virtual://, sim://uno or sim://mega. A project remembers it.",
     ),
 ]
 Targets = Annotated[
@@ -55,7 +62,7 @@ WorkspaceFolder = Annotated[
     typer.Option(
         "--workspace",
         metavar="DIR",
-        help="Where runs, logs and replaced files go (./perceptui-runs).",
+        help="Where runs, logs and replaced files go (perceptui-runs, in the project or here).",
     ),
 ]
 

@@ -21,7 +21,7 @@ from perceptui.tui.cli.settings import Ignore, Split, configure
 
 
 def inspect(
-    sources: Sources,
+    sources: Sources = None,
     target: Targets = None,
     header: Header = None,
     split: Split = None,
@@ -47,8 +47,8 @@ def inspect(
 
 
 def normalize(
-    sources: Sources,
     out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the table, as TSV.")],
+    sources: Sources = None,
     dictionary: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Also write each column's scaling and labels, as JSON."),
@@ -91,7 +91,7 @@ def normalize(
     from perceptui.core.actions import normalize as action
 
     typed = {"header": header, "scaling": scaling, "encoding": encoding}
-    opened = configure(sources, typed, targets=target)
+    opened = configure(sources, typed, targets=target, workspace=workspace)
     with reporting() as reporter:
         action.normalize(
             opened,

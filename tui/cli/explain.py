@@ -28,7 +28,7 @@ _LAYER_FIELDS = (
 
 
 def explain(
-    sources: Sources,
+    sources: Sources = None,
     row: Annotated[
         int, typer.Option(metavar="N", help="Which training row to follow, from 1.")
     ] = 1,

@@ -21,9 +21,11 @@ from perceptui.tui.cli.common import WorkspaceFolder, note, show, show_table
 # Each command and its module. Only the one that is run gets imported.
 COMMANDS = {
     "workbench": "main",
+    "new": "project",
     "inspect": "data",
     "normalize": "data",
     "train": "train",
+    "runs": "project",
     "predict": "predict",
     "explain": "explain",
     "sweep": "sweep",
@@ -33,6 +35,7 @@ COMMANDS = {
     "verify": "board",
     "monitor": "bench",
     "capture": "bench",
+    "correct": "project",
     "examples": "main",
     "doctor": "doctor",
 }
@@ -42,7 +45,7 @@ _GENERAL_OPTIONS = ("--help", "-h", "--version", "--install-completion", "--show
 def workbench(
     sources: Annotated[
         list[str] | None,
-        typer.Argument(metavar="SOURCE", help="What to open; traffic-light if left out."),
+        typer.Argument(metavar="SOURCE", help="What to open: by default the project, or else traffic-light."),
     ] = None,
     ascii_only: Annotated[
         bool, typer.Option("--ascii", help="Send 7-bit characters only.")
@@ -92,6 +95,7 @@ def _general(
     """Take a table or a sensor to a small neural network on an Arduino.
 
     With no command, `perceptui [SOURCE...] [--ascii] [--port PORT]` opens the workbench.
+    `perceptui new` starts a project; in its folder, leave out SOURCE, MODEL and a known PORT.
     """
 
 

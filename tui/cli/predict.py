@@ -7,13 +7,17 @@ from typing import Annotated
 import typer
 
 from perceptui.core.errors import PerceptuiError
-from perceptui.tui.cli.common import Force, Header, ModelFile, WorkspaceFolder, note
+from perceptui.core.files import user_path
+from perceptui.tui.cli.common import Force, Header, RunNumber, WorkspaceFolder, note
 
 
 def predict(
-    model: ModelFile,
-    data: Annotated[
-        list[Path], typer.Argument(metavar="DATA", help="Raw rows, or a photo of a colour.")
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="[MODEL] DATA",
+            help="A model, which a project has by itself; then raw rows, or photos of a colour.",
+        ),
     ],
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write here, not to standard output.")
@@ -22,6 +26,7 @@ def predict(
         str | None, typer.Option(metavar="X,Y", help="Where to look in a photo (the centre).")
     ] = None,
     header: Header = None,
+    run: RunNumber = None,
     force: Force = False,
     workspace: WorkspaceFolder = None,
 ) -> None:
@@ -30,8 +35,18 @@ def predict(
     The output is CSV: the row's own columns, prediction, a score per output, and familiar.
     """
     from perceptui.core.actions import predict as action
+    from perceptui.core.actions.here import Here
+    from perceptui.core.formats.sources import is_definition_file
     from perceptui.core.outputs import refuse_redirection
 
+    here, first = Here(workspace), user_path(files[0])
+    model, data = first, files[1:]
+    if (here.project or run is not None) and not is_definition_file(first):
+        model, data = here.model_file(run), files
+    elif run is not None:
+        raise PerceptuiError("Give either a MODEL or --run, not both.")
+    if not data:
+        raise PerceptuiError("Give a MODEL, and then the DATA to answer for.")
     if not out:
         refuse_redirection(sys.stdout, [model, *data])
     predicted = action.predict(

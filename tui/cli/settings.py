@@ -39,16 +39,18 @@ Others = Annotated[
 
 
 def configure(
-    sources: list[str],
+    sources: list[str] | None,
     typed: Mapping[str, Any],
     *,
     targets: list[str] | None = None,
     test: Path | None = None,
     recipe: str | None = None,
     others: list[str] | None = None,
+    workspace: Path | None = None,
 ) -> "Opened":
-    """Open the sources, with the options that were given. --set comes after the named ones."""
+    """Open the sources or the project, with the options given. --set comes after the named ones."""
     from perceptui.core.actions import inputs
+    from perceptui.core.actions.here import Here
 
     given = {**typed, "targets": targets or None, "test": test}
     settings = {name: value for name, value in given.items() if value is not None}
@@ -57,8 +59,9 @@ def configure(
         if not equals:
             raise PerceptuiError(f"--set {other} needs a value, as in --set momentum=0.8.")
         settings[name] = text
+    here = Here(workspace, sources)
     with reporting() as reporter:
-        return inputs.configure(sources, settings, recipe, reporter)
+        return inputs.configure(here.sources(), settings, recipe, reporter, here.root)
 
 
 def read_data(config: "Config") -> "Dataset":

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 def sweep(
-    sources: Sources,
+    sources: Sources = None,
     vary: Annotated[
         list[str] | None,
         typer.Option(metavar="KEY=A/B/C", help="A setting and its values. May be repeated."),
@@ -57,19 +57,19 @@ def sweep(
     workspace: WorkspaceFolder = None,
 ) -> None:
     """Search settings on all cores. Stop with Ctrl-C; the same command goes on from there."""
+    from perceptui.core.actions.here import Here
     from perceptui.core.training.sweep import DEFAULT_SPACE, SIZES, Sweep, parse_space
-    from perceptui.core.training.workspace import Workspace
     from perceptui.tui.command_line import train_command
 
     typed: dict[str, Any] = {"holdback": holdback, "seed": seed, "epochs": epochs, "board": board}
     typed |= {"split": split, "ignore": ignore or None}
     opened = settings.configure(
-        sources, typed, targets=target, test=test, recipe=recipe, others=others
+        sources, typed, targets=target, test=test, recipe=recipe, others=others, workspace=workspace
     )
     space = parse_space(vary or ())
     space = {**SIZES, **space} if smallest is not None else space or DEFAULT_SPACE
     dataset = settings.read_data(opened.config)
-    folder = Workspace(workspace).sweeps
+    folder = Here(workspace, sources).workspace.sweeps
     search = Sweep(opened.config, dataset, space, seeds=seeds, count=random, folder=folder)
     if search.done:
         note(f"{search.done:,} of {search.total:,} runs were done before.")

@@ -26,7 +26,7 @@ from perceptui.tui.text import printable
 
 
 def train(
-    sources: Sources,
+    sources: Sources = None,
     out: Annotated[Path | None, typer.Option(metavar="MODEL", help="Save the model here.")] = None,
     json: Json = False,
     target: Targets = None,
@@ -53,8 +53,8 @@ def train(
 ) -> None:
     """Train a network, and test it on rows that it has not seen."""
     from perceptui.core.actions import train as action
+    from perceptui.core.actions.here import Here
     from perceptui.core.training.run import DIVERGED
-    from perceptui.core.training.workspace import Workspace
 
     typed = {
         "header": header,
@@ -71,9 +71,9 @@ def train(
         "iterations": iterations,
     }
     opened = settings.configure(
-        sources, typed, targets=target, test=test, recipe=recipe, others=others
+        sources, typed, targets=target, test=test, recipe=recipe, others=others, workspace=workspace
     )
-    storage = action.Storage(Workspace(workspace), out, force)
+    storage = action.Storage(Here(workspace, sources).workspace, out, force)
     try:
         with closing(storage.workspace), reporting() as reporter:
             if resume:
@@ -104,6 +104,8 @@ def train(
     if (json or opened.experiment) and trained.model.metrics:  # else the summary has them
         for remark in trained.model.metrics.notes:
             note(remark)
+    if trained.change and not json:
+        show(f"{'Clearly worse than the last model. ' * trained.change.worse}{trained.change}")
     if trained.saved:
         note(f"Saved the model as {from_here(trained.saved)}")
     if run.trainer.diverged:

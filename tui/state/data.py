@@ -8,7 +8,7 @@ from typing import NamedTuple
 from perceptui.core.data.dataset import Dataset, prepare
 from perceptui.core.data.table import Table
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.formats.sources import read_data
+from perceptui.core.formats.sources import NoTakes, read_data
 from perceptui.core.model.config import Config
 from perceptui.core.model.examples import fetch_if_needed
 from perceptui.tui.state.events import EVERYTHING, Changed, Events
@@ -17,6 +17,7 @@ from perceptui.tui.state.workers import Job, Result, Worker
 Progress = Callable[[float], None]
 
 STILL_LOADING = "The data is still on its way. Try again in a moment."
+NO_TAKES = "This project has no takes yet. Record some: press 4, then c."
 _OPENING, _PREPARING = "Opening", "Preparing"
 
 
@@ -46,6 +47,8 @@ class OpenData:
         self.name = ""
         self.loaded = Loaded(Config())
         self.loading: Loading | None = Loading(_OPENING)  # the app opens something at its start
+        self.revision = 0  # rises when the same files turn out to hold other rows
+        self._outdated = False  # whether the files are to be read again
         self._events, self._worker = events, Worker(events)
         self._waiting: list[Callable[[], object]] = []
 
@@ -73,15 +76,28 @@ class OpenData:
         """Load other data. `read` runs in the background; `install` takes its result or refuses."""
         self._load(_OPENING, read, install)
 
+    def reread(self, config: Config) -> None:
+        """The open data's files have changed."""
+        self._outdated = True
+        self.prepare(config)
+
     def prepare(self, config: Config) -> None:
         """Prepare the open data again, with other settings."""
+        before = None if self._outdated else self.loaded
 
-        def install(loaded: Loaded) -> None:
+        def read(progress: Progress) -> tuple[Loaded, bool]:
+            loaded, old = load(config, progress, before), self.table
+            prints = (table and table.fingerprint for table in (old, loaded.table))
+            return loaded, not before and len(set(prints)) > 1
+
+        def install(result: tuple[Loaded, bool]) -> None:
+            loaded, other_rows = result
             if loaded.problem and self.dataset and loaded.table is self.table:
                 raise PerceptuiError(loaded.problem)
-            self.loaded = loaded
+            self.loaded, self._outdated = loaded, False
+            self.revision += other_rows
 
-        self._load(_PREPARING, lambda progress: load(config, progress, self.loaded), install)
+        self._load(_PREPARING, read, install)
 
     def _load(
         self, title: str, read: Callable[[Progress], Result], install: Callable[[Result], None]
@@ -132,7 +148,10 @@ def load(config: Config, progress: Progress, before: Loaded | None = None) -> Lo
     if table is None:
         for source in config.data.sources:
             fetch_if_needed(Path(source), progress)
-        table = read_data(config.data, progress)
+        try:
+            table = read_data(config.data, progress)
+        except NoTakes:
+            return Loaded(config, problem=NO_TAKES)
     try:
         dataset = prepare(table, config.data, config.seed)
     except PerceptuiError as error:

@@ -1,14 +1,18 @@
 """Keeps settings on disk: against a hang-up or a crash, and when the user moves on from them."""
 
+from contextlib import suppress
 from pathlib import Path
 
+from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import explaining, unused_path
 from perceptui.core.model.config import Config, save_config
 from perceptui.core.outputs import Writer
-from perceptui.core.training.workspace import Workspace
+from perceptui.core.training.memory import stored_path
+from perceptui.core.training.workspace import Draft, Workspace
 from perceptui.tui.state.data import OpenData
 from perceptui.tui.state.design import Design
 from perceptui.tui.state.events import Changed, Events
+from perceptui.tui.state.project import OpenProject
 from perceptui.tui.state.recent import remember
 from perceptui.tui.state.training import Training
 from perceptui.tui.state.workers import Worker
@@ -20,8 +24,9 @@ class Drafts:
     """Sees to it that no edited setting is lost.
 
     From the first edit or run on, a draft in the workspace says what is open, and the next start
-    offers it if this one is cut off. Settings that were neither trained nor saved are written to
-    a file of their own when the user quits or opens something else.
+    offers it however this one ends. Settings that were neither trained nor saved are written to
+    a file of their own when the user quits or opens something else. A project needs neither, since
+    its own file has every edit.
     """
 
     def __init__(
@@ -31,12 +36,15 @@ class Drafts:
         data: OpenData,
         design: Design,
         training: Training,
+        project: OpenProject,
     ) -> None:
         self.wanted = False  # whether there is any work for a draft to keep
         self.on_disk = [design.config]  # the configs that a file or a run can bring back
+        self.opened_run: int | None = None  # whose model is open, even if the run is not
+        self._project = project
         self._workspace, self._worker = workspace, Worker(events)
         self._data, self._design, self._training = data, design, training
-        self._written: tuple[str, Config, int | None] | None = None
+        self._written: Draft | None = None
         events.listeners.append(self._follow_session)
 
     def save_config(self, path: Path, writer: Writer | None = None) -> None:
@@ -45,7 +53,7 @@ class Drafts:
 
     def save_unsaved(self) -> Path | None:
         """Save the settings if they exist nowhere else, and list them among the recent files."""
-        if self._design.config in self.on_disk:
+        if self._project.open or self._design.config in self.on_disk:
             return None
         folder = self._workspace.root / "unsaved"
         with explaining("write", folder):
@@ -56,19 +64,31 @@ class Drafts:
 
     def close(self, keep: bool) -> None:
         self._worker.wait()
-        if not keep:
-            self._workspace.discard_draft()
+        if keep:
+            return
+        if self.wanted and not self._project.open:
+            with suppress(PerceptuiError):
+                self._workspace.save_draft(self._draft(), last=True)
+        self._workspace.discard_draft()
+        self.wanted, self._written = False, None
+
+    def _draft(self) -> Draft:
+        live, model = self._training.live, self._training.model
+        number = live.recorder.number if live else self.opened_run
+        file = model.path if model and not (live or number) else None
+        stored = file and stored_path(file, self._workspace.root)
+        return Draft(self._data.name, self._design.config, number, model=stored)
 
     def _follow_session(self, changed: Changed) -> None:
-        if changed == Changed.RUN:
+        if changed == Changed.RUN or self._project.open:
             return
         live, run_config = self._training.live, self._training.run_config
         if live and run_config not in self.on_disk:
             self.on_disk.append(run_config)
         self.wanted |= live is not None or self._design.can_undo
-        draft = self._data.name, self._design.config, live.recorder.number if live else None
+        draft = self._draft()
         if self.wanted and draft != self._written:
             self._written = draft
             self._worker.cancel()
             # A failure goes unreported: the run's first checkpoint will say what is wrong.
-            self._worker.submit(lambda _: self._workspace.save_draft(*draft), failed=lambda _: None)
+            self._worker.submit(lambda _: self._workspace.save_draft(draft), failed=lambda _: None)

@@ -18,6 +18,7 @@ from perceptui.tui.state.pace import FULL, Pace, default_pace
 from perceptui.tui.state.workers import Job, Worker
 
 _EARLIER_RUNS = 8
+_OTHER_ROWS = -1  # a revision that the open data never has
 
 
 class Training:
@@ -25,7 +26,8 @@ class Training:
 
     The run itself goes on in the background, as a `LiveRun`; `run` is its latest snapshot. Whenever
     it pauses or finishes, its weights become `model`. An edit of a setting that can change in
-    mid-run is passed on to the run. Any other edit makes the run and the model stale.
+    mid-run is passed on to the run. Any other edit, or a change to the data's files, makes the
+    run and the model stale.
     """
 
     def __init__(
@@ -34,9 +36,12 @@ class Training:
         self.run: Frame | None = None
         self.earlier_runs: list[Frame] = []  # the last few on this data, newest first
         self.model: Model | None = None  # from a run, or from a file
+        self.earlier_model: Model | None = None  # the last whole one on this data before that
         self.running = False
         self.live: LiveRun | None = None
         self.run_config = self._model_config = design.config  # what each was made with
+        self._run_revision = self._model_revision = data.revision  # and of which rows
+        self._model_is_whole = True  # and not that of a pause
         self._events, self._workspace, self._data, self._design = events, workspace, data, design
         self._chosen_pace: Pace | None = None
         self._closing: list[LiveRun] = []  # ended, but perhaps still writing their checkpoints
@@ -53,11 +58,15 @@ class Training:
 
     @property
     def run_stale(self) -> bool:
-        return self.live is not None and bool(self._edits)
+        other_rows = self._run_revision != self._data.revision
+        return self.live is not None and (other_rows or bool(self._edits))
 
     @property
     def model_stale(self) -> bool:
-        return self.model is not None and bool(edits(self._model_config, self._design.config))
+        if self.model is None:
+            return False
+        other_rows = self._model_revision != self._data.revision
+        return other_rows or bool(edits(self._model_config, self._design.config))
 
     @property
     def stale(self) -> bool:
@@ -66,7 +75,8 @@ class Training:
 
     @property
     def can_train_further(self) -> bool:
-        return self.finished and set(self._edits) <= set(LIVE_SETTINGS)
+        same_rows = self._run_revision == self._data.revision
+        return self.finished and same_rows and set(self._edits) <= set(LIVE_SETTINGS)
 
     @property
     def repeatable_config(self) -> Config:
@@ -129,10 +139,23 @@ class Training:
 
         self._data.when_loaded(speed_up)
 
-    def resume(self, number: int) -> None:
-        """Make a saved run the current one, paused at its last checkpoint."""
-        config = self._workspace.record(number).config
-        loaded, closing = self._data.loaded, list(self._closing)
+    def resume(self, number: int, model: Model | None) -> None:
+        """Make a saved run the current one, paused at its last checkpoint, with its saved `model`.
+
+        If the run cannot go on, as when its data has changed, that model is still brought back.
+        """
+        record = self._workspace.record(number)
+        config, loaded, closing = record.config, self._data.loaded, list(self._closing)
+
+        def model_alone(problem: str) -> None:
+            if model is None:
+                self._events.report(problem)
+                return
+            dataset = loaded.dataset
+            same_rows = dataset and dataset.table.fingerprint == record.fingerprint
+            self._model_revision = self._model_revision if same_rows else _OTHER_ROWS
+            why = problem.removesuffix("Start a new run.").strip()
+            self._events.tell(f"{why} Its model is back, and can be pushed; t trains a new one.")
 
         def restore() -> Run:
             for live in closing:  # it may be this very run, still writing its checkpoint
@@ -143,14 +166,17 @@ class Training:
                 raise PerceptuiError(f"The data of run {number} can no longer be used.")
             return self._workspace.restore(number, dataset)
 
-        unedited = self._design.config == config
-        self._start(restore, number, config if unedited else after_changes(config))
-        self._events.announce(Changed.STATUS)
+        edited = set(edits(config, self._design.config)) & set(LIVE_SETTINGS)
+        run_config = after_changes(config) if edited else config
+        self._start(restore, number, run_config, model if record.finished else None, model_alone)
+        if model:
+            self._take_model(model, record.finished)
+        self._events.announce(Changed.MODEL | Changed.STATUS)
 
     def adopt(self, run: Run, number: int | None, model: Model) -> None:
         """Make a run that an action has trained and saved the current one."""
         self._start(lambda: run, number, run.config, model)
-        self.model, self._model_config = model, run.config
+        self._take_model(model, True)
         self._events.announce(Changed.MODEL | Changed.STATUS)
 
     def delete_run(self, number: int) -> None:
@@ -164,7 +190,9 @@ class Training:
     def reset(self, model: Model | None, config: Config) -> None:
         """Start over for newly opened data, with the model that came with it if one did."""
         self._end_run()
-        self.model, self._model_config, self.earlier_runs = model, config, []
+        self.model, self.earlier_model, self.earlier_runs = model, None, []
+        self._model_config, self._model_revision = config, self._data.revision
+        self._model_is_whole = True
 
     def close(self) -> None:
         self._end_run()
@@ -191,6 +219,7 @@ class Training:
         number: int | None,
         config: Config,
         saved: Model | None = None,
+        on_failure: Callable[[str], object] | None = None,
     ) -> LiveRun:
         def work(_: Job) -> None:
             warm_up()
@@ -200,13 +229,13 @@ class Training:
         def failed(problem: str) -> None:
             if live is self.live:
                 self._end_run()
+                (on_failure or self._events.report)(problem)
                 self._events.announce(Changed.RUN | Changed.STATUS)
-                self._events.report(problem)
 
         self._end_run()
         name = self._data.name
         live = LiveRun(self._events, self._workspace, name, number, self.pace, self._take_frame)
-        self.live, self.run_config = live, config
+        self.live, self.run_config, self._run_revision = live, config, self._data.revision
         Worker(self._events).submit(work, lambda _: self._closing.remove(live), failed)
         return live
 
@@ -225,6 +254,13 @@ class Training:
         self.live = self.run = None
         self.running = False
 
+    def _take_model(self, model: Model, is_whole: bool) -> None:
+        """One of the current run's."""
+        if self._model_is_whole and self.model is not model:
+            self.earlier_model = self.model
+        self.model, self._model_is_whole = model, is_whole
+        self._model_config, self._model_revision = self.run_config, self._run_revision
+
     def _take_frame(self) -> None:
         live, before = self.live, self.run
         if live is None or (frame := live.frame) is None:
@@ -235,7 +271,7 @@ class Training:
         if frame.model and frame.commands_done == live.commands_sent:
             self.running, changed = False, changed | Changed.STATUS
             if frame.model is not self.model and frame.now.step:
-                self.model, self._model_config = frame.model, self.run_config
+                self._take_model(frame.model, frame.finished)
                 changed |= Changed.MODEL
         self._events.announce(changed)
         if notes := frame.notes[len(before.notes) if before else 0 :]:

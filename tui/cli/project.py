@@ -1,0 +1,91 @@
+"""The commands for a project as a whole: `new`, `runs` and `correct`."""
+
+import shlex
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from perceptui.core.errors import PerceptuiError
+from perceptui.core.sensors import FORMS
+from perceptui.core.wording import aligned, from_here
+from perceptui.tui.cli.board import BoardName, Outputs, Rate
+from perceptui.tui.cli.common import Json, Port, WorkspaceFolder, note, reporting, show, show_json
+
+
+def new(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The project's folder.")],
+    sensor: Annotated[
+        str, typer.Option("--sensor", metavar="SENSOR", help=f"What to read: {FORMS}.")
+    ],
+    board: BoardName = None,
+    rate: Rate = None,
+    outputs: Outputs = None,
+    takes: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Start with copies of these takes.")
+    ] = None,
+) -> None:
+    """Start a project: a config, a folder for takes, and a sketch that streams the sensor."""
+    from perceptui.core.actions import project
+
+    wiring = {"sensor": sensor, "board": board, "rate": rate, "outputs": outputs}
+    with reporting() as reporter:
+        started = project.new(folder, wiring, reporter, takes)
+    show(str(started))
+    steps = [("perceptui", "opens the workbench, ready to record")]
+    if started.folder != Path.cwd():
+        steps.insert(0, (f"cd {shlex.quote(str(from_here(started.folder)))}", ""))
+    note("Next:\n" + aligned([(f"  {step}", what) for step, what in steps]))
+
+
+def runs(
+    use: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Bring this run back, with its settings, as the current one."),
+    ] = None,
+    json: Json = False,
+    workspace: WorkspaceFolder = None,
+) -> None:
+    """List the kept runs, the newest first. Any of them goes to a board with push --run N."""
+    from perceptui.core.actions import runs as action
+    from perceptui.core.actions.here import Here
+
+    here = Here(workspace)
+    if use is not None:
+        with reporting() as reporter:
+            action.bring_back(here.workspace, use, here.project, reporter)
+    listed = action.list_runs(here.workspace, here.project)
+    if json:
+        show_json({"runs": list(listed), "current": listed.current})
+    else:
+        show(str(listed))
+
+
+def correct(
+    label: Annotated[
+        str, typer.Option(metavar="NAME", help="The right answer for what the sensor is shown.")
+    ],
+    port: Port = None,
+    data: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Take these rows in place of the sensor's.")
+    ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Push even if the model is clearly worse for it.")
+    ] = False,
+    workspace: WorkspaceFolder = None,
+) -> None:
+    """In a project: keep a few steady readings under their right label, train again and push."""
+    from perceptui.core.actions import teach
+    from perceptui.core.actions.here import Here
+    from perceptui.core.actions.reporting import NeedsConsent
+
+    here = Here(workspace)
+    with closing(here.workspace), reporting() as reporter:
+        taught = teach.correct(here, label, reporter, data=data, port=port, force=force)
+    show(str(taught))
+    note(f"Saved the correction as {from_here(taught.file)}; delete that to take it back.")
+    if isinstance(refusal := taught.not_pushed, NeedsConsent):
+        raise PerceptuiError(f"Not pushed. {refusal.risk} To push it anyway: perceptui push --force")
+    if refusal:
+        raise PerceptuiError(f"Not pushed. {refusal}")
