@@ -261,7 +261,11 @@ def _log_notes(notes: Iterable[str], routine: set[str]) -> None:
 
 
 def _open(
-    data: Data | None, target: Target, recipe: str | None, settings: dict[str, Any], reporter: Reporter
+    data: Data | None,
+    target: Target,
+    recipe: str | None,
+    settings: dict[str, Any],
+    reporter: Reporter,
 ) -> tuple[Opened, Table | None]:
     """The config, and the table where `data` holds the rows themselves."""
     if data is None:

@@ -63,7 +63,10 @@ class BoardHistory:
         """How `model` compares with the one that has this hash, and whether it is clearly worse."""
         earlier = self._find(held, model)
         if earlier is None:
-            return f"The board's model {held} is not known here, so the two are not compared.", False
+            return (
+                f"The board's model {held} is not known here, so the two are not compared.",
+                False,
+            )
         if not same_job(earlier.encoder, model.encoder):
             return None, False
         if result := compare(earlier, model, self.workspace, self.dataset):

@@ -229,7 +229,9 @@ class Here:
     def _owns(self, model: "Model") -> bool:
         return bool(self.project) and model.config.data.sources == self.config.data.sources
 
-    def _sketch_to_emulate(self, port: str, model: "Model | None", reporter: Reporter) -> Path | None:
+    def _sketch_to_emulate(
+        self, port: str, model: "Model | None", reporter: Reporter
+    ) -> Path | None:
         from perceptui.core.device.ports import is_emulated
 
         if not (self.project and is_emulated(port)):

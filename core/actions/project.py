@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from perceptui.core.actions.deploy import Deployed, Port, wired
 from perceptui.core.actions.reporting import Reporter
@@ -13,13 +13,12 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import DEFAULT_WORKSPACE, explaining, read_bytes, real_path, unused_path
 from perceptui.core.firmware.circuit import Circuit, circuit_for
 from perceptui.core.firmware.folder import folder_circuit, refresh_sketch
+from perceptui.core.firmware.quantize import quantize
 from perceptui.core.firmware.sketch import main_file, make_sketch
 from perceptui.core.formats.corrections import with_corrections
 from perceptui.core.formats.project_file import first_text
 from perceptui.core.model.config import Config, hardware, with_settings
-from perceptui.core.firmware.quantize import quantize
 from perceptui.core.model.model import Model
-from perceptui.core.model.options import parse_setting
 from perceptui.core.outputs import Writer
 from perceptui.core.project import Project
 from perceptui.core.wording import aligned, counted, from_here, listing

@@ -144,6 +144,6 @@ def bring_back(
 
 def settings_brought_back(earlier: Config, now: Config) -> Config:
     """An earlier run's settings, with the wiring and the data of today."""
-    kept = {name: getattr(now.data, name) for name in ("corrections",)}
-    config = replace(earlier, about=now.about, data=replace(earlier.data, **kept))
+    data = replace(earlier.data, corrections=now.data.corrections, edits=now.data.edits)
+    config = replace(earlier, about=now.about, data=data)
     return with_settings(config, hardware(now))

@@ -13,6 +13,7 @@ from perceptui.core.data.one_class import all_of
 from perceptui.core.data.reading.files import read_table, with_file_class
 from perceptui.core.data.roles import ColumnRole
 from perceptui.core.data.table import Table
+from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import real_path
 
 _FEWEST_ROWS = 20  # a truth table needs every row, and a test of it can only repeat them
@@ -51,6 +52,24 @@ def read_more(
     found = zip(inputs + targets, extra.locate(inputs) + extra.locate(targets), strict=True)
     columns = {name: extra.columns[theirs] for name, theirs in found}
     return replace(extra, columns=columns, notes=[f"{extra.title}: {n}" for n in extra.notes])
+
+
+def read_corrections(
+    paths: Sequence[str], table: Table, used: Sequence[ColumnRole]
+) -> tuple[list[Table], list[str]]:
+    """Those that fit the data, and a note on each other one.
+
+    A correction comes with its data for good, so one from other columns must not bar the way.
+    """
+    fitting, notes = [], []
+    for path in paths:
+        try:
+            fitting.append(read_more(path, table, used))
+        except PerceptuiError as error:
+            if not Path(path).is_file():
+                raise
+            notes.append(f"Left out the correction {Path(path).name}. {error}")
+    return fitting, notes
 
 
 def kept_apart(

@@ -75,7 +75,7 @@ class Bench:
         self.test: GuidedTest | None = None
         # The board's keys and a model's inputs, for each push that has gone through.
         self.renames: set[tuple[tuple[str, ...], tuple[str, ...]]] = set()
-        self._logs = logs
+        self.logs = logs
         self._demo_rows: DemoRows | None = None
         self._asked_identity = False
         self._stale_lines = 0
@@ -131,7 +131,7 @@ class Bench:
             if self.take:
                 self.emulation.hold_for(self.take.label, self.take.path.parent)
         self.url, self.baud = url, baud
-        self.transcript.log_to(dated_path(self._logs, url, ".log"))
+        self.transcript.log_to(dated_path(self.logs, url, ".log"))
         self.link.open(patient and not self.emulated)
 
     def disconnect(self) -> None:

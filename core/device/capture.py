@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import shutil
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count
@@ -220,15 +221,15 @@ class Collection:
                 columns = tuple(name for name in header[:-1] if name != TIME_COLUMN)
                 self.recordings.append(Recording(path, tidy(first[-1]), rows, columns))
 
-    def undo(self) -> Recording:
-        """Take the last take out. Its file moves to `undone`, beside this collection's folder."""
+    def undo(self, aside: Path | None = None) -> Recording:
+        """Move the last take `aside`: by default to `undone`, beside this collection's folder."""
         if not self.recordings:
             raise PerceptuiError("There is no take to undo.")
         last = self.recordings.pop()
-        aside = self.folder.with_name("undone")
+        aside = aside or self.folder.with_name("undone")
         with explaining("move", last.path):
-            aside.mkdir(exist_ok=True)
-            last.path.rename(unused_path(aside / last.path.name))
+            aside.mkdir(parents=True, exist_ok=True)
+            shutil.move(last.path, unused_path(aside / last.path.name))
         return last
 
     def by_label(self) -> dict[str, list[Recording]]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from perceptui.core.actions.reporting import Reporter
 from perceptui.core.device.emulated.address import files_in, is_emulated
 from perceptui.core.device.protocol import BAUD
 from perceptui.core.device.transcript import Line, Transcript, clock, dated_path
@@ -19,21 +20,23 @@ from perceptui.tui.cli.common import Force, Port, WorkspaceFolder, note, progres
 from perceptui.tui.text import printable
 
 if TYPE_CHECKING:
+    from perceptui.core.actions.here import Here
     from perceptui.core.device.bench import Bench
     from perceptui.core.device.capture import Take
     from perceptui.core.device.emulated.rig import Rig
     from perceptui.core.device.link import Link
 
 Baud = Annotated[
-    int, typer.Option(min=1, metavar="N", help="The rate in the sketch's Serial.begin().")
+    int | None,
+    typer.Option(min=1, metavar="N", help=f"The rate in the sketch's Serial.begin() ({BAUD})."),
 ]
 _POLL_SECONDS = 0.1
 _BACKLOG = 2_000  # reads that may wait for a slow terminal
 
 
 def monitor(
-    port: Port,
-    baud: Baud = BAUD,
+    port: Port = None,
+    baud: Baud = None,
     ending: Annotated[
         Literal["lf", "crlf", "cr", "none"], typer.Option(help="What ends each line that you type.")
     ] = "lf",
@@ -47,15 +50,19 @@ def monitor(
     workspace: WorkspaceFolder = None,
 ) -> None:
     """Show what a board prints, send it what you type, and log both. Ctrl-C stops."""
+    from perceptui.core.actions.here import Here
     from perceptui.core.device.link import LINE_ENDINGS, Link
     from perceptui.core.device.ports import open_port
-    from perceptui.core.training.workspace import Workspace
 
+    here = Here(workspace)
+    port = here.port(port)
+    baud = here.baud(baud, port)
     printer, remarks, transcript = _Printer(timestamps, as_hex, lines), _Remarks(), Transcript()
-    transcript.log_to(dated_path(Workspace(workspace).logs, port, ".log"))
-    rig = _rig_for(port)
+    transcript.log_to(dated_path(here.workspace.logs, port, ".log"))
+    rig = _rig_for(port, here)
     link = Link(lambda: open_port(port, baud, rig=rig), transcript, printer.accept)
     link.open()
+    here.used(port, baud)
     try:
         note(f"Connected to {port} at {baud} baud. Logging to {transcript.log}")
         threading.Thread(target=_send_typed, args=(link, LINE_ENDINGS[ending]), daemon=True).start()
@@ -69,13 +76,16 @@ def monitor(
 
 
 def capture(
-    port: Port,
     label: Annotated[
         str, typer.Option(metavar="NAME", help="The class that the sensor is being shown.")
     ],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
+    port: Port = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The CSV file: by default one in the project's takes/."),
+    ] = None,
     rows: Annotated[int, typer.Option(metavar="N", help="How many readings to record.")] = 100,
-    baud: Baud = BAUD,
+    baud: Baud = None,
     timeout: Annotated[
         float,
         typer.Option(min=0, metavar="SECONDS", help="Give up after this long with no reading."),
@@ -84,16 +94,18 @@ def capture(
     workspace: WorkspaceFolder = None,
 ) -> None:
     """Record a board's readings as one take of one class."""
-    from perceptui.core.device.bench import Bench
+    from perceptui.core.actions.here import Here
     from perceptui.core.device.capture import Take
-    from perceptui.core.training.workspace import Workspace
-    from perceptui.core.wording import counted
+    from perceptui.core.wording import counted, from_here
 
+    here = Here(workspace)
+    port, out = here.port(port), from_here(here.take_path(out, label))
     writer = Writer([port, *files_in(port)], workspace)
     writer.check(out, force)
-    take, bench = Take(out, label, rows, writer), Bench(Workspace(workspace).logs)
+    take, bench = Take(out, label, rows, writer), here.bench(port, Reporter(note))
     bench.record(take)  # before the port opens, so that no early line is missed
-    bench.connect(port, baud)
+    bench.connect(port, here.baud(baud, port))
+    here.used(port, bench.baud)
     try:
         for remark in bench.emulation.notes:
             note(remark)
@@ -112,13 +124,13 @@ def capture(
     show(f"Wrote {counted(take.rows, 'row')} of {take.label} to {out}.")
 
 
-def _rig_for(port: str) -> "Rig | None":
+def _rig_for(port: str, here: "Here") -> "Rig | None":
     if not is_emulated(port):
         return None
-    from perceptui.core.device.emulated.rig import make_rig
-
-    rig = make_rig(port)
-    for remark in rig.notes:
+    bench = here.bench(port, Reporter(note))
+    model = bench.current.flashed if bench.current else None
+    rig = bench.emulation.set_up_leniently(port, model, bench.config, bench.folder)
+    for remark in bench.emulation.notes:
         note(remark)
     return rig
 

@@ -48,7 +48,8 @@ def export(
     out: Annotated[
         Path | None,
         typer.Option(
-            metavar="DIR", help="The sketch folder: by default the project's. With --evolve, a file."
+            metavar="DIR",
+            help="The sketch folder: by default the project's. With --evolve, a file.",
         ),
     ] = None,
     run: RunNumber = None,

@@ -25,7 +25,8 @@ Sources = Annotated[
 ModelFile = Annotated[
     Path | None,
     typer.Argument(
-        metavar="MODEL", help="A model, or a network in evolve's state format; or else the project's."
+        metavar="MODEL",
+        help="A model, or a network in evolve's state format; or else the project's.",
     ),
 ]
 RunNumber = Annotated[

@@ -45,7 +45,9 @@ _GENERAL_OPTIONS = ("--help", "-h", "--version", "--install-completion", "--show
 def workbench(
     sources: Annotated[
         list[str] | None,
-        typer.Argument(metavar="SOURCE", help="What to open: by default the project, or else traffic-light."),
+        typer.Argument(
+            metavar="SOURCE", help="What to open: by default the project, or else traffic-light."
+        ),
     ] = None,
     ascii_only: Annotated[
         bool, typer.Option("--ascii", help="Send 7-bit characters only.")

@@ -42,7 +42,9 @@ def new(
 def runs(
     use: Annotated[
         int | None,
-        typer.Option(metavar="N", help="Bring this run back, with its settings, as the current one."),
+        typer.Option(
+            metavar="N", help="Bring this run back, with its settings, as the current one."
+        ),
     ] = None,
     json: Json = False,
     workspace: WorkspaceFolder = None,
@@ -86,6 +88,8 @@ def correct(
     show(str(taught))
     note(f"Saved the correction as {from_here(taught.file)}; delete that to take it back.")
     if isinstance(refusal := taught.not_pushed, NeedsConsent):
-        raise PerceptuiError(f"Not pushed. {refusal.risk} To push it anyway: perceptui push --force")
+        raise PerceptuiError(
+            f"Not pushed. {refusal.risk} To push it anyway: perceptui push --force"
+        )
     if refusal:
         raise PerceptuiError(f"Not pushed. {refusal}")

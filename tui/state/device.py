@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from perceptui.core.actions import deploy
+from perceptui.core.actions.board_history import BoardHistory
+from perceptui.core.actions.project import flash_project, follow_wiring
 from perceptui.core.actions.reporting import NeedsConsent, Reporter
 from perceptui.core.actions.teach import Taught, require_teachable, teach
 from perceptui.core.boards import Board, find_board
@@ -17,19 +19,24 @@ from perceptui.core.device.answers import LiveReading
 from perceptui.core.device.bench import Bench
 from perceptui.core.device.capture import checked_label
 from perceptui.core.device.emulated.address import is_simulated, is_virtual
-from perceptui.core.device.ports import board_on
+from perceptui.core.device.ports import VIRTUAL, board_on, is_emulated
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.files import explaining
+from perceptui.core.files import explaining, real_path
 from perceptui.core.firmware.keys import NeedsRename
 from perceptui.core.firmware.sketch import main_file
 from perceptui.core.formats.sources import Opened
 from perceptui.core.model.config import hardware
 from perceptui.core.model.model import Model
 from perceptui.core.net.trainer import warm_up
+from perceptui.core.project import Project
+from perceptui.core.training.before_after import BeforeAfter, before_and_after
+from perceptui.core.training.memory import recall, remember, stored_path
 from perceptui.core.training.workspace import Workspace
+from perceptui.core.wording import from_here
 from perceptui.tui.state.data import OpenData
 from perceptui.tui.state.design import Design
 from perceptui.tui.state.events import Events
+from perceptui.tui.state.project import OpenProject
 from perceptui.tui.state.training import Training
 from perceptui.tui.state.workers import Job, Result, Worker
 
@@ -51,6 +58,7 @@ class _Followed(NamedTuple):
 
     model: Model | None
     hardware: dict[str, Any]
+    project: Project | None
     dataset: Dataset | None
 
 
@@ -70,15 +78,19 @@ class Device:
         data: OpenData,
         design: Design,
         training: Training,
+        project: OpenProject,
     ) -> None:
         self.bench = Bench(workspace.logs)
         self.outcome: Outcome | None = None
+        self.change: BeforeAfter | None = None  # from the model before the current one
         self.listeners: list[Callable[[], object]] = []
         self._workspace, self._worker = workspace, Worker(events)
         self._data, self._design, self._training = data, design, training
         self._followed: _Followed | None = None
-        self._first_port = ""  # to connect to, once the data is open
-        self._exports: dict[str, Path] = {}  # by the name of the data
+        self._project, self._history = project, BoardHistory(workspace.root)
+        self._first_port: str | None = None  # once the data is open; empty for the usual one
+        self._port_given = False
+        self._recalls_port = False
         self._resting = False
 
     @property
@@ -105,9 +117,19 @@ class Device:
 
     @property
     def sketch_folder(self) -> Path:
-        """Where this data's model was last exported to, or a name for a new folder."""
+        """The project's, or where this data's model was last exported to, or a new name."""
+        if project := self._project.open:
+            return from_here(project.sketch)
         name = re.sub(r"[^A-Za-z0-9]+", "_", self._data.name)[:40].strip("_") or "model"
-        return self._exports.get(self._data.name, Path(f"{name}_sketch"))
+        return self._exported_to() or Path(f"{name}_sketch")
+
+    def _exported_to(self) -> Path | None:
+        stored = recall(self._workspace.root).sketches.get(self._data.name)
+        return from_here(real_path(self._workspace.root / stored)) if stored else None
+
+    def _remember_sketch(self, name: str, folder: Path) -> None:
+        root = self._workspace.root
+        remember(root, sketches=recall(root).sketches | {name: stored_path(folder, root)})
 
     def announce(self) -> None:
         for listener in self.listeners:
@@ -125,21 +147,43 @@ class Device:
             raise PerceptuiError(f"There is no model yet. {cure}")
         return model.with_hardware(hardware(config))
 
-    def connect(self, url: str, baud: int | None = None) -> None:
+    def connect(self, url: str, baud: int | None = None, chosen: bool = True) -> None:
+        """A port that the user has `chosen` is remembered for the next start."""
         if not url:
             raise PerceptuiError("There is no port. Choose or type one.")
-        self._first_port = ""
+        self._first_port = None
         self.follow_model()  # an emulated board starts with it
-        rate, builds = baud or self.bench.baud, is_simulated(url)
+        bench, root = self.bench, self._workspace.root
+        rate, builds = baud or bench.baud, is_simulated(url)
         title = f"Building the firmware for {url}" if builds else f"Opening {url} at {rate} baud"
-        self._submit(title, lambda _: self.bench.connect(url, rate, patient=True), self._show_notes)
 
-    def connect_when_open(self, url: str) -> None:
-        """A simulated board is built only once, so it waits for the model that is being opened."""
-        if is_simulated(url) and self._data.opening:
-            self._first_port = url
+        def work(_: Reporter) -> None:
+            bench.logs, self._history.workspace = self._workspace.logs, root  # it may have moved
+            bench.connect(url, rate, patient=True)
+            if chosen and bench.link.connected:
+                remember(root, port=url, baud=rate)
+
+        self._submit(title, work, self._show_notes)
+
+    def start(self, url: str | None) -> None:
+        """Connect to this port, or else to the usual one, once it is known what is being opened."""
+        self._port_given = url is not None
+        if self._data.opening and (not url or is_emulated(url)):
+            self._first_port = url or ""
         else:
-            self.connect(url)
+            self._connect_first(url or "")
+
+    def recall_port(self) -> None:
+        """Make the usual port the one of the last work here, as it always is in a project."""
+        self._recalls_port = True
+        if self.bench.url and not self._port_given:
+            self._connect_first("")
+
+    def _connect_first(self, url: str) -> None:
+        memory = recall(self._workspace.root)
+        usual = memory.port if self._recalls_port or self._project.open else None
+        baud = memory.baud if usual and url in ("", usual) else None
+        self.connect(url or usual or VIRTUAL, baud, chosen=bool(url))
 
     def disconnect(self) -> None:
         self._submit("Disconnecting", lambda _: self.bench.disconnect())
@@ -167,22 +211,41 @@ class Device:
     def follow_model(self) -> None:
         """Give the bench the session's model, config and data. The virtual board follows them."""
         bench, config, before = self.bench, self._design.config, self._followed
-        now = self._followed = _Followed(self._training.model, hardware(config), self._data.dataset)
+        model, project, earlier = (
+            self._training.model,
+            self._project.open,
+            self._training.earlier_model,
+        )
+        now = self._followed = _Followed(model, hardware(config), project, self._data.dataset)
 
-        def use(_: Reporter) -> None:
+        def use(reporter: Reporter) -> None:
             bench.config = config
+            bench.folder = project and follow_wiring(project, config, model, reporter)
             try:
-                bench.use(now.model, config.precision)
+                bench.use(model, config.precision)
             finally:
                 bench.follow()
+            for form in bench.current[1:3] if bench.current else ():
+                self._history.know(form.hash, bench.require_model().model)
+
+        def compare(_: Reporter) -> BeforeAfter | None:
+            return (
+                earlier and model and now.dataset and before_and_after(earlier, model, now.dataset)
+            )
 
         if not before or now.dataset is not before.dataset:
+            self._history.dataset = now.dataset
             self._submit("", lambda _: bench.use_data(now.dataset))
-        if not before or now[:2] != before[:2]:
+        if not before or now[:3] != before[:3]:
             self.outcome = None
             self._submit("", use, self._show_notes)
-        if self._first_port and not self._data.opening:
-            self.connect(self._first_port)
+        if not before or model is not before.model:
+            self.change = None
+            self._submit("", compare, partial(setattr, self, "change"))
+        if self._first_port is not None and not self._data.opening:
+            self._connect_first(self._first_port)
+        elif before and project and project != before.project and bench.url:
+            self._connect_first(bench.url if self._port_given else "")
 
     def recorded_with(self) -> dict[str, Any]:
         """The hardware settings for takes from this board, if they are those of a known sensor."""
@@ -221,7 +284,7 @@ class Device:
             return deploy.export(model, folder, reporter, board=board, force=force, workspace=root)
 
         def done(result: deploy.Exported) -> None:
-            self._exports[name] = folder
+            self._remember_sketch(name, folder)
             self._show_result(result)
 
         self._submit("Exporting", work, done)
@@ -230,26 +293,33 @@ class Device:
         """The user's sketch folder that `flash` should upload, if we know of one."""
         identity, usual = self.bench.identity, self.sketch_folder
         on_board = identity and identity.folder
-        if on_board and self._data.name not in self._exports and usual.name != on_board:
+        if self._project.open:
+            return usual
+        if on_board and not self._exported_to() and usual.name != on_board:
             usual = Path(on_board)
         return usual if holds_sketch(usual) else None
 
-    def flash(self, sketch: Path | None = None) -> None:
+    def flash(self, ask: Ask, sketch: Path | None = None) -> None:
         """`sketch` is a user's folder, to upload in place of the stock sketch."""
         model = self.require_model() if self.has_model else None
-        folder, name = str(sketch) if sketch else None, self._data.name
-        # A model has the session's wiring already, and a folder has its own.
-        wiring = None if model or sketch else hardware(self._design.config)
-        work = partial(
-            deploy.flash, model, self.bench, board=self.board.name, sketch=folder, wiring=wiring
-        )
-        if sketch:
-            self._exports[name] = sketch
-        self._deploy("Compiling and flashing", work, ask=None)
+        config, project = self._design.config, self._project.open
+        flash = partial(deploy.flash, board=self.board.name, history=self._history)
+        if project:
+            work = partial(flash_project, project, config, flash, model, self.bench)
+        else:
+            # A model has the session's wiring already, and a folder has its own.
+            wiring = None if model or sketch else hardware(config)
+            work = partial(flash, model, self.bench, sketch=sketch and str(sketch), wiring=wiring)
+            if sketch:
+                self._remember_sketch(self._data.name, sketch)
+        # `f` never puts the stock sketch over a user's own, so there is nothing to ask about that.
+        asks = bool(project or sketch) or not self.bench.runs_users_sketch
+        self._deploy("Compiling and flashing", work, ask if asks else None)
 
     def push(self, ask: Ask) -> None:
-        """If the push would change answers or rename inputs, `ask` is called in its place."""
-        self._deploy("Pushing", partial(deploy.push, self.require_model(), self.bench), ask)
+        """If the push would change answers, rename inputs or be for the worse, it asks first."""
+        work = partial(deploy.push, self.require_model(), self.bench, history=self._history)
+        self._deploy("Pushing", work, ask)
 
     def _deploy(
         self, title: str, action: Callable[..., deploy.Deployed], ask: Ask | None, **consents: bool
@@ -298,34 +368,41 @@ class Device:
             raise PerceptuiError("Correcting needs the data that the model was trained on.")
         return model, self.bench.steady_rows()
 
-    def teach(self, model: Model, rows: np.ndarray, label: str) -> None:
+    def teach(self, model: Model, rows: np.ndarray, label: str, ask: Ask) -> None:
         """Train anew with these rows under `label`, and make the result the current run."""
         label, bench = checked_label(label), self.bench
-        self._design.require_dataset()
-        opened, table = Opened(self._data.name, self._design.config), self._data.table
 
-        def work(reporter: Reporter) -> Taught:
+        def start() -> None:
+            self._design.require_dataset()
+            opened = Opened(self._data.name, self._design.config)
             # The virtual board gets the new model from `follow_model`, in its own precision.
             port = bench if bench.identity and not is_virtual(bench.url) else None
-            workspace = self._workspace
-            return teach(model, rows, label, opened, workspace, reporter, table=table, port=port)
+            work = partial(teach, table=self._data.table, port=port, history=self._history)
+            self._training.pause()
+            self._submit(
+                f"Teaching {label}",
+                partial(work, model, rows, label, opened, self._workspace),
+                lambda taught: self._data.when_loaded(lambda: self._adopt(taught, ask)),
+            )
 
-        self._training.pause()
-        self._submit(
-            f"Teaching {label}", work, lambda it: self._data.when_loaded(lambda: self._adopt(it))
-        )
+        self._project.refresh()
+        self._data.when_loaded(start)
 
-    def _adopt(self, taught: Taught) -> None:
-        trained = taught.trained
+    def _adopt(self, taught: Taught, ask: Ask) -> None:
+        trained, refusal = taught.trained, taught.not_pushed
         settings = trained.run.config.data
         if settings.sources == self._design.config.data.sources:  # no other data was opened since
-            known = (*self._design.config.data.corrections, *settings.corrections)
-            self._design.change({"data.corrections": list(dict.fromkeys(known))})
+            self._design.change({"data.corrections": settings.corrections})
             self._training.adopt(trained.run, trained.number, trained.model)
             self.follow_model()
-        shown = (*trained.run.dataset.notes, warm_up())  # in the Data tab, and at the start
+            if isinstance(refusal, NeedsConsent) and taught.change and taught.change.worse:
+                push = partial(deploy.push, self.require_model(), self.bench, history=self._history)
+                risk = f"{refusal.risk} If the correction was a slip, say no and press u."
+                ask(risk, lambda: self._deploy("Pushing", push, ask, force=True))
+        # These are in the Data tab, were shown at the start, or have a line of their own.
+        shown = (*trained.run.dataset.notes, warm_up(), str(taught.change))
         notes = tuple(note for note in taught.notes if note not in shown)
-        self.show(Outcome(str(taught), notes, _not_pushed(taught.not_pushed)))
+        self.show(Outcome(taught.summary(), notes, _not_pushed(taught)))
 
     def _show_notes(self, _: None) -> None:
         """Those on setting up an emulated board, each once."""
@@ -364,7 +441,10 @@ def holds_sketch(folder: Path) -> bool:
         return main_file(folder).exists()
 
 
-def _not_pushed(reason: PerceptuiError | None) -> str | None:
+def _not_pushed(taught: Taught) -> str | None:
+    reason = taught.not_pushed
+    if isinstance(reason, NeedsConsent) and taught.change and taught.change.worse:
+        return "Not pushed. u takes the correction back; w pushes anyway."
     if isinstance(reason, NeedsConsent | NeedsRename):
         return f"Not pushed. {reason.risk} Or press w to push it anyway."
     return f"Not pushed. {reason}" if reason else None

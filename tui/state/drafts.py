@@ -5,7 +5,7 @@ from pathlib import Path
 
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import explaining, unused_path
-from perceptui.core.model.config import Config, save_config
+from perceptui.core.model.config import save_config
 from perceptui.core.outputs import Writer
 from perceptui.core.training.memory import stored_path
 from perceptui.core.training.workspace import Draft, Workspace
@@ -40,7 +40,7 @@ class Drafts:
     ) -> None:
         self.wanted = False  # whether there is any work for a draft to keep
         self.on_disk = [design.config]  # the configs that a file or a run can bring back
-        self.opened_run: int | None = None  # whose model is open, even if the run is not
+        self.run: int | None = None  # the last one open; its model may outlast it
         self._project = project
         self._workspace, self._worker = workspace, Worker(events)
         self._data, self._design, self._training = data, design, training
@@ -62,6 +62,10 @@ class Drafts:
         remember(self._workspace.root, [str(path)])
         return path
 
+    def note_run(self) -> None:
+        if live := self._training.live:
+            self.run = live.recorder.number
+
     def close(self, keep: bool) -> None:
         self._worker.wait()
         if keep:
@@ -73,11 +77,11 @@ class Drafts:
         self.wanted, self._written = False, None
 
     def _draft(self) -> Draft:
-        live, model = self._training.live, self._training.model
-        number = live.recorder.number if live else self.opened_run
-        file = model.path if model and not (live or number) else None
+        self.note_run()
+        model = self._training.model
+        file = model.path if model and self.run is None else None
         stored = file and stored_path(file, self._workspace.root)
-        return Draft(self._data.name, self._design.config, number, model=stored)
+        return Draft(self._data.name, self._design.config, self.run, model=stored)
 
     def _follow_session(self, changed: Changed) -> None:
         if changed == Changed.RUN or self._project.open:

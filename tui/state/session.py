@@ -1,23 +1,32 @@
 """Everything that the workbench has open."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from perceptui.core.actions.here import Here
+from perceptui.core.actions.runs import choose, current_run, model_of, settings_brought_back
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.formats.sources import Opened, open_sources
-from perceptui.core.model.config import data_paths, setting, with_settings
+from perceptui.core.files import user_path
+from perceptui.core.formats.project_file import project_config
+from perceptui.core.formats.sources import Opened, load_model, open_sources
+from perceptui.core.model.config import Config, data_paths, setting, with_settings
 from perceptui.core.model.model import Model
 from perceptui.core.net.network import Network
 from perceptui.core.net.trainer import warm_up
 from perceptui.core.outputs import Writer
+from perceptui.core.project import Project, project_named
 from perceptui.core.training.workspace import Draft, RunRecord, Workspace
+from perceptui.core.wording import from_here
 from perceptui.tui.state.data import Loaded, OpenData, Progress, load
 from perceptui.tui.state.design import Design
 from perceptui.tui.state.drafts import Drafts
 from perceptui.tui.state.events import Changed, Events
+from perceptui.tui.state.last_work import LastWork, cut_off_work, finished_work
+from perceptui.tui.state.project import OpenProject, stamps
 from perceptui.tui.state.recent import remember
 from perceptui.tui.state.training import Training
 from perceptui.tui.state.workers import Worker
@@ -29,19 +38,25 @@ if TYPE_CHECKING:
 class Session:
     """The workbench's state, in parts. Widgets draw them and call their methods.
 
-    `data` is the open table, `design` the config, `training` the run and the model, `drafts` what
-    is kept against a crash, and `device` the board. Each part knows only those before it, and
-    announces its changes through `events`. The session itself does what involves several parts:
-    opening, restoring and closing. All of it happens on the UI's thread.
+    `data` is the open table, `design` the config, `training` the run and the model, `project` the
+    files of an open project, `drafts` what is kept of other work, and `device` the board. Each part
+    knows only those before it, and announces its changes through `events`. The session itself does
+    what involves several parts: opening, restoring and closing. All of it happens on the UI's
+    thread.
     """
 
-    def __init__(self, root: Path | None, events: Events) -> None:
+    def __init__(self, root: Path | None, events: Events, sources: Sequence[str] = ()) -> None:
+        here = Here(root, sources)
         self.events = events
-        self.workspace = Workspace(root)
+        self.workspace = here.workspace
+        self.home: Project | None = here.project  # whose folder we are in, whatever is open
+        self._given_root = root
         self.data = OpenData(events)
         self.design = Design(events, self.data)
         self.training = Training(events, self.workspace, self.data, self.design)
-        self.drafts = Drafts(events, self.workspace, self.data, self.design, self.training)
+        self._parts = events, self.workspace, self.data, self.design, self.training
+        self.project = OpenProject(*self._parts)
+        self.drafts = Drafts(*self._parts, self.project)
         self.compiling = False
         self._opened = Opened("")
 
@@ -49,7 +64,7 @@ class Session:
     def device(self) -> "Device":
         from perceptui.tui.state.device import Device  # too slow to import before the first frame
 
-        return Device(self.events, self.workspace, self.data, self.design, self.training)
+        return Device(*self._parts, self.project)
 
     @property
     def trained(self) -> tuple[Network, Dataset] | None:
@@ -107,19 +122,16 @@ class Session:
         )
 
     def open(self, sources: Sequence[str], settings: Mapping[str, Any] | None = None) -> None:
-        """Open data files, a config, a model or an example. `settings` overrule its own."""
+        """Open a project, data, a config, a model or an example. `settings` overrule its own."""
+        if len(sources) == 1 and (project := project_named(user_path(sources[0]))):
+            self._open_project(project)
+            return
 
         def read(progress: Progress) -> tuple[Opened, Loaded]:
-            opened = open_sources(sources, progress)
+            opened = open_sources(sources, progress, self.workspace.root)
             if settings:
                 opened = opened._replace(config=with_settings(opened.config, settings))
-            try:
-                loaded = load(opened.config, progress)
-            except PerceptuiError as error:
-                if opened.model is None:
-                    raise
-                problem = f"The model is open, but not its data. {error}"
-                loaded = Loaded(opened.config, problem=problem)
+            loaded = _load_for(opened.model, opened.config, progress)
             remember(self.workspace.root, sources)
             return opened, loaded
 
@@ -127,47 +139,139 @@ class Session:
             opened, loaded = result
             self._switch_to(opened.name, loaded, opened.model)
             self.drafts.on_disk, self._opened = [opened.config], opened
+            self.drafts.wanted |= opened.model is not None
+
+        self.data.open(read, install)
+
+    def _open_project(self, project: Project) -> None:
+        """With its current run. Takes that cannot be read must not bar the way to new ones."""
+        root = (self._given_root or project.workspace).absolute()
+
+        def read(progress: Progress) -> tuple[Opened, Loaded, int | None, Model | None, Any]:
+            before, workspace = stamps(project), Workspace(root)
+            opened = open_sources([project.root], progress, root)
+            try:
+                loaded = load(opened.config, progress)
+            except PerceptuiError as error:
+                loaded = Loaded(opened.config, problem=str(error))
+            free = [it for it in workspace.records() if not workspace.in_use(it.number)]
+            record = current_run(workspace, opened.config, free, unfinished=True)
+            number = record.number if record else None
+            if root != self.workspace.root:
+                remember(self.workspace.root, [str(project.root)])
+            return opened, loaded, number, _saved_model(workspace, number), before
+
+        def install(result: tuple[Opened, Loaded, int | None, Model | None, Any]) -> None:
+            opened, loaded, number, model, before = result
+            self._switch_to(opened.name, loaded, model, number)
+            if root != self.workspace.root:
+                self.close(keep_draft=False)
+                self.workspace.move_to(root)
+            self.home, self._opened = project, opened
+            self.project.enter(project, before)
 
         self.data.open(read, install)
 
     def open_folder(self, folder: Path, settings: Mapping[str, Any] | None = None) -> None:
         """Read a folder that may have gained files. If it is open already, the settings stay."""
-        if self.design.config.data.sources == (str(folder.resolve()),):
-            self.restore(Draft(self.data.name, self.design.config, None))
+        if self.project.open:
+            self.project.refresh()
+        elif self.design.config.data.sources == (str(folder.resolve()),):
+            self.data.reread(self.design.config)
         else:
             self.open([str(folder)], settings)
 
+    def watch(self) -> None:
+        """Take in what has changed in a project's folder, but for a take that is still growing."""
+        take = self.device.bench.take
+        if self.project.open and not (take and not take.finished.is_set()):
+            self.project.refresh(at_once=False)
+
     def open_run(self, record: RunRecord) -> None:
-        """Open a saved run, with its data and its settings."""
-        sources = record.config.data.sources
+        """Bring a saved run back, with its settings and its model, and its data if it can be."""
+        sources, number, home = record.config.data.sources, record.number, self.home
         same_files = sources == self.design.config.data.sources
-        name = self.data.name if same_files else Path(sources[0]).stem
-        self.restore(Draft(name, record.config, record.number))
+        if self.project.open and same_files:
+            model = _saved_model(self.workspace, number)
+            self.design.edit(settings_brought_back(record.config, self.design.config))
+            self.data.when_loaded(lambda: self._resume(number, model))
+        elif home and not self.project.open and sources == project_config(home).data.sources:
+            self._open_project(home)
+            self.data.when_loaded(lambda: self.open_run(record))
+        else:
+            name = self.data.name if same_files else Path(sources[0]).stem
+            self.restore(Draft(name, record.config, number))
+        choose(self.workspace, number)
+
+    def work_to_offer(self, sources_given: bool) -> LastWork | None:
+        """A project needs no offer: it opens as it was left."""
+        work = cut_off_work(self.workspace)
+        return work if work or sources_given or self.home else finished_work(self.workspace)
+
+    def pick_up(self, work: LastWork) -> None:
+        def done() -> None:
+            if work.abandoned:
+                self.workspace.discard_draft(work.abandoned)
+            else:
+                self.drafts.on_disk.append(work.draft.config)
+            self.device.recall_port()
+
+        self.restore(work.draft, done)
 
     def restore(self, draft: Draft, then: Callable[[], object] = lambda: None) -> None:
         """Open a draft's data, settings and run. `then` is called once the data is there."""
 
-        def install(loaded: Loaded) -> None:
-            self._switch_to(draft.name, loaded, None)
-            self.drafts.wanted = True
-            if (number := draft.run) is not None:
-                self.data.when_loaded(lambda: self.training.resume(number), first=True)
-            self.data.when_loaded(then, first=True)
+        def read(progress: Progress) -> tuple[Loaded, Model | None]:
+            model = _saved_model(self.workspace, draft.run)
+            if draft.model:
+                model = load_model(self.workspace.root / draft.model)
+            return _load_for(model, draft.config, progress), model
 
-        self.data.open(lambda progress: load(draft.config, progress), install)
+        def install(result: tuple[Loaded, Model | None]) -> None:
+            self._switch_to(draft.name, *result, draft.run)
+            self.drafts.wanted = True
+            self.data.when_loaded(then)
+
+        self.data.open(read, install)
+
+    def undo(self) -> None:
+        """A correction that is undone is moved aside, or it would come back with the data."""
+        from perceptui.core.device.corrections import take_back
+
+        before = self.design.config.data.corrections
+        self.design.undo()
+        for path in map(Path, set(before) - set(self.design.config.data.corrections)):
+            if path.exists():
+                moved = take_back(path, self.workspace.undone)
+                self.events.tell(
+                    f"Moved the correction to {from_here(moved)}. t trains without it."
+                )
 
     def close(self, keep_draft: bool) -> None:
         """Waits for the last checkpoint. With `keep_draft`, the next start offers this session."""
+        self.project.save()
+        self.drafts.note_run()
         self.training.close()
         self.drafts.close(keep_draft)
         self.workspace.close()
 
-    def _switch_to(self, name: str, loaded: Loaded, model: Model | None) -> None:
+    def _switch_to(
+        self, name: str, loaded: Loaded, model: Model | None, run: int | None = None
+    ) -> None:
         if loaded.config != self.design.config:
             self._keep_edits()
-        self.training.reset(model, loaded.config)
+        self.project.save()
+        self.project.enter(None)
+        self.training.reset(model, model.config if model and run else loaded.config)
         self.design.reset(loaded.config)
         self.data.name, self.data.loaded = name, loaded
+        self.drafts.run = None
+        if run is not None:
+            self.data.when_loaded(lambda: self._resume(run, model), first=True)
+
+    def _resume(self, number: int, model: Model | None) -> None:
+        self.drafts.run = number
+        self.training.resume(number, model)
 
     def _keep_edits(self) -> None:
         try:
@@ -178,3 +282,19 @@ class Session:
             raise PerceptuiError(
                 f"{error} Save your settings with w in the Network tab, or open again to drop them."
             ) from error
+
+
+def _saved_model(workspace: Workspace, run: int | None) -> Model | None:
+    with suppress(PerceptuiError):  # a run that was cut off has none
+        return model_of(workspace, run) if run else None
+    return None
+
+
+def _load_for(model: Model | None, config: Config, progress: Progress) -> Loaded:
+    """A model is of use without its data."""
+    try:
+        return load(config, progress)
+    except PerceptuiError as error:
+        if model is None:
+            raise
+        return Loaded(config, problem=f"The model is open, but not its data. {error}")

@@ -220,7 +220,9 @@ def test_a_correction_with_no_usable_row_is_refused_and_not_kept(monkeypatch):
 def test_a_correction_that_lacks_a_column_is_left_out_with_a_note(monkeypatch):
     glove(monkeypatch)
     Path("corrections").mkdir()
-    readings("point").drop(columns="A1").assign(label="point").to_csv("corrections/p.csv", index=False)
+    readings("point").drop(columns="A1").assign(label="point").to_csv(
+        "corrections/p.csv", index=False
+    )
     model = core.train()
     assert {*model.encoder.labels} == {"open", "fist"}
     assert any("p.csv" in note and "A1" in note for note in model.notes)

@@ -1,7 +1,6 @@
 """Recording takes of each class."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -13,6 +12,7 @@ from perceptui.core.data.names import match_names, position_in
 from perceptui.core.device.capture import Collection, Take, checked_label, checked_rows
 from perceptui.core.device.emulated.rig import PRETEND
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.project import Project
 from perceptui.core.wording import counted
 from perceptui.tui.state.device import NO_BOARD, Device, Outcome
 from perceptui.tui.style import ACCENT, BAD, KEY, MUTED, WARN, label_styles
@@ -58,15 +58,26 @@ class CaptureView(View):
         self._labels: list[str] = []
         self._settled = False  # until then, the labels follow the data and the sensor
         self._rows = 100
+        self._known: Collection | None = None
+        self._known_for: tuple[Project, int] | None = None
         self._last: Take | None = None
 
     def compose(self) -> ComposeResult:
         yield Horizontal(self._listing, self._take_panel)
         yield self._traces
 
-    @cached_property
+    @property
     def _collection(self) -> Collection:
-        return Collection.latest(self.session.workspace.captures)
+        """The open project's takes, as they are on disk; or else the workspace's latest set."""
+        project, revision = self.session.project.open, self.session.data.revision
+        known_for = (project, revision) if project else None
+        if self._known is None or (known_for != self._known_for and not self.bench.take):
+            if project != (self._known_for and self._known_for[0]):
+                self._settled, self._last = False, None
+            captures = self.session.workspace.captures
+            self._known = Collection(project.takes) if project else Collection.latest(captures)
+            self._known_for = known_for
+        return self._known
 
     def update(self) -> None:
         self._collect()
@@ -110,9 +121,10 @@ class CaptureView(View):
         """Count the take that has just ended."""
         take = self.bench.take
         if take and take.finished.is_set():
+            collection = self._collection  # as it was before this take
             self.bench.take, self._last = None, take
             if take.rows:
-                self._collection.keep(take.path)
+                collection.keep(take.path)
                 self.refresh_bindings()
 
     def _about_take(self) -> list[Text]:
@@ -191,13 +203,15 @@ class CaptureView(View):
 
     def action_undo(self) -> None:
         self._end_take()
-        undone = self._collection.undo()
+        undone = self._collection.undo(self.session.workspace.undone)
         self._last = None
         self.device.show(Outcome(f"Moved {undone.path.name} to the folder of undone takes."))
 
     def action_new_set(self) -> None:
+        if self.session.project.open:
+            raise PerceptuiError("A project has one set of takes. ctrl+n starts another project.")
         self._end_take()
-        self._collection, self._last = Collection.new(self.session.workspace.captures), None
+        self._known, self._last = Collection.new(self.session.workspace.captures), None
         self.device.announce()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:

@@ -12,7 +12,7 @@ from perceptui.core.device.link import BAUD_RATES
 from perceptui.core.device.ports import list_ports
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.sketch import main_file
-from perceptui.tui.state.device import NO_BOARD, Device, holds_sketch
+from perceptui.tui.state.device import NO_BOARD, Ask, Device, holds_sketch
 from perceptui.tui.widgets.dialogs import Choose, Confirm, Prompt, typed_path
 
 _PORT_HINT = "Such as /dev/ttyACM0, COM3, socket://localhost:7000 or rfc2217://localhost:7000"
@@ -72,18 +72,18 @@ def ask_flash(app: App, device: Device) -> None:
 
     Where that is the user's own, only a folder of theirs is offered, never the stock sketch.
     """
-    bench = device.bench
+    bench, ask = device.bench, _asking(app, "Flash anyway?")
     if not bench.url:
         raise PerceptuiError(NO_BOARD)
     if bench.emulated:
-        device.flash(device.own_sketch() if is_simulated(bench.url) else None)
+        device.flash(ask, device.own_sketch() if is_simulated(bench.url) else None)
         return
 
     def confirm(sketch: Path | None) -> None:
         what = f"your sketch in {sketch}" if sketch else "the stock sketch"
         what += " and the model" if device.has_model else ", which streams readings"
         question = f"Replace what the {device.board.title} on {bench.url} runs with {what}?"
-        app.push_screen(Confirm(question, lambda: device.flash(sketch), "Flash"))
+        app.push_screen(Confirm(question, lambda: device.flash(ask, sketch), "Flash"))
 
     def typed(name: str) -> None:
         folder = typed_path(name)
@@ -100,14 +100,18 @@ def ask_flash(app: App, device: Device) -> None:
 
 
 def ask_push(app: App, device: Device) -> None:
-    """There is a question only if the push would change answers or rename inputs."""
-    device.push(lambda risk, go_ahead: app.push_screen(Confirm(risk, go_ahead, "Push anyway?")))
+    """There is a question only if the push is a risk."""
+    device.push(_asking(app, "Push anyway?"))
+
+
+def _asking(app: App, title: str) -> Ask:
+    return lambda risk, go_ahead: app.push_screen(Confirm(risk, go_ahead, title))
 
 
 def ask_correction(app: App, device: Device) -> None:
     """Ask for the right label of what the sensor sees now."""
     model, rows = device.readings_to_correct()  # now, before the hands go to the keys
-    teach = partial(device.teach, model, rows)
+    teach = partial(device.teach, model, rows, ask=_asking(app, "Push anyway?"))
 
     def chosen(label: str) -> None:
         if label:

@@ -3,7 +3,6 @@
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from perceptui.core.device.ports import VIRTUAL
 from perceptui.tui.state.device import Device
 from perceptui.tui.state.events import Changed
 from perceptui.tui.tabs.base import Tab, View
@@ -84,7 +83,7 @@ class DeviceTab(Tab):
     def shown(self) -> None:
         if not self._visited:
             self._visited = True
-            self.device.connect_when_open(self.workbench.port or VIRTUAL)
+            self.device.start(self.workbench.port)
         self.device.rest(False)
         self._timer.resume()
 
