@@ -5,9 +5,9 @@ from pathlib import Path
 
 from textual.app import App
 
-from perceptui.core.actions.deploy import wired
 from perceptui.core.actions.project import new, require_buildable, require_free, takes_fit
 from perceptui.core.actions.reporting import Reporter
+from perceptui.core.actions.wiring import with_wiring
 from perceptui.core.boards import BOARDS
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import real_path, unused_path, user_path
@@ -71,7 +71,7 @@ class NewProject:
 
     def _take_board(self, board: str) -> None:
         self._wiring["board"] = board
-        require_buildable(wired(Config(), self._wiring))
+        require_buildable(with_wiring(Config(), self._wiring))
         self._app.push_screen(Prompt("Output pins", self._make, hint=_OUTPUTS_HINT))
 
     def _make(self, outputs: str) -> None:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from perceptui.core.actions.reporting import Reporter
 from perceptui.core.boards import PUSH_PRECISION
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import write_atomic
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 _KEPT = 16
 _RUNS_TRIED = 8
+_WORSE = "This model is clearly worse than the board's."
 
 
 class BoardHistory:
@@ -59,23 +61,24 @@ class BoardHistory:
         """The hash of the model that we last put on this port."""
         return next((it for port, it in recall(self.workspace).deployed if port == url), None)
 
-    def judge(self, model: Model, held: str) -> tuple[str | None, bool]:
-        """How `model` compares with the one that has this hash, and whether it is clearly worse."""
+    def risk(self, model: Model, new: str, held: str | None, reporter: Reporter) -> str | None:
+        """Why `model` should not replace the board's, if that is so. `new` and `held` are hashes."""
+        if held is None or held == new:
+            return None
         earlier = self._find(held, model)
         if earlier is None:
-            return (
-                f"The board's model {held} is not known here, so the two are not compared.",
-                False,
-            )
-        if not same_job(earlier.encoder, model.encoder):
-            return None, False
-        if result := compare(earlier, model, self.workspace, self.dataset):
-            text, worse = str(result), result.worse
+            reporter.note(f"The board's model {held} is not known here, so there is no comparison.")
+        elif not same_job(earlier.encoder, model.encoder):
+            return None
+        elif result := compare(earlier, model, self.workspace, self.dataset):
+            if result.worse:
+                return f"{_WORSE} {result}"
+            reporter.note(str(result))
         elif problem := new_problem(earlier, model):
-            text, worse = problem, True
+            return f"{_WORSE} {problem}"
         else:
-            return "Without its data, this model cannot be compared with the board's.", False
-        return f"This model is clearly worse than the board's. {text}" if worse else text, worse
+            reporter.note("Without its data, this model cannot be compared with the board's.")
+        return None
 
     def _path(self, model_hash: str) -> Path:
         name = "".join(filter(str.isalnum, model_hash))  # a board may say anything

@@ -5,7 +5,8 @@ An emulated board that is opened for `push` or `verify` runs the sketch in `fold
 `data` gives rows to measure on, in place of the model's profile. A board or a precision that
 is left out is the one in the model's config. `wiring` has settings that overrule the config's
 `sensor`, `rate` and `outputs`, as values or as typed. `rename` lets a model's inputs have other
-names than the readings that they are given.
+names than the readings that they are given. With a `history`, a model that is clearly worse than
+the board's needs consent.
 """
 
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from perceptui.core.actions.reporting import NeedsConsent, Reporter
+from perceptui.core.actions.reporting import Reporter
 from perceptui.core.actions.wiring import (
     Wiring,
     config_to_build,
@@ -28,7 +29,6 @@ from perceptui.core.actions.wiring import (
 )
 from perceptui.core.boards import (
     BOARDS,
-    DEFAULT_BOARD,
     PRECISIONS,
     PUSH_PRECISION,
     Board,
@@ -56,6 +56,7 @@ from perceptui.core.outputs import Writer
 from perceptui.core.wording import counted, listing
 
 if TYPE_CHECKING:
+    from perceptui.core.actions.board_history import BoardHistory
     from perceptui.core.actions.inputs import Data
 
 Port = str | Bench
@@ -201,12 +202,6 @@ def _writer(
     return Writer(inputs, workspace, reporter.note)
 
 
-def board_for(model: Model | None, port: Port, board: str | None = None) -> Board:
-    """The board that is named, else the one that the port says it has, else the model's."""
-    usual = model.config.board if model else DEFAULT_BOARD
-    return find_board(board or ports.board_on(_url(port)) or usual)
-
-
 def flash(
     model: Model | None,
     port: Port,
@@ -219,6 +214,7 @@ def flash(
     wiring: Wiring | None = None,
     rename: bool = False,
     force: bool = False,
+    history: "BoardHistory | None" = None,
 ) -> Deployed:
     """Compile a sketch, upload it, and check that the board answers with `model`.
 
@@ -227,14 +223,23 @@ def flash(
     """
     from perceptui.core.device import flashing
 
-    target = board_for(model, port, board)
     config = with_wiring(model.config if model else Config(), wiring or {})
+    target = find_board(board or ports.board_on(_url(port)) or config.board)
     model = model and model.with_hardware(hardware(config))
     on_board = _measured(model, data, reporter).quantized(precision) if model else None
     reporter.note(on_board.report.text() if on_board else None)
     config = config_to_build(config, wiring or {}, sketch, on_board, reporter)
+    risks: list[str | None] = []
     if sketch is None and not force:
-        require_nothing_lost(port, config, on_board)
+        try:
+            require_nothing_lost(port, config, on_board)
+        except NeedsConsent as refusal:
+            risks.append(refusal.risk)
+    if model and on_board and history:
+        identity = port.identity if isinstance(port, Bench) else None
+        held = identity.model if identity else history.last_on(_url(port))
+        risks.append(history.risk(model, on_board.hash, held, reporter))
+    _require_consent(risks, force, reporter)
     upload = partial(flashing.flash, on_board, _url(port), target, reporter.begin, sketch)
     if isinstance(port, str):
         identity = upload(config, rename)
@@ -246,6 +251,8 @@ def flash(
         with port.released():
             identity = upload(config, rename)
             port.baud = BAUD
+    if model and on_board and history:
+        history.record(_url(port), on_board.hash, model)
     return Deployed(_url(port), identity, reporter.notes)
 
 
@@ -258,6 +265,7 @@ def push(
     force: bool = False,
     rename: bool = False,
     folder: Path | None = None,
+    history: "BoardHistory | None" = None,
 ) -> Deployed:
     """Send int16 weights to one of our sketches.
 
@@ -270,21 +278,26 @@ def push(
     changed = on_board.report.changed
     if measured.rows is not None:
         changed = max(changed, on_board.measure(measured.model).changed)
+    risks: list[str | None] = []
     if changed > MAX_CHANGED:
-        risk = (
+        risks.append(
             f"A push is always int16, which changes {changed:.2%} of this model's answers."
             " To keep them, use flash, which can take float."
         )
-        if not force:
-            raise NeedsConsent(risk)
-        reporter.note(risk)
     with _client(port, on_board, folder, rename) as client:
+        if history:
+            fresh = isinstance(port, str) and ports.is_emulated(port)  # it starts with this model
+            held = history.last_on(_url(port)) if fresh else client.identify().model
+            risks.append(history.risk(model, on_board.hash, held, reporter))
+        _require_consent(risks, force, reporter)
         if isinstance(port, Bench):
             names = client.identify().keys, stream_keys(on_board)
             rename = rename or names in port.renames
         identity = client.push(on_board, reporter.progress("Pushing"), rename)
     if isinstance(port, Bench):
         port.renames.add(names)
+    if history:
+        history.record(_url(port), on_board.hash, model)
     reporter.note(*notes_on_push(on_board, identity))
     return Deployed(_url(port), identity, reporter.notes)
 
@@ -354,6 +367,13 @@ def _measured(model: Model, data: "Data | None", reporter: Reporter) -> _Measure
     model, table = rows_for(model, data)
     reporter.note(*table.notes)
     return _Measured(model, model_inputs(table, model.encoder))
+
+
+def _require_consent(risks: list[str | None], force: bool, reporter: Reporter) -> None:
+    """To all the risks at once, since one consent covers them all."""
+    if any(risks) and not force:
+        raise NeedsConsent(" ".join(filter(None, risks)))
+    reporter.note(*risks)
 
 
 def _url(port: Port) -> str:

@@ -184,10 +184,11 @@ class Here:
         flash = partial(deploy.flash, history=self._history_of(port), **options)
         if self.project and (not sketch or real_path(sketch) == self.project.sketch):
             from perceptui.core.actions.project import flash_project
+            from perceptui.core.actions.wiring import with_wiring
 
             if wiring.get("sensor"):
                 raise PerceptuiError(f"A project's sensor is set in {self.project.file}.")
-            config = deploy.wired(self.config, wiring)
+            config = with_wiring(self.config, wiring)
             flashed = flash_project(self.project, config, flash, model, port, reporter)
         else:
             flashed = flash(model, port, reporter, sketch=sketch, wiring=wiring)

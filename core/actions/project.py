@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from perceptui.core.actions.deploy import Deployed, Port, wired
+from perceptui.core.actions.deploy import Deployed, Port
 from perceptui.core.actions.reporting import Reporter
+from perceptui.core.actions.wiring import with_wiring
 from perceptui.core.boards import Board, find_board
 from perceptui.core.device.emulated.address import is_virtual
 from perceptui.core.errors import PerceptuiError
@@ -63,7 +64,7 @@ def new(
     It starts with copies of the `takes` in a folder, and of their corrections: by default those
     that the workbench has recorded from such a sensor in the project's own folder.
     """
-    project, config = Project(real_path(folder)), wired(Config(), wiring)
+    project, config = Project(real_path(folder)), with_wiring(Config(), wiring)
     if config.sensor is None:
         raise PerceptuiError("Name the sensor, as in --sensor analog:A0,A1,A2.")
     require_free(project)

@@ -10,7 +10,7 @@ from msgspec import structs
 from perceptui.core.data.calibration import numbered_classes, untested_range
 from perceptui.core.data.column_notes import cautions, ignored_notes, target_notes, value_notes
 from perceptui.core.data.encoder import UNSEEN, Column, Encoder
-from perceptui.core.data.extra import kept_apart, read_more
+from perceptui.core.data.extra import kept_apart, read_corrections, read_more
 from perceptui.core.data.fitting import (
     CLASSIFIER_MARGIN,
     REGRESSION_MARGIN,
@@ -38,7 +38,7 @@ from perceptui.core.data.split import (
 from perceptui.core.data.table import Table, join_tables
 from perceptui.core.data.take_edits import EditedTakes
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.wording import counted
+from perceptui.core.wording import counted, listing
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -151,7 +151,7 @@ def _prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
     # Before any relabelling, after which a copy of the old labels would pass for an input.
     roles = assign_roles(EditedTakes.of(table, settings.edits).without_left_out(table), settings)
     used = [column for column in roles if column.role != "ignore"]
-    corrections = [read_more(path, table, used) for path in settings.corrections]
+    corrections, unfit = read_corrections(settings.corrections, table, used)
     tests = [settings.test] if settings.test else []
     given = [read_more(path, table, used, settings.header, settings.takes) for path in tests]
     recorded = (
@@ -192,10 +192,14 @@ def _prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
         split = Split("given", f"the rows {source}")
         test = Part(whole, encoder, tested, partial(_given_units, whole, roles, tested))
 
-    unused = [*takes.warnings(), *ignored_notes(roles), *dropped, *value_notes(whole, encoder)]
+    unused = [*takes.warnings(), *ignored_notes(roles), *unfit, *dropped]
+    unused += value_notes(whole, encoder)
     doubts = [*cautions(table, roles), *untested_range(groups)]
     unused += doubts
     notes = [*table.shape_note, *whole.notes, *takes.notes(), *target_notes(roles, encoder)]
+    if len(added):
+        files = listing([extra.title for extra in corrections], 4)
+        notes.append(f"Also trains on {counted(len(added), 'corrected row')}: {files}.")
     notes += [*numbered_classes(table, roles, chosen, groups), *unused]
     if (
         len(tested)

@@ -39,8 +39,8 @@ class BeforeAfter:
 
     def __repr__(self) -> str:
         rows = counted(self.after.rows, "held-back row" if self.held_back else "row")
-        scores = f"{score_words(self.before)} before and {score_words(self.after)} after"
-        learned = "" if self.held_back else ", which they may have learned"
+        scores = f"{score_words(self.before)} before, {score_words(self.after)} after"
+        learned = "" if self.held_back else " (not held back)"
         return f"On the same {rows}{learned}: {scores}. {self.detail}".rstrip()
 
 

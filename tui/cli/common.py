@@ -37,7 +37,7 @@ Port = Annotated[
     typer.Option(
         "--port",
         metavar="PORT",
-        help="A serial port, a pyserial URL, virtual://, sim://uno or sim://mega. A project remembers it.",
+        help="A serial port, a pyserial URL, virtual:// or sim://uno. A project remembers it.",
     ),
 ]
 Targets = Annotated[

@@ -229,9 +229,9 @@ class Device:
                 self._history.know(form.hash, bench.require_model().model)
 
         def compare(_: Reporter) -> BeforeAfter | None:
-            return (
-                earlier and model and now.dataset and before_and_after(earlier, model, now.dataset)
-            )
+            if earlier and model and now.dataset:
+                return before_and_after(earlier, model, now.dataset)
+            return None
 
         if not before or now.dataset is not before.dataset:
             self._history.dataset = now.dataset

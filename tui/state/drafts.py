@@ -80,7 +80,7 @@ class Drafts:
         self.note_run()
         model = self._training.model
         file = model.path if model and self.run is None else None
-        stored = file and stored_path(file, self._workspace.root)
+        stored = stored_path(file, self._workspace.root) if file else None
         return Draft(self._data.name, self._design.config, self.run, model=stored)
 
     def _follow_session(self, changed: Changed) -> None:

@@ -24,6 +24,10 @@ def weights(model):
     return [layer.tolist() for layer in model.network.weights]
 
 
+def names(folder="."):
+    return {path.name for path in Path(folder).iterdir()}
+
+
 def ok(result):
     assert result.code == 0, result.err
     return result
@@ -33,7 +37,7 @@ def test_new_makes_a_project_that_says_what_comes_next(cli, monkeypatch):
     made = ok(cli("new", "my glove", "--sensor", "analog:A0,A1,A2", "--board", "mega"))
     assert "pin A2" in made.out and "cd 'my glove'" in made.err
     monkeypatch.chdir("my glove")
-    assert {*os.listdir()} == {".gitignore", "perceptui.toml", "sketch", "takes"}
+    assert names() == {".gitignore", "perceptui.toml", "sketch", "takes"}
     assert folder_circuit(Path("sketch")).sensor.keys == ("A0", "A1", "A2")
     assert "capture --label" in cli("train").err
     assert "no model yet" in cli("push", "--port", "virtual://").err
@@ -61,7 +65,7 @@ def test_new_makes_a_project_that_says_what_comes_next(cli, monkeypatch):
 )
 def test_a_refused_project_leaves_nothing_behind(cli, options, cause):
     assert cause in cli("new", "gadget", *options).err
-    assert os.listdir() == []
+    assert not names()
 
 
 def test_new_loses_nothing_in_a_folder_that_exists(cli):
@@ -101,7 +105,7 @@ def test_no_command_needs_a_source_a_model_or_a_known_port_even_in_a_subfolder(c
     assert ok(cli("predict", "rows.csv")).out.count(",fist,") == 2
     model = core.load_model(root / "perceptui-runs/runs/1/model.json")
     assert quantize(model).hash in (root / "sketch/model.h").read_text().lower()
-    assert {*os.listdir()} == {"rows.csv", "table.tsv"}
+    assert names() == {"rows.csv", "table.tsv"}
 
 
 def test_outside_a_project_what_is_left_out_is_asked_for(cli):
@@ -165,7 +169,7 @@ def test_a_clearly_worse_model_reaches_a_board_only_by_force(cli, monkeypatch):
         assert "Clearly worse" in ruined.out and "100.0% right before" in ruined.out
         refused = cli("push", "--port", board.url)
         assert refused.code == 1 and "clearly worse" in refused.err and "--force" in refused.err
-        with pytest.raises(NeedsConsent, match="100.0% right before"):
+        with pytest.raises(NeedsConsent, match=r"100\.0% right before"):
             core.push(port=board.url)
         assert core.verify(good, board.url).mismatches == 0
         assert core.compare(good).worse and not core.compare(None, good).worse
@@ -214,7 +218,7 @@ def test_a_correction_with_no_usable_row_is_refused_and_not_kept(monkeypatch):
     core.correct("point", readings("point"))
     with pytest.raises(core.PerceptuiError, match="None of the readings"):
         core.correct("point", readings("point").assign(A0=np.nan))
-    assert os.listdir("corrections") == ["point_1.csv"] and len(core.runs()) == 2
+    assert names("corrections") == {"point_1.csv"} and len(core.runs()) == 2
 
 
 def test_a_correction_that_lacks_a_column_is_left_out_with_a_note(monkeypatch):

@@ -138,6 +138,8 @@ def messages(session: Session, sensor_matters: bool) -> Iterable[Text]:
         if outcome.problem:
             yield paragraphs(outcome.problem, BAD)
         yield from (paragraphs(note, MUTED) for note in outcome.notes if note != warning)
+    if (change := device.change) and not (training.running or (job and job.title)):
+        yield safe(f"{'Clearly worse. ' * change.worse}{change}", BAD if change.worse else "")
     metrics = training.model.metrics if training.model and not training.running else None
     if metrics and metrics.problem:
         yield safe(f"! {metrics.problem}", BAD)
