@@ -62,7 +62,7 @@ class BoardHistory:
         return next((it for port, it in recall(self.workspace).deployed if port == url), None)
 
     def risk(self, model: Model, new: str, held: str | None, reporter: Reporter) -> str | None:
-        """Why `model` should not replace the board's, if that is so. `new` and `held` are hashes."""
+        """Why `model` should not replace the board's, if so. `new` and `held` are their hashes."""
         if held is None or held == new:
             return None
         earlier = self._find(held, model)

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from perceptui.core.actions.reporting import Reporter
+from perceptui.core.actions.reporting import NeedsConsent, Reporter
 from perceptui.core.actions.wiring import (
     Wiring,
     config_to_build,

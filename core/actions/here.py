@@ -1,11 +1,11 @@
 """What a command may leave out inside a project: the data, the model, the sketch and the port."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from perceptui.core.actions.reporting import Reporter
+from perceptui.core.actions.reporting import NeedsConsent, Reporter
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import real_path, user_path
 from perceptui.core.project import Project, default_workspace, find_project, project_named
@@ -181,7 +181,9 @@ class Here:
         from perceptui.core.actions import deploy
 
         model, port = self.model_if_any(given, run), self.port(port)
-        flash = partial(deploy.flash, history=self._history_of(port), **options)
+        flash: Callable[..., Deployed] = partial(
+            deploy.flash, history=self._history_of(port), **options
+        )
         if self.project and (not sketch or real_path(sketch) == self.project.sketch):
             from perceptui.core.actions.project import flash_project
             from perceptui.core.actions.wiring import with_wiring
@@ -189,7 +191,11 @@ class Here:
             if wiring.get("sensor"):
                 raise PerceptuiError(f"A project's sensor is set in {self.project.file}.")
             config = with_wiring(self.config, wiring)
-            flashed = flash_project(self.project, config, flash, model, port, reporter)
+            try:
+                flashed = flash_project(self.project, config, flash, model, port, reporter)
+            except NeedsConsent:
+                self.used(port)
+                raise
         else:
             flashed = flash(model, port, reporter, sketch=sketch, wiring=wiring)
         self.used(port, run=run)
@@ -207,7 +213,11 @@ class Here:
 
         model, port = self.model(given, run), self.port(port)
         folder, history = self._sketch_to_emulate(port, model, reporter), self._history_of(port)
-        pushed = deploy.push(model, port, reporter, folder=folder, history=history, **options)
+        try:
+            pushed = deploy.push(model, port, reporter, folder=folder, history=history, **options)
+        except NeedsConsent:
+            self.used(port)  # so that --force goes to the same board
+            raise
         self.used(port, run=run)
         return pushed
 

@@ -125,10 +125,13 @@ class Workspace:
     def save(self, number: int, run: Run, name: str, model: Model | None = None) -> RunRecord:
         """Checkpoint a run, with its model if one is given. A name given earlier stays."""
         folder, trainer = self.folder(number), run.trainer
+        with suppress(PerceptuiError):
+            earlier = self.record(number)
+            name, steps = earlier.name, (trainer.step, trainer.total_steps)
+            if earlier.finished and (earlier.step, earlier.total_steps) == steps:
+                return earlier  # it was only brought back, and keeps its model and its date
         if not run.concluded:
             self._hold(folder / "run.json")
-        with suppress(PerceptuiError):
-            name = self.record(number).name
         latest = run.history[-1:] and (run.history[-1].test or run.history[-1].train)
         record = RunRecord(
             format_version=FORMAT_VERSION,

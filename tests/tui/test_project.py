@@ -92,7 +92,7 @@ async def test_a_project_is_made_by_keys_and_opens_ready_to_record(bench):
     async with bench() as ui:
         await ui.press("ctrl+n", *"mitt", "enter", "enter", *"A0,A9", "enter", "enter")
         await ui.sees("no analog input A9")
-        await ui.press("down", "enter", *"open=2", "enter")
+        await ui.press("down", "down", "enter", *"open=2", "enter")
         await ui.sees("Wire it up")
         await ui.press("enter")
         await ui.sees("Show the sensor open")
