@@ -15,7 +15,7 @@ from perceptui.core.wording import aligned
 
 Use = Literal["data", "correction", "test", "left out"]
 HEADER = ("take", "class", "rows", "time")
-_NUMBER = re.compile(r"(?<![^\W_])[0-9]+|[0-9]+(?![^\W_])")  # but not the digits within an id
+_NUMBER = re.compile("[0-9]+")
 
 
 @dataclass(frozen=True)

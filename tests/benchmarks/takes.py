@@ -15,6 +15,7 @@ import pandas as pd
 
 from perceptui.core.actions.take_edits import delete_take, relabelled
 from perceptui.core.data.dataset import prepare
+from perceptui.core.data.reading.files import Parsed
 from perceptui.core.data.take_list import list_takes
 from perceptui.core.formats.sources import open_sources, read_data
 from perceptui.core.model.config import with_settings
@@ -100,7 +101,7 @@ def public_sets():
 
 
 def many_takes():
-    config, parsed, times = open_sources([record(takes=1000)]).config, {}, []
+    config, parsed, times = open_sources([record(takes=1000)]).config, Parsed(), []
 
     def timed(work):
         start = time.process_time()

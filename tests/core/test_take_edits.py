@@ -190,7 +190,7 @@ def test_what_is_not_deleted():
 
 
 def test_reading_again_parses_only_the_files_that_have_changed(monkeypatch):
-    settings, parsed = open_sources([record()]).config.data, {}
+    settings, parsed = open_sources([record()]).config.data, files.Parsed()
     read_data(settings, parsed=parsed)
     write("takes/red_2.csv", csv(readings("red", 50), "red"))
     fresh, read, real = read_data(settings), [], files.read_text

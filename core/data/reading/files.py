@@ -39,9 +39,15 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.wording import counted, listing
 
 Progress = Callable[[float], None]
-# What small files were parsed to, so that reading a folder again parses only what has changed.
-Parsed = dict[Path, tuple[object, Table, str]]  # its content and options, its table, its divider
 _LARGEST_REMEMBERED = 1 << 20  # bytes
+
+
+class Parsed:
+    """What small files were parsed to, so that reading them again parses only what has changed."""
+
+    def __init__(self) -> None:
+        # Each file's content and options, its table, and how that was divided into takes.
+        self.files: dict[Path, tuple[object, Table, str]] = {}
 
 
 def read_table(
@@ -109,7 +115,7 @@ class _FileReader:
 
     def read(self, file: DataFile, progress: Progress) -> Table:
         path, packed = file.path, file.read(file.path)
-        parsed = {} if self.parsed is None or len(packed) > _LARGEST_REMEMBERED else self.parsed
+        parsed = self.parsed.files if self.parsed and len(packed) <= _LARGEST_REMEMBERED else {}
         key = packed, self.header, self.takes
         if path in parsed and parsed[path][0] == key:
             _, table, divider = parsed[path]
