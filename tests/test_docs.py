@@ -22,8 +22,9 @@ def blocks(page, language):
 def commands(page):
     """The headless ones in `sh` blocks. Those that need real hardware are in `text` blocks."""
     lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
-    words = [shlex.split(line, comments=True) for line in lines if line.startswith("perceptui ")]
-    return [line[1:] for line in words if line[1:] and line[1] in COMMANDS]
+    ours = [line for line in lines if line.startswith(("perceptui ", "cd "))]
+    words = [shlex.split(line.removeprefix("perceptui "), comments=True) for line in ours]
+    return [line for line in words if line and line[0] in (*COMMANDS, "cd")]
 
 
 def with_its_needs(page):
@@ -32,8 +33,11 @@ def with_its_needs(page):
 
 
 @pytest.mark.parametrize("page", [with_its_needs(page) for page in PAGES if commands(page)])
-def test_the_commands_run_in_order(page, cli):
+def test_the_commands_run_in_order(page, cli, monkeypatch):
     for command in commands(page):
+        if command[0] == "cd":
+            monkeypatch.chdir(command[1])
+            continue
         result = cli(*command)
         assert result.code == 0, f"{shlex.join(command)}\n{result.err}"
 
