@@ -47,7 +47,7 @@ _MONTH = rf"(?:{'|'.join(MONTHS)})[a-z]{{0,6}}\.?"
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)(?:[a-z]{0,3}day)?"
 _DATE = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?|\d\d?/\d\d?/\d"
-    rf"|(?:\d\d?[-./ ]+{_MONTH}|{_MONTH} +\d\d?(?:st|nd|rd|th)?,?|{_MONTH})[-./ ]\d{{2,4}}(?![:\d])"
+    rf"|(?:\d\d?[-./ ]+{_MONTH}|{_MONTH}[-/ ]+\d\d?(?:st|nd|rd|th)?,?|{_MONTH})[-./ ]\d{{2,4}}(?![:\d])"
 )
 _ZONE = r"(?: ?[ap]m\b)?(?: ?(?:Z\b|UTC|[-+][01]\d:?[03]0))?"
 _TIME = (

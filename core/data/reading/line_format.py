@@ -16,6 +16,8 @@ from perceptui.core.data.times import tick_seconds
 from perceptui.core.data.units import find_unit
 
 _MOST_WORDS = 60  # of a field that is matched by its words; a field with more takes any
+# No header has a number for a cell, or one after a key.
+_VALUE = re.compile(r"(?:^|[,;|\t:=])\s*[-+.]?\d|^(?!.*[,;|\t]).*\s[-+.]?\d")
 _END = r"\s*(?:(?<=\s)#(?:ms=(\d+)|(?!\d)).*)?"  # our sketches put their clock in a comment
 
 
@@ -62,7 +64,7 @@ def learn(lines: Sequence[str], times: Sequence[float] = ()) -> Format | None:
         own: sum(1 if len(set(part.values)) > 1 else 0.2 for part in line if part.kind)
         for own, line in parts.items()
     }
-    turns = find_round(statements, masked.shapes, worth, times)
+    turns = find_round(statements, masked, worth, times)
     if not turns:
         return None
     printed = [parts[own] for own in turns]
@@ -70,7 +72,7 @@ def learn(lines: Sequence[str], times: Sequence[float] = ()) -> Format | None:
     header, plain, named = "", False, None
     if len(turns) == 1:
         first = rows[turns[0]][0]
-        above = [lines[row] for row in range(first) if not masked.values[row]]
+        above = [lines[row] for row in range(first) if not _VALUE.search(lines[row])][-20:]
         inner = _unwrapped(printed[0], [*above, *(lines[row] for row in rows[turns[0]][:20])])
         framed = inner[-1] != lines[rows[turns[0]][:20][-1]].strip()
         named = name_by_cells(fields, inner, len(above))

@@ -6,14 +6,18 @@ from collections.abc import Sequence
 from itertools import pairwise
 from statistics import median
 
+import numpy as np
+
 from perceptui.core.data.names import CLASS_WORDS
-from perceptui.core.data.reading.shapes import NUMBER, TIME, Shape
+from perceptui.core.data.notation import parse_numbers
+from perceptui.core.data.reading.shapes import NUMBER, TIME, Masked, Shape
 from perceptui.core.data.units import find_unit
 
 SEPARATORS = (",", ";", "|")
 # What a board says as it starts, perhaps straight after a line that the restart cut.
 RESTART = re.compile(r"(?i:boot|start|reset|ready|init|setup)|rst[: ]|ets \w{3} |[\ufffd\0]")
 _ANY = "*"
+_MOST_TURNS = 8  # more like lines in a row are the readings of a take
 _STATES = CLASS_WORDS | {"state", "status", "mode"}
 
 
@@ -149,7 +153,7 @@ def _has_unit(text: str) -> bool:
 
 def find_round(
     statements: Sequence[int],
-    shapes: Sequence[Shape],
+    masked: Masked,
     worth: dict[int, float],
     times: Sequence[float],
 ) -> tuple[int, ...]:
@@ -157,7 +161,7 @@ def find_round(
 
     `worth` has the statements that print anything, with how many values each has.
     """
-    counts = Counter(own for own in statements if own in worth)
+    shapes, counts = masked.shapes, Counter(own for own in statements if own in worth)
     shape_of = dict(zip(statements, shapes, strict=True))
     numeric = [own for own, _ in counts.most_common() if NUMBER in shape_of[own].marks]
     scores: dict[tuple[int, ...], float] = {}
@@ -178,7 +182,10 @@ def find_round(
         for lines, found in (own.most_common(1)[0] for own in rounds if own):
             if len(set(lines)) == len(lines):
                 lines = tuple(own for own in lines if worth[own])
-            elif not _tells_repeats_apart(lines, numeric, shape_of):
+            elif not (
+                _tells_repeats_apart(lines, numeric, shape_of)
+                or (found > 2 and _differ_by_turn(lines, statements, masked))
+            ):
                 continue
             if set(lines) & set(numeric) and (found > 1 or not lines[1:]):
                 # A line that came once is a banner beside one that comes again.
@@ -201,6 +208,27 @@ def _tells_repeats_apart(
         twice[at + 1 : twice.index(own, at + 1)] for at, own in enumerate(lines) if own not in once
     )
     return all(map(once.intersection, stretches))
+
+
+def _differ_by_turn(lines: tuple[int, ...], statements: Sequence[int], masked: Masked) -> bool:
+    """Whether like lines in a row are different sensors: each is nearer to its last than to the next."""
+    repeated = max(lines, key=lines.count)
+    turns = lines.count(repeated)
+    firsts = [
+        own[0]
+        for own, line in zip(masked.values, statements, strict=True)
+        if own and line == repeated
+    ]
+    if (
+        not 1 < turns <= _MOST_TURNS
+        or len(firsts) < 3 * turns
+        or len(set(lines)) + turns - 1 < len(lines)
+    ):
+        return False
+    values = parse_numbers(firsts, masked.decimal or ".")
+    return bool(
+        3 * np.median(abs(values[turns:] - values[:-turns])) < np.median(abs(np.diff(values)))
+    )
 
 
 def _from_its_start(

@@ -14,7 +14,7 @@ from perceptui.core.data.reading.aligned import aligned_as_tabs
 from perceptui.core.data.reading.budget import Budget
 from perceptui.core.data.reading.line_format import Format
 from perceptui.core.data.reading.serial_log import LineReader, learn_all, read_log
-from perceptui.core.data.reading.sniffing import SPACES, Layout, expected_header, find_layout
+from perceptui.core.data.reading.sniffing import RULE, SPACES, Layout, expected_header, find_layout
 from perceptui.core.data.reading.stamps import split_stamps
 from perceptui.core.data.table import Table
 from perceptui.core.data.times import find_times
@@ -60,8 +60,11 @@ def _is_clean(layout: Layout) -> bool:
         return not rows and not layout.skipped
     if layout.header and any(row.end > row.line for row in layout.body):
         return True  # no sketch prints a quoted cell with a line break in it
-    words = [cell for cells in rows[:2] + rows[-2:] for cell in cells[:40] if not is_number(cell)]
-    odd = r"." if layout.separator in (SPACES, "\t") and not layout.header else r"[\d:=]"
+    spaced = layout.separator in (SPACES, "\t")
+    judged = 1 if layout.header and not spaced and is_number(rows[-1][-1]) else 40
+    cells = (cell for cells in rows[:2] + rows[-2:] for cell in cells[:judged])
+    words = [cell for cell in cells if not is_number(cell) and not is_moment(cell)]
+    odd = r"." if spaced and not layout.header else r"[\d:=]"
     return not rows[0][0].isupper() and not any(re.search(odd, word) for word in words)
 
 
@@ -84,6 +87,7 @@ def _log_format(
     others = [_Other.of(lines[line - 1], mark, cut) for line in missed]
     rows = others.count(_Other.ROW)
     alike = (layout.separator, layout.width) == (cut.separator, cut.width)
+    alike = alike or bool(mark == layout.separator and layout.header and layout.width > cut.width)
     headed = alike and layout.header and layout.width > 1 and layout.start < reader.lines[0]
     kinds = Counter(field.kind for field in form.columns)
     if kinds["hex"] and rows < fitting and (not headed or kinds["hex"] == kinds.total()):
@@ -102,7 +106,8 @@ def _log_format(
         4 * rows > fitting or (headed and layout.start == 1 and not wrapped[0] and not form.header)
     ):
         return None
-    whole_lines = form.keyed or mark in (None, "\t") or form.patterns[1:] or form.header
+    widths = {len(line.split(mark)) for line in form.shown.split("\n")}
+    whole_lines = form.keyed or mark in (None, "\t") or len(widths) > 1 or form.header
     return form if whole_lines or any(wrapped) else None
 
 
@@ -118,6 +123,8 @@ class _Other(Enum):
         cells = [cell.strip() for cell in line.split(mark)]
         if '"' in line and len(cells) >= cut.width:
             return cls.ROW
+        if cut.width == 1 and RULE.fullmatch(line):
+            return cls.CHATTER
         if len(cells) != cut.width or line.startswith("# "):
             return cls.CHATTER
         pairs = list(zip(cells, cut.body[-1].cells, strict=False))
