@@ -47,7 +47,8 @@ _MONTH = rf"(?:{'|'.join(MONTHS)})[a-z]{{0,6}}\.?"
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)(?:[a-z]{0,3}day)?"
 _DATE = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?|\d\d?/\d\d?/\d"
-    rf"|(?:\d\d?[-./ ]+{_MONTH}|{_MONTH}[-/ ]+\d\d?(?:st|nd|rd|th)?,?|{_MONTH})[-./ ]\d{{2,4}}(?![:\d])"
+    rf"|(?:\d\d?[-./ ]+{_MONTH}|{_MONTH}[-/ ]+\d\d?(?:st|nd|rd|th)?,?|{_MONTH})"
+    r"[-./ ]\d{2,4}(?![:\d])"
 )
 _ZONE = r"(?: ?[ap]m\b)?(?: ?(?:Z\b|UTC|[-+][01]\d:?[03]0))?"
 _TIME = (
@@ -66,7 +67,7 @@ _WHOLE_MOMENT = re.compile(
 def _match(text: str, decimal: str) -> re.Match[str] | None:
     if not text.isascii():
         text = text.translate(_FULL_WIDTH)
-    if _HEXADECIMAL.fullmatch(text):
+    if ("x" in text or "X" in text) and _HEXADECIMAL.fullmatch(text):
         text = str(int(text, 16))
     match = _NUMBERS[decimal].fullmatch(text) if len(text) < 100 else None
     # A short word after a number passes for a unit, and a longer one only if we know it.
@@ -153,7 +154,7 @@ def _in_one_unit(values: list[float], units: list[str]) -> Amounts:
             values[row] = float(f"{values[row] * multiples[own]:.15g}")
         elif own != unit:
             values[row] = convert(values[row], own, unit) if own in kept else nan
-    clashing = tuple(measured) if measured[1:] and not target else ()
+    clashing = tuple(sorted(measured)) if measured[1:] and not target else ()
     return Amounts(np.array(values, np.float64), unit, converted, clashing)
 
 

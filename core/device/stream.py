@@ -80,7 +80,9 @@ class Stream:
         afresh, readings = self._take_in()
         # Learning is slow, so in a flood of odd lines it may have only a small share of the time.
         young = len(self.texts) < 300 and 4 * self._since >= len(self.texts) - 8
-        due = relearn or young or (self._news and time.monotonic() > self._rested_at)
+        unread = self._unread()
+        due = relearn or young or unread - len(lines) <= _HEAD < unread
+        due = due or (self._news and time.monotonic() > self._rested_at)
         if due and self._learn():
             return self._take_in(afresh=True)
         return afresh, readings
@@ -91,6 +93,12 @@ class Stream:
             return {reason: rows for reason, rows in self._reader.left_out.items() if rows}
         rows = [row for row in range(self._first, len(self.texts)) if self.texts[row].strip()]
         return {"no numbers": rows} if rows else {}
+
+    def _unread(self) -> int:
+        """The lines since the last reading began."""
+        return (
+            len(self.texts) - 1 - max(self._reader.lines[-1:] if self._reader else (), default=-1)
+        )
 
     def _append(self, line: Line) -> None:
         text, moment = line.raw.decode(errors="replace").rstrip("\r\n"), line.time
@@ -107,7 +115,7 @@ class Stream:
     def _forget(self) -> None:
         if self._keep and len(self.texts) > 2 * self._keep:
             # Where nothing has fitted for long, the sketch prints something else now.
-            fitting = self._reader and self._reader.lines[-1:] > [len(self.texts) - self._keep]
+            fitting = self._unread() < self._keep
             for kept in (self.texts, self._times):
                 del kept[_HEAD if fitting else 0 : -self._keep]
             self._kinds.clear()
@@ -120,10 +128,8 @@ class Stream:
         start, missed = time.monotonic(), self.left_out().get(ODD, ())
         lines, times = self.texts, self._times
         # After a run of lines that do not fit, the sketch may have gone on to print something else.
-        if self._keep and self._reader and len(missed) > _HEAD:
-            last = max(self._reader.lines[-1:], default=0)
-            if len(lines) - last > _HEAD:
-                lines, times, missed = lines[last + 1 :], times[last + 1 :], ()
+        if self._keep and self._reader and min(2 * len(missed), self._unread()) > _HEAD:
+            lines, times, missed = lines[-_HEAD:], times[-_HEAD:], ()
         form = record_format(lines[-100:], times[-100:]) or learn_all(lines, times, missed)
         self._since, self._news = 0, False
         self._rested_at = start + 30 * (time.monotonic() - start)
@@ -132,7 +138,10 @@ class Stream:
         if not self._keep and self._reader and self._total > 20:  # a take must never shrink
             trial = LineReader(form)
             trial.read(lines[self._first :], 0)
-            if len(trial.rows) * len(form.columns) < self._total * len(self._reader.form.columns):
+            fewer = len(trial.rows) * len(form.columns) < self._total * len(
+                self._reader.form.columns
+            )
+            if fewer and len(trial.rows) < self._total:
                 return False
         self.format = form
         return True

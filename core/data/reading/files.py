@@ -21,6 +21,7 @@ from perceptui.core.data.reading.class_names import (
 )
 from perceptui.core.data.reading.folders import DataFile, data_files, testing_part
 from perceptui.core.data.reading.json_lines import read_json_lines
+from perceptui.core.data.reading.line_format import Format
 from perceptui.core.data.reading.records import TooLarge
 from perceptui.core.data.reading.structured import (
     NotData,
@@ -111,6 +112,7 @@ class _FileReader:
     takes: bool
     parsed: Parsed | None
     budget: Budget = field(default_factory=Budget)
+    formats: list[Format] = field(default_factory=list)  # of the log before
     dividers: set[str] = field(default_factory=set)  # how takes were found, in words
 
     def read(self, file: DataFile, progress: Progress) -> Table:
@@ -159,7 +161,9 @@ class _FileReader:
         def parse(text: bytes, budget: Budget, progress: Progress) -> Table:
             if (records := read_json_lines(text, path, progress)) is None:
                 require_plain_text(text, path)
-                return read_text(text, path, self.header, self.expected, budget, progress)
+                return read_text(
+                    text, path, self.header, self.expected, budget, progress, self.formats
+                )
             budget.spend(path, cells=records.rows * len(records.columns))
             return records
 

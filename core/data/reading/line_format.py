@@ -108,7 +108,10 @@ def _parts(masked: Masked, rows: list[int]) -> Iterator[_Part]:
             else:
                 values = next(slots)
                 kind = "hex" if masked.is_hex(values, shape.texts[at - 1]) else "number"
-                yield _Part(f"((?>{masked.number}))", "", kind, values)
+                # Only the whole column shows whether its K is a thousand, or kelvin.
+                units = tuple(sorted({"K" * value.endswith("K") for value in values}))
+                kind, units = ("quantity", units) if "K" in units else (kind, ())
+                yield _Part(f"((?>{masked.number}))", "", kind, values, units)
         elif mark:
             yield (
                 _Part(f"({masked.time})", "", "time", next(slots)) if mark == TIME else _fixed(mark)
@@ -126,13 +129,12 @@ def _is_word(shape: Shape, at: int) -> bool:
     if after_word_value(shape, at) is not None:
         return True
     bare = {*marks} == {NUMBER} and len(marks) > 1 and not "".join(shape.texts[1:-1]).strip()
-    spaced = (
+    return (
         bare
         and len(words) == 1
         and words[0] != shape.texts[at]
         and not any(map(find_unit, shape.texts[-1].split()))
     )
-    return spaced
 
 
 def _word(shape: Shape, at: int, text: str, variants: list[tuple[str, ...]]) -> Iterator[_Part]:

@@ -18,7 +18,7 @@ MAX_LINE = 20_000
 _DECIMAL = (
     r"(?:(?<![\d.])[-+−])?(?:0[xX][0-9a-fA-F]+|(?:[0-9]+(?:[{0}][0-9]+|\.(?=[\s,\]]))?"
     r"|(?<![\w.])\.[0-9]+)(?:e[-+]?[0-9]+|(?:(?<=[{0}].)|(?<=[{0}]..)|(?=E[-+]))E[-+]?[0-9]+)?"
-    r"(?:[kM](?!\w))?|{1})"
+    r"(?:[kKM](?!\w))?|{1})"
 )
 _HEX = r"(?<![\w.])[0-9A-Fa-f]{1,8}(?![\w.]|\s*[:=])"
 _ANY_TIME = rf"(?<![\w.])(?a:{MOMENT}|\d\d?:\d)(?![.:/]?\d|x)"
@@ -95,7 +95,7 @@ def _has_times(lines: Sequence[str]) -> bool:
         if len(set(texts)) < 2 or 2 * indexed > len(texts):  # as in `Sensor 1:23`
             return False
     others = sum(bool(re.search(r"\d", re.sub(_ANY_TIME, "", line))) for line in lines)
-    return 2 * others >= len(texts) > 0 and is_running(moment_seconds(texts))
+    return 2 * others >= len(texts) > 0 and is_running(moment_seconds(texts[len(texts) // 5 :]))
 
 
 def _decimal_mark(lines: Sequence[str]) -> str | None:
@@ -176,7 +176,7 @@ def _doubts(line: str) -> list[_Place]:
             kind = "time"
         elif not re.match(r"[\w^]", before[-1:]):
             begun = _KEY_SO_FAR.search(before) or (before == " " and places[-1].kind == "glued")
-            index = re.search(r"\w\[$", before) and line.startswith("] " + NUMBER, start)
+            index = re.search(r"\w\[$", before) and re.match(r"\]\s+\0", line[start : start + 12])
             kind = "key" if index or (begun and _REST_OF_KEY.match(line, start)) else ""
         elif before.endswith("^") or re.match(r"[^\W\d]*\s*[:=]", line[start : start + 20]):
             kind = "glued key"

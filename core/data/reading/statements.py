@@ -109,7 +109,7 @@ def _spoilt(shapes: Sequence[Shape], lines: Sequence[list[str]]) -> list[bool]:
         usual = [text for text, count in usual_lasts if count >= 5 * lasts[last]]
         if any(text.startswith(last) for text in usual):
             return True
-        if not usual or (find_unit(last) and all(map(find_unit, usual))) or last == "K":
+        if not usual or (find_unit(last) and all(map(find_unit, usual))):
             return False
         glued = shape.marks[-1] == NUMBER and not shape.texts[-1].startswith((" ", "\t"))
         longer = len(last.split()) > max(len(text.split()) for text in usual)
@@ -142,7 +142,7 @@ def _merge(marks: tuple[str, ...], at: int, lines: list[list[str]]) -> None:
             merged = set()
         # A word may be printed on some lines only; but after one bare number it is a message.
         if counts[""] > 1 and not is_name and (any(rest) or marks.count(NUMBER) > 1):
-            merged = (merged or {"K"}) | {""} if units <= {"K"} else merged
+            merged = merged if units else merged | {""}
         for line in group if len(merged & set(counts)) > 1 else ():
             line[at] = _ANY if line[at] in merged else line[at]
 
@@ -211,7 +211,7 @@ def _tells_repeats_apart(
 
 
 def _differ_by_turn(lines: tuple[int, ...], statements: Sequence[int], masked: Masked) -> bool:
-    """Whether like lines in a row are different sensors: each is nearer to its last than to the next."""
+    """Whether like lines in a row are different sensors: each is most like its own last value."""
     repeated = max(lines, key=lines.count)
     turns = lines.count(repeated)
     firsts = [

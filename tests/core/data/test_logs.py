@@ -224,7 +224,7 @@ def test_logs_in_different_units_are_converted_with_a_note(write):
 @pytest.mark.parametrize(("header", "row"), [("v,label\n", "{},{}\n"), ("", "v: {} label: {}\n")])
 def test_units_that_do_not_convert_are_refused_by_name(read, header, row):
     text = header + "".join(
-        row.format(f"{n} {'mV' if n < 9 else 'lux'}", "ab"[n % 2]) for n in range(20)
+        row.format(f"{n * n % 13} {'mV' if n < 9 else 'lux'}", "ab"[n % 2]) for n in range(20)
     )
     with pytest.raises(PerceptuiError, match="values in lux and mV, which do not convert"):
         prepare(read(text), DataSettings(), 0)
