@@ -23,7 +23,7 @@ _UNIT = (
     rf"%\s?[^\W\d_]{{0,12}}|[‰°º*℃℉{_CURRENCY}]\s?[A-Za-z]{{0,2}}"
     r"|[^\W\d_]{1,10}(?:/[^\W\d_]{1,3}\^?[23]?)?"
 )
-_HEXADECIMAL = re.compile(r"[-+]?0[xX][0-9a-fA-F]{1,16}")
+_OTHER_BASE = re.compile(r"[-+]?0(?:[xX][0-9a-fA-F]{1,16}|b[01]{1,64})")
 
 
 def _number_pattern(decimal: str, group: str) -> re.Pattern[str]:
@@ -67,8 +67,8 @@ _WHOLE_MOMENT = re.compile(
 def _match(text: str, decimal: str) -> re.Match[str] | None:
     if not text.isascii():
         text = text.translate(_FULL_WIDTH)
-    if ("x" in text or "X" in text) and _HEXADECIMAL.fullmatch(text):
-        text = str(int(text, 16))
+    if text[1:2] in "0xXb" and _OTHER_BASE.fullmatch(text):
+        text = str(int(text, 0))
     match = _NUMBERS[decimal].fullmatch(text) if len(text) < 100 else None
     # A short word after a number passes for a unit, and a longer one only if we know it.
     if match and (unit := match["unit"]) and re.match(r"\w{6}|\*", unit) and not find_unit(unit):

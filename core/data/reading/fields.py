@@ -14,7 +14,7 @@ from perceptui.core.data.reading.sniffing import find_layout
 from perceptui.core.data.units import find_unit
 
 _SEPARATOR = re.compile(r"[,;|\t]|\s{2,}| - ")
-_PUNCTUATION = " \t\"'{}<>:=-,;|/*$#@!"
+_PUNCTUATION = " \t\"'{}<>:=-,;|/*$#@!："
 _CELLS = {"word": r"[\w ./'-]+", "hex": r"\w+"}
 _LIST = re.compile(r"(?:(.*?) ?[(\[])?([^,/(\[]+(?:[,/][^,/]+?)+)[)\]]?")  # Accel (x, y, z)
 
@@ -130,7 +130,9 @@ def _keyed(line: list[Field]) -> list[Field]:
     if first.kind == "number" and line[1:]:
         if first.name and first.after == ":" and not line[2:]:  # temp:1000:22.5
             line[:] = first._replace(name="time", stamp=True), line[1]._replace(name=first.name)
-        elif re.fullmatch(r"(\w )?[(\[] *", first.before) and re.match(r" ?[)\]]", first.after):
+        elif re.fullmatch(r"(\w |\[\w+\] ?)?[(\[] *", first.before) and re.match(
+            r" ?[)\]]", first.after
+        ):
             line[0] = first._replace(name="time", stamp=True)  # I (1000) temp=22.5
     for at, field in enumerate(line):
         if listed := _LIST.fullmatch(field.name):  # Yaw, Pitch, Roll: 1, 2, 3
@@ -165,8 +167,8 @@ def _without_unit(gap: str, last: Field) -> str:
 
 def _key(text: str) -> str:
     # A heading or a tag, as in `Accel: x=` and `[imu] x=`, is no part of the key.
-    key = re.split(
-        r"""[:=]|->|^b['"]|^\s*[(\[<]\w*[)\]>](?=\W*\w)""",
-        text.rstrip(" \t:=([") if text.endswith(("b'", 'b"')) else text.rstrip(_PUNCTUATION + "(["),
-    )[-1]
+    text = re.sub(r"""^b['"]|^\s*[(\[<]\w*[)\]>](?!\s*[:=])""", "", text)
+    key = re.split(r"[:=：]|->|\.\.\.|[&?](?=\w)|\((?![^(]*\))", text.rstrip(_PUNCTUATION + "(["))[
+        -1
+    ]
     return " ".join(key.lstrip(_PUNCTUATION + "([])").split()).removesuffix(" is")

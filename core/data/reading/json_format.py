@@ -23,7 +23,7 @@ def _as_fields(text: str) -> str:
     )
 
 
-def record_format(lines: Sequence[str], times: Sequence[float]) -> Format | None:
+def record_format(lines: Sequence[str], times: Sequence[float] = ()) -> Format | None:
     """The format of the commonest kind of record, if most lines with numbers are records."""
     texts = enumerate(map(_as_fields, lines))
     records = {row: text.split(_MARK)[1:] for row, text in texts if text[:1] == _MARK}
@@ -40,7 +40,7 @@ def record_format(lines: Sequence[str], times: Sequence[float]) -> Format | None
     fields = [Field(name, _kind(seen[at]), at, 0, "", "", "") for at, name in enumerate(names)]
     moments = tuple(field.group for field in fields if field.kind == "time")[:2]
     values = [field for field in fields if field.kind != "time"]
-    columns, clock = find_clock(values, seen, ".", [times[row] for row in rows])
+    columns, clock = find_clock(values, seen, ".", [times[row] for row in rows if times])
     pattern = "".join(f"{_MARK}{re.escape(name)}{_MARK}([^{_MARK}]*)" for name in names) + "()"
     return Format(
         (pattern,),
@@ -49,6 +49,7 @@ def record_format(lines: Sequence[str], times: Sequence[float]) -> Format | None
         clock,
         ".",
         f"JSON with {', '.join(names)}",
+        keyed=True,
         convert=_as_fields,
     )
 

@@ -192,10 +192,10 @@ def _unwrapped(parts: list[_Part], lines: list[str]) -> list[str]:
     values = [at for at, part in enumerate(parts) if part.kind not in ("", "time")]
     head, tail = parts[: values[0]], parts[values[-1] + 1 :]
     between = {*"".join(part.text for part in parts[values[0] : values[-1]])} & {*",;|"}
-    lead, end = ("".join(part.text for part in side).strip() for side in (head, tail))
+    lead, end = ("".join(part.text for part in side).strip(' \t"') for side in (head, tail))
     between = between or {*lead} & {*",;|"}
     cells = {*lead} <= between | {" "} and (lead.endswith((*between,)) or not between)
-    start = "" if cells or re.fullmatch(r"[\w ]+", lead) else "".join(part.pattern for part in head)
+    start = "" if cells or re.fullmatch(r"[\w ]*", lead) else "".join(part.pattern for part in head)
     stop = "" if {*end} <= between or re.fullmatch(r"[\w\s%°℃/^]*", end) else _fixed(end).pattern
     return [re.sub(f"^{start}|{stop}$", "", line.strip()) for line in lines]
 

@@ -154,7 +154,7 @@ def read_log(
     reader, table = _read(lines, form, path, progress)
     # A word or a unit that the sample did not have leaves its lines out, until it is learnt too.
     missed = [line - 1 for line in reader.left_out[ODD]]
-    if len(lines) > len(sample_rows(lines)) and missed:
+    if missed and not form.convert and len(lines) > len(sample_rows(lines)):
         wider = learn_all(lines, () if stamps is None else stamps, missed)
         if wider and wider.patterns != form.patterns:
             again = _read(lines, wider, path, lambda fraction: None)
@@ -206,7 +206,7 @@ def _read(
         if field.kind in ("number", "hex"):
             for row in np.flatnonzero(np.isnan(own.numbers) & ~failed):
                 line = table.lines[row] + field.line
-                reader.left_out[why_no_value(lines[line - 1])].append(line)
+                reader.left_out[why_no_value((form.convert or str)(lines[line - 1]))].append(line)
                 failed[row] = True
     return reader, table.take(np.flatnonzero(~failed)) if failed.any() else table
 

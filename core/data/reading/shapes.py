@@ -16,7 +16,7 @@ NO_VALUE = r"\b(?i:nan|inf|ovf)\b"
 MAX_LINE = 20_000
 
 _DECIMAL = (
-    r"(?:(?<![\d.])[-+−])?(?:0[xX][0-9a-fA-F]+|(?:[0-9]+(?:[{0}][0-9]+|\.(?=[\s,\]]))?"
+    r"(?:(?<![\d.])[-+−])?(?:0[xX][0-9a-fA-F]+|0b[01]+|(?:[0-9]+(?:(?:[{0}][0-9]+){{1,{2}}}|\.(?=[\s,\]]))?"
     r"|(?<![\w.])\.[0-9]+)(?:e[-+]?[0-9]+|(?:(?<=[{0}].)|(?<=[{0}]..)|(?=E[-+]))E[-+]?[0-9]+)?"
     r"(?:[kKM](?!\w))?|{1})"
 )
@@ -30,6 +30,7 @@ _WORD_VALUE = re.compile(r"(?:[:=]\W*[^\W\d]\w*|_)$")
 _LONE_COMMA = re.compile(
     r"([:=]\s*)?(?<![\w.,(\[{])([-+]?\d++,\d++)(?![.,][-+]?\d|\s*[:=])( ?[°%])?"
 )
+_GROUPED = re.compile(r"[:=]\s*-?\d{1,3},\d{3}\.\d++(?!,-?\d)")
 _NO_DECIMAL_COMMA = re.compile(r"\d\.\d|\d,-\d|\d,\d+,\d")
 
 
@@ -64,7 +65,7 @@ def mask(lines: Sequence[str]) -> Masked:
     time = _ANY_TIME if _has_times(lines) else "(?!)"
     untimed = [re.sub(time, " ", line) for line in lines]
     decimal = _decimal_mark(untimed)
-    number = _DECIMAL.format("." if decimal == "." else ".,", NO_VALUE)
+    number = _DECIMAL.format("." if decimal == "." else ".,", NO_VALUE, 1 if decimal else 4)
     number = f"{_HEX}|{number}" if _has_bare_hex(untimed) else number
     values = re.compile(f"({time})|{_ADDRESS}|({number})")
     found: list[list[str]] = []
@@ -100,6 +101,9 @@ def _has_times(lines: Sequence[str]) -> bool:
 
 def _decimal_mark(lines: Sequence[str]) -> str | None:
     """A comma between digits marks decimals, unless the lines show it to part two values."""
+    commas = [line for line in lines if re.search(r"\d,\d", line)]
+    if 10 * sum(bool(_GROUPED.search(line)) for line in commas) > max(9 * len(commas), 40):
+        return None
     found = [(line, _LONE_COMMA.findall(line)) for line in lines if "," in line]
     rows = [
         [number for _, number, _ in own]

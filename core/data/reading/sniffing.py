@@ -20,7 +20,8 @@ _JUDGED_CELLS = 40  # of each row, so that a wide file costs no more than a narr
 RULE = re.compile(r"[-=_+:|*─━ ]{3,}")
 # A word of a sketch's banner, which may happen to have a word for each column.
 _GREETING = re.compile(
-    r"(\.\.\.|!|^ready|^found|^start(ed|ing)|^initiali[sz]ed|^done|^complete|^connected)\.?$", re.I
+    r"(\.\.\.|!|^ready|^found|^start(ed|ing)|^initiali[sz]ed|^done|^complete|^connected|^v[\d.]+\.\d+)\.?$",
+    re.I,
 )
 _TWO_NUMBERS = re.compile(r"\d[,;|\s]+[-+.]?\d")
 _UNITS = re.compile(r"|[(\[].*[)\]]|[°º%].?|-|[mkcµu]?[mgsVAW]|h?Pa|Hz|lux|lx|ppm|counts?")

@@ -11,6 +11,8 @@ from perceptui.core.data.reading.serial_log import CUT, ODD, LineReader
 from perceptui.core.data.reading.sniffing import RULE, SPACES, Layout, find_layout
 from perceptui.core.data.reading.statements import RESTART
 
+_SETTING = re.compile(r"[a-z]: ?\d")  # a message such as `heap: 120` upsets aligned columns
+
 
 def is_plainly_table(layout: Layout) -> bool:
     """Whether there is no need to learn a format."""
@@ -73,6 +75,11 @@ class Trial:
                 bool(form.header) != bool(layout.header)
                 or not alike
                 or (not headed and any(share or cut.width == 1 for share in below))
+                or (
+                    not mark
+                    and not kinds["word"]
+                    and any(_SETTING.search(t) for t in missed.values())
+                )
                 or (not kinds["word"] and any(RESTART.search(t) and t[0] != "#" for t in amid))
             )
         columns = [cut.column(at) for at in (*range(min(cut.width, 40)), cut.width - 1)]

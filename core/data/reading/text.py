@@ -6,6 +6,7 @@ from pathlib import Path
 from perceptui.core.data.encoder import Column
 from perceptui.core.data.reading.aligned import aligned_as_tabs
 from perceptui.core.data.reading.budget import Budget
+from perceptui.core.data.reading.json_format import record_format
 from perceptui.core.data.reading.line_format import Format
 from perceptui.core.data.reading.serial_log import learn_all, read_log
 from perceptui.core.data.reading.sniffing import SPACES, expected_header, find_layout
@@ -40,7 +41,7 @@ def read_text(
         if header is None and (header := expected_header(layout, expected)) is not None:
             layout = find_layout(sample, path, header)
         if not is_plainly_table(layout):
-            form = learn_all(first, () if stamps is None else stamps)
+            form = record_format(first[:200]) or learn_all(first, () if stamps is None else stamps)
         if form and not Trial(form, first).beats(layout, path):
             form = None
         formats[:] = [form] if form and form.keyed and not form.header else []

@@ -200,7 +200,7 @@ def test_a_word_or_a_unit_that_only_a_few_lines_have_is_learnt_too(read):
         (["4.7K", "470", "10K"], [4700, 470, 10_000]),
         (["4500K", "5600K", "3000K"], [4500, 5600, 3000]),
         (["4.7 kΩ", "470 Ω", "1 MΩ"], [4700, 470, 1e6]),
-        (["0x1F", "0xff", "12"], [31, 255, 12]),
+        (["0x1F", "0b101", "12"], [31, 5, 12]),
         (["20 °C", "68 °F", "32°F"], [20, 20, 0]),
         (["1.2 kg", "950 g", "1 lb"], [1200, 950, 453.59237]),
     ],
@@ -230,6 +230,11 @@ def test_units_that_do_not_convert_are_refused_by_name(read, header, row):
         prepare(read(text), DataSettings(), 0)
     if not header:
         assert "comes in lux and mV" in " ".join(record(text)[0].left_out())
+
+
+def test_a_comma_that_may_group_thousands_is_refused_and_not_read_as_two_values(read):
+    with pytest.raises(PerceptuiError, match=r"line 1: the comma in '101,320\.5'"):
+        read("".join(f"P: 101,32{n}.5 Pa\n" for n in range(9)))
 
 
 def test_a_refusal_shows_the_shape_and_the_lines_left_out(read):
