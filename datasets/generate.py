@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from perceptui.core.device.emulated.pretend.generated import FANS, GESTURES, performed, running
+
 GATES: dict[str, Callable[[int, int], bool]] = {
     "and": lambda a, b: a + b == 2,
     "or": lambda a, b: a + b > 0,
@@ -61,6 +63,30 @@ def spiral(random: np.random.RandomState) -> list[str]:
     return rows
 
 
+def _takes(takes: list[tuple[str, np.ndarray]], rate: int) -> list[str]:
+    """With a blank line after each take, and two seconds of rest that were not recorded."""
+    keys = ["ax", "ay", "az", "gx", "gy", "gz"][: takes[0][1].shape[1]]
+    rows, sample = [",".join([*keys, "time_s", "label"])], 0
+    for label, readings in takes:
+        for reading in readings:
+            cells = [*reading[:3].round(3), *reading[3:].round(1), sample / rate]
+            rows.append(",".join([*(f"{cell:zg}" for cell in cells), label]))
+            sample += 1
+        rows.append("")
+        sample += 2 * rate
+    return rows[:-1]
+
+
+def gestures(random: np.random.RandomState) -> list[str]:
+    turns = product(range(12), GESTURES.items())
+    return _takes([(label, performed(it, 50, random, rest=0.25)) for _, (label, it) in turns], 50)
+
+
+def vibration(random: np.random.RandomState) -> list[str]:
+    turns = product(range(4), FANS.items())
+    return _takes([(label, running(it, 4, 100, random)[:, :3]) for _, (label, it) in turns], 100)
+
+
 def tables() -> dict[str, str]:
     """Each file's name and content."""
     rows = {
@@ -69,7 +95,7 @@ def tables() -> dict[str, str]:
     }
     rows["not"] = ["a,out", "0,1", "1,0"]
     rows["mazur"] = ["i1,i2,o1,o2", "0.05,0.10,0.01,0.99"]
-    for make in (traffic_light, silverware, circles, spiral):
+    for make in (traffic_light, silverware, circles, spiral, gestures, vibration):
         # RandomState, because numpy promises never to change its numbers.
         rows[make.__name__.replace("_", "-")] = make(np.random.RandomState(0))
     return {f"{name}.csv": "\n".join(lines) + "\n" for name, lines in rows.items()}

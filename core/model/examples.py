@@ -12,6 +12,8 @@ from perceptui.core.files import real_path
 
 EXAMPLES = {
     "traffic-light": "Generated colour-sensor readings: red, amber, green or other",
+    "gestures": "Generated gestures with a motion sensor: punch, wave, circle or twist",
+    "vibration": "Generated vibration of a fan: off, normal, unbalanced or rattling",
     "and": "The AND gate: one neuron is enough",
     "or": "The OR gate",
     "not": "The NOT gate: one input, one negative weight",
