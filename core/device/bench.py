@@ -10,6 +10,7 @@ import numpy as np
 import serial
 
 from perceptui.core.boards import PUSH_PRECISION
+from perceptui.core.data.names import position_in
 from perceptui.core.device.answers import (
     LiveReading,
     answer_label,
@@ -35,6 +36,7 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import write_atomic
 from perceptui.core.firmware.circuit import Circuit, circuit_for
 from perceptui.core.model.config import Config
+from perceptui.core.sensors import chip_with_keys, custom_sensor, usual_key
 
 if TYPE_CHECKING:
     from perceptui.core.boards import Precision
@@ -92,11 +94,17 @@ class Bench:
 
     @property
     def circuit(self) -> Circuit:
-        """That of an emulated board, or else the one that the config describes."""
+        """That of an emulated board, or the config's, unless the board is seen to read another."""
         if rig := self.emulation.rig:
             return rig.circuit
         model = self.current.flashed if self.current else None
-        return circuit_for(self.config or (model.config if model else Config()), model)
+        circuit = circuit_for(self.config or (model.config if model else Config()), model)
+        recent, wanted = self.readings.recent(), circuit.sensor.keys
+        keys = self.identity.keys if self.identity else recent[-1].keys if recent else wanted
+        is_bare = len(keys) == len(wanted) and None not in map(position_in, keys)
+        if self.held or is_bare or {*map(usual_key, wanted)} <= {*map(usual_key, keys)}:
+            return circuit
+        return Circuit(chip_with_keys(keys) or custom_sensor(keys))
 
     @property
     def identity(self) -> Identity | None:
@@ -125,13 +133,13 @@ class Bench:
     def connect(self, url: str, baud: int = BAUD, patient: bool = False) -> None:
         """Open a port, and start its log. An emulated board starts with the current model."""
         self.disconnect()
-        if is_emulated(url):
+        self.url, self.baud = url, baud
+        self.transcript.log_to(dated_path(self.logs, url, ".log"))
+        if self.emulated:
             flashed = self.current.flashed if self.current else None
             self.emulation.set_up_leniently(url, flashed, self.config, self.folder)
             if self.take:
                 self.emulation.hold_for(self.take.label, self.take.path.parent)
-        self.url, self.baud = url, baud
-        self.transcript.log_to(dated_path(self.logs, url, ".log"))
         self.link.open(patient and not self.emulated)
 
     def disconnect(self) -> None:

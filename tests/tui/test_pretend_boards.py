@@ -8,6 +8,7 @@ import pytest
 
 from perceptui import core
 from tests.core.device.boards import needs_simulator, trained
+from tests.core.device.cables import Cable
 
 CURRENT = "holds the current model"
 
@@ -195,3 +196,12 @@ async def test_a_fault_detector_shows_its_novelty_and_the_alarm_pin(bench):
         await choose(ui, "high")
         await ui.until(lambda: "board  unknown" in ui.text() and "● 13 unknown" in ui.text())
         assert "novelty" in ui.text() and "the limit" in ui.text()
+
+
+async def test_a_real_board_with_other_readings_gets_no_traffic_light(bench):
+    with Cable() as cable:
+        async with bench(port=cable.url) as ui:
+            await ui.until(lambda: device(ui).link.connected)
+            assert "amber" in ui.text()
+            await ui.until(lambda: cable.say(b"thumb:512 index:300\n") or "thumb " in ui.text())
+            assert "amber" not in ui.text()

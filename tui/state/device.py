@@ -253,7 +253,9 @@ class Device:
         sensor, identity, rig = bench.circuit.sensor, bench.identity, bench.emulation.rig
         if not (identity and (identity.sensor, identity.keys) == (sensor.driver, sensor.keys)):
             return {}
-        if rig and settings["sensor"] != sensor.spec:  # the port's URL has named another
+        if settings["sensor"] != sensor.spec:
+            if not rig:  # whose URL or recording may have named another
+                return {}
             outputs = settings["outputs"] if bench.circuit.outputs else None
             settings |= {"sensor": sensor.spec, "outputs": outputs, "rate": sensor.rate}
         return settings | ({"rate": sensor.rate} if rig and rig.address.rate else {})
