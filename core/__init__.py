@@ -17,6 +17,7 @@ _HOMES = {
     "predict": "api",
     "push": "api",
     "runs": "api",
+    "takes": "api",
     "train": "api",
     "verify": "api",
 }

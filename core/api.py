@@ -7,7 +7,7 @@ Notes go to the `perceptui` logger: as warnings where something was left out, el
 
 import logging
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from numbers import Integral
 from pathlib import Path
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from perceptui.core.actions.inspect import Inspection
     from perceptui.core.actions.project import Started
     from perceptui.core.actions.runs import Runs
+    from perceptui.core.actions.takes import Review
     from perceptui.core.actions.teach import Taught
     from perceptui.core.training.before_after import BeforeAfter
 
@@ -63,6 +64,41 @@ def inspect(data: Data | None = None, target: Target = None, **settings: Any) ->
     reporter = Reporter()
     opened, table = _open(data, target, None, settings, reporter)
     return inspect.inspect(opened.config, reporter, table)
+
+
+def takes(
+    source: str | Path | list | None = None,
+    target: Target = None,
+    *,
+    relabel: Mapping[str, str | float] | None = None,
+    leave_out: str | Sequence[str] = (),
+    use: str | Sequence[str] = (),
+    delete: str | Sequence[str] = (),
+    save: str | Path | None = None,
+    force: bool = False,
+    workspace: str | Path | None = None,
+    **settings: Any,
+) -> "Review":
+    """Edit takes by their names, and list them all with the likely mislabels among `suspects`.
+
+    Edits are written to the config `save`, or else to the project or the config that was opened.
+    """
+    from perceptui.core.actions import takes
+
+    reporter = Reporter(_log.warning)
+    opened, table = _open(source, target, None, settings, reporter)
+    if table:
+        raise PerceptuiError("Takes are kept in files. Give a folder, files or a config.")
+    labels = {str(name): str(label) for name, label in (relabel or {}).items()}
+    names = ([it] if isinstance(it, str | Path) else it for it in (leave_out, use, delete))
+    return takes.takes(
+        opened,
+        takes.Changes(labels, *(list(map(str, it)) for it in names)),
+        reporter,
+        save=user_path(save) if save else None,
+        force=force,
+        workspace=user_path(workspace) if workspace else None,
+    )
 
 
 def train(

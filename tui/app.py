@@ -57,7 +57,7 @@ class Workbench(TerminalApp):
         Binding("t", "train", "train", tooltip="Train the network"),
         Binding("t", "pause", "pause", tooltip="Pause the training"),
         Binding("o", "open", "open", tooltip="Open data, a config, a model or an example"),
-        Binding("u", "undo", "undo", tooltip="Undo the last change of a setting"),
+        Binding("u", "undo", "undo", tooltip="Undo the last change of a setting or a take"),
         *(
             Binding(str(key), f"show_tab({name!r})", f"{name.capitalize()} tab", show=False)
             for key, name in enumerate(TABS, 1)
@@ -152,6 +152,7 @@ class Workbench(TerminalApp):
         if changed == Changed.RUN and (self.painter.over_budget or not self._gate.admits()):
             return  # skip a frame; the end of a run also changes STATUS, so it is always shown
         self.painter.metered = changed == Changed.RUN
+        self.typeahead.hold(self.session.data.altering)
         for tab in self.tabs.values():
             tab.note_change(changed)
         self.update_header()

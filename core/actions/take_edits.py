@@ -1,6 +1,7 @@
 """Relabelling a take, leaving it out, deleting it, and bringing a deleted one back.
 
-The first two give a new config and touch no file.
+The first two give a new config and touch no file. The config may be ahead of the dataset, so
+long as that holds the same takes.
 """
 
 import re
@@ -67,10 +68,14 @@ def with_use(config: Config, dataset: Dataset, uses: Mapping[Take, bool]) -> Con
     return _edited(config, dataset, {take.number: {"use": use} for take, use in uses.items()})
 
 
+def is_used(config: Config, dataset: Dataset, take: Take) -> bool:
+    return take.number not in EditedTakes.of(dataset.takes.recorded, config.data.edits).left_out
+
+
 def delete_take(
     config: Config,
     dataset: Dataset,
-    take: Take,
+    wanted: Take,
     workspace: Path | None = None,
     parsed: Parsed | None = None,
 ) -> Deleted:
@@ -85,6 +90,8 @@ def delete_take(
         return config, table, prepare(table, config.data, config.seed)
 
     takes = list_takes(dataset)
+    if (take := next((it for it in takes if it.origin == wanted.origin), wanted)) not in takes:
+        raise PerceptuiError(f"{take.name} is no longer among the takes.")
     others = [it for it in takes if it.origin[:2] != take.origin[:2]]
     if not any(it.use == "data" for it in others):
         raise PerceptuiError(f"{take.name} is the only take to learn from, so it has to stay.")

@@ -147,7 +147,7 @@ async def test_data_that_cannot_be_prepared_is_shown_so_that_it_can_be_mended(be
 async def test_loading_shows_progress_and_keys_still_work(bench, fruit, monkeypatch):
     go_on, read_data = threading.Event(), data.read_data
 
-    def slowly(settings, progress):
+    def slowly(settings, progress, parsed):
         progress(0.4)
         go_on.wait()
         return read_data(settings, progress)

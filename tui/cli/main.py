@@ -23,6 +23,7 @@ COMMANDS = {
     "workbench": "main",
     "new": "project",
     "inspect": "data",
+    "takes": "takes",
     "normalize": "data",
     "train": "train",
     "runs": "project",

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from perceptui.core.data.dataset import Dataset, prepare
+from perceptui.core.data.reading.files import Parsed
 from perceptui.core.data.table import Table
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.formats.sources import NoTakes, read_data
@@ -18,7 +19,7 @@ Progress = Callable[[float], None]
 
 STILL_LOADING = "The data is still on its way. Try again in a moment."
 NO_TAKES = "This project has no takes yet. Record some: press 4, then c."
-_OPENING, _PREPARING = "Opening", "Preparing"
+_OPENING, _PREPARING, _ALTERING = "Opening", "Preparing", "Changing the files"
 
 
 class Loaded(NamedTuple):
@@ -28,6 +29,7 @@ class Loaded(NamedTuple):
     table: Table | None = None
     dataset: Dataset | None = None
     problem: str | None = None
+    parsed: Parsed | None = None  # with which its files are quick to read again
 
 
 class Loading(NamedTuple):
@@ -65,6 +67,11 @@ class OpenData:
         """Whether other data is on its way, which will bring its own config."""
         return self.loading is not None and self.loading.title == _OPENING
 
+    @property
+    def altering(self) -> bool:
+        """Whether the data's files are being changed, which nothing may interrupt."""
+        return self.loading is not None and self.loading.title == _ALTERING
+
     def when_loaded(self, action: Callable[[], object], first: bool = False) -> None:
         """Run `action` now, or once the load under way has succeeded."""
         if self.loading:
@@ -74,7 +81,26 @@ class OpenData:
 
     def open(self, read: Callable[[Progress], Result], install: Callable[[Result], None]) -> None:
         """Load other data. `read` runs in the background; `install` takes its result or refuses."""
-        self._load(_OPENING, read, install)
+        if self.altering:
+            self.when_loaded(lambda: self.open(read, install))
+        else:
+            self._load(_OPENING, read, install)
+
+    def alter(
+        self, work: Callable[[], tuple[Loaded, Result]], done: Callable[[Result], None]
+    ) -> None:
+        """`work` changes the data's files in the background, and gives the data as it then is."""
+
+        def read(_: Progress) -> tuple[Loaded, Result]:
+            loaded, result = work()
+            return _warmed(loaded), result
+
+        def install(altered: tuple[Loaded, Result]) -> None:
+            self.loaded = altered[0]
+            self.revision += 1
+            done(altered[1])
+
+        self._load(_ALTERING, read, install)
 
     def reread(self, config: Config) -> None:
         """The open data's files have changed."""
@@ -83,12 +109,12 @@ class OpenData:
 
     def prepare(self, config: Config) -> None:
         """Prepare the open data again, with other settings."""
-        before = None if self._outdated else self.loaded
+        before = self.loaded._replace(table=None) if self._outdated else self.loaded
 
         def read(progress: Progress) -> tuple[Loaded, bool]:
             loaded, old = load(config, progress, before), self.table
             prints = (table and table.fingerprint for table in (old, loaded.table))
-            return loaded, not before and len(set(prints)) > 1
+            return loaded, not before.table and len(set(prints)) > 1
 
         def install(result: tuple[Loaded, bool]) -> None:
             loaded, other_rows = result
@@ -140,26 +166,30 @@ class OpenData:
 
 
 def load(config: Config, progress: Progress, before: Loaded | None = None) -> Loaded:
-    """Read and prepare a config's data. The table of `before` is reused if its files are the same.
-
-    What a dataset computes on first use is computed here, so that the screen never waits for it.
-    """
+    """Read and prepare a config's data. The table of `before` is reused for the same files."""
     table = before.table if before and _same_files(before.config, config) else None
+    parsed = before.parsed if before and before.parsed else Parsed()
     if table is None:
         for source in config.data.sources:
             fetch_if_needed(Path(source), progress)
         try:
-            table = read_data(config.data, progress)
+            table = read_data(config.data, progress, parsed)
         except NoTakes:
             return Loaded(config, problem=NO_TAKES)
     try:
         dataset = prepare(table, config.data, config.seed)
     except PerceptuiError as error:
-        return Loaded(config, table, problem=str(error))
-    _ = dataset.table.fingerprint
-    for part in (dataset.train, dataset.test):
-        _ = part.inputs, part.targets
-    return Loaded(config, table, dataset)
+        return Loaded(config, table, None, str(error), parsed)
+    return _warmed(Loaded(config, table, dataset, None, parsed))
+
+
+def _warmed(loaded: Loaded) -> Loaded:
+    """What a dataset computes on first use is computed here, so the screen never waits for it."""
+    if dataset := loaded.dataset:
+        _ = dataset.table.fingerprint
+        for part in (dataset.train, dataset.test):
+            _ = part.inputs, part.targets
+    return loaded
 
 
 def same_dataset(first: Config, second: Config) -> bool:

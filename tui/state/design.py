@@ -2,28 +2,38 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.structs import replace
 
 from perceptui.core.data.dataset import Dataset
+from perceptui.core.data.take_list import Take
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.estimate import Estimate, estimate
 from perceptui.core.model.config import Config, with_settings
 from perceptui.core.net.defaults import initial_network
 from perceptui.core.net.network import Network
 from perceptui.core.training.plan import Plan, candidate_plans, resolved_config
-from perceptui.tui.state.data import STILL_LOADING, OpenData, same_dataset
+from perceptui.tui.state.data import STILL_LOADING, Loaded, OpenData, load, same_dataset
 from perceptui.tui.state.events import Changed, Events
 
+if TYPE_CHECKING:
+    from perceptui.core.actions.take_edits import Deleted, Deletion
+
 _MOST_UNDOS = 200
+
+
+class _Undo(NamedTuple):
+    config: Config  # before the edit
+    deletion: "Deletion | None" = None
 
 
 class Design:
     """The settings, and what they mean for the open data: a plan, and its cost on the board.
 
     Every edit goes through `edit`, and can be undone. One that bears on the data has it prepared
-    again, and is taken back if that fails.
+    again, and is taken back if that fails. Deleting a take has its place in the same history.
     """
 
     def __init__(self, events: Events, data: OpenData) -> None:
@@ -34,7 +44,7 @@ class Design:
         self.problem: str | None = None  # why the data or the network cannot be used
         self._events, self._data = events, data
         self._starting_network: Network | None = None
-        self._undos: list[Config] = []
+        self._undos: list[_Undo] = []
         events.listeners.append(self._follow_data)
 
     @property
@@ -47,7 +57,7 @@ class Design:
 
     @property
     def can_undo(self) -> bool:
-        return bool(self._undos) and not self._data.opening
+        return bool(self._undos) and not (self._data.opening or self._data.altering)
 
     def require_dataset(self) -> Dataset:
         """The dataset, if a network can be trained on it now."""
@@ -71,12 +81,12 @@ class Design:
         self.edit(with_settings(self.config, values))
 
     def edit(self, config: Config) -> None:
-        if self._data.opening:  # the edit would be lost
+        if self._data.opening or self._data.altering:  # the edit would be lost
             raise PerceptuiError(STILL_LOADING)
         if config.training != self.config.training and config.changes == self.config.changes:
             config = replace(config, changes=())  # replaying them would undo the edit
         if config != self.config:
-            self._undos = [*self._undos[-_MOST_UNDOS:], self.config]
+            self._undos = [*self._undos[-_MOST_UNDOS:], _Undo(self.config)]
             self._apply(config)
 
     def set_network(self, network: Network) -> None:
@@ -86,13 +96,48 @@ class Design:
         biases = [layer.astype(str).astype(float).tolist() for layer in network.biases]
         self.change({"network.weights": weights, "network.biases": biases})
 
+    def delete_take(self, take: Take, workspace: Path) -> None:
+        from perceptui.core.actions.take_edits import delete_take
+
+        config, before = self.config, self._data.loaded
+
+        def work() -> "tuple[Loaded, Deleted]":
+            # The last edit may not have reached the data yet.
+            caught_up = same_dataset(config, before.config)
+            now = before if caught_up else load(config, lambda _: None, before)
+            if now.dataset is None:
+                raise PerceptuiError(str(now.problem))
+            deleted = delete_take(config, now.dataset, take, workspace, now.parsed)
+            return Loaded(*deleted[:3], None, now.parsed), deleted
+
+        def done(deleted: "Deleted") -> None:
+            self.config = deleted.config
+            self._undos.append(_Undo(config, deleted.deletion))
+            self._events.tell(f"{deleted.note}\nu undoes this.")
+
+        self._data.alter(work, done)
+
     def undo(self) -> None:
         if self.can_undo:
-            self._apply(self._undos.pop())
+            config, deletion = self._undos.pop()
+            self._restore(config, deletion) if deletion else self._apply(config)
 
     def reset(self, config: Config) -> None:
         """Start over from the config of newly opened data."""
         self.config, self._undos = config, []
+
+    def _restore(self, before: Config, deletion: "Deletion") -> None:
+        from perceptui.core.actions.take_edits import restore_take
+
+        def work() -> tuple[Loaded, str]:
+            config, note = restore_take(deletion, before)
+            return load(config, lambda _: None, self._data.loaded._replace(table=None)), note
+
+        def done(note: str) -> None:
+            self.config = self._data.loaded.config
+            self._events.tell(note)
+
+        self._data.alter(work, done)
 
     def _apply(self, config: Config) -> None:
         old, self.config = self.config, config
@@ -110,9 +155,10 @@ class Design:
     def _revert_to(self, good: Config) -> None:
         """A load has failed: go back to the data settings that worked, and keep other edits."""
         self.config = replace(self.config, data=good.data, seed=good.seed)
-        while self._undos and not same_dataset(self._undos[-1], good):
-            self._undos.pop()
-        if self._undos[-1:] == [self.config]:
+        undos = self._undos
+        while undos and not (undos[-1].deletion or same_dataset(undos[-1].config, good)):
+            undos.pop()
+        if undos[-1:] == [_Undo(self.config)]:
             self._undos.pop()
 
     def _resolve(self) -> None:

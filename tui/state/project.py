@@ -59,7 +59,7 @@ class OpenProject:
 
     def refresh(self, at_once: bool = True) -> None:
         """Unless `at_once`, the files must have stood still since the last call."""
-        if not self.open or self._data.opening:
+        if not self.open or self._data.opening or self._data.altering:
             return
         now, seen = stamps(self.open), self._seen
         self._seen = now

@@ -21,11 +21,18 @@ class Typeahead:
     def __init__(self, app: App, deliver: Callable[[Event], Awaitable[None]]) -> None:
         self._app, self._deliver = app, deliver
         self.waiting: asyncio.Queue[Event] = asyncio.Queue()
+        self._free = asyncio.Event()
+        self._free.set()
+
+    def hold(self, held: bool) -> None:
+        """Keys wait while what they would act on is about to move."""
+        (self._free.clear if held else self._free.set)()
 
     async def run(self) -> None:
         app = self._app
         while True:
             event = await self.waiting.get()
+            await self._free.wait()
             path = (app.focused or app.screen).ancestors_with_self
             app.call_later(self._deliver, event)
             for node in (app, *path):

@@ -11,7 +11,7 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.config import setting
 from perceptui.core.wording import counted
 from perceptui.tui.state.events import Changed
-from perceptui.tui.style import ACCENT, GOOD
+from perceptui.tui.style import ACCENT, GOOD, KEY
 from perceptui.tui.tabs.base import Tab
 from perceptui.tui.tabs.data import choices
 from perceptui.tui.tabs.data.columns import ColumnList
@@ -20,12 +20,14 @@ from perceptui.tui.tabs.data.notes import Notes
 from perceptui.tui.tabs.data.rows import RowPreview
 from perceptui.tui.tabs.data.scatter import Scatter
 from perceptui.tui.tabs.data.sheet import Sheet
+from perceptui.tui.tabs.data.takes import TakesView
 from perceptui.tui.text import bar, safe
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.dialogs import Choose, Notice, Prompt
 from perceptui.tui.widgets.listing import CursorList
 
-_VIEWS = ("rows", "scatter", "detail")  # a large terminal shows them all at once
+_VIEWS = ("rows", "takes", "scatter", "detail")  # a large terminal shows all but takes at once
+_WITH_TAKES = ("view", "holdback", "notes")  # the actions that need no column
 _NOTES_HEIGHT = 7
 _LIST_FRAME = 3  # its border and its header
 _FOR_NUMBERS = ("scaling", "codes")
@@ -46,6 +48,9 @@ class DataTab(Tab):
     DataTab.-scatter Notes, DataTab.-detail Notes { display: none; }
     DataTab.-scatter RowPreview, DataTab.-detail RowPreview, DataTab.-rows #plots { display: none; }
     DataTab.-scatter ColumnDetail, DataTab.-detail Scatter { display: none; }
+    DataTab TakesView { display: none; }
+    DataTab.-takes TakesView { display: block; }
+    DataTab.-takes #top, DataTab.-takes RowPreview, DataTab.-takes #plots { display: none; }
     DataTab.-all #top { layout: horizontal; }
     DataTab.-all Notes { width: 3fr; height: 100%; }
     DataTab.-all ColumnList { width: 7fr; min-width: 80; }
@@ -55,7 +60,8 @@ class DataTab(Tab):
     BINDINGS = [
         # Repeated from the app, to come early in the footer of the first screen.
         Binding("o", "app.open", "open", tooltip="Open data, a config, a model or an example"),
-        Binding("v", "view", "view", tooltip="Show the rows, a scatter plot or the histograms"),
+        Binding("v", "view", "view", tooltip="Show the rows, takes, scatter plot or histograms"),
+        Binding("V", "view(-1)", "previous view", show=False),
         Binding("g", "target", "target", tooltip="Make this column the goal: what is predicted"),
         Binding("G", "add_target", "add target", show=False, tooltip="Predict this column too"),
         Binding(
@@ -94,6 +100,8 @@ class DataTab(Tab):
         yield Container(self._notes, self._columns, id="top")
         yield self._rows
         yield Horizontal(self._detail, self._scatter, id="plots")
+        self._takes = TakesView()
+        yield self._takes
 
     def on_resize(self) -> None:
         self._arrange()
@@ -120,11 +128,16 @@ class DataTab(Tab):
         self._redraw_columns()
 
     def _arrange(self) -> None:
-        roomy = self.screen.has_class("-wide", "-tall")
-        self.set_class(self.session.data.opening or not self._sheet.entries, "-waiting")
+        waiting = self.session.data.opening or not self._sheet.entries
+        if self._view == "takes" and not self._takes.applies():
+            self._view = _VIEWS[0]
+        roomy = self.screen.has_class("-wide", "-tall") and self._view != "takes"
+        self.set_class(waiting, "-waiting")
         self.set_class(roomy, "-all")
         for view in _VIEWS:
-            self.set_class(view == self._view and not roomy, f"-{view}")
+            self.set_class(view == self._view and not (roomy or waiting), f"-{view}")
+        if self.has_class("-takes"):
+            self._takes.update()
         wanted, height = len(self._sheet.entries) + _LIST_FRAME, self.size.height
         if roomy:
             top = min(max(wanted, 2 * _NOTES_HEIGHT), height * 2 // 5)
@@ -139,7 +152,11 @@ class DataTab(Tab):
         if sheet.table:
             entry = sheet.entry
             size = counted(sheet.table.rows, "row"), counted(len(sheet.entries), "column")
-            self._columns.border_title = ", ".join(size)
+            title = Text(", ".join(size))
+            if self._takes.applies():
+                takes = counted(len(sheet.table.origins), "take")
+                title += Text.assemble(f", {takes}: ", ("v", KEY), " lists them")
+            self._columns.border_title = title
             recipe = f"{entry.name}: {entry.recipe}" if entry.recipe else ""
             self._columns.border_subtitle = safe(recipe) or None
             self._detail.border_title = safe(entry.name)
@@ -155,17 +172,26 @@ class DataTab(Tab):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if self.has_class("-waiting"):
             return False
+        if self._view == "takes":
+            return action in _WITH_TAKES
         if action in _FOR_NUMBERS:
             return isinstance(self._sheet.entry.fitted, NumberColumn)
         if action in _FOR_LABELS:
             return isinstance(self._sheet.entry.fitted, LabelColumn)
         if action == "missing":
             return self._sheet.entry.role == "input"
-        return action != "view" or not self.has_class("-all")
+        return action != "view" or len(self._views()) > 1
 
-    def action_view(self) -> None:
-        self._view = _VIEWS[(_VIEWS.index(self._view) + 1) % len(_VIEWS)]
+    def _views(self) -> list[str]:
+        views = _VIEWS[:2] if self.screen.has_class("-wide", "-tall") else _VIEWS
+        return [view for view in views if view != "takes" or self._takes.applies()]
+
+    def action_view(self, step: int = 1) -> None:
+        views = self._views()
+        now = views.index(self._view) if self._view in views else 0
+        self._view = views[(now + step) % len(views)]
         self._arrange()
+        self.refresh_bindings()
 
     def action_axis(self, axis: int) -> None:
         self._scatter.put_on_axis(axis, self._sheet.entry.name)

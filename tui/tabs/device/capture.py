@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -9,9 +10,17 @@ from textual.containers import Horizontal
 
 from perceptui.core.boards import UNKNOWN_LABEL
 from perceptui.core.data.names import match_names, position_in
-from perceptui.core.device.capture import Collection, Take, checked_label, checked_rows
+from perceptui.core.data.notation import parse_numbers
+from perceptui.core.device.capture import (
+    LABEL_COLUMN,
+    Collection,
+    Take,
+    checked_label,
+    checked_rows,
+)
 from perceptui.core.device.emulated.rig import PRETEND
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.model.config import COLUMNS, setting
 from perceptui.core.project import Project
 from perceptui.core.wording import counted
 from perceptui.tui.state.device import NO_BOARD, Device, Outcome
@@ -20,10 +29,15 @@ from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.device.traces import Traces
 from perceptui.tui.text import bar, number, safe
 from perceptui.tui.widgets.canvas import Lines
-from perceptui.tui.widgets.dialogs import Prompt
+from perceptui.tui.widgets.dialogs import Choose, Prompt
 from perceptui.tui.widgets.listing import Listing
 
 _BAR_WIDTH = 8
+_KIND = f"{COLUMNS}{LABEL_COLUMN}.kind"
+_KINDS = {
+    "a number, with the values in between, as for a weight": "number",
+    "classes, each a thing of its own, as for coins": "label",
+}
 
 
 class CaptureView(View):
@@ -59,7 +73,7 @@ class CaptureView(View):
         self._settled = False  # until then, the labels follow the data and the sensor
         self._rows = 100
         self._known: Collection | None = None
-        self._known_for: tuple[Project, int] | None = None
+        self._known_for: tuple[Project | None, int] | None = None
         self._last: Take | None = None
 
     def compose(self) -> ComposeResult:
@@ -70,12 +84,14 @@ class CaptureView(View):
     def _collection(self) -> Collection:
         """The open project's takes, as they are on disk; or else the workspace's latest set."""
         project, revision = self.session.project.open, self.session.data.revision
-        known_for = (project, revision) if project else None
+        known_for = project, revision
         if self._known is None or (known_for != self._known_for and not self.bench.take):
             if project != (self._known_for and self._known_for[0]):
                 self._settled, self._last = False, None
+                self._known = None
+            folder = project.takes if project else self._known and self._known.folder
             captures = self.session.workspace.captures
-            self._known = Collection(project.takes) if project else Collection.latest(captures)
+            self._known = Collection(folder) if folder else Collection.latest(captures)
             self._known_for = known_for
         return self._known
 
@@ -219,10 +235,29 @@ class CaptureView(View):
             return bool(self._collection.recordings) and not self.session.training.running
         return True
 
-    async def action_train(self) -> None:
+    async def action_train(self, kind: str = "") -> None:
+        if not kind and self._may_be_amounts():
+            self.app.push_screen(
+                Choose(
+                    "The labels are numbers. Learn them as",
+                    _KINDS,
+                    lambda kind: self.call_later(self.action_train, kind),
+                )
+            )
+            return
         self._open_takes()
+        if kind:
+            self.session.data.when_loaded(lambda: self.session.design.change({_KIND: kind}))
         await self.app.run_action("train")
         await self.app.run_action("view('live')", self.parent)
+
+    def _may_be_amounts(self) -> bool:
+        """Whether the labels are numbers, and nothing says yet how they are to be learned."""
+        config, labels = self.session.design.config, list(self._collection.by_label())
+        is_open = config.data.sources == (str(self._collection.folder.resolve()),)
+        numbers = parse_numbers(labels, ".")
+        amounts = np.isfinite(numbers).all() and len(numbers) > 1 and set(numbers) != {0, 1}
+        return bool(amounts) and not (is_open and setting(config, _KIND))
 
     def action_open_data(self) -> None:
         self._open_takes()
