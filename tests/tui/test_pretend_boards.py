@@ -141,7 +141,7 @@ async def test_f_on_a_simulated_board_runs_the_exported_sketch_with_its_edits(be
         await ui.sees("from Mine")
         await choose(ui, "open")
         await ui.sees(" 51/255")
-        assert "10 by your" in ui.text() and pins_on(ui) == {4: 255, 10: 51}
+        assert "10 your code" in ui.text() and pins_on(ui) == {4: 255, 10: 51}
 
 
 async def test_a_model_of_other_readings_leaves_the_board_bare_and_says_why(bench):
@@ -204,4 +204,6 @@ async def test_a_real_board_with_other_readings_gets_no_traffic_light(bench):
             await ui.until(lambda: device(ui).link.connected)
             assert "amber" in ui.text()
             await ui.until(lambda: cable.say(b"thumb:512 index:300\n") or "thumb " in ui.text())
+            assert "amber" not in ui.text()
+            await ui.press("c")
             assert "amber" not in ui.text()

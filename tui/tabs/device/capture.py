@@ -123,8 +123,7 @@ class CaptureView(View):
     def _suggested_labels(self, has_takes: bool) -> Sequence[str]:
         """The open data's, unless it is of another sensor; else the pins'; else some to try."""
         dataset, circuit = self.session.data.dataset, self.bench.circuit
-        config, rig = self.session.design.config, self.bench.emulation.rig
-        is_other = rig and config.sensor not in (None, circuit.sensor.spec)
+        is_other = self.session.design.config.sensor not in (None, circuit.sensor.spec)
         if dataset and dataset.encoder.labels and not is_other:
             return dataset.encoder.labels
         if has_takes:

@@ -69,7 +69,7 @@ class PinPanel(Canvas):
         side = max(map(len, pins), default=0)
         entries = []
         for pin, state in zip(pins, self._states, strict=True):
-            name = ", ".join(state.names) or "by your sketch"
+            name = ", ".join(state.names) or "your code"
             style = styles.get(name.casefold(), ACCENT) if state.duty else MUTED
             weight = "bold" if state.duty else "" if state.in_model else MUTED
             lamp = ("● " if state.duty else "○ ", style)
