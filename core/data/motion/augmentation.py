@@ -1,0 +1,73 @@
+"""More training windows from each gesture: as it might be made another time."""
+
+import numpy as np
+
+from perceptui.core.data.motion.features import HISTORY, batches, features_of
+from perceptui.core.data.motion.fitting import sensors_in
+from perceptui.core.data.motion.samples import Samples
+from perceptui.core.data.motion.window import AXES, MAX_LEVEL, Window
+
+_SHIFT = 0.07  # of a window, either way
+_SPEED = _GAIN = 0.2  # natural logarithms, either way
+_TILT = 0.15  # radians about each axis, as a standard deviation
+_EARLY = 0.2  # the share that start as far back as their take, as when the hand's approach fires
+_FROM_REST = 0.5  # the share that come from another take's last pose, and not from their own first
+_NEAR_ZERO = 12  # deviations: a sensor that rests further out has its zero elsewhere
+
+
+def varied_features(
+    window: Window, levels: np.ndarray, samples: Samples, takes: np.ndarray, starts: np.ndarray
+) -> np.ndarray:
+    """[window, feature] for a random variation on each of the `takes`, fired at its `starts`."""
+    random, count = np.random.RandomState(0), len(takes)  # the same sequence in every numpy
+    firsts, lasts = samples.firsts[takes], samples.lasts[takes]
+    lead = np.minimum(starts - firsts, window.length / 2)
+    origins = starts - firsts + window.length * random.uniform(-_SHIFT, _SHIFT, count)
+    origins -= lead * random.uniform(size=count) * (random.uniform(size=count) < _EARLY)
+    speeds = np.exp(random.uniform(-_SPEED, _SPEED, count))
+    mixing, moved = _poses(window, random, count)
+
+    values = np.append(levels, levels[:, -1:], axis=1).astype(np.float32)
+    slopes = np.diff(values)
+    approach = values[:, random.choice(samples.lasts, count)] - values[:, firsts]
+    approach *= random.uniform(size=count) < _FROM_REST
+    haste = np.exp(-random.uniform(0, np.log(window.length), count)).astype(np.float32)
+
+    steps = np.arange(-HISTORY, window.length, dtype=np.float32)[:, None]
+    origins, speeds, ends = (it.astype(np.float32) for it in (origins, speeds, lasts - firsts))
+    rows = []
+    for batch in batches(count, len(steps) * len(levels)):
+        at = origins[batch] + steps * speeds[batch]
+        inside = at.clip(0, ends[batch])
+        whole = np.floor(inside)
+        index = whole.astype(np.intp) + firsts[batch]
+        x = slopes.take(index, axis=1)
+        x *= inside - whole
+        x += values.take(index, axis=1)
+        early = np.count_nonzero((at < 0).any(axis=1))
+        x[:, :early] += approach[:, None, batch] * (-at[:early] * haste[batch]).clip(0, 1)
+        x = np.einsum("abw,btw->atw", mixing[:, :, batch], x) + moved[:, None, batch]
+        rows.append(features_of(window, x.clip(-MAX_LEVEL, MAX_LEVEL, out=x).astype(np.int16)))
+    return np.hstack(rows).T.astype(np.float32)
+
+
+def _poses(window: Window, random: np.random.RandomState, count: int) -> tuple[np.ndarray, ...]:
+    """A gain and a tilt for each window: a matrix [to, from, window] on levels, and a shift."""
+    size = len(window.channels)
+    mixing, moved = np.tile(np.eye(size), (count, 1, 1)), np.zeros((count, size))
+    # Rodrigues' formula. The sensors of one board tilt together.
+    turns = random.normal(0, _TILT, (count, AXES))
+    angles = np.linalg.norm(turns, axis=1)[:, None, None]
+    cross = np.cross(np.eye(AXES), turns[:, None]) / angles
+    tilts = np.eye(AXES) + np.sin(angles) * cross + (1 - np.cos(angles)) * cross @ cross
+    spreads = np.array([channel.scale for channel in window.channels])
+    for axes in sensors_in([channel.name for channel in window.channels], spreads):
+        if len(set(window.exponents[axes])) > 1:
+            continue
+        mixing[:, axes, axes] = tilts
+        offsets = np.array(window.offsets[axes], float)
+        deviation = spreads[axes].max() * 2.0 ** window.exponents[axes][0]
+        if np.linalg.norm(offsets) < _NEAR_ZERO * deviation:  # gravity turns too
+            moved[:, axes] = tilts @ offsets - offsets
+    mixing *= np.exp(random.uniform(-_GAIN, _GAIN, count))[:, None, None]
+    return tuple(np.ascontiguousarray(it, np.float32) for it in (mixing.transpose(1, 2, 0), moved.T))
