@@ -169,16 +169,23 @@ def correct(
     return taught
 
 
-def predict(model: ModelOrPath = None, data: Data | None = None) -> pd.DataFrame:
-    """`prediction`, a score per output and `familiar` for each row, with `attrs["notes"]`."""
+def predict(
+    model: ModelOrPath = None, data: Data | None = None, *, rate: float | None = None
+) -> pd.DataFrame:
+    """`prediction`, a score per output and `familiar` for each row, with `attrs["notes"]`.
+
+    For motion there is a row for each event or window, with its `first_line` and `last_line`.
+    `rate` is that of a recording with no clock.
+    """
     from perceptui.core.actions import predict
 
     if data is None:
         raise PerceptuiError("Give the rows to answer for, as in predict(data=rows).")
-    predicted = predict.predict(model if isinstance(model, Model) else Here().model(model), data)
+    model = model if isinstance(model, Model) else Here().model(model)
+    predicted = predict.predict(model, data, rate=rate)
     _log_notes(predicted.notes, routine=set(predicted.notes) - set(predicted.table.notes))
     frame = predicted.frame()
-    if isinstance(data, pd.DataFrame):
+    if isinstance(data, pd.DataFrame) and not predicted.model.window:
         frame.index = data.index
     frame.attrs["notes"] = predicted.notes
     return frame

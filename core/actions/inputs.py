@@ -1,6 +1,7 @@
 """What the actions are given: sources with settings, and rows for a model."""
 
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from perceptui.core.model.config import COLUMNS, with_settings
 from perceptui.core.model.model import Model
 from perceptui.core.model.options import full_key, parse_setting
 from perceptui.core.model.recipes import with_recipe
+from perceptui.core.sensors import FASTEST_RATE
 
 Data = str | Path | pd.DataFrame | np.ndarray | list  # files, or the rows themselves
 
@@ -41,6 +43,10 @@ def configure(
     values = {full_key(name): value for name, value in settings.items()}
     ignored = values.pop("ignore", ())
     values |= {key: parse_setting(key, it) for key, it in values.items() if isinstance(it, str)}
+    if (rate := values.get("rate")) is not None:  # it is the data's, and a sketch's if it can be
+        values.setdefault("data.rate", rate)
+        if isinstance(rate, Real) and float(rate) > FASTEST_RATE:
+            del values["rate"]
     if test := values.get("data.test"):
         values["data.test"] = real_path(user_path(str(test)))
     for name in ignored if isinstance(ignored, list | tuple) else [ignored]:
@@ -92,6 +98,6 @@ def _cells(values: pd.Series) -> Cells:
 def rows_for(model: Model, data: Data, header: bool | None = None) -> tuple[Model, Table]:
     """`data` as a table for the model's inputs, and the model as it must be to take them."""
     paths = paths_in(data)
-    inputs = model.encoder.inputs
+    inputs = model.sample_encoder.inputs
     table = read_table(paths, header=header, expected=inputs) if paths else table_of(data)
     return suited_to(model, table), table

@@ -20,6 +20,14 @@ from perceptui.core.data.fitting import (
 )
 from perceptui.core.data.groups import RowGroups, group_rows
 from perceptui.core.data.matching import source_columns
+from perceptui.core.data.motion.choices import (
+    choose_windowing,
+    motion_notes,
+    regrouped,
+    with_channels,
+)
+from perceptui.core.data.motion.window import Window
+from perceptui.core.data.motion.windowing import WindowedPart, Windowing
 from perceptui.core.data.one_class import FEWEST_ROWS, with_one_class
 from perceptui.core.data.order import Order
 from perceptui.core.data.part import Part
@@ -48,7 +56,19 @@ class Pool:
     rows: np.ndarray  # into the table
     groups: RowGroups
     corrections: np.ndarray  # rows that are always trained on
-    fit: Callable[[np.ndarray], Encoder]  # from training rows
+    fit: Callable[[np.ndarray], Encoder]  # from training rows; of the targets alone for windows
+    windowing: Windowing | None = None
+
+    def deal(self, percent: float | None, seed: int) -> tuple[np.ndarray, Split]:
+        """Each row's fold, as `split.deal` gives it. A gesture is never cut in two."""
+        folds, split = deal(self.groups, percent, seed)
+        if not (self.windowing and self.windowing.motion == "gesture") or split.kind == "none":
+            return folds, split
+        takes = self.groups.recordings
+        folds[np.isin(takes, takes[1:][(np.diff(folds) != 0) & (np.diff(takes) == 0)])] = NEVER
+        if not (held := len(np.unique(takes[folds == 0]))):
+            return no_split(self.groups, "each class has only one take")
+        return folds, Split("files", f"{held:,} of the {len(np.unique(takes)):,} takes, whole")
 
     def take(self, flags: np.ndarray) -> "Pool":
         return replace(self, rows=self.rows[flags], groups=self.groups.take(flags))
@@ -67,8 +87,11 @@ class Pool:
             whole = ~np.isin(groups.sittings[held], groups.sittings[~held])
             return tested_units(groups.take(held), whole)
 
-        train = Part(table, encoder, trained, in_training)
-        return encoder, train, Part(table, encoder, self.rows[held], in_test)
+        if self.windowing:
+            train: Part = self.windowing.training_part(table, encoder, trained, in_training)
+        else:
+            train = Part(table, encoder, trained, in_training)
+        return train.encoder, train, train.of_rows(table, self.rows[held], in_test)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,6 +103,9 @@ class Dataset:
 
     Its methods divide the same rows in other ways. Each gives a whole dataset, whose encoder too
     has seen only its own training rows.
+
+    For motion, it is the samples that are split. The parts' rows are then windows of them, and the
+    encoder's inputs are a `window`'s features.
     """
 
     table: Table  # the source's rows, then those of the corrections and the test file
@@ -96,6 +122,15 @@ class Dataset:
     takes: EditedTakes  # `table` is the one that it has `used`
 
     @property
+    def window(self) -> Window | None:
+        return self.train.window if isinstance(self.train, WindowedPart) else None
+
+    @property
+    def sample_encoder(self) -> Encoder:
+        """With the table's own columns as inputs: the window's channels, if there is one."""
+        return _of_samples(self.train)
+
+    @property
     def tested(self) -> Part:
         """The held-back rows; the training rows where there are none."""
         return self.test if self.test.rows else self.train
@@ -110,16 +145,17 @@ class Dataset:
 
     def rotation(self) -> list["Dataset"]:
         """With each further fold held back in turn. There are none where fold 0 is ample."""
-        return [
+        turns = (
             self.divided(np.where(self.folds == fold, 0, NEVER), self.split)
             for fold in np.unique(self.folds[self.folds > 0])
-        ]
+        )
+        return [turn for turn in turns if turn.test.rows]
 
     def validation(self, seed: int) -> "Dataset":
         """The training rows alone, split again: for choices that must not see the test rows."""
         pool = self.pool.take(self.folds != 0)
         percent = None if self.split.kind == "none" else DEFAULT_HOLDBACK
-        return self.divided(*deal(pool.groups, percent, seed + 1), pool)
+        return self.divided(*pool.deal(percent, seed + 1), pool)
 
     def other_way(self, seed: int) -> "Dataset | None":
         """Split as a table if we took it for a log, or the reverse, where it could be either."""
@@ -182,24 +218,44 @@ def _prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
     groups = overruled(group_rows(table, roles, own), settings.split)
     fit = partial(_fit, whole, used, chosen, settings, labelled=np.append(own, added))
     pool = Pool(own, groups, added, fit)
-    if given or len(tested):
-        folds, split = no_split(groups, "the test file is the training data")
-    else:
-        folds, split = deal(groups, settings.holdback, seed)
+
+    def dealt() -> tuple[np.ndarray, Split]:
+        if given or len(tested):
+            return no_split(pool.groups, "the test file is the training data")
+        return pool.deal(settings.holdback, seed)
+
+    folds, split = dealt()
+    # Rows that were drawn at random are no recording, and leave none to judge by.
+    seen = own if split.kind == "rows" else own[folds != 0]
+    if windowing := choose_windowing(whole, roles, settings, groups, seen):
+        roles = with_channels(roles, windowing)
+        groups = regrouped(groups, windowing, own, windowing.breaks(whole))
+        targets = [column for column in used if column.role == "target"]
+        fit = partial(_fit, whole, targets, chosen, settings, labelled=np.append(own, added))
+        pool = Pool(own, groups, added, fit, windowing)
+        folds, split = dealt()
     encoder, train, test = pool.parts(whole, folds == 0)
     if len(tested):
         source = f"of {given[0].title}" if given else "that the source sets aside for testing"
         split = Split("given", f"the rows {source}")
-        test = Part(whole, encoder, tested, partial(_given_units, whole, roles, tested))
+        test = train.of_rows(whole, tested, partial(_given_units, whole, roles, tested))
+    if windowing and split.kind != "none" and not test.rows:
+        raise PerceptuiError(
+            f"What is held back ({split.description}) is shorter than a window of "
+            f"{windowing.length} samples. Give a shorter --window or a larger --holdback, or "
+            "record for longer."
+        )
 
     unused = [*takes.warnings(), *ignored_notes(roles), *unfit, *dropped]
-    unused += value_notes(whole, encoder)
+    unused += value_notes(whole, _of_samples(train))
     doubts = [*cautions(table, roles), *untested_range(groups)]
     unused += doubts
     notes = [*table.shape_note, *whole.notes, *takes.notes(), *target_notes(roles, encoder)]
     if len(added):
         files = listing([extra.title for extra in corrections], 4)
         notes.append(f"Also trains on {counted(len(added), 'corrected row')}: {files}.")
+    if isinstance(train, WindowedPart):
+        notes += motion_notes(train, own, settings)
     notes += [*numbered_classes(table, roles, chosen, groups), *unused]
     if (
         len(tested)
@@ -209,12 +265,18 @@ def _prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
     ):
         notes.append(
             f"{counted(strange.sum(), 'test row')} with a label that no training row has "
-            f"cannot be answered rightly: {whole.where(tested[strange])}."
+            f"cannot be answered rightly: {whole.where(test.source_rows[strange])}."
         )
     left_out = [*whole.notes, *unused]
     return Dataset(
         whole, encoder, train, test, split, roles, notes, left_out, doubts, pool, folds, takes
     )
+
+
+def _of_samples(part: Part) -> Encoder:
+    if isinstance(part, WindowedPart):
+        return structs.replace(part.encoder, inputs=part.window.channels)
+    return part.encoder
 
 
 def _as_edited(

@@ -19,6 +19,8 @@ _NEIGHBOUR_ROWS, _NEIGHBOUR_CELLS = 1500, 3_000_000
 
 def findings(dataset: Dataset) -> list[str]:
     found = [*_spellings(dataset)]
+    if dataset.window:  # the rest are about rows that are judged one at a time
+        return [*found, *_stuck(dataset), *_saturated(dataset)]
     if dataset.train.rows >= _FEWEST_ROWS:
         found += [
             *_duplicates(dataset),
@@ -82,7 +84,7 @@ def _stuck(dataset: Dataset) -> Iterator[str]:
             "used: if a sensor gives this, check its wiring."
         )
     channels = [
-        column.name for column in dataset.encoder.inputs if isinstance(column, NumberColumn)
+        column.name for column in dataset.sample_encoder.inputs if isinstance(column, NumberColumn)
     ]
     if dataset.split.kind not in ("files", "tail") or len(channels) > 64:
         return
@@ -105,7 +107,7 @@ def _stuck(dataset: Dataset) -> Iterator[str]:
 
 def _saturated(dataset: Dataset) -> Iterator[str]:
     saturated = {}
-    for column in dataset.encoder.inputs:
+    for column in dataset.sample_encoder.inputs:
         cells = dataset.table.columns[column.name]
         if not isinstance(column, NumberColumn) or cells.variety < 10:
             continue
@@ -172,7 +174,7 @@ def _overlap(dataset: Dataset, target: LabelColumn) -> Iterator[str]:
 
 
 def _spellings(dataset: Dataset) -> Iterator[str]:
-    for column in dataset.encoder.inputs + dataset.encoder.targets:
+    for column in dataset.sample_encoder.inputs + dataset.encoder.targets:
         cells = dataset.table.columns[column.name]
         if not isinstance(column, LabelColumn) or not isinstance(cells, TextCells):
             continue

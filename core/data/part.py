@@ -27,6 +27,11 @@ class Part:
     def rows(self) -> int:
         return len(self.source_rows)
 
+    @property
+    def table_rows(self) -> np.ndarray:
+        """All the table's rows that it was made from. Each is one of its own, but for windows."""
+        return self.source_rows
+
     @cached_property
     def raw(self) -> np.ndarray:
         """float32 [row, input column], stored column by column."""
@@ -52,6 +57,12 @@ class Part:
 
     def take(self, rows: np.ndarray) -> "Part":
         return Part(self.table, self.encoder, self.source_rows[rows], lambda: self.units[rows])
+
+    def of_rows(
+        self, table: Table, rows: np.ndarray, find_units: Callable[[], np.ndarray] | None = None
+    ) -> "Part":
+        """Other rows to test on, made ready in the same way."""
+        return Part(table, self.encoder, rows, find_units)
 
     def sample(self, most: int) -> "Part":
         """At most so many rows, the same ones every time."""

@@ -27,6 +27,7 @@ class Reason(StrEnum):
     EMPTY = "empty"
     NEARLY_EMPTY = "nearly empty"
     CONSTANT = "constant"
+    SETTING = "the same throughout each take, so no part of the motion"
     TIME = "a date or time"
     IDENTIFIER = "an identifier"
     ROW_NUMBER = "a row number"

@@ -9,6 +9,9 @@ Kind = Literal["number", "label"]
 Scaling = Literal["z-score", "min-max", "robust", "log", "none"]
 Encoding = Literal["one-hot", "spread"]
 MissingPolicy = Literal["flag", "mean", "median", "zero", "drop-row"]
+Motion = Literal["gesture", "continuous"]
+# Samples, or seconds as "1.5s" or "500ms".
+WindowLength = int | Annotated[str, Meta(pattern=r"^(auto|none|\d*\.?\d+ ?m?s|\d+)$")]
 SplitChoice = Literal["auto", "rows", "tail", "files"]
 
 
@@ -50,6 +53,9 @@ class DataSettings(Settings, frozen=True):
     corrections: tuple[str, ...] = ()  # files whose rows are trained on and never held back
     holdback: Annotated[float, Meta(ge=0, le=90)] | None = None  # percent
     split: SplitChoice = "auto"
+    window: WindowLength | None = None
+    motion: Motion | None = None
+    rate: Annotated[float, Meta(ge=1e-6, le=1e7)] | None = None  # of the samples, in Hz
     scaling: Scaling = "z-score"
     encoding: Encoding = "one-hot"
     flag_codes: bool = True  # whether each code that we find gets an input; else all are missing

@@ -17,6 +17,7 @@ from perceptui.core.data.settings import DataSettings, MissingPolicy
 from perceptui.core.data.summary import network_values
 from perceptui.core.data.table import Table
 from perceptui.core.data.writing import write_columns
+from perceptui.core.errors import PerceptuiError
 from perceptui.core.formats.evolve_names import alias_inputs
 from perceptui.core.wording import listing
 
@@ -40,7 +41,9 @@ def prepare_all(
             columns[name], role = replace(own, role="input"), "input"
         if role == "input" and kind == "number" and own.missing != "drop-row" and cells.blank.any():
             filled.append(name)
-    dataset = prepare(table, replace(settings, columns=columns, holdback=0, test=None), seed=0)
+    dataset = prepare(
+        table, replace(settings, columns=columns, holdback=0, test=None, window="none"), seed=0
+    )
     if filled:
         dataset.notes.append(f"Filled in the missing numbers of {listing(filled, 6)}.")
     return dataset
@@ -48,6 +51,8 @@ def prepare_all(
 
 def as_trained(dataset: Dataset, encoder: Encoder) -> Dataset:
     """The same rows, with the columns, scaling and labels that a model was trained on."""
+    if encoder.source_columns and encoder.inputs[0].name not in encoder.source_columns:
+        raise PerceptuiError("This model takes windows of motion, so it has no scaling for rows.")
     own = encoder.inputs + encoder.targets
     alias_inputs(dataset.table)
     found = match_columns(dataset.table, encoder)

@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from perceptui.core.data.settings import Motion
 from perceptui.core.net.metrics import Scores
 from perceptui.core.wording import counted, listing, percent
 
@@ -52,6 +53,16 @@ class Metrics(msgspec.Struct, frozen=True):
     advice: tuple[str, ...] = ()  # the likely causes of a poor score, the likeliest first
     cautions: tuple[str, ...] = ()  # reasons to doubt a good one
     faults: Faults | None = None  # only a fault detector has it; its `scores` are of normal rows
+    motion: Motion | None = None  # with it, the rows above are windows, and a gesture has one
+    missed: int = 0  # gestures that did not fire the trigger, which are among the unknown
+
+    @property
+    def _trained_noun(self) -> str:
+        return "window" if self.motion else "row"
+
+    @property
+    def _tested_noun(self) -> str:
+        return "take" if self.motion == "gesture" and self.test_rows else self._trained_noun
 
     @property
     def false_alarms(self) -> float | None:
@@ -121,6 +132,8 @@ class Metrics(msgspec.Struct, frozen=True):
         if faults := self.faults:
             figures["false_alarms"] = self.false_alarms
             figures |= {"faults": faults.rows, "faults_caught": faults.caught}
+        if self.motion == "gesture":
+            figures["missed"] = self.missed
         if self.recall:
             figures["recall"] = self.recall
         if other := self.other_split:
@@ -136,12 +149,13 @@ class Metrics(msgspec.Struct, frozen=True):
 
     def lines(self) -> list[tuple[str, str]]:
         """Each is a heading and its text."""
-        scores = self.scores
-        tested = counted(scores.rows, "held-back row" if self.test_rows else "training row")
+        scores, noun = self.scores, self._tested_noun
+        tested = counted(scores.rows, f"{'held-back' if self.test_rows else 'training'} {noun}")
         if self.faults:
             return self._detector_lines(self.faults, tested) + self.remarks()
         updates = "" if self.steps is None else f": {counted(self.steps, 'update')}"
-        trained = f"on {counted(self.train_rows, 'row')}{updates} in {self.train_seconds:.2g} s"
+        learned = counted(self.train_rows, self._trained_noun)
+        trained = f"on {learned}{updates} in {self.train_seconds:.2g} s"
         lines = [("Trained", trained), ("Split", self.split_description)]
         if scores.accuracy is not None:
             lines.append(("Accuracy", f"{percent(scores.accuracy)}: {tally(scores)} of {tested}"))
@@ -151,6 +165,8 @@ class Metrics(msgspec.Struct, frozen=True):
         if span := self.interval_words:
             units = f", counted in {self.counted_in}" if self.counted_in else ""
             lines.append(("Interval", f"{span}, with 95% confidence{units}"))
+        if self.missed:
+            lines.append(("Missed", f"{self.missed:,} of the unknown did not fire the trigger"))
         if scores.unknown and scores.top_label_accuracy is not None:
             lines.append(
                 ("Top label", f"{percent(scores.top_label_accuracy)}, if none were refused")
@@ -163,14 +179,14 @@ class Metrics(msgspec.Struct, frozen=True):
             )
             label, recall = min(self.recall.items(), key=lambda pair: pair[1], default=("", 1))
             if recall < 1:
-                lines.append(("Weakest", f"{label}: {recall:.1%} of its rows are recognised"))
+                lines.append(("Weakest", f"{label}: {recall:.1%} of its {noun}s are recognised"))
         if scores.mean_abs_error is not None:  # JSON stores an infinite one as null
             lines.append(("Mean error", f"{scores.mean_abs_error:.4g}"))
         return lines + self.remarks()
 
     def _detector_lines(self, faults: Faults, tested: str) -> list[tuple[str, str]]:
         lines = [
-            ("Fitted", f"on {counted(self.train_rows, 'row')}"),
+            ("Fitted", f"on {counted(self.train_rows, self._trained_noun)}"),
             ("Split", self.split_description),
         ]
         if (alarms := self.false_alarms) is None:
@@ -185,7 +201,9 @@ class Metrics(msgspec.Struct, frozen=True):
         )
         if faults.rows:
             share = percent(faults.caught / faults.rows)
-            caught = f"{share} caught: {faults.caught:,} of {counted(faults.rows, 'row')}"
+            caught = (
+                f"{share} caught: {faults.caught:,} of {counted(faults.rows, self._tested_noun)}"
+            )
         return [*lines, ("Faults", caught)]
 
     def remarks(self) -> list[tuple[str, str]]:
@@ -206,7 +224,7 @@ class Metrics(msgspec.Struct, frozen=True):
             )
             remarks.append(("Order", either))
         if self.final_rows:
-            final = f"It then learned from all {self.final_rows:,} rows"
+            final = f"It then learned from all {self.final_rows:,} {self._trained_noun}s"
             remarks.append(("Model", f"{final}; its score was measured before that."))
         return remarks
 

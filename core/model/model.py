@@ -116,6 +116,9 @@ class Model:
             "inputs": [column.name for column in self.sample_encoder.inputs],
             "targets": [column.name for column in self.encoder.targets],
             "layers": () if self.encoder.detects else self.network.widths,
+            "window": self.window.length if self.window else None,
+            "motion": self.window.motion if self.window else None,
+            "rate": self.window.rate if self.window else None,
         }
         return figures | (self.metrics.figures(self.encoder.classifies) if self.metrics else {})
 

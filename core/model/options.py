@@ -5,14 +5,22 @@ import tomllib
 from typing import Any, Literal, NamedTuple, get_args
 
 from perceptui.core.boards import BOARDS, Precision
-from perceptui.core.data.settings import DataSettings, Encoding, Scaling, Settings, SplitChoice
+from perceptui.core.data.settings import (
+    DataSettings,
+    Encoding,
+    Motion,
+    Scaling,
+    Settings,
+    SplitChoice,
+)
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.net import settings as net
 from perceptui.core.pins import format_outputs, parse_outputs
 from perceptui.core.sensors import FASTEST_RATE, FORMS, SLOWEST_RATE
 
-Form = Literal["choice", "switch", "count", "number", "widths", "range", "text", "pins"]
+Form = Literal["choice", "switch", "count", "number", "widths", "range", "text", "pins", "window"]
 _SWITCH = {"yes": True, "true": True, "on": True, "no": False, "false": False, "off": False}
+_UNITS = {"data.holdback": "%", "data.rate": "hz", "rate": "hz"}
 _SECTIONS: dict[str, type[Settings]] = {
     "data": DataSettings,
     "network": net.NetworkSettings,
@@ -101,6 +109,14 @@ OPTIONS = {option.key: option for option in (
             "What to test on: rows at random, the last rows, or whole files."),
     Option("data.holdback", "holdback", "number", "20",
            "The percentage of rows kept out of training, to test on.", "a percentage from 0 to 90"),
+    Option("data.window", "window", "window", '"1.5s"',
+           "How many samples of motion are judged together. With none, each row is by itself.",
+           "auto, none, a number of samples, or seconds such as 1.5s"),
+    _choice("data.motion", "motion", Motion,
+            "A gesture is answered once, after it starts; continuous motion, again and again."),
+    Option("data.rate", "data rate", "number", "100",
+           "Samples a second, for data with no clock. Data with one is resampled to this.",
+           "a number of samples a second, above 0"),
     _switch("data.header", "header", "Whether the files start with a line of names."),
     _switch("data.takes", "takes in a file",
             "Whether blank or marker lines may divide a file into several recordings."),
@@ -130,10 +146,12 @@ OPTIONS = {option.key: option for option in (
 def full_key(name: str) -> str:
     """`learning-rate` or `learning_rate` for `training.learning_rate`. Others stay as they are."""
     field = name.strip().lower().replace("-", "_")
+    if field in OPTIONS:
+        return field
     for section, settings in _SECTIONS.items():
         if (own := field.removeprefix(f"{section}.")) in settings.__struct_fields__:
             return f"{section}.{own}"
-    return field if field in OPTIONS else name.strip()
+    return name.strip()
 
 
 def parse_setting(key: str, text: str) -> Any:
@@ -157,13 +175,15 @@ def parse_setting(key: str, text: str) -> Any:
             case "count":
                 return _whole(word)
             case "number":
-                return float(word.removesuffix("%") if key == "data.holdback" else word)
+                return float(word.removesuffix(_UNITS.get(key, "")))
             case "widths":
                 return () if word == "none" else tuple(map(int, parts))
             case "range":
                 return tuple(map(float, parts))
             case "text":
                 return text.strip()
+            case "window":
+                return int(word) if word.isdecimal() else word
             case "pins":
                 return parse_outputs(text)
     except (KeyError, ValueError):

@@ -81,14 +81,16 @@ def remarks(
 
     Those are in the target's own column, or else `expected` holds them as the one output's 0 or 1.
     """
-    lines = []
-    wanted = [column.name for column in model.encoder.inputs]
-    found = match_columns(table, model.encoder)
+    lines, noun = [], "row"
+    if model.window:  # the table then has the last row of each
+        noun = "event" if model.window.trigger else "window"
+    wanted = [column.name for column in model.sample_encoder.inputs]
+    found = match_columns(table, model.sample_encoder)
     if table.has_header and None in match_names(wanted, table.names):
         lines.append(f"Took the inputs by position: {listing([found[n] for n in wanted])}.")
     if strange := int(np.count_nonzero(~prediction.familiar)):
         lines.append(
-            f"Unlike anything in the training data: {counted(strange, 'row')} "
+            f"Unlike anything in the training data: {counted(strange, noun)} "
             f"({table.where(~prediction.familiar)}). A board answers unknown there."
         )
     target = model.encoder.targets[0]
@@ -101,12 +103,12 @@ def remarks(
             normal, refused = truth == 0, ~prediction.familiar
             kinds = [("false alarms", "normal", normal), ("caught", "other", known & ~normal)]
             counts = [
-                f"{np.sum(rows & refused):,} {what} in {counted(int(rows.sum()), f'{kind} row')}"
+                f"{np.sum(rows & refused):,} {what} in {counted(int(rows.sum()), f'{kind} {noun}')}"
                 for what, kind, rows in kinds
                 if rows.any()
             ]
             lines.append(f"Against the column {name}: {', and '.join(counts)}.")
         elif count := int(known.sum()):
             wrong = int((truth != prediction.answers[:, 0])[known].sum())
-            lines.append(f"Against the column {name}: {wrong:,} wrong of {counted(count, 'row')}.")
+            lines.append(f"Against the column {name}: {wrong:,} wrong of {counted(count, noun)}.")
     return lines

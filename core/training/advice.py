@@ -108,7 +108,8 @@ def _wrong_takes(dataset: Dataset, tested: Tested) -> Iterator[str]:
     for take in bad[:3]:
         rows = tested.source_rows[takes == take]
         recording = table.recordings[rows[0]]
-        whole = np.count_nonzero(table.recordings == recording) <= _FEWEST_ROWS * len(rows) + 4
+        samples = len(rows) * (dataset.window.length if dataset.window else 1)
+        whole = np.count_nonzero(table.recordings == recording) <= _FEWEST_ROWS * samples + 4
         whole &= len(np.unique(recordings[table.recordings == recording])) == 1
         taken_for = np.bincount(answers.given[wrong & (takes == take), 0].astype(np.intp)).argmax()
         name = table.origins[recording].name if whole else table.where(rows)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from perceptui.core.data.encoder import Encoder
+from perceptui.core.data.motion.window import Window
 from perceptui.core.model.metrics import score_words
 from perceptui.core.model.model import Model
 from perceptui.core.net.metrics import Answers, Scores
@@ -63,17 +64,32 @@ def before_and_after(before: Model, after: Model, dataset: "Dataset") -> BeforeA
     from perceptui.core.training.scoring import try_on
 
     table, encoder = dataset.table, after.encoder
-    columns = (*before.encoder.inputs, *encoder.inputs, *encoder.targets)
-    if not same_job(before.encoder, encoder) or any(it.name not in table.columns for it in columns):
+    old_inputs, new_inputs, windowing = (
+        before.sample_encoder,
+        after.sample_encoder,
+        dataset.pool.windowing,
+    )
+    columns = (*old_inputs.inputs, *new_inputs.inputs, *encoder.targets)
+    if not same_job(old_inputs, new_inputs) or any(it.name not in table.columns for it in columns):
+        return None
+    if not _answer_in_step(before.window, after.window):
         return None
 
+    def part(model: Model, rows: np.ndarray) -> Part:
+        if not (windowing and model.window):
+            return Part(table, model.encoder, rows)
+        span = max(it.window.length for it in (before, after) if it.window)
+        return windowing.test_part(table, model.encoder, model.window, rows, span=span)
+
     def answers(rows: np.ndarray) -> tuple[Answers, Answers]:
-        parts = (Part(table, it.encoder, rows).sample(_MOST_ROWS) for it in (before, after))
+        parts = (part(it, rows).sample(_MOST_ROWS) for it in (before, after))
         return try_on(before, next(parts)).answers, try_on(after, next(parts)).answers
 
     held_back = _hold_back_alike(before, after, dataset)
-    tested = dataset.test.source_rows
+    tested = dataset.test.table_rows
     old, new = answers(tested if held_back else np.union1d(dataset.pool.rows, tested))
+    if not len(new.actual):
+        return None
     scores = old.scores(before.encoder), new.scores(encoder)
     worse, detail = _numbers_fell(*scores), ""
     if scores[1].accuracy is not None:
@@ -88,6 +104,11 @@ def before_and_after(before: Model, after: Model, dataset: "Dataset") -> BeforeA
     if not (worse or detail) and (problem := new_problem(before, after)):
         detail = problem
     return BeforeAfter(*scores, held_back, worse or bool(detail), detail)
+
+
+def _answer_in_step(first: Window | None, second: Window | None) -> bool:
+    """Whether the two answer for the same things: rows, gestures or stretches of motion."""
+    return first.motion == second.motion if first and second else first is second
 
 
 def new_problem(before: Model, after: Model) -> str | None:

@@ -89,6 +89,8 @@ def outcome(
         diverged=trainer.diverged,
         cautions=tuple(dataset.cautions),
         faults=faults,
+        motion=dataset.window.motion if dataset.window else None,
+        missed=int(tested.missed.sum()),
     )
     if encoder.labels and not encoder.detects:
         metrics = _with_classes(metrics, tested, model, learned.train)
@@ -113,7 +115,7 @@ def _counted_in(dataset: Dataset, tested: Tested) -> str:
     recordings = pool.groups.recordings[np.isin(pool.rows, tested.source_rows)]
     if dataset.split.kind == "files" and len(np.unique(recordings)) == units:
         return counted(units, "recording")
-    return f"{counted(units, 'group')} of like rows"
+    return f"{counted(units, 'group')} of like {'windows' if dataset.window else 'rows'}"
 
 
 def _with_classes(metrics: Metrics, tested: Tested, model: Model, train: Part) -> Metrics:

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import asdict, replace
 
 from perceptui.core.data.dataset import Dataset
+from perceptui.core.data.motion.window import Window
 from perceptui.core.model.config import Config
 from perceptui.core.net.defaults import resolve
 from perceptui.core.net.settings import (
@@ -17,6 +18,9 @@ from perceptui.core.net.settings import (
 )
 
 _FEW_LEVELS = 20
+
+# Hidden units and weight decay. Kinds of vibration differ in small ways, which decay would erase.
+_MOTION_DEFAULTS = {"gesture": (16, 0.1), "continuous": (32, 0.02)}
 
 
 class Plan(NamedTuple):
@@ -32,10 +36,23 @@ def candidate_plans(config: Config, dataset: Dataset) -> list[Plan]:
     if dataset.encoder.detects:  # it needs no network, so its run is the least that there can be
         least = NetworkSettings(hidden=()), TrainingSettings(iterations=1)
         config = replace(config, network=least[0], training=least[1])
+    elif dataset.window:
+        config = _for_windows(config, dataset.window)
     memory = groups.memory if groups.in_time_order and dataset.split.kind != "files" else 1
     few = groups.levels is not None and len(np.unique(groups.levels)) <= _FEW_LEVELS
     network, choices = resolve(config.network, config.training, dataset.encoder, rows, memory, few)
     return [Plan(network, training) for training in choices]
+
+
+def _for_windows(config: Config, window: Window) -> Config:
+    """One hidden layer, which an Uno can run between two samples."""
+    network, training = config.network, config.training
+    hidden, decay = _MOTION_DEFAULTS[window.motion]
+    if network.hidden is None and not network.weights:
+        network = replace(network, hidden=(hidden,))
+    if training.weight_decay is None and training.optimizer == "adamw":
+        training = replace(training, weight_decay=decay)
+    return replace(config, network=network, training=training)
 
 
 def resolved_config(config: Config, plans: Sequence[Plan]) -> Config:

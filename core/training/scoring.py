@@ -7,6 +7,7 @@ import numpy as np
 
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.encoder import Encoder
+from perceptui.core.data.motion.windowing import WindowedPart
 from perceptui.core.data.part import Part
 from perceptui.core.model.familiarity import Familiarity, fit_familiarity
 from perceptui.core.model.model import Model
@@ -22,11 +23,12 @@ class Tested(NamedTuple):
     answers: Answers
     source_rows: np.ndarray
     units: np.ndarray
+    missed: np.ndarray  # flags the gestures that did not fire the trigger; they count as unknown
 
     def take(self, rows: np.ndarray) -> "Tested":
         answers = Answers(*(np.asarray(values)[rows] for values in self.answers))
         units = np.unique(self.units[rows], return_inverse=True)[1]
-        return Tested(answers, self.source_rows[rows], units)
+        return Tested(answers, self.source_rows[rows], units, self.missed[rows])
 
     def interval(self, encoder: Encoder, rotated: bool = False) -> tuple[float, float] | None:
         """Of the accuracy; or of R², where every target is a number."""
@@ -41,7 +43,8 @@ def answering_model(dataset: Dataset, network: Network) -> Model:
     if dataset.encoder.detects:
         weights, sure = np.zeros_like(network.weights[0]), np.full(1, 20, np.float32)
         network = Network((weights,), (sure,), "relu", "sigmoid")
-    return Model(dataset.encoder, network, familiarity_of(dataset), HeldRows(dataset.train.raw[:0]))
+    familiarity, no_rows = familiarity_of(dataset), HeldRows(dataset.train.raw[:0])
+    return Model(dataset.encoder, network, familiarity, no_rows, window=dataset.window)
 
 
 def familiarity_of(dataset: Dataset) -> Familiarity:
@@ -51,7 +54,9 @@ def familiarity_of(dataset: Dataset) -> Familiarity:
         own, held = (
             pool.groups.sittings[flags] for flags in (dataset.folds != 0, dataset.folds == 0)
         )
-        sittings = np.append(own, np.full(len(pool.corrections), -1))
+        sittings = np.full(dataset.table.rows, -1)
+        sittings[pool.rows] = pool.groups.sittings
+        sittings = sittings[train.source_rows]
         more = not np.isin(held, own).all()
     return fit_familiarity(
         dataset.encoder, train.raw, class_indices(train), train.units, sittings, more
@@ -65,6 +70,11 @@ def try_on(model: Model, part: Part) -> Tested:
     answers = tested.answers._replace(given=prediction.answers, familiar=prediction.familiar)
     if model.encoder.detects:  # its worst rows are the most novel
         answers = answers._replace(losses=prediction.scores[:, 0].astype(np.float64))
+    if isinstance(part, WindowedPart):  # a take that does not fire the trigger gets no answer
+        rest, fired = part.at_rest, part.cuts.fired
+        given = np.where(rest[:, None], answers.actual, answers.given)
+        answers = answers._replace(given=given, familiar=rest | (fired & prediction.familiar))
+        tested = tested._replace(missed=~(fired | rest))
     return tested._replace(answers=answers, units=part.units)
 
 
@@ -73,7 +83,7 @@ def try_network(network: Network, part: Part) -> Tested:
     answers = network_answers(
         part.encoder, network.forward(part.inputs), part.targets, part.answers
     )
-    return Tested(answers, part.source_rows, np.arange(part.rows))
+    return Tested(answers, part.source_rows, np.arange(part.rows), np.zeros(part.rows, bool))
 
 
 def pooled(turns: Sequence[Tested]) -> Tested:
@@ -83,6 +93,7 @@ def pooled(turns: Sequence[Tested]) -> Tested:
         Answers(*map(np.concatenate, zip(*(turn.answers for turn in turns), strict=True))),
         np.concatenate([turn.source_rows for turn in turns]),
         np.concatenate([turn.units + first for turn, first in zip(turns, firsts, strict=False)]),
+        np.concatenate([turn.missed for turn in turns]),
     )
 
 

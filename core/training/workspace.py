@@ -193,7 +193,7 @@ class Workspace:
             record = _decode(msgspec.json.decode(state["record"].tobytes()), RunRecord, path)
             divided = any(origin.take or origin.testing for origin in dataset.table.origins)
             widened = dataset.encoder.input_width != record.widths[0]
-            if record.format_version == 1 and (divided or widened):
+            if record.format_version == 1 and (divided or widened or dataset.window):
                 record, dataset = _as_format_1_read_it(record)
             if record.fingerprint != dataset.table.fingerprint:
                 raise PerceptuiError(f"The data has changed since run {number}. Start a new run.")
@@ -298,7 +298,7 @@ class Workspace:
 
 def _as_format_1_read_it(record: RunRecord) -> tuple[RunRecord, Dataset]:
     """A run of format 1 and its data: no takes or testing part, and one flag for all codes."""
-    data = replace(record.config.data, takes=False, flag_codes=False)
+    data = replace(record.config.data, takes=False, flag_codes=False, window="none")
     table = read_table(list(map(Path, data.sources)), header=data.header, takes=False)
     table.origins = tuple(origin._replace(testing=False) for origin in table.origins)
     dataset = prepare(table, data, record.config.seed)
@@ -307,7 +307,7 @@ def _as_format_1_read_it(record: RunRecord) -> tuple[RunRecord, Dataset]:
         left_out = dict.fromkeys(doubtful, ColumnSettings(role="ignore"))
         data = replace(data, columns=data.columns | left_out)
         dataset = prepare(table, data, record.config.seed)
-    earlier = {"takes": False, "flag_codes": False, "columns": data.columns}
+    earlier = {"takes": False, "flag_codes": False, "window": "none", "columns": data.columns}
     resolved = replace(record.resolved, data=replace(record.resolved.data, **earlier))
     return replace(record, config=replace(record.config, data=data), resolved=resolved), dataset
 

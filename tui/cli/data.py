@@ -17,7 +17,7 @@ from perceptui.tui.cli.common import (
     show,
     show_json,
 )
-from perceptui.tui.cli.settings import Ignore, Split, configure
+from perceptui.tui.cli.settings import Ignore, Motion, Rate, Split, Window, configure
 
 
 def inspect(
@@ -26,12 +26,16 @@ def inspect(
     header: Header = None,
     split: Split = None,
     ignore: Ignore = None,
+    window: Window = None,
+    motion: Motion = None,
+    rate: Rate = None,
     json: Json = False,
 ) -> None:
     """Show the columns, the split, and what may spoil the result."""
     from perceptui.core.actions import inspect as action
 
     typed = {"header": header, "split": split, "ignore": ignore}
+    typed |= {"window": window, "motion": motion, "rate": rate}
     opened = configure(sources, typed, targets=target)
     try:
         with reporting() as reporter:

@@ -25,6 +25,9 @@ def predict(
     at: Annotated[
         str | None, typer.Option(metavar="X,Y", help="Where to look in a photo (the centre).")
     ] = None,
+    rate: Annotated[
+        float | None, typer.Option(metavar="HZ", help="A recording's rate, where it has no clock.")
+    ] = None,
     header: Header = None,
     run: RunNumber = None,
     force: Force = False,
@@ -33,6 +36,7 @@ def predict(
     """Answer for each row of the data.
 
     The output is CSV: the row's own columns, prediction, a score per output, and familiar.
+    For motion, each row is an event or a window, with its first_line and last_line.
     """
     from perceptui.core.actions import predict as action
     from perceptui.core.actions.here import Here
@@ -50,7 +54,14 @@ def predict(
     if not out:
         refuse_redirection(sys.stdout, [model, *data])
     predicted = action.predict(
-        model, data, header=header, at=_point(at), out=out, force=force, workspace=workspace
+        model,
+        data,
+        header=header,
+        at=_point(at),
+        rate=rate,
+        out=out,
+        force=force,
+        workspace=workspace,
     )
     if not out:
         predicted.write_csv(sys.stdout.buffer)

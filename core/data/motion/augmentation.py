@@ -70,4 +70,6 @@ def _poses(window: Window, random: np.random.RandomState, count: int) -> tuple[n
         if np.linalg.norm(offsets) < _NEAR_ZERO * deviation:  # gravity turns too
             moved[:, axes] = tilts @ offsets - offsets
     mixing *= np.exp(random.uniform(-_GAIN, _GAIN, count))[:, None, None]
-    return tuple(np.ascontiguousarray(it, np.float32) for it in (mixing.transpose(1, 2, 0), moved.T))
+    return tuple(
+        np.ascontiguousarray(it, np.float32) for it in (mixing.transpose(1, 2, 0), moved.T)
+    )

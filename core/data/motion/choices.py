@@ -8,9 +8,10 @@ import numpy as np
 
 from perceptui.core.data.groups import RowGroups
 from perceptui.core.data.motion import fitting
-from perceptui.core.data.motion.cutting import WindowedPart, Windowing
+from perceptui.core.data.motion.cutting import stream_activity
 from perceptui.core.data.motion.detection import are_gestures, is_motion
 from perceptui.core.data.motion.features import to_levels
+from perceptui.core.data.motion.recordings import in_hertz
 from perceptui.core.data.motion.samples import (
     Samples,
     breaks_in,
@@ -21,6 +22,7 @@ from perceptui.core.data.motion.samples import (
     usual_rate,
 )
 from perceptui.core.data.motion.window import MAX_CHANNELS, MAX_LENGTH, MIN_LENGTH
+from perceptui.core.data.motion.windowing import WindowedPart, Windowing
 from perceptui.core.data.names import words_in
 from perceptui.core.data.order import Order
 from perceptui.core.data.reasons import Reason
@@ -120,12 +122,14 @@ def with_channels(roles: Sequence[ColumnRole], windowing: Windowing) -> tuple[Co
     )
 
 
-def regrouped(groups: RowGroups, windowing: Windowing, breaks: np.ndarray) -> RowGroups:
+def regrouped(
+    groups: RowGroups, windowing: Windowing, rows: np.ndarray, breaks: np.ndarray
+) -> RowGroups:
     """The groups as a split of motion needs them. Each gesture is a recording of its own."""
     groups = groups._replace(order=Order.TIME, truth_table=False)
     if windowing.motion == "continuous":
         return groups
-    takes = np.cumsum(breaks, dtype=np.int32)
+    takes = np.cumsum(breaks[rows] | (np.diff(rows, prepend=-2) != 1), dtype=np.int32)
     return groups._replace(recordings=takes, sittings=takes)
 
 
@@ -136,7 +140,9 @@ def motion_notes(train: WindowedPart, rows: np.ndarray, settings: DataSettings) 
     if settings.window in (None, "auto") and settings.motion is None:
         notes[0] += " To overrule that, give --motion, or --window (none for one row at a time)."
     if window.rate is None:
-        notes.append("The data has no clock. Give --rate HZ, so that the board can sample as it did.")
+        notes.append(
+            "The data has no clock. Give --rate HZ, so that the board can sample as it did."
+        )
     if labels := windowing.background:
         notes.append(
             f"{listing(labels)} is taken to be no gesture, so a take of it is also right when it "
@@ -145,12 +151,10 @@ def motion_notes(train: WindowedPart, rows: np.ndarray, settings: DataSettings) 
     samples = gather(table, (), rows, windowing.breaks(table))
     rates = rates_of(samples, table.times)
     if windowing.by_clock and window.rate and (other := differs(rates, window.rate)).any():
-        found = listing([f"{rate:.3g}" for rate in dict.fromkeys(rates[other].round())], 4)
-        notes.append(
-            f"Resampled {counted(int(other.sum()), 'take')} from {found} Hz to {window.rate:.4g} Hz."
-        )
-    short = samples.sizes * np.nan_to_num((window.rate or 1) / rates, nan=1) < window.length - 1
-    if not window.trigger and (short := short if windowing.by_clock else samples.sizes < window.length).any():
+        takes, found = counted(int(other.sum()), "take"), in_hertz(rates[other])
+        notes.append(f"Resampled {takes} from {found} to {window.rate:.4g} Hz.")
+    stretch = np.nan_to_num((window.rate or 1) / rates, nan=1) if windowing.by_clock else 1
+    if not window.trigger and (short := np.rint(samples.sizes * stretch) < window.length).any():
         flags = np.zeros(table.rows, bool)
         flags[rows] = short.repeat(samples.sizes)
         notes += table.left_out(flags, "in stretches shorter than a window")
@@ -202,8 +206,10 @@ def _background(
 ) -> tuple[str, ...]:
     if len(labels) < 2:
         return ()
-    levels = to_levels(fitting.fit_scales(windowing.channels, samples.readings, None), samples.readings)
-    activity = fitting.take_activity(levels[list(fitting.lively_channels(levels))], samples)
+    levels = to_levels(
+        fitting.fit_scales(windowing.channels, samples.readings, None), samples.readings
+    )
+    activity = stream_activity(levels[list(fitting.lively_channels(levels))], samples)
     still = fitting.still_classes(np.maximum.reduceat(activity, samples.firsts), classes)
     return tuple(
         labels[code]

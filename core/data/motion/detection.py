@@ -67,9 +67,12 @@ def is_motion(
     if not np.ptp(classes):  # no class can show what matters
         return bool(named and is_log and moving > _MOSTLY_MOVING)
     by_movement = _told_by(_movements(centred), classes, streams)
-    if by_movement < max(_TELLING, 2 / np.sqrt(len(pieces))) or not (is_log or swings or named):
+    luck = 3.2 / np.sqrt(len(pieces) * (len(np.unique(classes)) - 1))
+    if by_movement < max(_TELLING, luck) or not (is_log or swings or named):
         return False
-    instants = pieces[:, :, :: pieces.shape[2] // 3][:, :, :3].swapaxes(1, 2).reshape(-1, len(names))
+    instants = (
+        pieces[:, :, :: pieces.shape[2] // 3][:, :, :3].swapaxes(1, 2).reshape(-1, len(names))
+    )
     by_instant = _told_by(instants, classes.repeat(3), streams.repeat(3), 3)
     smooth = np.median(alike[:, 1]) > _SWING
     if swings or (named and smooth and moving > _MOSTLY_MOVING):
@@ -136,7 +139,9 @@ def _movement(take: np.ndarray, parts: int) -> np.ndarray:
     # What a channel always has is its noise, where other channels do come to rest.
     floor = variances.min(axis=0)
     uneven = variances.max(axis=0) > 25 * floor
-    return np.sqrt(variances[:, uneven if 2 * uneven.sum() >= len(floor) else slice(None)].sum(axis=1))
+    return np.sqrt(
+        variances[:, uneven if 2 * uneven.sum() >= len(floor) else slice(None)].sum(axis=1)
+    )
 
 
 def _shapes_agree(takes: Sequence[np.ndarray], classes: np.ndarray) -> bool:
@@ -165,7 +170,9 @@ def _pieces(
     chosen = np.unique(np.linspace(0, len(streams) - 1, _MOST_PIECES).astype(np.intp))
     streams, starts = streams[chosen], (places[chosen] * length).astype(np.intp)
     steps = np.arange(0, int(length), int(length) // _LONGEST_PIECE + 1)
-    at = np.minimum((samples.firsts[streams] + starts)[:, None] + steps, samples.lasts[streams, None])
+    at = np.minimum(
+        (samples.firsts[streams] + starts)[:, None] + steps, samples.lasts[streams, None]
+    )
     pieces = _filled(samples.readings[at.ravel()]).reshape(*at.shape, -1)
     return np.ascontiguousarray(pieces.swapaxes(1, 2)), streams
 

@@ -8,7 +8,6 @@ import numpy as np
 from perceptui.core.data.fitting import CLASSIFIER_MARGIN, fit_number
 from perceptui.core.data.motion.detection import are_axes
 from perceptui.core.data.motion.samples import USUAL_RATE, Samples
-from perceptui.core.data.motion.stream import ACTIVITY_HISTORY, activity_of
 from perceptui.core.data.motion.window import (
     AXES,
     EIGHTHS,
@@ -124,16 +123,6 @@ def lively_channels(levels: np.ndarray) -> tuple[int, ...]:
     calm, wild = np.quantile(spreads, [0.1, 0.95], axis=1)
     lively = np.flatnonzero(wild > _LIVELY * calm)
     return tuple(lively.tolist() or range(len(levels)))
-
-
-def take_activity(levels: np.ndarray, samples: Samples) -> np.ndarray:
-    """The activity at each sample, with each take as a stream of its own."""
-    activity = activity_of(levels)
-    steps = np.arange(ACTIVITY_HISTORY)[:, None]
-    openings = np.minimum(samples.firsts + steps, samples.lasts)
-    inside = samples.firsts + steps <= samples.lasts
-    activity[openings[inside]] = activity_of(levels[:, openings])[inside]
-    return activity
 
 
 def still_classes(peaks: np.ndarray, classes: np.ndarray) -> list[int]:

@@ -69,7 +69,10 @@ def rates_of(samples: Samples, times: np.ndarray | None) -> np.ndarray:
     own = times[samples.rows]
     # A coarse clock is exact only where it ticks, so the count runs from tick to tick.
     ticks = np.flatnonzero(np.diff(own) > 0) + 1
-    first, last = ticks.searchsorted(samples.firsts, "right"), ticks.searchsorted(samples.edges[1:]) - 1
+    first, last = (
+        ticks.searchsorted(samples.firsts, "right"),
+        ticks.searchsorted(samples.edges[1:]) - 1,
+    )
     timed = np.flatnonzero(last - first >= 2)
     first, last = ticks[first[timed]], ticks[last[timed]]
     seconds = own[last] - own[first]

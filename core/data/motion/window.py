@@ -1,13 +1,12 @@
 """The window stage of a model, as it is saved."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from perceptui.core.data.encoder import NumberColumn
+from perceptui.core.data.settings import Motion
 from perceptui.core.errors import PerceptuiError
-
-Motion = Literal["gesture", "continuous"]
 
 MAX_CHANNELS = 12
 MIN_LENGTH, MAX_LENGTH = 8, 4096  # samples

@@ -107,7 +107,7 @@ class RowPreview(CursorList):
             return [""] * len(rows)
         if self._uses[0] is not dataset:
             uses = np.zeros(dataset.table.rows, np.int8)
-            uses[dataset.train.source_rows], uses[dataset.test.source_rows] = 1, 2
+            uses[dataset.train.table_rows], uses[dataset.test.table_rows] = 1, 2
             self._uses = dataset, uses
         return [("out ", "    ", "test")[use] for use in self._uses[1][rows]]
 

@@ -97,7 +97,8 @@ class Sheet:
 
 
 def _entries(dataset: Dataset) -> list[Entry]:
-    fitted = {column.name: column for column in dataset.encoder.inputs + dataset.encoder.targets}
+    encoder = dataset.sample_encoder
+    fitted = {column.name: column for column in encoder.inputs + encoder.targets}
     return [Entry(*column, fitted.get(column.name)) for column in dataset.columns]
 
 

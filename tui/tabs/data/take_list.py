@@ -61,7 +61,7 @@ class TakeList(CursorList):
         """The pointer stays on its take, if that is still there."""
         before = self.take if self.takes else None
         self.takes = in_natural_order(list_takes(dataset))
-        encoder, columns = dataset.encoder, dataset.takes.relabelled.columns
+        encoder, columns = dataset.sample_encoder, dataset.takes.relabelled.columns
         names = [it.name for it in encoder.inputs if isinstance(it, NumberColumn)][:_MOST_CHANNELS]
         styles = label_styles([{"R": "red", "G": "green", "B": "blue"}.get(n, n) for n in names])
         self.channels = [

@@ -81,8 +81,9 @@ class WorstView(Listing, MeasuredView):
     ) -> tuple[list[str], list[list[Cell]]]:
         tested, encoder = scored or try_network(network, dataset.tested), dataset.encoder
         answers, inputs = tested.answers, encoder.inputs[:_MOST_COLUMNS]
+        inputs = () if dataset.window else inputs  # features say little to a reader
         worst, right = answers.worst(), answers.top_label_right(encoder)
-        raw = Part(dataset.table, encoder, tested.source_rows[worst]).raw
+        raw = Part(dataset.table, dataset.sample_encoder, tested.source_rows[worst]).raw
         rows: list[list[Cell]] = []
         for row, values in zip(worst, raw, strict=True):
             given = ", ".join(map(cell_text, encoder.targets, answers.given[row]))
