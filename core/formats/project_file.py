@@ -21,19 +21,15 @@ board = {board}
 sensor = {sensor}
 {rate}  # readings a second
 
+# Tie a label to a pin, which is then high while that label is the answer. A number sets a PWM pin.
+# After a change here, flash the board again.
+{outputs}
+
 [data]
 sources = ["takes"]
 targets = ["label"]
-
-# Tie a label to a pin, which is then high while that label is the answer. A number sets a PWM pin.
-# After a change here, flash the board again.
-{outputs}"""
-_EXAMPLE_OUTPUTS = """\
-# [outputs]
-# open = 2
-# fist = 3
-# speed = { pin = 9, range = [0, 100] }
 """
+_EXAMPLE_OUTPUTS = "# outputs = { open = 2, fist = 3, speed = { pin = 9, range = [0, 100] } }"
 
 
 def first_text(config: Config) -> str:
@@ -43,8 +39,7 @@ def first_text(config: Config) -> str:
     sensor, outputs = sensor_of(config), _EXAMPLE_OUTPUTS
     assert sensor
     if config.outputs:
-        pins = msgspec.to_builtins(config.outputs)
-        outputs = tomlkit.dumps({"outputs": {name: _item(pin) for name, pin in pins.items()}})
+        outputs = f"outputs = {_inline(msgspec.to_builtins(config.outputs)).as_string()}"
     return _TEMPLATE.format(
         version=FORMAT_VERSION,
         board=tomlkit.item(config.board).as_string(),
@@ -108,19 +103,17 @@ def _update(table: MutableMapping[str, Any], old: dict[str, Any], new: dict[str,
         elif now is None:
             table.pop(key, None)
         else:
-            table[key] = now
+            table[key] = _inline(now) if key == "outputs" else now
 
 
 def _is_value(entry: object) -> bool:
     return entry is not None and not isinstance(entry, dict)
 
 
-def _item(value: Any) -> Any:
-    """A pin with a range goes on one line."""
+def _inline(values: dict[str, Any]) -> Any:
+    """A table on one line."""
     import tomlkit
 
-    if not isinstance(value, dict):
-        return value
     table = tomlkit.inline_table()
-    table.update(value)
+    table.update({key: _inline(it) if isinstance(it, dict) else it for key, it in values.items()})
     return table

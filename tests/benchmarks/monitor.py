@@ -39,7 +39,7 @@ def stream(cable):
 def flood(folder):
     with (
         Cable(folder / "tty") as cable,
-        Terminal("--port", cable.url, size=SIZE, folder=folder) as terminal,
+        Terminal("traffic-light", "--port", cable.url, size=SIZE, folder=folder) as terminal,
     ):
         terminal.sees("115200 baud")
         terminal.sees("Uno: fits")
@@ -80,7 +80,7 @@ def flood(folder):
 
 
 def correction(folder):
-    with Terminal("--port", "sim://uno", size=SIZE, folder=folder) as terminal:
+    with Terminal("traffic-light", "--port", "sim://uno", size=SIZE, folder=folder) as terminal:
         terminal.sees("holds no model")
         terminal.send("t")
         terminal.sees("w pushes")
@@ -98,7 +98,7 @@ def correction(folder):
 
 
 def at_rest(folder):
-    with Terminal(size=SIZE, folder=folder) as terminal:
+    with Terminal("traffic-light", size=SIZE, folder=folder) as terminal:
         terminal.sees("Uno: fits")
         terminal.send("t4")
         terminal.sees("= same")

@@ -38,7 +38,9 @@ def listen(terminal, seconds):
 def first_frame(folder):
     def once(attempt):
         started = time.perf_counter()
-        with Terminal(size=SIZE, folder=folder, NUMBA_CACHE_DIR=str(folder / attempt)) as terminal:
+        with Terminal(
+            "traffic-light", size=SIZE, folder=folder, NUMBA_CACHE_DIR=str(folder / attempt)
+        ) as terminal:
             terminal.until(lambda: b"help" in terminal.output)
             seconds = time.perf_counter() - started
             for compiler in psutil.Process(terminal.process.pid).children(recursive=True):
@@ -50,7 +52,7 @@ def first_frame(folder):
 
 
 def traffic(folder):
-    with Terminal(size=SIZE, folder=folder) as terminal:
+    with Terminal("traffic-light", size=SIZE, folder=folder) as terminal:
         terminal.send("3t")
         terminal.sees("Run 1 · finished")
         for number, title in enumerate(TITLES, 2):

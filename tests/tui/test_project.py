@@ -109,7 +109,7 @@ async def test_the_workbench_and_the_file_share_their_settings(bench, monkeypatc
     async with bench() as ui:
         ui.session.design.change({"network.hidden": [6]})
         assert settings()["network"] == {"hidden": [6]} and "# Tie a label" in config.read_text()
-        config.write_text(config.read_text().replace("fist = 3", "fist = 7  # the blue LED"))
+        config.write_text(config.read_text().replace("fist = 3", "fist = 7") + "# the blue LED\n")
         ui.session.design.change({"seed": 4})
         await ui.until(lambda: ui.session.design.config.outputs["fist"] == 7)
         await ui.train()
@@ -125,6 +125,16 @@ async def test_the_workbench_and_the_file_share_their_settings(bench, monkeypatc
         Path("takes/point_1.csv").unlink()
     assert "the blue LED" in config.read_text() and not Path("perceptui-runs/unsaved").exists()
     assert quantize(core.train()).hash == quantize(trained).hash
+
+
+async def test_a_broken_config_is_named_and_opens_once_it_is_mended(bench, monkeypatch):
+    config = glove(monkeypatch) / "perceptui.toml"
+    good = config.read_text()
+    config.write_text(good.replace("analog", "anolog"))
+    async with bench() as ui:
+        await ui.sees("no sensor")
+        config.write_text(good)
+        await ui.sees("80 rows")
 
 
 async def test_a_worse_model_is_shown_and_asked_about(bench, monkeypatch):
@@ -165,6 +175,8 @@ async def test_a_slip_in_a_correction_is_not_pushed_and_u_takes_it_back(bench, m
             assert board(ui).identity.model == good.hash
             await ui.press("u")
             await ui.sees("Moved the correction")
+            await ui.sees(CURRENT)
+    assert core.runs().current == 1
     assert core.train().config.data.corrections == ()
     assert Path("perceptui-runs/captures/undone/fist_1.csv").exists()
 

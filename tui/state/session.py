@@ -21,12 +21,13 @@ from perceptui.core.outputs import Writer
 from perceptui.core.project import Project, project_named
 from perceptui.core.training.workspace import Draft, RunRecord, Workspace
 from perceptui.core.wording import from_here
+from perceptui.tui.state.comparison import edits
 from perceptui.tui.state.data import Loaded, OpenData, Progress, load
 from perceptui.tui.state.design import Design
 from perceptui.tui.state.drafts import Drafts
 from perceptui.tui.state.events import Changed, Events
 from perceptui.tui.state.last_work import LastWork, cut_off_work, finished_work
-from perceptui.tui.state.project import OpenProject, stamps
+from perceptui.tui.state.project import OpenProject, Stamp, stamps
 from perceptui.tui.state.recent import remember
 from perceptui.tui.state.training import Training
 from perceptui.tui.state.workers import Worker
@@ -51,6 +52,7 @@ class Session:
         self.workspace = here.workspace
         self.home: Project | None = here.project  # whose folder we are in, whatever is open
         self._given_root = root
+        self._unopened: tuple[Project, Stamp] | None = None  # the last that was tried, as it was
         self.data = OpenData(events)
         self.design = Design(events, self.data)
         self.training = Training(events, self.workspace, self.data, self.design)
@@ -146,6 +148,7 @@ class Session:
     def _open_project(self, project: Project) -> None:
         """With its current run. Takes that cannot be read must not bar the way to new ones."""
         root = (self._given_root or project.workspace).absolute()
+        self._unopened = project, stamps(project)[0]
 
         def read(progress: Progress) -> tuple[Opened, Loaded, int | None, Model | None, Any]:
             before, workspace = stamps(project), Workspace(root)
@@ -183,25 +186,28 @@ class Session:
 
     def watch(self) -> None:
         """Take in what has changed in a project's folder, but for a take that is still growing."""
-        take = self.device.bench.take
-        if self.project.open and not (take and not take.finished.is_set()):
-            self.project.refresh(at_once=False)
+        if self.project.open:
+            take = self.device.bench.take
+            if take is None or take.finished.is_set():
+                self.project.refresh(at_once=False)
+        elif self._unopened and not (self.data.name or self.data.loading):
+            project, then = self._unopened
+            if stamps(project)[0] != then:  # its config may have been mended
+                self._open_project(project)
 
     def open_run(self, record: RunRecord) -> None:
         """Bring a saved run back, with its settings and its model, and its data if it can be."""
         sources, number, home = record.config.data.sources, record.number, self.home
         same_files = sources == self.design.config.data.sources
         if self.project.open and same_files:
-            model = _saved_model(self.workspace, number)
             self.design.edit(settings_brought_back(record.config, self.design.config))
-            self.data.when_loaded(lambda: self._resume(number, model))
+            self._bring_back(number)
         elif home and not self.project.open and sources == project_config(home).data.sources:
             self._open_project(home)
             self.data.when_loaded(lambda: self.open_run(record))
         else:
             name = self.data.name if same_files else Path(sources[0]).stem
-            self.restore(Draft(name, record.config, number))
-        choose(self.workspace, number)
+            self.restore(Draft(name, record.config, number), lambda: choose(self.workspace, number))
 
     def work_to_offer(self, sources_given: bool) -> LastWork | None:
         """A project needs no offer: it opens as it was left."""
@@ -235,17 +241,27 @@ class Session:
         self.data.open(read, install)
 
     def undo(self) -> None:
-        """A correction that is undone is moved aside, or it would come back with the data."""
+        """Undoing a correction moves its file aside, and brings back the run from before it."""
         from perceptui.core.device.corrections import take_back
 
         before = self.design.config.data.corrections
         self.design.undo()
-        for path in map(Path, set(before) - set(self.design.config.data.corrections)):
-            if path.exists():
-                moved = take_back(path, self.workspace.undone)
-                self.events.tell(
-                    f"Moved the correction to {from_here(moved)}. t trains without it."
-                )
+        config = self.design.config
+        undone = filter(Path.exists, map(Path, set(before) - set(config.data.corrections)))
+        for path in list(undone):
+            moved = take_back(path, self.workspace.undone)
+            alike = [it for it in self.workspace.records() if not edits(it.config, config)]
+            record = current_run(self.workspace, config, alike)
+            then = f"Run {record.number} is back." if record else "t trains without it."
+            self.events.tell(f"Moved the correction to {from_here(moved)}. {then}")
+            if record:
+                self._bring_back(record.number)
+
+    def _bring_back(self, number: int) -> None:
+        """A run on the data that is open."""
+        model = _saved_model(self.workspace, number)
+        self.data.when_loaded(lambda: self._resume(number, model))
+        choose(self.workspace, number)
 
     def close(self, keep_draft: bool) -> None:
         """Waits for the last checkpoint. With `keep_draft`, the next start offers this session."""

@@ -45,11 +45,12 @@ def test_new_makes_a_project_that_says_what_comes_next(cli, monkeypatch):
     assert "no runs" in ok(cli("runs")).out
 
     config = Path("perceptui.toml")
-    example = config.read_text().replace("# [outputs]", "[outputs]").replace("# open", "open")
+    example = config.read_text().replace("# outputs", "outputs")
     config.write_text(example)
     assert tomllib.loads(example)["board"] == "mega"
     ok(cli("flash", "--port", "virtual://"))
-    assert [(it.name, it.pin) for it in folder_circuit(Path("sketch")).outputs] == [("open", "2")]
+    pins = {it.name: it.pin for it in folder_circuit(Path("sketch")).outputs}
+    assert pins == {"open": "2", "fist": "3", "speed": "9"}
 
 
 @pytest.mark.parametrize(

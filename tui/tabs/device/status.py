@@ -141,7 +141,7 @@ def messages(session: Session, sensor_matters: bool) -> Iterable[Text]:
     if (change := device.change) and not (training.running or (job and job.title)):
         yield safe(f"{'Clearly worse. ' * change.worse}{change}", BAD if change.worse else "")
     metrics = training.model.metrics if training.model and not training.running else None
-    if metrics and metrics.problem:
+    if metrics and metrics.problem and not (change and change.detail == metrics.problem):
         yield safe(f"! {metrics.problem}", BAD)
     problem = bench.link.problem or bench.transcript.problem
     if problem := problem or (bench.listener.warning if sensor_matters else ""):
