@@ -26,7 +26,7 @@ def new(
         Path | None, typer.Option(metavar="DIR", help="Start with copies of these takes.")
     ] = None,
 ) -> None:
-    """Start a project: a config, a folder for takes, and a sketch that streams the sensor."""
+    """Start a project for a sensor: a config, takes and a sketch."""
     from perceptui.core.actions import project
 
     wiring = {"sensor": sensor, "board": board, "rate": rate, "outputs": outputs}
@@ -49,7 +49,10 @@ def runs(
     json: Json = False,
     workspace: WorkspaceFolder = None,
 ) -> None:
-    """List the kept runs, the newest first. Any of them goes to a board with push --run N."""
+    """List the kept runs, or bring one back.
+
+    Any of them goes to a board with push --run N.
+    """
     from perceptui.core.actions import runs as action
     from perceptui.core.actions.here import Here
 
@@ -77,7 +80,10 @@ def correct(
     ] = False,
     workspace: WorkspaceFolder = None,
 ) -> None:
-    """In a project: keep a few steady readings under their right label, train again and push."""
+    """Teach a project the right answer for what its sensor is shown.
+
+    It keeps a few steady readings under that label, trains again and pushes.
+    """
     from perceptui.core.actions import teach
     from perceptui.core.actions.here import Here
     from perceptui.core.actions.reporting import NeedsConsent
