@@ -63,7 +63,9 @@ class Likeness:
 def _summaries(dataset: Dataset, takes: Sequence[Take]) -> np.ndarray:
     """[take, 3 × input], of the inputs as the network gets them."""
     rows = [np.arange(t.first_row, t.first_row + t.rows, t.rows // _MOST_ROWS + 1) for t in takes]
-    inputs = Part(dataset.takes.relabelled, dataset.encoder, np.concatenate(rows)).inputs.matrix()
+    inputs = Part(
+        dataset.takes.relabelled, dataset.sample_encoder, np.concatenate(rows)
+    ).inputs.matrix()
     inputs = inputs[:, :: (inputs.shape[1] - 1) // _MOST_INPUTS + 1].astype(np.float64)
     sizes = np.array(list(map(len, rows)))
     starts = np.cumsum(sizes) - sizes

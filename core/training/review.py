@@ -18,7 +18,6 @@ from msgspec import structs
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.encoder import LabelColumn
 from perceptui.core.data.notation import parse_numbers
-from perceptui.core.data.part import Part
 from perceptui.core.data.split import NEVER
 from perceptui.core.data.table import raw_values
 from perceptui.core.data.take_likeness import Likeness
@@ -28,25 +27,26 @@ from perceptui.core.model.config import Config
 from perceptui.core.model.model import Model
 from perceptui.core.training.plan import candidate_plans
 from perceptui.core.training.run import Run
-from perceptui.core.training.scoring import answering_model
+from perceptui.core.training.scoring import answering_model, try_on
 
 _FOLDS = 5
 _MOST_STEPS = 5000  # of each network, so that a long run's review is still quick
 _TAIL = 0.2  # of a class's only take
-_MOSTLY = 0.4  # of a take's rows. A gesture's take is partly rest, which looks like any class
+_MOSTLY = 0.5
 # A number is wrong where its error is well past the usual one, and no trifle in the whole range.
 _TIMES_THE_USUAL, _SHARE_OF_RANGE = 6, 0.08
 _FEWEST_NUMBERS, _MOST_ROUNDS = 5, 3
 
 
 class Verdict(NamedTuple):
-    """What a network that had not seen a take answered for its rows."""
+    """What a network that had not seen a take answered for its rows, or for its windows."""
 
     right: float | None  # the share of them, for classes
     error: float | None  # the mean, for a number. Both are None for a take with no label
     answer: str | None  # the commonest label, or None for unknown; for a number, the median
     share: float  # of the rows that got that answer
     only_end: bool  # it is the only take of its class, so just its last rows were kept unseen
+    missed: bool = False  # it is a gesture that did not fire the trigger
     suspect: bool = False  # whether `answer` is more likely right than the take's own label
 
     @property
@@ -59,8 +59,10 @@ class Verdict(NamedTuple):
         """What there is to say beside the score."""
         if self.suspect or (take.label == "" and self.answer):
             return f"looks like {self.answer}"
+        if self.missed:
+            return "no trigger"
         if self.right is not None and self.right < 0.5 and self.answer != take.label:
-            return f"often {self.answer or 'unknown'}"
+            return f"taken for {self.answer}" if self.answer else "unknown"
         return "by its last rows" if self.only_end else ""
 
 
@@ -165,13 +167,18 @@ class _Rotation:
         """No network learns from the `barred` takes."""
         folds = self._deal(self.learned.difference(barred))
         allowed = ~np.isin(self._table.recordings, list(barred))
-        given, familiar = np.full(len(folds), np.nan), np.zeros(len(folds), bool)
+        # An answer stands at its row, or at the first row of its window.
+        given, (familiar, missed) = np.full(len(folds), np.nan), np.zeros((2, len(folds)), bool)
 
         def answer(fold: int) -> None:
-            if model := self._trained(folds == fold, allowed):
-                rows = np.flatnonzero(folds == fold)
-                prediction = model.predict(Part(self._table, model.encoder, rows).raw)
-                given[rows], familiar[rows] = prediction.answers[:, 0], prediction.familiar
+            if not (trained := self._trained(folds == fold, allowed)):
+                return
+            turn, model = trained
+            part = turn.train.of_rows(self._table, np.flatnonzero(folds == fold))
+            if part.rows:
+                tested, rows = try_on(model, part), part.source_rows
+                given[rows], missed[rows] = tested.answers.given[:, 0], tested.missed
+                familiar[rows] = tested.answers.familiar
 
         turns = np.unique(folds[folds != NEVER]).tolist()
         with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -179,7 +186,7 @@ class _Rotation:
                 on_progress(done / len(turns))
         if self._stop.is_set():
             raise PerceptuiError("Stopped.")
-        return [self._verdict(take, given, familiar) for take in self._takes]
+        return [self._verdict(it, folds, given, familiar, missed) for it in self._takes]
 
     def _deal(self, learned: set[int]) -> np.ndarray:
         """Each row's fold. Copies of a take go together."""
@@ -207,15 +214,19 @@ class _Rotation:
         return take.label if self._labels else None
 
     def _tail(self, rows: slice) -> np.ndarray:
-        """Flags the last rows of each class."""
+        """Flags the last rows of each class. A gesture is never cut in two."""
         classes = self._actual[rows] if self._labels else np.zeros(rows.stop - rows.start)
         held = np.zeros(len(classes), bool)
         for label in np.unique(classes):
             own = np.flatnonzero(classes == label)
             held[own[len(own) - int(_TAIL * len(own)) :]] = True
+        windowing = self._dataset.pool.windowing
+        if windowing and windowing.motion == "gesture":
+            starts = windowing.breaks(self._table)[rows]
+            return held[np.maximum.accumulate(np.where(starts, np.arange(len(held)), 0))]
         return held
 
-    def _trained(self, held: np.ndarray, allowed: np.ndarray) -> Model | None:
+    def _trained(self, held: np.ndarray, allowed: np.ndarray) -> tuple[Dataset, Model] | None:
         dataset, kept = self._dataset, allowed[self._pool]
         if self._stop.is_set() or held[self._pool[kept]].all():
             return None
@@ -226,13 +237,22 @@ class _Rotation:
         steps = min(plan.training.iterations, _MOST_STEPS)
         plan = plan._replace(training=structs.replace(plan.training, iterations=steps))
         run = Run(self._config, turn, 0, plan).finish(None, self._stop)
-        return None if run.trainer.diverged else answering_model(turn, run.trainer.network())
+        if run.trainer.diverged:
+            return None
+        return turn, answering_model(turn, run.trainer.network())
 
-    def _verdict(self, take: Take, given: np.ndarray, familiar: np.ndarray) -> Verdict | None:
+    def _verdict(
+        self,
+        take: Take,
+        folds: np.ndarray,
+        given: np.ndarray,
+        familiar: np.ndarray,
+        missed: np.ndarray,
+    ) -> Verdict | None:
         rows = take.first_row + np.flatnonzero(np.isfinite(given[take.first_row :][: take.rows]))
         if not len(rows):
             return None
-        actual, only_end = self._actual[rows], len(rows) < take.rows
+        actual, only_end = self._actual[rows], bool(folds[take.first_row] == NEVER)
         labelled = ~np.isnan(actual)
         if not self._labels:
             error = float(np.abs(given[rows] - actual)[labelled].mean()) if labelled.any() else None
@@ -241,7 +261,9 @@ class _Rotation:
         right = float((answers == actual)[labelled].mean()) if labelled.any() else None
         counts = np.bincount(answers)
         answer = (*self._labels, None)[counts.argmax()]
-        return Verdict(right, None, answer, int(counts.max()) / len(rows), only_end)
+        return Verdict(
+            right, None, answer, int(counts.max()) / len(rows), only_end, bool(missed[rows].all())
+        )
 
 
 def _rounded(value: float, digits: int = 4) -> str:
