@@ -13,33 +13,33 @@ static bool link_paused = false;
 static bool link_keeps_rate = false;  // a sketch that only calls link_wait sets its own pace
 
 static void print_identity() {
-  print_text(F(" protocol=1 board=" SKETCH_BOARD " sketch=" SKETCH_NAME " model="));
+  link_print(F(" protocol=1 board=" SKETCH_BOARD " sketch=" SKETCH_NAME " model="));
   if (current_outputs()) print_hex(current_hash());
-  else print_text(F("none"));
-  print_text(F(" source="));
-  print_text(current_source());
-  print_text(F(" room="));
+  else link_print(F("none"));
+  link_print(F(" source="));
+  link_print(current_source());
+  link_print(F(" room="));
 #if SKETCH_EEPROM
   print_decimal(store_room(), 0);
 #else
   link_write('0');
 #endif
-  print_text(streaming ? F(" stream=on keys=") : F(" stream=off keys="));
-  print_text((const __FlashStringHelper *)KEYS);
+  link_print(streaming ? F(" stream=on keys=") : F(" stream=off keys="));
+  link_print((const __FlashStringHelper *)KEYS);
 #ifdef SKETCH_CODES
-  print_text(F(" codes=" SKETCH_CODES));
+  link_print(F(" codes=" SKETCH_CODES));
 #endif
 #if SKETCH_EEPROM
-  print_text(F(" blob="));
+  link_print(F(" blob="));
   print_whole(PUSHED_VERSION);
 #endif
-  print_text(F(" sensor=" SKETCH_SENSOR " wiring=" SKETCH_WIRING));
+  link_print(F(" sensor=" SKETCH_SENSOR " wiring=" SKETCH_WIRING));
   if (link_keeps_rate) {
-    print_text(F(" rate="));
+    link_print(F(" rate="));
     print_number(SKETCH_RATE);
   }
 #ifdef SKETCH_FOLDER
-  print_text(F(" folder=" SKETCH_FOLDER));
+  link_print(F(" folder=" SKETCH_FOLDER));
 #endif
 }
 
@@ -47,12 +47,12 @@ static void print_identity() {
 static void print_answer(int label, const float *outputs) {
   bool has_labels = current_has_labels();
   link_write(' ');
-  if (label == LINK_UNKNOWN) print_text(F("unknown"));
-  else if (!has_labels) print_text(F("value"));
+  if (label == LINK_UNKNOWN) link_print(F("unknown"));
+  else if (!has_labels) link_print(F("value"));
   else
     for (size_t at = 0; uint8_t letter = current_label_char(label, at); at++)
       link_write(letter < ' ' ? ' ' : letter);
-  print_text(F(" ("));
+  link_print(F(" ("));
   print_whole(label);
   link_write(')');
   for (size_t at = 0; at < current_outputs(); at++) {
@@ -70,7 +70,7 @@ static void print_exact_answer(int label, const float *outputs) {
   for (size_t at = 0; at < current_outputs(); at++) {
     uint32_t bits;
     memcpy(&bits, &outputs[at], sizeof bits);
-    print_text(F(" x"));
+    link_print(F(" x"));
     print_hex(bits);
   }
 }
@@ -170,7 +170,7 @@ static void print_result(const Line &line) {
     if (line.command == COMMAND_INFER) print_answer(label, outputs);
     else print_exact_answer(label, outputs);
   } else if (line.command == COMMAND_HELP) {
-    print_text(F(" id | stream on | stream off | forget | infer"));
+    link_print(F(" id | stream on | stream off | forget | infer"));
     print_model_keys();
   } else if (line.command != COMMAND_DATA && line.command < COMMAND_PAUSE) {
     print_identity();
@@ -179,13 +179,13 @@ static void print_result(const Line &line) {
 
 static void reply_to(const Line &line) {
   Refusal refusal = carry_out(line);
-  print_text(refusal ? F("error ") : F("ok "));
-  print_text((const __FlashStringHelper *)COMMAND_NAMES[line.command]);
+  link_print(refusal ? F("error ") : F("ok "));
+  link_print((const __FlashStringHelper *)COMMAND_NAMES[line.command]);
   if (refusal) {
     link_write(' ');
-    print_text(refusal);
+    link_print(refusal);
   } else {
     print_result(line);
   }
-  print_line_end();
+  link_end_line();
 }

@@ -10,13 +10,13 @@ static void link_write(uint8_t byte) {
   Serial.write(byte);
 }
 
-static void print_text(const __FlashStringHelper *text) {
+static void link_print(const __FlashStringHelper *text) {
   for (const char *at = (const char *)text; uint8_t byte = pgm_read_byte(at); at++)
     link_write(byte);
 }
 
-inline void print_line_end() {
-  print_text(F("\r\n"));
+inline void link_end_line() {
+  link_print(F("\r\n"));
 }
 
 static void print_hex(uint32_t value) {
@@ -51,7 +51,7 @@ static void print_whole(int number) {
 // Whole numbers in full, and others to six significant digits.
 static void print_number(float value) {
   if (isnan(value)) {
-    print_text(F("nan"));
+    link_print(F("nan"));
     return;
   }
   if (value < 0) {
@@ -59,7 +59,7 @@ static void print_number(float value) {
     value = -value;
   }
   if (isinf(value)) {
-    print_text(F("inf"));
+    link_print(F("inf"));
     return;
   }
   if (value < 1e9f && (value >= 1e5f || value == (uint32_t)value)) {

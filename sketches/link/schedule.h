@@ -25,9 +25,9 @@ inline void link_notice(const __FlashStringHelper *text) {
   }
   if (!streaming || millis() - last_time < 1000) return;
   last_time = millis();
-  print_text(F("# "));
-  print_text(text);
-  print_line_end();
+  link_print(F("# "));
+  link_print(text);
+  link_end_line();
 }
 
 static void link_say_too_slow() {
@@ -35,9 +35,9 @@ static void link_say_too_slow() {
 }
 
 static void link_say_ready() {
-  print_text(F("ready"));
+  link_print(F("ready"));
   print_identity();
-  print_line_end();
+  link_end_line();
 }
 
 // Most boards restart when the PC opens their port. One with native USB has to watch for it.
@@ -81,7 +81,7 @@ static void link_sit_out_pause() {
     push_close();
     line_take(&link_line, '\n');  // ends the line that the cut may have left open
     line_clear(&link_line);
-    print_text(F("# push cut short\r\n"));
+    link_print(F("# push cut short\r\n"));
     link_say_ready();
   }
 }

@@ -35,7 +35,7 @@ inline void link_begin() {
 #endif
 }
 
-static void print_reading(const float *inputs, bool with_answer) {
+static void link_print_reading(const float *inputs, bool with_answer) {
   const char *keys = KEYS;
   for (size_t at = 0; at < SKETCH_INPUTS; at++) {
     for (char letter; (letter = pgm_read_byte(keys++)) && letter != ',';) link_write(letter);
@@ -43,13 +43,13 @@ static void print_reading(const float *inputs, bool with_answer) {
     print_number(inputs[at]);
     link_write(' ');
   }
-  print_text(F("#ms="));
+  link_print(F("#ms="));
   print_decimal(link_reading_time, 0);
   if (with_answer) {
-    print_text(F(" #"));
+    link_print(F(" #"));
     print_answer(link_latest.label, link_latest.outputs);
   }
-  print_line_end();
+  link_end_line();
 }
 
 // Where the wire cannot carry every reading, some go unprinted, and all are still taken on time.
@@ -73,7 +73,7 @@ inline int link_report(const float *inputs) {
 
   // At a high rate the wire may not carry an answer with each reading, and readings come first.
   bool has_room = SKETCH_RATE <= 50 || Serial.availableForWrite() >= link_idle_room;
-  if (link_has_time_to_print()) print_reading(inputs, link_has_answer && has_room);
+  if (link_has_time_to_print()) link_print_reading(inputs, link_has_answer && has_room);
   return link_latest.label;
 }
 
