@@ -10,10 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from perceptui.core.boards import UNKNOWN_LABEL, Precision
+from perceptui.core.data.motion.window import Window
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.firmware.window_record import pack_window, record_size, unpack_window
 from perceptui.core.model.centres import Axis, Centre
 
 VERSION = 2  # 1 has no centres, code flags or detectors, and is still made where it will do
+WINDOW_VERSION = 3  # has a window stage. A sketch takes either such blobs or the others
 BITS: dict[Precision, int] = {"int8": 8, "int16": 16, "float": 32}
 MAX_COUNT = 32_767  # of inputs, neurons or labels: an `int` has 16 bits on an AVR
 MAX_CODES = 255
@@ -51,15 +54,17 @@ class ActivationCode(IntEnum):
 class Room(NamedTuple):
     """The largest model that a sketch's buffers take by `push`."""
 
-    inputs: int
+    inputs: int  # of the network, which are features where there is a window
     outputs: int
     widest: int  # hidden layer
     boxes: int
+    channels: int = 0  # a sketch for windows takes only those of its own channels and motion
+    gestures: bool = False
 
     @property
     def levels(self) -> int:
         """The most that the first layer may read: at least a value and a flag for each input."""
-        return max(self.widest, 2 * self.inputs)
+        return max(self.widest, self.inputs if self.channels else 2 * self.inputs)
 
 
 class Input(NamedTuple):
@@ -108,6 +113,7 @@ class Program(NamedTuple):
     centres: tuple[Centre, ...]  # the widest first
     labels: tuple[str, ...]
     spread: bool  # the labels share the first output
+    window: Window | None = None  # whose features are the inputs
 
     @property
     def outputs(self) -> int:
@@ -116,6 +122,8 @@ class Program(NamedTuple):
     @property
     def version(self) -> int:
         """The lowest that can hold it, so that the most boards can take it."""
+        if self.window:
+            return WINDOW_VERSION
         flagged = any(column.flagged_codes for column in self.inputs)
         return 2 if self.centres or flagged or not self.layers else 1
 
@@ -146,6 +154,7 @@ def pack(program: Program) -> list[Section]:
     )
     body = [
         Section("layer shapes", shapes),
+        Section("window", pack_window(program.window)),
         Section("columns", b"".join(_pack_inputs(program))),
         *(
             Section(f"layer {number}", layer.neurons.tobytes())
@@ -236,7 +245,7 @@ def unpack(blob: bytes) -> Program:
     try:
         program = _read_program(_Reader(blob))
         whole = b"".join(section.content for section in pack(program)) == blob
-    except (struct.error, ValueError, KeyError, IndexError):
+    except (struct.error, ValueError, KeyError, IndexError, ZeroDivisionError):
         whole = False
     if not whole:
         raise PerceptuiError("These bytes are not a model that this version of perceptui made.")
@@ -248,6 +257,10 @@ def _read_program(reader: _Reader) -> Program:
     allowance, spread, units, depth, _, _ = rest
     precision = {count: name for name, count in BITS.items()}[bits]
     shapes = [reader.fields(SHAPE) for _ in range(depth)]
+    window = unpack_window(reader.blob, reader.at) if version == WINDOW_VERSION else None
+    if window:
+        reader.at += record_size(len(window.channels))
+        window.check(inputs)
     columns = tuple(_read_input(reader, precision, bool(depth)) for _ in range(inputs))
     one_hot = sum(column.labels for column in columns if Flag.ONE_HOT in column.flags)
     layers, weights = [], _dense_levels(columns) + one_hot + bool(one_hot)
@@ -266,7 +279,7 @@ def _read_program(reader: _Reader) -> Program:
     records = [reader.fields(f"<B{watched}b") for _ in range(count)]
     check = bounds, allowance, tuple(axes), tuple(Centre(it[1:], it[0]) for it in records)
     labels = tuple(reader.blob[reader.at :].decode().split("\0")[1:-1])
-    return Program(precision, columns, tuple(layers), restore, *check, labels, spread)
+    return Program(precision, columns, tuple(layers), restore, *check, labels, spread, window)
 
 
 def _read_input(reader: _Reader, precision: Precision, scaled: bool) -> Input:

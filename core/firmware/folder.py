@@ -210,7 +210,7 @@ class _Folder:
             rename=rename,
         )
         outdated = self._outdated_edits(sketch)
-        if outdated and model and model.inputs < len(circuit.sensor.keys):
+        if outdated and model and model.channels < len(circuit.sensor.keys):
             raise PerceptuiError(
                 f"This model leaves out some of the readings, which your edited"
                 f" {listing(outdated)} may not allow for. Move that out of {self.path}."

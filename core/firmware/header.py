@@ -11,11 +11,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from perceptui.core.boards import PUSH_PRECISION, Precision
 from perceptui.core.data.encoder import LabelColumn
+from perceptui.core.data.motion.window import MAX_LENGTH
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.firmware.blob import BITS, VERSION, Room
+from perceptui.core.firmware.blob import BITS, VERSION, WINDOW_VERSION, Room
 from perceptui.core.firmware.quantize import BoardModel
 from perceptui.core.firmware.shape import FEATURES
 from perceptui.core.firmware.twin.fixed import EXP2_TABLE, FIXED_POINT
+from perceptui.core.firmware.window_record import record_size
 
 _LONGEST_NAME = 40
 _SIGNS = {"+": "PLUS", "-": "MINUS", "<": "BELOW", ">": "ABOVE"}
@@ -45,6 +47,8 @@ def render_header(model: BoardModel, name: str = "model") -> str:
         "MAX_BOXES": shape.check.boxes,
         "MAX_AXES": shape.axes or 1,
     }
+    if window := model.window:
+        sizes |= _window_sizes(model.channels, bool(window.trigger), window.length, model.inputs)
     title = f"A neural network exported by perceptui: {'-'.join(map(str, shape.widths))}"
     if shape.encoder.detects:
         title = "A fault detector exported by perceptui: its output is the novelty"
@@ -56,6 +60,7 @@ def render_header(model: BoardModel, name: str = "model") -> str:
             NAME=name.upper(),
             model=model,
             title=title,
+            rate=model.window and model.window.rate and float(f"{model.window.rate:.7g}"),
             groups=_constants(model),
             runtime=_runtime(name, model.precision, sizes, features, pushed=False),
             parts={"network": network, "bounds": [bounds], "text": [text]},
@@ -67,7 +72,7 @@ def render_header(model: BoardModel, name: str = "model") -> str:
 def render_runtime(room: Room, name: str = "pushed") -> str:
     """C that runs any int16 blob that fits `room`, read through the sketch's `NAME_byte`."""
     sizes = {
-        "VERSION": VERSION,
+        "VERSION": WINDOW_VERSION if room.channels else VERSION,
         "MAX_INPUTS": room.inputs,
         "MAX_EVEN": room.levels,
         "MAX_ODD": room.widest,
@@ -76,7 +81,22 @@ def render_runtime(room: Room, name: str = "pushed") -> str:
         "MAX_BOXES": room.boxes,
         "MAX_AXES": room.inputs,
     }
-    return _runtime(name, PUSH_PRECISION, sizes, {*FEATURES, "SUM_SHIFT"}, pushed=True) + "\n"
+    features = {*FEATURES, "SUM_SHIFT"}
+    if room.channels:
+        sizes |= _window_sizes(room.channels, room.gestures, MAX_LENGTH, room.inputs)
+        sizes["MAX_HOT"] = 1
+        features -= {"LABELS", "ONE_HOT"}  # a feature is a number
+    return _runtime(name, PUSH_PRECISION, sizes, features, pushed=True) + "\n"
+
+
+def _window_sizes(channels: int, gestures: bool, length: int, features: int) -> dict[str, int]:
+    return {
+        "CHANNELS": channels,
+        "GESTURES": gestures,
+        "MAX_WINDOW": length,
+        "FEATURES": features,
+        "WINDOW_BYTES": record_size(channels),
+    }
 
 
 @cache
@@ -101,7 +121,7 @@ def _runtime(
     settings["USES_SUM_SHIFT"] = "SUM_SHIFT" in features
     settings |= {f"USES_{feature}": feature in features for feature in FEATURES}
     parts = ["reader.h", "maths.h", *arithmetic, "columns.h", "novelty.h", "network.h"]
-    parts += ["pushed.h"] * pushed
+    parts += ["window.h", "features.h"] * ("CHANNELS" in sizes) + ["pushed.h"] * pushed
     source = _templates().get_template("runtime.h.jinja")
     text = source.render(settings=settings, tables=tables, parts=parts, pushed=pushed).rstrip()
     return re.sub(r"\bMODEL_", f"{name.upper()}_", re.sub(r"\bmodel_", f"{name}_", text))
@@ -129,7 +149,7 @@ def _constants(model: BoardModel) -> list[tuple[str, list[Constant]]]:
             constants.append(Constant(name, index, _comment(text)))
         return constants
 
-    encoder = model.encoder
+    encoder = model.sample_encoder
     inputs = numbered("INPUT", [column.name for column in encoder.inputs])
     groups = [
         ("Where each column goes in `inputs`.", inputs),

@@ -27,7 +27,7 @@ class NeedsRename(PerceptuiError):
 
 def stream_keys(model: "BoardModel | Shape") -> tuple[str, ...]:
     """What a sketch calls each of the model's inputs."""
-    return tuple(key_for(column.name) for column in model.encoder.inputs)
+    return tuple(key_for(column.name) for column in model.sample_encoder.inputs)
 
 
 def keys_taken(

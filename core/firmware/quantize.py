@@ -71,6 +71,7 @@ class BoardModel(BlobModel):
     def __init__(self, model: Model, precision: Precision, rows: np.ndarray | None) -> None:
         network, familiarity = model.network, model.familiarity
         self.encoder, self.config = model.encoder, model.config
+        self.sample_encoder = model.sample_encoder
         self._model, self._rows = model, rows
         self.shape = Shape(
             model.encoder,
@@ -79,10 +80,12 @@ class BoardModel(BlobModel):
             network.output,
             precision,
             familiarity.size,
+            model.window,
         )
         _require_within_limits(self.shape)
         self.sections = pack(translate(model, self.shape))
         super().__init__(b"".join(section.content for section in self.sections))
+        self.window = model.window  # which has the channels' names, unlike the blob's
         self.report = self.measure(model, rows)
 
     def output_range(self, output: int) -> tuple[float, float]:

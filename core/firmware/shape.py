@@ -3,8 +3,11 @@
 import operator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from perceptui.core.boards import Precision
 from perceptui.core.data.encoder import Column, Encoder, LabelColumn, NumberColumn, is_one_hot
+from perceptui.core.data.motion.window import Window
 from perceptui.core.firmware.blob import (
     AXIS,
     BITS,
@@ -17,6 +20,7 @@ from perceptui.core.firmware.blob import (
     neuron_type,
     scaling_format,
 )
+from perceptui.core.firmware.window_record import record_size
 from perceptui.core.model.familiarity import CheckSize
 
 ACTIVATION_CODES = {
@@ -49,6 +53,12 @@ class Shape(NamedTuple):
     output: str
     precision: Precision
     check: CheckSize  # for unknown readings
+    window: Window | None = None
+
+    @property
+    def sample_encoder(self) -> Encoder:
+        """With the inputs that a sensor gives: the window's channels, if there is one."""
+        return replace(self.encoder, inputs=self.window.channels) if self.window else self.encoder
 
     @property
     def axes(self) -> int:
@@ -98,6 +108,7 @@ class Shape(NamedTuple):
     def network_bytes(self) -> int:
         """The part of the blob that comes before the check."""
         columns = sum(map(self._column_bytes, self.encoder.inputs))
+        columns += record_size(len(self.window.channels)) if self.window else 0
         if self.encoder.detects:
             return HEADER.size + columns
         fan_ins = (self.widths[0] + bool(self.one_hot_columns), *self.widths[1:-1])
@@ -112,7 +123,8 @@ class Shape(NamedTuple):
     def check_bytes(self) -> int:
         watched, boxes, centres = self.check
         flagged = any(column.flagged_codes for column in _numbers(self.encoder.inputs))
-        counted = bool(centres or flagged or self.encoder.detects)  # as in Program.version
+        # As in Program.version.
+        counted = bool(centres or flagged or self.encoder.detects or self.window)
         return counted + 8 * boxes * watched + AXIS.size * self.axes + centres * (1 + watched)
 
     @property

@@ -56,6 +56,7 @@ def translate(model: Model, shape: Shape) -> Program:
         centres=tuple(sorted(familiarity.centres, key=lambda centre: -centre.radius)),
         labels=encoder.labels,
         spread="SPREAD" in shape.features,
+        window=model.window,
     )
 
 

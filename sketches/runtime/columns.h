@@ -31,7 +31,8 @@ MODEL_INLINE uint8_t model_is_missing(model_address *at, float raw) {
 }
 
 MODEL_INLINE model_address model_columns(model_address blob) {
-  return blob + MODEL_AT_SHAPES + MODEL_SHAPE_BYTES * model_byte(blob + MODEL_AT_LAYERS);
+  return blob + MODEL_AT_SHAPES + MODEL_WINDOW_BYTES +
+         MODEL_SHAPE_BYTES * model_byte(blob + MODEL_AT_LAYERS);
 }
 
 /* A fault detector has no layers: its one output is the reading's novelty. */
@@ -45,9 +46,9 @@ MODEL_INLINE void model_put(model_level **next, const model_level *first, model_
 }
 
 /* Fills `levels` and `hot`, and returns the address of the first neuron. */
-static inline model_address model_encode(model_address blob, const float *inputs,
+static inline model_address model_encode(model_address blob, const model_input *inputs,
                                          model_level *levels, model_one_hot *hot) {
-  const float *end = inputs + model_u16(blob + MODEL_AT_INPUTS);
+  const model_input *end = inputs + model_u16(blob + MODEL_AT_INPUTS);
   model_address at = model_columns(blob);
   model_level *next = levels;
   while (inputs != end) {

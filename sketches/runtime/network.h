@@ -9,6 +9,7 @@ MODEL_APART model_address model_layer(model_address at, model_address shape, mod
   for (; left; left--) {
     model_total total = model_start(&at) - correction;
     model_sum sum;
+    MODEL_YIELD();
     total = model_dot(total, &at, inputs, dense);
     if (MODEL_USES_ONE_HOT && hot) {
       const size_t *offset = hot->offsets, *end = offset + hot->count;
@@ -67,8 +68,12 @@ static inline void model_restore_units(model_address at, float *outputs, size_t 
   }
 }
 
-static inline void model_run(model_address blob, const float *inputs, model_sum *sums,
-                             float *outputs) {
+#if MODEL_WINDOW_BYTES /* RAM is short, so its buffers and the check's take turns on the stack */
+MODEL_APART
+#else
+static inline
+#endif
+void model_run(model_address blob, const model_input *inputs, model_sum *sums, float *outputs) {
   /* The layers take turns to read one of these and write the other. */
   model_level even[MODEL_MAX_EVEN], odd[MODEL_MAX_ODD], *filled = even, *spare = odd;
   model_one_hot store, *hot = MODEL_USES_ONE_HOT ? &store : NULL;
@@ -93,7 +98,7 @@ static inline void model_run(model_address blob, const float *inputs, model_sum 
 }
 
 /* Fills `outputs`, and returns the first target's label or MODEL_UNKNOWN. */
-static inline int model_decide(model_address blob, model_address bounds, const float *inputs,
+static inline int model_decide(model_address blob, model_address bounds, const model_input *inputs,
                                float *outputs) {
   model_sum sums[MODEL_MAX_OUTPUTS];
   uint16_t labels = model_u16(blob + MODEL_AT_LABELS);

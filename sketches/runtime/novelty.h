@@ -26,7 +26,7 @@ MODEL_INLINE int16_t model_coordinate(model_address at, float raw) {
 }
 
 /* Fills in `point`, and tells whether the reading lies within one of the boxes of limits. */
-static inline int model_place(model_address blob, model_address bounds, const float *inputs,
+static inline int model_place(model_address blob, model_address bounds, const model_input *inputs,
                               model_point *point) {
   model_address at = model_columns(blob);
   size_t boxes = MODEL_MAX_BOXES == 1 ? 1 : model_u16(blob + MODEL_AT_BOXES), box, left;
@@ -60,6 +60,7 @@ static inline int model_place(model_address blob, model_address bounds, const fl
       point->coordinates[point->axes++] =
           missing ? (int16_t)MODEL_NO_COORDINATE : model_coordinate(bounds, raw);
       bounds += MODEL_AXIS_BYTES;
+      if (!(point->axes & 7)) MODEL_YIELD();
     }
   }
   point->centres = bounds;
@@ -96,7 +97,7 @@ MODEL_APART int model_is_near(const model_point *point) {
   return !point->count;
 }
 
-MODEL_APART int model_is_familiar(model_address blob, model_address bounds, const float *inputs) {
+MODEL_APART int model_is_familiar(model_address blob, model_address bounds, const model_input *inputs) {
   model_point point;
   return model_place(blob, bounds, inputs, &point) && (!MODEL_USES_CENTRES || model_is_near(&point));
 }
@@ -110,7 +111,7 @@ static inline uint16_t model_root(uint32_t square) {
 }
 
 /* The least distance to a centre, in its radii: up to 1 for a familiar reading. */
-MODEL_APART float model_novelty_of(model_address blob, model_address bounds, const float *inputs) {
+MODEL_APART float model_novelty_of(model_address blob, model_address bounds, const model_input *inputs) {
   model_point point;
   int within = model_place(blob, bounds, inputs, &point);
   const int16_t *end = point.coordinates + point.axes;
@@ -123,6 +124,7 @@ MODEL_APART float model_novelty_of(model_address blob, model_address bounds, con
     model_address at = centre;
     uint8_t radius = model_take_byte(&at);
     uint32_t square = 0;
+    MODEL_YIELD();
     while (coordinate != end && square < nearest) {
       uint16_t gap = model_gap(*coordinate++, model_take_byte(&at));
       square += gap >> 8 ? (uint32_t)gap * gap : (unsigned)(uint8_t)gap * (uint8_t)gap;

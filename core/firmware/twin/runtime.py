@@ -31,7 +31,8 @@ class BlobModel:
     """What a board computes from a blob, worked out on the PC with the same bits.
 
     It needs only the bytes, as a board does. The virtual board runs on it, and `verify` holds a
-    board's answers against it. `raw` is always float32 [row, input].
+    board's answers against it. `raw` is always float32 [row, input]. Where there is a `window`,
+    a `Stream` of it turns readings into those rows.
     """
 
     def __init__(self, blob: bytes) -> None:
@@ -42,6 +43,8 @@ class BlobModel:
         self.labels = self.program.labels
         self.inputs = len(self.program.inputs)
         self.outputs = self.program.outputs
+        self.window = self.program.window
+        self.channels = len(self.window.channels) if self.window else self.inputs  # in a reading
         self._numbers: FixedPoint | floating.Floating = FIXED_POINT.get(
             self.precision, floating.Floating()
         )
@@ -52,10 +55,12 @@ class BlobModel:
     def fits(self, room: Room) -> bool:
         """Whether a sketch with these buffers takes it by `push`."""
         widest = max((len(layer.neurons) for layer in self.program.layers[:-1]), default=0)
-        needs = Room(self.inputs, self.outputs, widest, self.program.bounds.shape[1])
+        needs = self.inputs, self.outputs, widest, self.program.bounds.shape[1]
+        kind = (self.channels, bool(self.window.trigger)) if self.window else (0, False)
         return (
             self.precision == PUSH_PRECISION
-            and all(needed <= offered for needed, offered in zip(needs, room, strict=True))
+            and kind == (room.channels, room.gestures)
+            and all(needed <= offered for needed, offered in zip(needs, room, strict=False))
             and sum(column.levels for column in self.program.inputs) <= room.levels
         )
 

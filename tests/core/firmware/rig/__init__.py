@@ -70,7 +70,7 @@ def replay_on_pc(folder, header, raw, flags=SANITIZED):
 
 def replay_on_avr(folder, header, raw, mcu="atmega328p", flags=()):
     program = _build_for_avr(folder, header, mcu, *STRICT, *flags)
-    return parse(run(_stopwatch(), mcu, program, feed=_feed(raw)).stdout, len(raw))
+    return parse(run(stopwatch(), mcu, program, feed=_feed(raw)).stdout, len(raw))
 
 
 def cost_on_uno(folder, header, raw, flags=()):
@@ -79,7 +79,7 @@ def cost_on_uno(folder, header, raw, flags=()):
     bare = sizes(_build_for_avr(folder, header, *flags, "-DWITHOUT_MODEL"))
     program = _build_for_avr(folder, header, *flags)
     text, data, bss = sizes(program) - bare
-    done = run(_stopwatch(), "atmega328p", program, feed=_feed(raw))
+    done = run(stopwatch(), "atmega328p", program, feed=_feed(raw))
     cycles, stack = np.array(done.stderr.split(), int).reshape(-1, 2).T
     cost = Cost(float(cycles.mean()), int(text + data), int(data + bss + stack.max()))
     return cost, parse(done.stdout, len(raw)).outputs
@@ -107,7 +107,7 @@ def sizes(program):
 
 
 @cache
-def _stopwatch():
+def stopwatch():
     folder = Path(tempfile.mkdtemp())
     atexit.register(shutil.rmtree, folder)
     run("gcc", "-O2", HERE / "stopwatch.c", "-o", folder / "stopwatch", "-lsimavr", "-lelf")

@@ -1,0 +1,284 @@
+/* ---- Windows: sums that are kept up sample by sample, so that no sample has to be stored. ---- */
+
+enum {
+  MODEL_MOST_LEVEL = 8191, /* so that a difference of differences fits 16 bits */
+  MODEL_BANDS = 7,
+  /* Each axis of a sensor goes with the next, and the third with the first. */
+  MODEL_PAIRS = MODEL_CHANNELS / 3 * 3 + (MODEL_CHANNELS % 3 == 2)
+};
+
+/* Where each field of the window's record starts. A record for each channel ends it. */
+enum {
+  MODEL_AT_CHANNELS = 0,
+  MODEL_AT_GESTURES = 1,
+  MODEL_AT_EIGHTH = 2,
+  MODEL_AT_RECIPROCAL = 4,
+  MODEL_AT_THRESHOLD = 8,
+  MODEL_AT_RELEASE = 10,
+  MODEL_AT_CALM = 12,
+  MODEL_AT_FIRST_CHANNEL = 17
+};
+enum { MODEL_AT_TRIGGERS = 5, MODEL_AT_KEPT = 6, MODEL_CHANNEL_BYTES = 10 };
+
+/* A sum in two parts. The high one seldom changes, which spares an 8-bit processor much work. */
+typedef struct {
+  uint16_t low;
+#if MODEL_MAX_WINDOW <= 512
+  uint8_t high;
+#else
+  uint16_t high;
+#endif
+} model_energy;
+
+typedef struct {
+  int16_t least, most;
+  model_energy bands[MODEL_BANDS];
+} model_channel_sums;
+
+typedef struct {
+  model_energy together, apart, forwards, backwards;
+} model_pair_sums;
+
+/* All that a sample changes lies together, within the reach of one of an AVR's pointers. */
+typedef struct {
+  int16_t levels[3]; /* the latest first */
+  model_energy sum;  /* of the levels in the eighth under way, each raised to be positive */
+  model_channel_sums sums;
+  int16_t of_2[2], of_4[4], of_8[8]; /* rings of the moving means of so many levels */
+} model_channel;
+
+enum { MODEL_ARMED, MODEL_COLLECTING, MODEL_SETTLING };
+
+/* All that is remembered of the samples so far. With every byte 0, there have been none. */
+typedef struct {
+  uint8_t has_begun, clock;  /* the clock turns the rings */
+  uint8_t eighth, is_full;   /* which eighth is under way; whether eight have gone before */
+  uint16_t samples;          /* in that eighth so far */
+  uint8_t phase, calm;       /* of the trigger; how many samples on end have been calm */
+  uint16_t unwatched;        /* samples to come whose activity cannot matter */
+  uint16_t movements[4];     /* a ring */
+  model_channel channels[MODEL_CHANNELS];
+  model_pair_sums pairs[MODEL_PAIRS + !MODEL_PAIRS]; /* an array cannot be empty */
+  int16_t eighths[MODEL_CHANNELS][8];                /* rings of their means */
+#if !MODEL_GESTURES /* A window shares its first half with the one before it. */
+  model_channel_sums earlier_channels[MODEL_CHANNELS];
+  model_pair_sums earlier_pairs[MODEL_PAIRS + !MODEL_PAIRS];
+#endif
+} model_stream;
+
+/* What a pair needs of each of its channels. */
+typedef struct {
+  int16_t quick, slow, step;
+} model_motion;
+
+/* A gesture's strokes are slow, and those of vibration are fast. */
+#define MODEL_STROKE(motion) (MODEL_GESTURES ? (motion).slow : (motion).step)
+
+MODEL_INLINE model_address model_window(model_address blob) {
+  return model_columns(blob) - MODEL_WINDOW_BYTES;
+}
+
+MODEL_INLINE uint16_t model_size(int16_t value) { return (uint16_t)(value < 0 ? -value : value); }
+
+MODEL_INLINE int16_t model_halfway(int16_t a, int16_t b) { return (int16_t)((a + b) >> 1); }
+
+/* round(reading * 2^n) - offset, by shifts alone. A missing reading repeats the `last` level. */
+MODEL_INLINE int16_t model_sample_level(model_address at, float reading, int16_t last) {
+  uint32_t bits = model_bits(reading), size = (bits & 0x7FFFFFUL) | 0x800000UL;
+  uint8_t exponent = (uint8_t)((uint16_t)((uint16_t)(bits >> 16) << 1) >> 8);
+  uint8_t whole = model_take_byte(&at), shift = (uint8_t)(whole - exponent);
+  if (exponent == 0xFF && size != 0x800000UL) return last;
+  if (exponent == 0xFF || exponent > whole) {
+    size = 0x1000000UL;
+  } else if (shift > 24) {
+    size = 0;
+  } else if (shift > 8) { /* as most are, and 16 bits are quicker to shift */
+    uint16_t doubled = (uint16_t)(size >> 8);
+    shift = (uint8_t)(shift - 9);
+    if (shift & 8) doubled >>= 8;
+    if (shift & 4) doubled >>= 4;
+    if (shift & 2) doubled >>= 2;
+    if (shift & 1) doubled >>= 1;
+    size = (uint16_t)(doubled - (doubled >> 1));
+  } else if (shift) {
+    size = ((size >> (shift - 1)) + 1) >> 1;
+  }
+  size = (bits & 0x80000000UL ? 0 - size : size) - model_take_u32(&at) + MODEL_MOST_LEVEL;
+  if (size & 0x80000000UL) return -MODEL_MOST_LEVEL;
+  return size > 2 * MODEL_MOST_LEVEL ? (int16_t)MODEL_MOST_LEVEL
+                                     : (int16_t)((int16_t)size - MODEL_MOST_LEVEL);
+}
+
+/* As if the first sample had always been there. */
+static inline void model_fill_history(model_channel *channel, int16_t level) {
+  uint8_t at;
+  for (at = 0; at < 8; at++)
+    channel->levels[at < 3 ? at : 0] = channel->of_2[at & 1] = channel->of_4[at & 3] =
+        channel->of_8[at] = level;
+}
+
+/* How far a level lies from the mean of the last 16, over 16. */
+MODEL_INLINE uint16_t model_movement(const model_channel *channel, uint8_t clock, int16_t level) {
+  int16_t mean = model_halfway(level, channel->levels[0]);
+  mean = model_halfway(mean, channel->of_2[clock & 1]);
+  mean = model_halfway(mean, channel->of_4[clock & 3]);
+  mean = model_halfway(mean, channel->of_8[clock & 7]);
+  return model_size((int16_t)(level - mean)) >> 4;
+}
+
+/* Starts a gesture once the activity passes the threshold, but not before the last has settled. */
+MODEL_INLINE void model_trigger(model_address window, model_stream *stream, uint16_t movement) {
+  uint16_t *ring = stream->movements, activity;
+  if (stream->phase == MODEL_SETTLING && stream->calm >= model_byte(window + MODEL_AT_CALM))
+    stream->phase = MODEL_ARMED;
+  ring[stream->clock & 3] = movement;
+  activity = (uint16_t)(ring[0] + ring[1] + ring[2] + ring[3]);
+  if (activity >= model_u16(window + MODEL_AT_RELEASE)) stream->calm = 0;
+  else if (stream->calm < 255) stream->calm++;
+  if (stream->phase == MODEL_ARMED && activity > model_u16(window + MODEL_AT_THRESHOLD)) {
+    /* Only the end of the window counts towards settling. */
+    uint16_t length = (uint16_t)(8u * model_u16(window + MODEL_AT_EIGHTH));
+    uint16_t watched = (uint16_t)(model_byte(window + MODEL_AT_CALM) + 4);
+    stream->unwatched = (uint16_t)(length > watched ? length - watched : 0);
+    stream->phase = MODEL_COLLECTING;
+  }
+}
+
+/* Puts a new value in a ring, and gives the one that it replaces. */
+MODEL_INLINE int16_t model_swap(int16_t *place, int16_t value) {
+  int16_t old = *place;
+  *place = value;
+  return old;
+}
+
+MODEL_INLINE uint32_t model_value_of(const model_energy *sum) {
+  return (uint32_t)sum->high << 16 | sum->low;
+}
+
+MODEL_INLINE void model_raise(model_energy *sum, uint16_t size) {
+  uint16_t low = (uint16_t)(sum->low + size);
+  sum->low = low;
+  if (low < size) sum->high++;
+}
+
+MODEL_INLINE void model_gather(uint8_t collects, model_energy *sum, int difference) {
+  if (collects) model_raise(sum, model_size((int16_t)difference));
+}
+
+/* Moves a channel's history on. If it `collects`, it also adds to the sums and fills in `motion`. */
+MODEL_INLINE void model_step(model_channel *channel, uint8_t clock, int16_t level, uint8_t collects,
+                             model_motion *motion) {
+  model_energy *bands = channel->sums.bands;
+  int16_t before = channel->levels[0], earlier = channel->levels[1], mean, old;
+  if (collects) {
+    model_raise(&channel->sum, (uint16_t)(level + MODEL_MOST_LEVEL));
+    if (level < channel->sums.least) channel->sums.least = level;
+    if (level > channel->sums.most) channel->sums.most = level;
+    if (!MODEL_GESTURES) motion->step = (int16_t)(level - before);
+  }
+  model_gather(collects, bands + 3, level - model_swap(channel->levels + 2, earlier));
+  model_gather(collects, bands + 2, level - earlier);
+  model_gather(collects, bands + 1, level - before);
+  model_gather(collects, bands + 0, level - before - (before - earlier));
+  channel->levels[1] = before;
+  channel->levels[0] = level;
+  mean = model_halfway(level, before);
+  old = model_swap(channel->of_2 + (clock & 1), mean);
+  model_gather(collects, bands + 4, mean - old);
+  mean = model_halfway(mean, old);
+  old = model_swap(channel->of_4 + (clock & 3), mean);
+  if (collects) motion->quick = (int16_t)(mean - old);
+  model_gather(collects, bands + 5, mean - old);
+  mean = model_halfway(mean, old);
+  old = model_swap(channel->of_8 + (clock & 7), mean);
+  if (collects) motion->slow = (int16_t)(mean - old);
+  model_gather(collects, bands + 6, mean - old);
+}
+
+MODEL_APART void model_collect(model_channel *channel, uint8_t clock, int16_t level,
+                               model_motion *motion) {
+  model_step(channel, clock, level, 1, motion);
+}
+
+MODEL_INLINE int16_t model_signed_by(int16_t sign, int16_t value) {
+  return (int16_t)(sign < 0 ? -value : sign ? value : 0);
+}
+
+MODEL_APART void model_collect_pair(model_pair_sums *sums, const model_motion *a,
+                                    const model_motion *b) {
+  model_motion first = *a, second = *b;
+  int16_t turn = (int16_t)(model_signed_by(first.slow, second.quick) -
+                           model_signed_by(second.slow, first.quick));
+  model_gather(1, &sums->together, MODEL_STROKE(first) + MODEL_STROKE(second));
+  model_gather(1, &sums->apart, MODEL_STROKE(first) - MODEL_STROKE(second));
+  model_gather(1, turn < 0 ? &sums->backwards : &sums->forwards, turn);
+}
+
+MODEL_APART void model_start_sums(model_stream *stream, const int16_t *levels) {
+  uint8_t at;
+  for (at = 0; at < MODEL_CHANNELS; at++) {
+    model_channel_sums *sums = &stream->channels[at].sums;
+#if !MODEL_GESTURES
+    stream->earlier_channels[at] = *sums;
+#endif
+    memset(sums->bands, 0, sizeof sums->bands);
+    sums->least = sums->most = levels[at];
+  }
+#if !MODEL_GESTURES
+  memcpy(stream->earlier_pairs, stream->pairs, sizeof stream->pairs);
+#endif
+  memset(stream->pairs, 0, sizeof stream->pairs);
+}
+
+/* Takes each channel's mean, without dividing. Tells whether that ends a window. */
+MODEL_APART uint8_t model_end_eighth(model_address window, model_stream *stream) {
+  uint32_t reciprocal = model_u32(window + MODEL_AT_RECIPROCAL); /* 2^18 over the samples */
+  uint32_t raised = (uint32_t)stream->samples * MODEL_MOST_LEVEL;
+  uint8_t at;
+  for (at = 0; at < MODEL_CHANNELS; at++) {
+    model_energy *sum = &stream->channels[at].sum;
+    uint32_t product = (model_value_of(sum) - raised) * reciprocal;
+    stream->eighths[at][stream->eighth] = (int16_t)((int16_t)(product >> 16) >> 2);
+    memset(sum, 0, sizeof *sum);
+  }
+  stream->samples = 0;
+  stream->eighth = (stream->eighth + 1) & 7;
+  if (!stream->eighth) {
+    stream->is_full = 1;
+    stream->phase = MODEL_SETTLING;
+  }
+  return MODEL_GESTURES ? !stream->eighth : stream->is_full && !(stream->eighth & 3);
+}
+
+/* Takes one sample, and tells whether it ends a window. */
+MODEL_APART uint8_t model_add_sample(model_address blob, model_stream *stream, const float *inputs) {
+  model_address window = model_window(blob), record = window + MODEL_AT_FIRST_CHANNEL;
+  model_channel *channel = stream->channels;
+  model_motion motions[MODEL_CHANNELS];
+  int16_t levels[MODEL_CHANNELS];
+  uint16_t movement = 0;
+  uint8_t at, clock = ++stream->clock, watches = MODEL_GESTURES && !stream->unwatched;
+  for (at = 0; at < MODEL_CHANNELS; at++, channel++, record += MODEL_CHANNEL_BYTES) {
+    int16_t level = levels[at] = model_sample_level(record, *inputs++, channel->levels[0]);
+    if (!stream->has_begun) model_fill_history(channel, level);
+    if (watches && model_byte(record + MODEL_AT_TRIGGERS))
+      movement = (uint16_t)(movement + model_movement(channel, clock, level));
+  }
+  stream->has_begun = 1;
+  if (watches) model_trigger(window, stream, movement);
+  else if (MODEL_GESTURES) stream->unwatched--;
+  if (MODEL_GESTURES && stream->phase != MODEL_COLLECTING) {
+    for (at = 0; at < MODEL_CHANNELS; at++) model_step(stream->channels + at, clock, levels[at], 0, NULL);
+    return 0;
+  }
+  if (!stream->samples && !(stream->eighth & (MODEL_GESTURES ? 7 : 3))) model_start_sums(stream, levels);
+  for (at = 0; at < MODEL_CHANNELS; at++)
+    model_collect(stream->channels + at, clock, levels[at], motions + at);
+  for (at = 0; at + 3 <= MODEL_CHANNELS; at = (uint8_t)(at + 3)) {
+    model_collect_pair(stream->pairs + at, motions + at, motions + at + 1);
+    model_collect_pair(stream->pairs + at + 1, motions + at + 1, motions + at + 2);
+    model_collect_pair(stream->pairs + at + 2, motions + at + 2, motions + at);
+  }
+  if (MODEL_CHANNELS % 3 == 2) model_collect_pair(stream->pairs + at, motions + at, motions + at + 1);
+  return ++stream->samples == model_u16(window + MODEL_AT_EIGHTH) && model_end_eighth(window, stream);
+}

@@ -1,0 +1,56 @@
+"""Models of motion with random weights, whose columns suit their own recordings."""
+
+from dataclasses import replace
+
+import numpy as np
+from msgspec import structs
+
+from perceptui.core.data.motion.stream import Stream
+from perceptui.core.model.config import Config, with_settings
+from perceptui.core.model.familiarity import fit_familiarity
+from perceptui.core.model.profile import HeldRows
+from tests.core.data.motion.windows import random_recording, random_window
+from tests.core.firmware.random_models import labels, make_model, number
+
+TARGETS = {
+    "classes": ([labels("class", 4)], "softmax"),
+    "number": ([number("speed", 0, 50)], "linear"),
+    "detector": ([labels("state", 1, "spread")], "sigmoid"),
+}
+
+
+def window_model(
+    channels,
+    gesture,
+    length=None,
+    features=48,
+    hidden=16,
+    target="classes",
+    seed=0,
+    rate=None,
+    **settings,
+):
+    """`channels` is their number, or their names. `settings` are the config's."""
+    random = np.random.default_rng(seed)
+    names = [f"c{at}" for at in range(channels)] if isinstance(channels, int) else channels
+    window = random_window(random, len(names), gesture, length)
+    window = structs.replace(
+        window,
+        channels=tuple(number(name, -9, 9) for name in names),
+        kept=tuple(sorted(random.permutation(window.kept)[:features].tolist())),
+        rate=rate,
+    )
+    samples = max(4000, 30 * window.length)
+    raw = Stream(window).feed(random_recording(random, len(names), samples)).raw
+    ranges = zip(window.features, raw.min(axis=0).tolist(), raw.max(axis=0).tolist(), strict=True)
+    targets, output = TARGETS[target]
+    inputs = [number(name, low - 1, high + 1) for name, low, high in ranges]
+    model = make_model(inputs, targets, [hidden] * (target != "detector"), output=output, seed=seed)
+    classes = None if target == "number" else random.integers(len(targets[0].labels), size=len(raw))
+    return replace(
+        model,
+        familiarity=fit_familiarity(model.encoder, raw, classes),
+        profile=HeldRows(raw),
+        config=with_settings(Config(), settings),
+        window=window,
+    )
