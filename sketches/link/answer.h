@@ -14,11 +14,17 @@ struct LinkAnswer {
 static LinkAnswer link_latest;
 static bool link_has_answer = false;  // not before a reading, nor after a fault or a push
 
+// The keys of a reading that the model takes.
+inline void link_pick_inputs(const float *reading, float *inputs) {
+  for (size_t at = 0; at < SKETCH_INPUTS; at++)
+    if (current_takes(at)) *inputs++ = reading[at];
+}
+
+#if !SKETCH_WINDOWS
 // Apart, so that only a model which leaves keys out needs room for the copy.
 static __attribute__((noinline)) int link_answer_to_part(const float *reading, float *outputs) {
-  float inputs[SKETCH_INPUTS] = {}, *next = inputs;
-  for (size_t at = 0; at < SKETCH_INPUTS; at++)
-    if (current_takes(at)) *next++ = reading[at];
+  float inputs[SKETCH_INPUTS] = {};
+  link_pick_inputs(reading, inputs);
   return current_answer(inputs, outputs);
 }
 
@@ -26,6 +32,7 @@ static int link_answer_to_reading(const float *reading, float *outputs) {
   if (current_inputs() < SKETCH_INPUTS) return link_answer_to_part(reading, outputs);
   return current_answer(reading, outputs);
 }
+#endif
 
 inline float link_value_in(const LinkAnswer &answer, int output) {
   return output >= 0 && (size_t)output < current_outputs() ? answer.outputs[output] : 0;

@@ -41,6 +41,9 @@ static void print_identity() {
 #ifdef SKETCH_FOLDER
   link_print(F(" folder=" SKETCH_FOLDER));
 #endif
+#if SKETCH_WINDOWS
+  link_print(F(" motion=" SKETCH_MOTION));
+#endif
 }
 
 // Such as " red (0) 0.991 0.004 0.005".
@@ -118,6 +121,7 @@ static Refusal push_step(const Line &line) {
   if (line.command == COMMAND_DATA) return push_data(line.words);
   current_is_new = true;  // each of the other steps may change which model answers
   link_has_answer = false;
+  current_reset();
   if (line.command == COMMAND_LOAD) return push_load(line.words);
   if (line.command == COMMAND_DONE) return push_done();
   push_close();
@@ -136,11 +140,59 @@ static Refusal push_step(const Line &line) {
 }
 #endif
 
+#if SKETCH_WINDOWS
+static uint32_t link_samples_fed;  // by the PC, since `reset`
+static bool link_fed_a_window;     // on this line, whose further samples are then left out
+
+// A `feed` has any number of samples. Each is taken as it comes, and the slow work waits for the end.
+static void link_feed_from(Line *line) {
+  if (line->command != COMMAND_FEED) link_fed_a_window = false;
+  if (line->command != COMMAND_FEED || line->count != line->wanted) return;
+  line->count = 0;
+  if (!link_paused || line->has_bad_value || link_fed_a_window) return;
+  link_fed_a_window = current_add(line->numbers);
+  link_samples_fed++;
+}
+
+// Apart, so that the features are not on the stack while the model runs.
+static __attribute__((noinline)) void link_print_features() {
+  int16_t features[SKETCH_MAX_FEATURES];
+  current_features(features);
+  for (size_t at = 0; at < current_feature_count(); at++) {
+    link_write(' ');
+    print_whole(features[at]);
+  }
+}
+
+static void link_print_fed() {
+  link_write(' ');
+  print_decimal(link_samples_fed, 0);
+  if (!link_fed_a_window) return;
+  link_fed_a_window = false;
+  float outputs[SKETCH_MAX_OUTPUTS];
+  print_exact_answer(current_conclude(outputs), outputs);
+  link_print_features();
+}
+#endif
+
 static Refusal carry_out(const Line &line) {
+  size_t wanted = line.wanted;
   if (line.command == COMMAND_UNKNOWN) return F("not a command: type help");
-  if (line.wanted != line.count) return F("wrong number of values");
+#if SKETCH_WINDOWS
+  if (line.command == COMMAND_FEED) wanted = 0;  // its whole samples have been taken
+  else if (link_takes_inputs(line.command)) return F("this model takes windows: use feed");
+#endif
+  if (wanted != line.count) return F("wrong number of values");
   if (line.has_bad_value) return F("bad value");
   switch (line.command) {
+#if SKETCH_WINDOWS
+    case COMMAND_FEED: return link_paused ? NULL : F("reset first");
+    case COMMAND_RESET:
+      current_reset();
+      link_samples_fed = 0;
+      link_paused = true;
+      return NULL;
+#endif
     case COMMAND_INFER:
     case COMMAND_EXACT: return current_outputs() ? NULL : F("no model yet: push or flash one");
     case COMMAND_STREAM: streaming = line.words[0]; return NULL;
@@ -164,13 +216,18 @@ static void print_model_keys() {
 }
 
 static void print_result(const Line &line) {
-  float outputs[SKETCH_MAX_OUTPUTS];
-  if (line.command == COMMAND_INFER || line.command == COMMAND_EXACT) {
+  if (link_takes_inputs(line.command)) {
+#if SKETCH_WINDOWS
+    link_print_fed();
+#else
+    float outputs[SKETCH_MAX_OUTPUTS];
     int label = current_answer(line.numbers, outputs);
     if (line.command == COMMAND_INFER) print_answer(label, outputs);
     else print_exact_answer(label, outputs);
+#endif
   } else if (line.command == COMMAND_HELP) {
-    link_print(F(" id | stream on | stream off | forget | infer"));
+    link_print(F(" id | stream on | stream off | forget |"));
+    link_print(SKETCH_WINDOWS ? F(" reset | feed") : F(" infer"));
     print_model_keys();
   } else if (line.command != COMMAND_DATA && line.command < COMMAND_PAUSE) {
     print_identity();

@@ -2,16 +2,16 @@
 
 #pragma once
 
-#include <Arduino.h>
-
-#include "settings.h"
+#include "sampling.h"
 
 const int LINK_UNKNOWN = -1;
+const int LINK_WAITING = -2;  // a model of motion is between two answers
 
 // Until the output pins have looked up their names in it.
 static bool current_is_new __attribute__((unused)) = true;
 
 #if SKETCH_EEPROM
+#define PUSHED_YIELD LINK_YIELD
 #include "weight_store.h"
 #define IF_PUSHED(result) if (stored.size) return result
 #else
@@ -75,6 +75,43 @@ static char current_label_char(int label, size_t at) {
   return 0;
 }
 
+#if SKETCH_WINDOWS
+union LinkStream {
+  flashed_stream flashed;
+#if SKETCH_EEPROM
+  pushed_stream pushed;
+#endif
+};
+static LinkStream link_stream;
+
+static void current_reset() {
+  memset(&link_stream, 0, sizeof link_stream);
+}
+
+// Takes one sample, and tells whether it ends a window. The calls below are about that window.
+static bool current_add(const float *inputs) {
+  IF_PUSHED(pushed_add_sample(slot_address(stored), &link_stream.pushed, inputs));
+  return flashed_add(&link_stream.flashed, inputs);
+}
+
+// Fills in the outputs. Gives the label, 0 if the answer is a number, or LINK_UNKNOWN.
+static int current_conclude(float *outputs) {
+  IF_PUSHED(pushed_blob_conclude(slot_address(stored), &link_stream.pushed, outputs));
+  return flashed_conclude(&link_stream.flashed, outputs);
+}
+
+static void current_features(int16_t *features) {
+  IF_PUSHED(pushed_features_of(slot_address(stored), &link_stream.pushed, features));
+  flashed_features(&link_stream.flashed, features);
+}
+
+static size_t current_feature_count() {
+  IF_PUSHED(pushed_u16(slot_address(stored) + PUSHED_AT_INPUTS));
+  return FLASHED_FEATURES;
+}
+#else
+static void current_reset() {}
+
 static bool current_is_familiar(const float *inputs) {
   (void)inputs;
   IF_PUSHED(pushed_blob_familiar(slot_address(stored), inputs));
@@ -94,3 +131,4 @@ static int current_answer(const float *inputs, float *outputs) {
   int label = current_label(inputs, outputs);
   return !current_has_labels() && current_is_familiar(inputs) ? 0 : label;
 }
+#endif

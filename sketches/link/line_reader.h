@@ -20,12 +20,20 @@ enum Command : uint8_t {
   COMMAND_PAUSE,
   COMMAND_RESUME,
   COMMAND_HELP,
+#if SKETCH_WINDOWS
+  COMMAND_RESET,
+  COMMAND_FEED,
+#endif
   COMMAND_UNKNOWN,
   COMMAND_NOT_YET,
 };
 static const char COMMAND_NAMES[][7] PROGMEM = {
   "id", "infer", "exact", "stream", "load", "data", "done", "forget",
-  "pause", "resume", "help", "line",
+  "pause", "resume", "help",
+#if SKETCH_WINDOWS
+  "reset", "feed",
+#endif
+  "line",
 };
 
 const uint8_t CHUNK_WORDS = 8;
@@ -46,10 +54,17 @@ struct Line {
   char word[LONGEST_WORD + 2];
 };
 
+// Whether its values are the model's inputs.
+static bool link_takes_inputs(Command command) {
+#if SKETCH_WINDOWS
+  if (command == COMMAND_FEED) return true;
+#endif
+  return command == COMMAND_INFER || command == COMMAND_EXACT;
+}
+
 static size_t values_taken_by(Command command) {
+  if (link_takes_inputs(command)) return current_inputs();
   switch (command) {
-    case COMMAND_INFER:
-    case COMMAND_EXACT: return current_inputs();
     case COMMAND_STREAM: return 1;
     case COMMAND_LOAD: return 2;
     case COMMAND_DATA: return DATA_VALUES;
@@ -87,8 +102,7 @@ static bool parse_value(Line *line, size_t at) {
     return line->words[at] || !strcmp_P(word, PSTR("off"));
   }
   if (word[0] == 'x') return parse_bits(word + 1, &line->words[at]);
-  bool takes_numbers = line->command == COMMAND_INFER || line->command == COMMAND_EXACT;
-  return takes_numbers && parse_decimal(word, &line->numbers[at]);
+  return link_takes_inputs(line->command) && parse_decimal(word, &line->numbers[at]);
 }
 
 static void line_end_word(Line *line) {

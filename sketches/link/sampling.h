@@ -9,6 +9,9 @@
 
 #include <Arduino.h>
 
+static void link_sample_if_due();
+#define LINK_YIELD link_sample_if_due  // settings.h hands it to the models
+
 #include "settings.h"
 
 typedef bool (*LinkSensor)(float *inputs);
@@ -30,6 +33,11 @@ struct LinkReading {
 static LinkReading link_queue[SKETCH_QUEUE];
 static uint8_t link_queue_first, link_queue_length;
 static LinkSensor link_sensor;
+
+// Readings that fell due since the model last had one. After a gap of unknown length, it is BREAK.
+const uint8_t LINK_BREAK = 255;
+static uint8_t link_readings_due __attribute__((unused));
+
 static bool link_is_in_sensor = false, link_has_missed = false;
 
 static void link_sample(int32_t late) {
@@ -64,5 +72,5 @@ static void link_sample_if_due() {
 const int32_t LINK_MOST_LATE = LINK_PERIOD > 25000 ? LINK_PERIOD : 25000;
 const bool link_is_in_sensor = false;
 
-static void link_sample_if_due() {}
+static inline void link_sample_if_due() {}
 #endif

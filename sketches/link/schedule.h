@@ -53,6 +53,9 @@ static bool link_listen() {
   int byte = Serial.read();
   if (byte < 0) return false;
   bool is_whole = line_take(&link_line, byte);
+#if SKETCH_WINDOWS
+  link_feed_from(&link_line);
+#endif
   if (is_whole) reply_to(link_line);
   if (link_paused || push_is_open()) link_has_schedule = false;
   if (line_is_promising(&link_line)) link_last_heard = millis();
@@ -121,8 +124,6 @@ inline void link_wait(uint32_t milliseconds) {
 
 // Each reading is due one period after the last was due, however long the work in between took.
 #if SKETCH_QUEUE
-static uint8_t link_readings_lost;  // just before the one that loop() has now; it stops at 255
-
 // A reply takes longer than a reading, so the queue empties between one command and the next.
 static void link_wait_for_queue() {
   static uint32_t last_listened;
@@ -131,7 +132,7 @@ static void link_wait_for_queue() {
     if (!link_has_schedule) {
       link_start_schedule();
       link_queue_length = 0;
-      link_readings_lost = 255;
+      link_readings_due = LINK_BREAK;
     }
     link_sample_if_due();
     if (link_queue_length && millis() - last_listened < LINK_LONGEST_DEAF) return;
@@ -142,8 +143,6 @@ static void link_wait_for_queue() {
 }
 
 inline bool link_next_reading(LinkSensor sensor, float *inputs) {
-  static bool was_good = false;
-  if (was_good) link_readings_lost = 0;
   link_keeps_rate = true;
   link_sensor = sensor;
   link_wait_for_queue();
@@ -151,21 +150,21 @@ inline bool link_next_reading(LinkSensor sensor, float *inputs) {
   const LinkReading &reading = link_queue[link_queue_first];
   memcpy(inputs, reading.inputs, sizeof reading.inputs);
   link_reading_time = reading.time;
-  was_good = reading.is_good;
+  bool is_good = reading.is_good;
   link_queue_length--;
   if (++link_queue_first == SKETCH_QUEUE) link_queue_first = 0;
 
-  if (!was_good && link_readings_lost < 255) link_readings_lost++;
+  if (link_readings_due < LINK_BREAK - 1) link_readings_due++;
   if (link_has_missed) {
     link_has_missed = false;
-    link_readings_lost = 255;
+    link_readings_due = LINK_BREAK;
     link_say_too_slow();
   }
   if (const __FlashStringHelper *text = link_sensor_notice) {
     link_sensor_notice = NULL;
     link_notice(text);
   }
-  return was_good;
+  return is_good;
 }
 #else
 inline bool link_next_reading(LinkSensor sensor, float *inputs) {

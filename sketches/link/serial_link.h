@@ -5,7 +5,8 @@
 //                                  takes SKETCH_RATE times a second, or false if f had none
 //   link_wait(milliseconds)        in place of delay(): it answers the PC meanwhile
 //   link_report(inputs)            prints a reading and the model's answer, and gives the label:
-//                                  its index, 0 if the answer is a number, or LINK_UNKNOWN
+//                                  its index, 0 if the answer is a number, or LINK_UNKNOWN.
+//                                  A model of motion gives LINK_WAITING until a window ends
 //   link_set_pins()                makes the config's output pins follow that answer
 //   link_notice(F("text"))         tells the user something, at most once a second
 //   link_sensor_failed(F("text"))  the same, and drops the answer, which turns those pins off
@@ -25,7 +26,7 @@
 #include "output_pins.h"
 #include "schedule.h"
 
-static int link_idle_room;  // in the buffer of bytes to send, when it is empty
+static int link_idle_room __attribute__((unused));  // in the buffer of bytes to send, when it is empty
 
 inline void link_begin() {
   Serial.begin(115200);
@@ -66,6 +67,38 @@ static bool link_has_time_to_print() {
 #endif
 }
 
+#if SKETCH_WINDOWS
+const uint8_t LINK_MOST_REPEATS = 3;
+
+// The model gets one sample for each period. A reading stands in for up to two that it did not get.
+static int link_feed_reading(const float *reading) {
+  uint8_t repeats = link_readings_due;
+  link_readings_due = 0;
+  if (!link_keeps_rate) link_notice(F("no steady rate: take readings with link_next_reading"));
+  if (repeats > LINK_MOST_REPEATS) {
+    if (repeats != LINK_BREAK) link_notice(F("gap in the readings: the window starts again"));
+    current_reset();
+    link_has_answer = false;
+    repeats = 1;
+  }
+  float inputs[SKETCH_INPUTS] = {};
+  link_pick_inputs(reading, inputs);
+  int label = LINK_WAITING;
+  for (; repeats; repeats--)
+    if (current_add(inputs)) {
+      label = link_latest.label = current_conclude(link_latest.outputs);
+      link_has_answer = true;
+    }
+  return label;
+}
+
+inline int link_report(const float *inputs) {
+  int label = link_feed_reading(inputs);
+  bool is_event = label != LINK_WAITING;
+  if (streaming && (is_event || link_has_time_to_print())) link_print_reading(inputs, is_event);
+  return label;
+}
+#else
 inline int link_report(const float *inputs) {
   link_latest.label = link_answer_to_reading(inputs, link_latest.outputs);
   link_has_answer = current_outputs();
@@ -76,6 +109,7 @@ inline int link_report(const float *inputs) {
   if (link_has_time_to_print()) link_print_reading(inputs, link_has_answer && has_room);
   return link_latest.label;
 }
+#endif
 
 inline void link_sensor_failed(const __FlashStringHelper *text) {
   link_has_answer = false;
