@@ -158,6 +158,15 @@ def custom_sensor(keys: Sequence[str]) -> Sensor:
     return Sensor("custom", "your own sensor", tuple(map(Channel, keys)))
 
 
+def sensor_with_driver(driver: str | None, keys: Sequence[str]) -> Sensor:
+    """As much as a board's identity tells of its sensor."""
+    if driver in _CHIPS and len(_CHIPS[driver].keys) == len(keys):
+        return _CHIPS[driver].with_keys(keys)
+    if driver == "analog":
+        return Sensor("analog", "analog inputs", (_analog("A0"),) * len(keys)).with_keys(keys)
+    return custom_sensor(keys)
+
+
 def with_rate(sensor: Sensor, rate: float | None) -> Sensor:
     if rate is None:
         return sensor

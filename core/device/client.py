@@ -14,16 +14,19 @@ from perceptui.core.boards import (
 )
 from perceptui.core.device import protocol
 from perceptui.core.device.ports import PORT_ERRORS
-from perceptui.core.device.protocol import Answer, Identity, Reply
+from perceptui.core.device.protocol import Answer, Fed, Identity, Reply
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.keys import input_codes, keys_taken, legend, with_legend
+from perceptui.core.firmware.sensor_match import rates_differ, require_units
 from perceptui.core.firmware.sketch import push_room
+from perceptui.core.sensors import sensor_with_driver
 
 if TYPE_CHECKING:
     from perceptui.core.firmware.quantize import BoardModel
 
 _ATTEMPTS = 3  # for a line that was damaged or lost on the way
 _LONGEST_LINE = 1 << 16
+_TAKES = {None: "single readings", "gesture": "gestures", "continuous": "continuous motion"}
 
 
 class Channel(Protocol):
@@ -93,6 +96,17 @@ class BoardClient:
             raise PerceptuiError("The board's answer came garbled. Check the cable.")
         return answer
 
+    def reset(self) -> None:
+        """Pause a board with a model of motion, and have it forget the samples so far."""
+        self._ask("reset")
+
+    def feed(self, values: Iterable[float]) -> Fed:
+        """Give that model samples, one after another. It stops at one that ends a window."""
+        fed = protocol.parse_fed(self._ask(protocol.feed_line(values), attempts=1).text)
+        if fed is None:
+            raise PerceptuiError("The board's answer came garbled. Check the cable.")
+        return fed
+
     def stream(self, on: bool) -> None:
         self._ask(f"stream {'on' if on else 'off'}")
 
@@ -132,6 +146,7 @@ class BoardClient:
         taken = keys_taken(model, board.keys, "The board", rename)
         if not (all(taken) or board.sensor):
             raise PerceptuiError("The board's sketch is too old to leave a reading out. Use flash.")
+        _require_same_stream(board, model, taken)
         blob = with_legend(model.blob(), legend(model, taken) if board.sensor else b"")
         _require_room(board, model, len(blob))
         self._ask(protocol.load_line(blob))
@@ -144,10 +159,10 @@ class BoardClient:
             raise PerceptuiError("The board did not take the new weights. Push them again.")
         return identity
 
-    def _ask(self, line: str) -> Reply:
-        """Every command can be repeated safely, so one that fails is sent again."""
+    def _ask(self, line: str, attempts: int = _ATTEMPTS) -> Reply:
+        """Every command but `feed` can be repeated safely, so one that fails is sent again."""
         command = line.partition(" ")[0]
-        for _ in range(_ATTEMPTS):
+        for _ in range(attempts):
             self._channel.send(line)
             reply = self._reply_to(command)
             if reply is None:
@@ -183,6 +198,25 @@ def _identity(line: str) -> Identity:
     return identity
 
 
+def _require_same_stream(board: Identity, model: "BoardModel", taken: tuple[bool, ...]) -> None:
+    """A push cannot change how the sketch cuts its readings up, nor their rate or units."""
+    window = model.window
+    if board.motion != (window.motion if window else None):
+        raise PerceptuiError(
+            f"The board's sketch is for {_TAKES[board.motion]}, and this model for"
+            f" {_TAKES[window.motion if window else None]}. Use flash."
+        )
+    if window is None:
+        return
+    trained = window.rate or model.config.rate
+    if board.rate and rates_differ(board.rate, trained):
+        raise PerceptuiError(
+            f"The board reads its sensor at {board.rate:g} Hz, but this model is for"
+            f" {trained:.4g} Hz. Use flash."
+        )
+    require_units(sensor_with_driver(board.sensor, board.keys), taken, window)
+
+
 def _require_room(board: Identity, model: "BoardModel", size: int) -> None:
     if board.codes != input_codes(model):
         raise PerceptuiError(
@@ -201,9 +235,10 @@ def _require_room(board: Identity, model: "BoardModel", size: int) -> None:
             f"These weights take {size:,} bytes, and the board has room to push {board.room:,}."
             " Use flash, or a smaller network."
         )
-    room = push_room(len(board.keys), BOARDS.get(board.board, BOARDS[DEFAULT_BOARD]))
+    room = push_room(len(board.keys), BOARDS.get(board.board, BOARDS[DEFAULT_BOARD]), model.window)
     if not model.fits(room):
+        inputs = f"{room.inputs} features" if model.window else f"{room.levels} numbers and flags"
         raise PerceptuiError(
             f"A push to this board takes at most {room.outputs} outputs, {room.widest} neurons in a"
-            f" layer, and {room.levels} numbers and flags as inputs. Use flash."
+            f" layer, and {inputs} as inputs. Use flash."
         )

@@ -17,11 +17,13 @@ _IDENTITY = re.compile(
     r"(?:ready|ok [a-z]+) protocol=(\d{1,4}) board=(\S+) sketch=(\S+) model=(none|[0-9a-f]{8})"
     r" source=(none|flash|pushed) room=(\d{1,9}) stream=(on|off) keys=(\S+)"
     r"(?: codes=([0-9a-f]{8}))?(?: blob=(\d{1,3}))?(?: sensor=(\S+))?"
-    r"(?: wiring=([0-9a-f]{4}))?(?: rate=(\d{1,4}(?:\.\d+)?))?(?: folder=(\S+))?"
+    r"(?: wiring=([0-9a-f]{4}))?(?: rate=(\d{1,6}(?:\.\d+)?))?(?: folder=(\S+))?"
+    r"(?: motion=(gesture|continuous))?"
 )
 _NUMBER = r"-?(?:inf|nan|[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?)"
 _ANSWER = re.compile(rf"(?:(.*) )?\((-1|[0-9]{{1,5}})\)((?: {_NUMBER})+)")
 _EXACT = re.compile(r"(-1|[0-9]{1,5})((?: x[0-9a-f]{1,8})+)")
+_FED = re.compile(r"([0-9]{1,10})(?: (\S+(?: x\S+)+)((?: -?[0-9]{1,5})+))?")
 
 
 class Identity(NamedTuple):
@@ -39,6 +41,7 @@ class Identity(NamedTuple):
     wiring: str | None = None  # the hash of the circuit that it was built for
     rate: float | None = None  # readings a second, where the sketch keeps a schedule
     folder: str | None = None  # the name of the user's sketch folder that it was built from
+    motion: str | None = None  # the kind of windows that its models take, if they take any
 
     @property
     def is_users(self) -> bool:
@@ -53,6 +56,7 @@ class Identity(NamedTuple):
             "wiring": self.wiring,
             "rate": self.rate and f"{self.rate:g}",
             "folder": self.folder,
+            "motion": self.motion,
         }
         return (
             f"protocol={self.protocol} board={self.board} sketch={self.sketch}"
@@ -65,6 +69,14 @@ class Answer(NamedTuple):
     index: int  # type: ignore[assignment]  # of the label, or UNKNOWN
     label: str  # empty for a number, and in an exact reply
     scores: tuple[float, ...]
+
+
+class Fed(NamedTuple):
+    """The reply to `feed`. It has an answer and features if the last sample taken ended a window."""
+
+    samples: int  # taken since `reset`
+    answer: Answer | None = None
+    features: tuple[int, ...] = ()
 
 
 class Reply(NamedTuple):
@@ -84,7 +96,7 @@ def parse_identity(line: str) -> Identity | None:
     if match is None:
         return None
     version, board, sketch, model, source, room, stream, keys = match.groups()[:8]
-    codes, blob, sensor, wiring, rate, folder = match.groups()[8:]
+    codes, blob, sensor, wiring, rate, folder, motion = match.groups()[8:]
     return Identity(
         int(version),
         board,
@@ -100,6 +112,7 @@ def parse_identity(line: str) -> Identity | None:
         wiring,
         float(rate) if rate else None,
         folder,
+        motion,
     )
 
 
@@ -118,6 +131,14 @@ def parse_exact(text: str) -> Answer | None:
         return None
     scores = tuple(float_of(int(word[1:], 16)) for word in match[2].split())
     return Answer(int(match[1]), "", scores)
+
+
+def parse_fed(text: str) -> Fed | None:
+    match = _FED.fullmatch(text)
+    if match is None or match[2] is None:
+        return Fed(int(match[1])) if match else None
+    answer = parse_exact(match[2])
+    return answer and Fed(int(match[1]), answer, tuple(map(int, match[3].split())))
 
 
 def bits_of(value: float) -> int:
@@ -139,6 +160,11 @@ def checksum(words: Iterable[int]) -> int:
 def exact_line(raw: Iterable[float]) -> str:
     """Asks about float32 inputs so that every bit of them arrives."""
     return " ".join(["exact", *(_exact_word(float(value)) for value in raw)])
+
+
+def feed_line(values: Iterable[float]) -> str:
+    """All in hex, which a board reads faster than the wire brings it."""
+    return f"feed {hex_words(map(bits_of, values))}"
 
 
 def _exact_word(value: float) -> str:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from perceptui.core.boards import UNKNOWN_LABEL, Board, Pins
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.keys import input_codes, stream_keys, value_names
+from perceptui.core.firmware.sensor_match import at_window_rate, rate_notes
 from perceptui.core.model.config import Config, load_config, sensor_of
 from perceptui.core.model.examples import FOLDER
 from perceptui.core.pins import BUILTIN_LED, PWM_RANGE, Output, outputs_in
@@ -74,18 +75,22 @@ def circuit_for(
     """The config's circuit. Where it names no sensor, the model's inputs suggest one.
 
     A `kind`, or the circuit that a folder was `built` for, overrules a config that names another
-    sensor, and fills in for one that leaves things open.
+    sensor, and fills in for one that leaves things open. Where the config has no rate, that of
+    a model of motion overrules both.
     """
     named = sensor_of(config)
     base = _named_circuit(kind, model, named) if kind else built
+    window = model.window if model else None
     if base and named and named.driver != base.sensor.driver:
-        return base
+        return base._replace(sensor=at_window_rate(base.sensor, window))
     if named:
         sensor, outputs = named, base.outputs if base else ()
         sensor = with_rate(sensor, config.rate or (base or Circuit(named)).sensor.rate)
     else:
         sensor, outputs = base or _suggested(model)
         sensor = with_rate(sensor, config.rate)
+    if config.rate is None:
+        sensor = at_window_rate(sensor, window)
     return Circuit(sensor, outputs if config.outputs is None else outputs_in(config.outputs))
 
 
@@ -123,7 +128,8 @@ def require_pins(circuit: Circuit, board: Board, model: "BoardModel | None") -> 
 
 
 def output_notes(circuit: Circuit, model: "BoardModel") -> Iterator[str]:
-    """Pins that this model will never turn on, and numbers that outrun their pin's range."""
+    """Pins that this model will never turn on, numbers that outrun their pin, a guessed rate."""
+    yield from rate_notes(circuit.sensor, model.window, model.config.rate)
     values = [name.casefold() for name in value_names(model)]
     known = {UNKNOWN_LABEL, *values, *(label.casefold() for label in model.labels)}
     for pin, outputs in circuit.by_pin().items():
@@ -178,7 +184,7 @@ def _suggested(model: "BoardModel | Shape | None") -> Circuit:
     if model is None:
         return example
     keys = stream_keys(model)
-    chip = None if input_codes(model) else chip_with_keys(keys)
+    chip = None if input_codes(model) or model.window else chip_with_keys(keys)
     if chip and chip.driver == example.sensor.driver:
         return example._replace(sensor=chip.with_keys(keys))
     return Circuit(custom_sensor(keys))

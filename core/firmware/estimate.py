@@ -7,10 +7,12 @@ from msgspec.structs import replace
 
 from perceptui.core.boards import BOARDS, DEFAULT_PRECISION, Board, Precision, Processor, find_board
 from perceptui.core.data.encoder import Encoder
+from perceptui.core.data.motion.window import Window
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.firmware import costs
+from perceptui.core.firmware import costs, window_costs
 from perceptui.core.firmware.blob import BITS, MAX_COUNT
 from perceptui.core.firmware.circuit import Circuit, circuit_for
+from perceptui.core.firmware.sampling import queue_for
 from perceptui.core.firmware.shape import Shape
 from perceptui.core.model.config import Config
 from perceptui.core.model.familiarity import usual_size
@@ -24,6 +26,9 @@ _SKETCH_FLASH, _SKETCH_RAM = 6_400, 390
 _FLOAT_LIBRARY_FLASH = 750
 _PINS_FLASH, _PIN_FLASH = 1_000, 18
 _FAR_FLASH = 1_500
+_QUEUE_FLASH, _QUEUE_RAM = 1_300, 90  # with the commands for windows, and a reading in mid-answer
+_QUICK_ANSWER = 7.5  # ms, which leaves room for the estimate's error in a period at 120 Hz
+_FEWEST_HIDDEN, _HIDDEN_STEP = 8, 4
 _CALLS_STACK = 2_000  # left for the calls that a 32-bit core makes itself
 # Cycles as a share of an AVR's. These are judged from the instruction sets, not measured.
 _RELATIVE_CYCLES: dict[Processor, dict[Precision, float]] = {
@@ -35,7 +40,11 @@ _RELATIVE_CYCLES: dict[Processor, dict[Precision, float]] = {
 
 
 class Estimate(NamedTuple):
-    """A model's cost on a board. Sizes are in bytes; the first four count `model_predict` alone."""
+    """A model's cost on a board. Sizes are in bytes.
+
+    The first four count `model_predict` alone. For a model of motion they count all of
+    `model_feed`, and the time is that from a window's last sample to its answer.
+    """
 
     flash: int
     ram: int
@@ -46,15 +55,16 @@ class Estimate(NamedTuple):
     sketch_ram: int  # with its stack
     check_flash: int  # what the check for unknown readings adds; a fault detector is that alone
     check_milliseconds: float
+    sample_milliseconds: float = 0  # for each other sample of a model of motion
 
     def text(self, board: Board) -> str:
-        milliseconds, checking = (
-            float(f"{time:.2g}") for time in (self.milliseconds, self.check_milliseconds)
-        )
+        times = self.milliseconds, self.check_milliseconds, self.sample_milliseconds
+        milliseconds, checking, sampling = (float(f"{time:.2g}") for time in times)
+        samples = f", with {sampling:,g} ms for each sample" if sampling else ""
         check = f" Telling unknown readings adds {self.check_flash:,} bytes and {checking:,g} ms."
         return (
             f"Estimated: the model takes {self.flash:,} bytes of flash, {self.ram:,} of RAM and"
-            f" {milliseconds:,g} ms for each answer.{check if self.check_flash else ''}\n"
+            f" {milliseconds:,g} ms for each answer{samples}.{check if self.check_flash else ''}\n"
             f"The whole sketch needs at least {self.sketch_flash / board.flash:.0%} of the"
             f" {board.title}'s flash and {self.sketch_ram / board.ram:.0%} of its RAM."
         )
@@ -66,15 +76,37 @@ def estimate(
     precision: Precision | None,
     board: str,
     config: Config | None = None,
+    window: Window | None = None,
 ) -> Estimate:
     layers = network.widths, network.activation, network.output
-    shape = Shape(encoder, *layers, precision or DEFAULT_PRECISION, usual_size(encoder))
+    shape = Shape(encoder, *layers, precision or DEFAULT_PRECISION, usual_size(encoder), window)
     return estimate_shape(shape, find_board(board), wired(config or Config(), shape))
 
 
+def fitting_hidden(encoder: Encoder, window: Window, config: Config, usual: int) -> int:
+    """The width for the one hidden layer of a model of motion: `usual`, or less if need be.
+
+    It has to fit the config's board, and gives up to half its width for a quick answer. Where
+    nothing fits, it is `usual`, since the model will need another board anyway.
+    """
+
+    def cost(width: int) -> Estimate:
+        output = "softmax" if encoder.labels else "linear"
+        network = Architecture((encoder.input_width, width, encoder.output_width), "relu", output)
+        return estimate(encoder, network, config.precision, config.board, config, window)
+
+    needs = {width: cost(width) for width in range(usual, _FEWEST_HIDDEN - 1, -_HIDDEN_STEP)}
+    fitting = [width for width in needs if needs[width].fits]
+    quick = (it for it in fitting if needs[it].milliseconds <= _QUICK_ANSWER and 2 * it >= usual)
+    return next(quick, fitting[0] if fitting else usual)
+
+
 def wired(config: Config, shape: Shape) -> Circuit:
-    """The config's circuit. Its rate takes no room, so one that a sketch would refuse is no bar."""
-    return circuit_for(replace(config, rate=None), shape)
+    """The config's circuit. A rate that a sketch would refuse is no bar to an estimate."""
+    circuit = circuit_for(replace(config, rate=None), shape)
+    if shape.window and config.rate:  # the queue grows with it
+        return circuit._replace(sensor=circuit.sensor._replace(rate=config.rate))
+    return circuit
 
 
 def estimate_shape(shape: Shape, board: Board, circuit: Circuit | None = None) -> Estimate:
@@ -99,6 +131,14 @@ def estimate_shape(shape: Shape, board: Board, circuit: Circuit | None = None) -
     # The check and the network take turns on the stack, unless the compiler merges their frames.
     stack = ram + check_ram * (not shape.encoder.detects) + 4 * (len(keys) + shape.widths[-1])
     sketch_ram = board.core_ram + _SKETCH_RAM + 4 * len(keys) + stack
+    sample_cycles = 0
+    if shape.window:
+        more_flash, ram, more_cycles, sample_cycles = _window_cost(shape, board, ram, check_ram)
+        flash, code = flash + check_flash + more_flash, code + more_flash + _QUEUE_FLASH
+        cycles, check_flash, check_cycles = cycles + check_cycles + more_cycles, 0, 0
+        stack = ram - window_costs.stream_bytes(shape.window) + 8 * len(keys)
+        queue = _QUEUE_RAM + queue_for(sensor, board, True, True).ram
+        sketch_ram = board.core_ram + _SKETCH_RAM + 8 * len(keys) + ram + queue
     sketch_flash = board.core_flash + _SKETCH_FLASH + len(",".join(keys).encode()) + code + blob
     if not costs.uses_floats(shape):
         sketch_flash += _FLOAT_LIBRARY_FLASH
@@ -106,8 +146,20 @@ def estimate_shape(shape: Shape, board: Board, circuit: Circuit | None = None) -
     sketch_ram += sensor.ram + 3 * len(pins)
     fits = sketch_flash <= board.flash and sketch_ram <= board.ram
     fits &= board.stack is None or stack + _CALLS_STACK <= board.stack
-    time, checking = (1000 * count / board.clock for count in (cycles, check_cycles))
-    return Estimate(flash, ram, cycles, time, fits, sketch_flash, sketch_ram, check_flash, checking)
+    time, *others = (1000 * count / board.clock for count in (cycles, check_cycles, sample_cycles))
+    return Estimate(flash, ram, cycles, time, fits, sketch_flash, sketch_ram, check_flash, *others)
+
+
+def _window_cost(shape: Shape, board: Board, *stacks: int) -> tuple[int, int, int, int]:
+    """The flash that it adds; all the RAM; the cycles that it adds to an answer; a sample's."""
+    speed, total = _RELATIVE_CYCLES[board.processor]["int16"], costs.check_total
+    frames = total(window_costs.STACK, window_costs.stack_parts(shape))
+    return (
+        total(window_costs.FLASH, window_costs.code_parts(shape)),
+        window_costs.held_bytes(shape) + max(stacks) + frames,
+        round(speed * total(window_costs.ANSWER_CYCLES, window_costs.answer_steps(shape))),
+        round(speed * total(window_costs.SAMPLE_CYCLES, window_costs.sample_steps(shape))),
+    )
 
 
 def check_cost(shape: Shape, has_floats: bool) -> tuple[int, int, int]:

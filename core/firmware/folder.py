@@ -14,6 +14,7 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import read_bytes, real_path, write_atomic
 from perceptui.core.firmware.circuit import KINDS, TRAFFIC_LIGHT, Circuit, circuit_for, output_notes
 from perceptui.core.firmware.keys import keys_taken, stream_keys
+from perceptui.core.firmware.sensor_match import FASTEST_OWN_RATE, require_known_rate
 from perceptui.core.firmware.sketch import DRIVER_FILE, GENERATED, Sketch, main_file, make_sketch
 from perceptui.core.model.config import Config
 from perceptui.core.outputs import Writer
@@ -57,6 +58,7 @@ def export_sketch(
     """Write a sketch folder. With `force`, over an earlier one, whose edited files are kept."""
     _require_sketch_name(folder)
     present, circuit = _Folder(folder), export_circuit(model, folder, kind)
+    require_known_rate(circuit.sensor, model.window, model.config.rate)
     sketch = present.stock(model, board, circuit, name, rename)
     if not force and any(file in present.files for file in sketch.files(folder)):
         raise PerceptuiError(
@@ -88,8 +90,9 @@ def refresh_sketch(
     header such as settings.h: `writer` keeps a copy of an edited one before replacing it.
     """
     _require_sketch_name(folder)
-    present = _Folder(folder)
-    sketch = present.stock(model, find_board(config.board), circuit_for(config, model))
+    present, circuit = _Folder(folder), circuit_for(config, model)
+    require_known_rate(circuit.sensor, model.window if model else None, config.rate)
+    sketch = present.stock(model, find_board(config.board), circuit)
     for file, content in present.to_replace(sketch).items():
         if file not in present.files or _is_ours(present.files[file]):
             write_atomic(folder / file, content)
@@ -141,7 +144,9 @@ def sketch_for(
     config = config or (model.config if model else Config())
     if isinstance(sketch, Path) or (sketch is not None and sketch not in KINDS):
         return edited_sketch(model, board, Path(sketch), config, rename)
-    return make_sketch(model, board, circuit_for(config, model, sketch), rename=rename)
+    circuit = circuit_for(config, model, sketch)
+    require_known_rate(circuit.sensor, model.window if model else None, config.rate)
+    return make_sketch(model, board, circuit, rename=rename)
 
 
 def folder_circuit(folder: Path) -> Circuit | None:
@@ -181,7 +186,9 @@ class _Folder:
             sensor = custom_sensor(keys) if driver == "custom" else find_sensor(driver + pins)
             rate = float(settings.get("SKETCH_RATE", sensor.rate))
             outputs = tuple(_output(*line) for line in _PIN_LINE.findall(self._text))
-            return Circuit(with_rate(sensor.with_keys(keys), rate), outputs)
+            limit = FASTEST_OWN_RATE if driver == "custom" else sensor.fastest
+            checked = with_rate(sensor._replace(fastest=limit), rate)
+            return Circuit(sensor.with_keys(keys)._replace(rate=checked.rate), outputs)
         except (PerceptuiError, ValueError) as error:
             raise PerceptuiError(
                 f"Cannot read {self.path / 'settings.h'} ({str(error).rstrip('.')})."
@@ -204,15 +211,16 @@ class _Folder:
             model,
             board,
             circuit,
-            name=name or settings.get("flashed_answer", "model").removesuffix("_answer"),
+            name=name or settings.get("flashed_label_char", "model").removesuffix("_label_char"),
             takes_pushes=not claims_eeprom,
             folder=re.sub(r"[^A-Za-z0-9_.-]", "_", real_path(self.path).name),
             rename=rename,
         )
         outdated = self._outdated_edits(sketch)
-        if outdated and model and model.channels < len(circuit.sensor.keys):
+        if outdated and model and (model.window or model.channels < len(circuit.sensor.keys)):
+            need = "takes windows of" if model.window else "leaves out some of"
             raise PerceptuiError(
-                f"This model leaves out some of the readings, which your edited"
+                f"This model {need} the readings, which your edited"
                 f" {listing(outdated)} may not allow for. Move that out of {self.path}."
             )
         return sketch
@@ -249,7 +257,16 @@ class _Folder:
             )
         elif built and {*circuit.outputs} - {*built.outputs} and self._lacks(b"link_set_pins"):
             notes.append(f"For the output pins to work, call link_set_pins() in {self._main}.")
+        if model and model.window and self._lacks(b"link_next_reading") and self._calls_report:
+            notes.append(
+                f"This model needs a steady rate, and gives no answer until {self._main} takes its"
+                " readings with link_next_reading(read_sensor, inputs)."
+            )
         return Written(circuit, edited, tuple(notes))
+
+    @property
+    def _calls_report(self) -> bool:
+        return not self._lacks(b"link_report")
 
     def _lacks(self, call: bytes) -> bool:
         return self.main_is_edited and call not in self.files[self._main]

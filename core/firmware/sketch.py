@@ -11,12 +11,14 @@ from perceptui.core.files import real_path
 from perceptui.core.firmware.circuit import Circuit, circuit_for, require_pins
 from perceptui.core.firmware.keys import input_codes, keys_taken, legend, value_names
 from perceptui.core.firmware.sampling import queue_for
+from perceptui.core.firmware.sensor_match import require_match
 from perceptui.core.model.config import Config
 from perceptui.core.outputs import Writer
 from perceptui.core.pins import PWM_RANGE
 
 # Talking to a board needs this module but not numpy, so whatever loads numpy is imported late.
 if TYPE_CHECKING:
+    from perceptui.core.data.motion.window import Window
     from perceptui.core.firmware.blob import Room
     from perceptui.core.firmware.quantize import BoardModel
 
@@ -50,11 +52,17 @@ def main_file(folder: Path) -> Path:
     return folder / f"{real_path(folder).name}.ino"
 
 
-def push_room(inputs: int, board: Board) -> "Room":
-    """The largest network that a push may bring. Its buffers have to fit the board's stack."""
+def push_room(inputs: int, board: Board, window: "Window | None" = None) -> "Room":
+    """The largest network that a push may bring. Its buffers have to fit the board's stack.
+
+    `window` is that of the flashed model.
+    """
     from perceptui.core.firmware.blob import Room
 
     scale = board.ram // 2048
+    if window:
+        features, kind = min(32 * scale, 128), (len(window.channels), bool(window.trigger))
+        return Room(features, 16 * scale, 32 * scale, 1, *kind)
     return Room(inputs=inputs, outputs=16 * scale, widest=64 * scale, boxes=16 * scale + 4)
 
 
@@ -79,9 +87,10 @@ def make_sketch(
     circuit = circuit or circuit_for(model.config if model else Config(), model)
     sensor = circuit.sensor
     require_pins(circuit, board, model)
-    room, generated = push_room(len(sensor.keys), board), {}
+    window = model.window if model else None
+    room, generated = push_room(len(sensor.keys), board, window), {}
     facts = _circuit_facts(circuit, board) | {"folder": folder, "prefix": None}
-    facts["queue"] = queue_for(sensor, board, model is not None, False)
+    facts["queue"] = queue_for(sensor, board, model is not None, window is not None)
     if model is not None:
         facts |= _model_facts(model, circuit, rename) | {"prefix": name}
         require_fit(model, board, circuit)
@@ -91,6 +100,8 @@ def make_sketch(
         generated["pushed.h"] = render_runtime(room)
     outputs = max(model.outputs if model else 1, room.outputs if eeprom else 1)
     facts |= {"eeprom": eeprom, "takes_pushes": takes_pushes, "outputs": outputs}
+    if model and window:
+        facts |= {"motion": window.motion, "features": max(model.inputs, bool(eeprom) * room.inputs)}
 
     link, drivers = _SOURCES / "link", _SOURCES / "sensors"
     support = {file.name: file.read_text() for file in link.iterdir() if file.name.endswith(".h")}
@@ -133,6 +144,7 @@ def _circuit_facts(circuit: Circuit, board: Board) -> dict[str, Any]:
 def _model_facts(model: "BoardModel", circuit: Circuit, rename: bool) -> dict[str, Any]:
     sensor, codes = circuit.sensor, input_codes(model)
     taken = keys_taken(model, sensor.keys, f"The sensor {sensor.driver}", rename)
+    require_match(sensor, taken, model.window)
     if codes and sensor.driver != "custom":
         column = next(column for column in model.encoder.inputs if hasattr(column, "labels"))
         raise PerceptuiError(

@@ -1,17 +1,26 @@
-"""Prints the tables of core/firmware/costs.py, from models compiled and run on a simulated Uno."""
+"""Prints the tables of core/firmware/costs.py, from models compiled and run on a simulated Uno.
 
+With the argument `window`, it prints those of window_costs.py, which build on them.
+"""
+
+import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 from scipy.optimize import nnls
 
-from perceptui.core.firmware import costs
+from perceptui.core.boards import BOARDS
+from perceptui.core.firmware import costs, window_costs
 from perceptui.core.firmware.blob import BITS
+from perceptui.core.firmware.estimate import estimate_shape
 from perceptui.core.firmware.header import render_header
 from perceptui.core.firmware.quantize import quantize
 from tests.core.firmware import rig
 from tests.core.firmware.random_models import random_model, usual_detector, usual_model
+from tests.core.firmware.rig.feeding import feed_cost_on_uno
+from tests.core.firmware.window_models import restless_recording, usual_window_model
 
 SEEDS = range(100, 190)  # the tests and the benchmark judge the estimates on other models
 
@@ -77,7 +86,30 @@ def check_tables(samples):
         yield f"CHECK_{name}: dict[str, float] = {figures}"
 
 
+def window_tables(folder):
+    samples = []
+    for seed in SEEDS[:30]:
+        model = quantize(usual_window_model(seed), "int16")
+        samples.append((model.shape, feed_cost_on_uno(folder, model, restless_recording(model))))
+    for name, parts, field, estimated in [
+        ("FLASH", window_costs.code_parts, "flash", "flash"),
+        ("STACK", window_costs.stack_parts, "ram", "ram"),
+        ("SAMPLE_CYCLES", window_costs.sample_steps, "sample_cycles", "sample_milliseconds"),
+        ("ANSWER_CYCLES", window_costs.answer_steps, "answer_cycles", "cycles"),
+    ]:
+        setattr(window_costs, name, Counter())  # so that the estimate is of all the rest
+
+        def known(shape, estimated=estimated):
+            return getattr(estimate_shape(shape, BOARDS["uno"]), estimated)
+
+        figures = {part: round(cost) for part, cost in fit(samples, parts, field, known).items()}
+        yield f"{name}: dict[str, float] = {figures}"
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
+        if sys.argv[1:] == ["window"]:
+            print(*window_tables(Path(scratch)), sep="\n")
+            sys.exit()
         print(*tables([list(measure(precision, Path(scratch))) for precision in BITS]), sep="\n")
         print(*check_tables(list(measure_check(Path(scratch)))), sep="\n")

@@ -18,6 +18,7 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.circuit import KINDS, Circuit, circuit_for, require_pins
 from perceptui.core.firmware.folder import folder_circuit, sketch_for
 from perceptui.core.firmware.keys import keys_taken
+from perceptui.core.firmware.sensor_match import require_known_rate, require_match
 from perceptui.core.firmware.sketch import Sketch
 from perceptui.core.model.config import Config, with_settings
 from perceptui.core.sensors import Driver
@@ -105,7 +106,10 @@ def make_rig(
         circuit = circuit_for(config, model, kind, folder_circuit(folder) if folder else None)
         require_pins(circuit, BOARDS[config.board], model)
         if model:
-            keys_taken(model, circuit.sensor.keys, f"The sensor {circuit.sensor.driver}", rename)
+            sensor = circuit.sensor
+            taken = keys_taken(model, sensor.keys, f"The sensor {sensor.driver}", rename)
+            require_match(sensor, taken, model.window)
+            require_known_rate(sensor, model.window, config.rate or bool(folder))
     if address.sensor and circuit.sensor.spec != config.sensor:
         raise PerceptuiError(
             f"The sketch reads {circuit.sensor.spec}, not {config.sensor}. Leave out sensor=."
@@ -116,11 +120,11 @@ def make_rig(
     if sources and stands_in:
         sources = _with_stand_in(sources, replaces=replay is not None)
     if earlier and not replay and (earlier.address, earlier.circuit) == (address, circuit):
-        sensor = earlier.sensor
+        pretend = earlier.sensor
     else:
-        sensor = _pretend_sensor(circuit, model, replay)
+        pretend = _pretend_sensor(circuit, model, replay)
     notes = tuple(replay.notes if replay else ())
-    return Rig(address, model, circuit, sensor, stands_in, sources, folder, notes)
+    return Rig(address, model, circuit, pretend, stands_in, sources, folder, notes)
 
 
 def _replay_file(address: Address, model: "BoardModel | None") -> "ReplayFile | None":
@@ -128,7 +132,7 @@ def _replay_file(address: Address, model: "BoardModel | None") -> "ReplayFile | 
         return None
     from perceptui.core.device.emulated.pretend.replay_file import ReplayFile  # pandas is slow
 
-    return ReplayFile(address.replay, model.encoder if model else None)
+    return ReplayFile(address.replay, model.sample_encoder if model else None)
 
 
 def _as_addressed(
@@ -149,6 +153,7 @@ def _as_addressed(
     elif replay and is_free and not model:
         config = with_settings(config, {"sensor": replay.sensor_spec()})
     rate = address.rate
+    is_free &= not (model and model.window and model.window.rate)
     if rate is None and is_free and config.rate is None and replay and replay.rate:
         rate = min(max(replay.rate, _SLOWEST_REPLAY), circuit_for(config, model).sensor.fastest)
     return config if rate is None else with_settings(config, {"rate": rate})
@@ -159,7 +164,7 @@ def _pretend_sensor(
 ) -> PretendSensor:
     sensor = PRETEND[circuit.sensor.driver](circuit.sensor)
     if model and isinstance(sensor, CustomSensor):
-        inputs = enumerate(model.encoder.inputs)
+        inputs = enumerate(model.sample_encoder.inputs)
         sensor.coded = frozenset(at for at, column in inputs if hasattr(column, "labels"))
     if replay:
         sensor.play(replay.recording(circuit.sensor, sensor.FEWEST_REPLAYED))

@@ -11,6 +11,7 @@ import numpy as np
 
 from perceptui.core.boards import BOARDS
 from perceptui.core.device import protocol
+from perceptui.core.device.emulated.feeding import Feeding
 from perceptui.core.device.emulated.held_model import HeldModel
 from perceptui.core.device.emulated.printing import number_text
 from perceptui.core.device.emulated.rig import Rig
@@ -18,7 +19,7 @@ from perceptui.core.device.emulated.schedule import Schedule
 from perceptui.core.device.output_pins import FULL_DUTY, pin_duties
 from perceptui.core.device.protocol import CHUNK, Answer, Identity
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.firmware.blob import VERSION
+from perceptui.core.firmware.blob import VERSION, WINDOW_VERSION
 from perceptui.core.firmware.circuit import pin_number
 from perceptui.core.firmware.keys import input_codes, keys_taken, split_legend, value_names
 from perceptui.core.firmware.sampling import queue_for
@@ -60,6 +61,8 @@ class VirtualBoard:
         self._rig, self._circuit, self._keys = rig, rig.circuit, rig.circuit.sensor.keys
         self._flashed: HeldModel | None = None
         self._pushed: HeldModel | None = None
+        self._latest: Sequence[float] | None = None  # the reading that the pins follow
+        self._window = rig.model.window if rig.model else None
         if model := rig.model:
             takes = keys_taken(model, self._keys, "The sensor", rename=True)
             self._flashed = HeldModel(model, takes, value_names(model))
@@ -76,16 +79,19 @@ class VirtualBoard:
             "resume": (0, lambda: self._pause(False)),
             "help": (0, self._help),
         }
+        if self._window:
+            self._commands |= {"reset": (0, self._reset), "feed": (None, self._feed)}
         self.boot()
 
     def boot(self) -> None:
         self._typed = b""
         self._streaming, self._paused = True, False
         self._push: _Push | None = None
-        self._latest: Sequence[float] | None = None  # the reading that the pins follow
         self._last_notice = self._last_heard = -math.inf
+        self._change_model(self._pushed)
         sensor = self._circuit.sensor
-        self._schedule = Schedule(sensor.rate, queue_for(sensor, _UNO, bool(self._flashed), False))
+        queue = queue_for(sensor, _UNO, bool(self._flashed), bool(self._window))
+        self._schedule = Schedule(sensor.rate, queue)
         self._rig.sensor.restart()
         self._say(f"ready {self._identify()}")
 
@@ -101,7 +107,7 @@ class VirtualBoard:
         """Do what is due, and give the seconds until more is."""
         schedule, address = self._schedule, self._rig.address
         if schedule.now - self._last_heard > _PUSH_PAUSE_SECONDS:
-            self._paused = False
+            self._pause(False)
             if self._push:
                 self._push, self._typed = None, b""
                 self._say("# push cut short")
@@ -119,7 +125,10 @@ class VirtualBoard:
     @property
     def pins(self) -> dict[int, float]:
         held, circuit = self._held, self._circuit
-        answer = held.answers_to([self._latest])[0] if held and self._latest else None
+        if self._feeding:
+            answer = self._feeding.latest
+        else:
+            answer = held.answers_to([self._latest])[0] if held and self._latest else None
         labels, values = (held.model.labels, held.values) if held else ((), ())
         duties = pin_duties(circuit.outputs, answer, labels, values)
         duties |= {pin: FULL_DUTY for _, pin in circuit.sensor.wires}
@@ -146,6 +155,8 @@ class VirtualBoard:
             self._say(f"# {text}", at)
 
     def _take_readings(self, until: float) -> None:
+        if self._feeding:
+            return self._feed_readings(self._feeding, until)
         schedule, held = self._schedule, self._held
         while schedule.due <= until:
             at, missed = schedule.take()
@@ -154,21 +165,39 @@ class VirtualBoard:
             self._notice(_TOO_SLOW if missed else notice, at)
             if values is None or not self._streaming:
                 continue
-            if not schedule.has_time_to_print(at):
-                self._notice(_UNPRINTED, at)
-                continue
-            pairs = zip(self._keys, map(number_text, values), strict=True)
-            line = "".join(f"{key}:{text} " for key, text in pairs) + f"#ms={int(1000 * at)}"
             is_slow = self._circuit.sensor.rate <= _FASTEST_WITH_EVERY_ANSWER
-            if held and (is_slow or schedule.wire_is_idle(at)):
-                line += f" # {held.text(held.answers_to([values])[0])}"
-            self._say(line, at)
+            has_room = is_slow or schedule.wire_is_idle(at)
+            self._print(at, values, held.answers_to([values])[0] if held and has_room else None)
+
+    def _feed_readings(self, feeding: Feeding, until: float) -> None:
+        """Many at a time, which is quicker. With a queue, their times do not wait on printing."""
+        times = []
+        while self._schedule.due <= until:
+            times.append(self._schedule.take()[0])
+        readings = [self._rig.sensor.read(at) for at in times]
+        answers = feeding.take([values for values, _ in readings])
+        for position, (at, (values, notice)) in enumerate(zip(times, readings, strict=True)):
+            self._notice(notice, at)
+            if values is not None and self._streaming:
+                self._print(at, values, answers.get(position))
+
+    def _print(self, at: float, values: Sequence[float], answer: Answer | None) -> None:
+        is_event = self._window and answer
+        if not (is_event or self._schedule.has_time_to_print(at)):
+            return self._notice(_UNPRINTED, at)
+        pairs = zip(self._keys, map(number_text, values), strict=True)
+        line = "".join(f"{key}:{text} " for key, text in pairs) + f"#ms={int(1000 * at)}"
+        self._say(f"{line} # {self._held.text(answer)}" if answer and self._held else line, at)
 
     def _reply_to(self, command: str, words: list[str]) -> str:
         if command not in self._commands:
             return "error line not a command: type help"
         count, carry_out = self._commands[command]
         try:
+            if command == "feed":
+                count = len(words) - len(words) % sum(self._takes)
+            elif count is None and self._window:
+                raise _Refusal("this model takes windows: use feed")
             if len(words) != (sum(self._takes) if count is None else count):
                 raise _Refusal("wrong number of values")
             values = [_value(command, word) for word in words]
@@ -188,19 +217,38 @@ class VirtualBoard:
             streaming=self._streaming,
             keys=self._keys,
             codes=input_codes(self._rig.model),
-            blob=VERSION,
+            blob=WINDOW_VERSION if self._window else VERSION,
             sensor=self._circuit.sensor.driver,
             wiring=self._circuit.hash,
             rate=self._circuit.sensor.rate,
+            motion=self._window.motion if self._window else None,
         ).fields()
 
     def _help(self) -> str:
         keys = ",".join(compress(self._keys, self._takes))
-        return f"id | stream on | stream off | forget | infer {keys}"
+        return f"id | stream on | stream off | forget | {'reset | feed' if self._window else 'infer'} {keys}"
 
     def _pause(self, paused: bool) -> str:
+        if self._feeding and self._paused and not paused:
+            self._feeding = Feeding(self._feeding.held)
         self._paused = paused
         return ""
+
+    def _reset(self) -> str:
+        assert self._feeding
+        self._feeding.reset()
+        return self._pause(True)
+
+    def _feed(self, *bits: int) -> str:
+        if not (self._feeding and self._paused):
+            raise _Refusal("reset first")
+        samples = np.array(bits, np.uint32).view(np.float32).reshape(-1, sum(self._takes))
+        count, answer, features = self._feeding.feed(samples)
+        return " ".join(map(str, [count, *([_exact_text(answer)] if answer else []), *features]))
+
+    def _change_model(self, pushed: HeldModel | None) -> None:
+        self._pushed, self._latest = pushed, None
+        self._feeding = Feeding(self._held) if self._held and self._window else None
 
     def _stream(self, on: int) -> str:
         self._streaming = bool(on)
@@ -216,8 +264,7 @@ class VirtualBoard:
         return held.text(answer)
 
     def _exact(self, *bits: int) -> str:
-        _, answer = self._answer(bits)
-        return f"{answer.index} {protocol.hex_words(map(protocol.bits_of, answer.scores))}"
+        return _exact_text(self._answer(bits)[1])
 
     def _stored_bytes(self) -> int:
         return self._pushed.size if self._pushed else 0
@@ -230,8 +277,8 @@ class VirtualBoard:
     def _load(self, size: int, checksum: int) -> str:
         if not 0 < size <= self._room():
             raise _Refusal("no room: flash this model")
-        if self._flashed and size > _STORE_BYTES - self._stored_bytes():
-            self._pushed = None
+        gives_way = self._flashed and size > _STORE_BYTES - self._stored_bytes()
+        self._change_model(None if gives_way else self._pushed)
         self._push = _Push(bytearray(size), checksum)
         return self._identify()
 
@@ -248,8 +295,8 @@ class VirtualBoard:
         if self._push:
             if zlib.crc32(self._push.blob) != self._push.checksum:
                 raise _Refusal("bad checksum")
-            self._pushed = self._runnable(bytes(self._push.blob))
-            self._push = self._latest = None
+            self._change_model(self._runnable(bytes(self._push.blob)))
+            self._push = None
         return self._identify()
 
     def _runnable(self, pushed: bytes) -> HeldModel:
@@ -259,16 +306,21 @@ class VirtualBoard:
             model = BlobModel(blob)
         except PerceptuiError:
             raise refusal from None
-        left_out = legend[:keys] if model.inputs < keys else b""
+        left_out = legend[:keys] if model.channels < keys else b""
         takes = tuple(not flag for flag in left_out.ljust(keys, b"\0"))
-        if model.inputs != sum(takes) or not model.fits(push_room(keys, _UNO)):
+        if model.channels != sum(takes) or not model.fits(push_room(keys, _UNO, self._window)):
             raise refusal
         values = legend[len(left_out) :].decode(errors="replace").split("\0")
         return HeldModel(model, takes, values, len(pushed))
 
     def _forget(self) -> str:
-        self._pushed = self._push = self._latest = None
+        self._change_model(None)
+        self._push = None
         return self._identify()
+
+
+def _exact_text(answer: Answer) -> str:
+    return f"{answer.index} {protocol.hex_words(map(protocol.bits_of, answer.scores))}"
 
 
 def _value(command: str, word: str) -> int:
@@ -278,7 +330,7 @@ def _value(command: str, word: str) -> int:
             return word == "on"
     elif _BITS.fullmatch(word):
         return int(word[1:], 16)
-    elif command in ("infer", "exact") and len(word) <= _LONGEST_WORD and _DECIMAL.fullmatch(word):
+    elif command in ("infer", "exact", "feed") and len(word) <= _LONGEST_WORD and _DECIMAL.fullmatch(word):
         with np.errstate(over="ignore"):
             return protocol.bits_of(float(np.float32(word)))
     raise _Refusal("bad value")

@@ -54,3 +54,25 @@ def window_model(
         config=with_settings(Config(), settings),
         window=window,
     )
+
+
+def usual_window_model(seed):
+    """One of the kinds and sizes that people train."""
+    random = np.random.default_rng(seed)
+    return window_model(
+        int(random.choice([1, 2, 3, 3, 3, 4, 6, 6])),
+        gesture=seed % 2,
+        length=8 * int(2 ** random.uniform(2, 5)),
+        features=int(random.integers(16, 49)),
+        hidden=int(random.choice([8, 16, 32])),
+        target="classes" if seed % 5 else "detector",
+        seed=seed,
+    )
+
+
+def restless_recording(model):
+    """Noise from end to end, so that nearly every sample lies in a window: the dearest case."""
+    window = model.window
+    samples = window.length + 8 if window.trigger else 3 * window.length
+    levels = np.random.default_rng(0).normal(0, 3000, (samples, len(window.channels)))
+    return (levels + window.offsets) / 2.0 ** np.array(window.exponents)

@@ -1,0 +1,60 @@
+"""What a window stage adds to its network and check, on an Uno at -Os.
+
+`python -m tests.benchmarks.fit_costs window` prints the tables afresh.
+"""
+
+from collections import Counter
+
+from perceptui.core.data.motion.window import BANDS, EIGHTHS, Window
+from perceptui.core.firmware.shape import Shape
+
+FLASH: dict[str, float] = Counter()
+STACK: dict[str, float] = Counter()
+SAMPLE_CYCLES: dict[str, float] = Counter()
+ANSWER_CYCLES: dict[str, float] = Counter()
+
+_HISTORY_BYTES, _STATE_BYTES = 34, 18
+_LONGEST_WITH_SHORT_SUMS = 512
+
+
+def stream_bytes(window: Window, length: int | None = None) -> int:
+    """The size of `model_stream` on an AVR, for the window's own length or the longest one."""
+    energy = 3 if (length or window.length) <= _LONGEST_WITH_SHORT_SUMS else 4
+    channels, pairs = len(window.channels), len(window.pairs) or 1
+    sums = channels * (4 + len(BANDS) * energy) + pairs * 4 * energy
+    own = _HISTORY_BYTES + energy + 2 * EIGHTHS
+    return _STATE_BYTES + channels * own + sums * (1 if window.trigger else 2)
+
+
+def held_bytes(shape: Shape) -> int:
+    """The RAM that an answer holds while the check and the network take their turns."""
+    assert shape.window
+    return stream_bytes(shape.window) + 2 * len(shape.window.kept) + 4 * shape.widths[-1]
+
+
+def code_parts(shape: Shape) -> Counter[str]:
+    window = shape.window
+    assert window
+    kinds = {"trigger": bool(window.trigger), "pairs": bool(window.pairs)}
+    return +Counter({"base": 1, "several channels": len(window.channels) > 2, **kinds})
+
+
+def stack_parts(shape: Shape) -> Counter[str]:
+    return Counter(["base"])
+
+
+def sample_steps(shape: Shape) -> Counter[str]:
+    """For a sample within a window. Between gestures, one costs about half as much."""
+    window = shape.window
+    assert window
+    channels = len(window.channels)
+    ends = channels * EIGHTHS / window.length
+    steps = {"base": 1, "channel": channels, "pair": len(window.pairs), "eighth": ends}
+    return +Counter(steps)  # type: ignore[arg-type]
+
+
+def answer_steps(shape: Shape) -> Counter[str]:
+    """For the last sample of a window."""
+    window = shape.window
+    assert window
+    return Counter({"base": 1, "channel": len(window.channels), "feature": len(window.kept)})
