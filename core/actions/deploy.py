@@ -9,7 +9,7 @@ names than the readings that they are given. With a `history`, a model that is c
 the board's needs consent.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -42,7 +42,14 @@ from perceptui.core.device.client import BoardClient, PortChannel
 from perceptui.core.device.emulated.address import is_simulated
 from perceptui.core.device.emulated.rig import make_rig
 from perceptui.core.device.protocol import BAUD, Identity
-from perceptui.core.device.replay import replay
+from perceptui.core.device.recording_replay import (
+    Recording,
+    generated_recordings,
+    recording_of,
+    replay_recordings,
+    shortened,
+)
+from perceptui.core.device.replay import Replayed, replay
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.circuit import GENERAL, Circuit
 from perceptui.core.firmware.estimate import estimate_shape
@@ -60,6 +67,7 @@ if TYPE_CHECKING:
     from perceptui.core.actions.inputs import Data
 
 Port = str | Bench
+Progress = Callable[[float], None] | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -117,6 +125,7 @@ class Verified(Deployed):
     max_error: float  # against the trained model
     precision: Precision
     distance: str  # the last two figures in words
+    samples: int | None = None  # that a model of motion was fed; its rows are windows
 
     @property
     def problem(self) -> str | None:
@@ -127,14 +136,20 @@ class Verified(Deployed):
     def figures(self) -> dict[str, Any]:
         """What `verify --json` prints."""
         counts = ("rows", "generated", "mismatches", "unknown")
-        names = (*counts, "label_agreement", "max_error", "model", "precision")
+        names: tuple[str, ...] = (*counts, "label_agreement", "max_error", "model", "precision")
+        names += ("samples",) if self.samples else ()
         return {name: getattr(self, name) for name in names} | {"board": self.identity.board}
 
     def comparison(self) -> str:
-        rows = "these generated rows" if self.generated else "them"
+        noun, compared = "row", ""
+        if self.samples:
+            noun, compared = "window", ", in their timing, features and answers"
+        rows = f"these generated {noun}s" if self.generated else "them"
+        replayed = counted(self.rows, noun)
+        replayed += f" in {counted(self.samples, 'sample')}" if self.samples else ""
         return (
-            f"{counted(self.rows, 'row')}, {self.mismatches:,} mismatches between the board and"
-            f" the PC.\nThe board answered unknown to {self.unknown:,} of {rows}."
+            f"{replayed}, {self.mismatches:,} mismatches between the board and the PC{compared}."
+            f"\nThe board answered unknown to {self.unknown:,} of {rows}."
             f"\nAs {self.precision}, against the trained model: {self.distance}."
         )
 
@@ -314,21 +329,19 @@ def verify(
 ) -> Verified:
     """Replay rows through the board, and compare its answers with the PC's, bit for bit.
 
+    A model of motion is fed whole recordings, and its rows are their windows.
     `rows` takes only so many, evenly spaced. The precision is by default whichever the board holds.
     """
     measured = _measured(model, data, reporter)
-    raw = measured.model.example_rows if measured.rows is None else measured.rows
     if rows is not None and rows < 1:
         raise PerceptuiError("Verify at least 1 row.")
-    if rows and rows < len(raw):
-        raw = raw[np.linspace(0, len(raw) - 1, rows).astype(int)]
     expected = measured.quantized(precision)
     with _client(port, expected, folder) as client:
         held = client.identify().model
         if held not in (None, expected.hash) and precision is None:
             forms = map(measured.quantized, PRECISIONS)
             expected = next((form for form in forms if form.hash == held), expected)
-        result = replay(client, measured.model, expected, raw, reporter.progress("Verifying"))
+        result = measured.replay(client, expected, rows, reporter.progress("Verifying"))
     report = result.report
     return Verified(
         _url(port),
@@ -337,11 +350,12 @@ def verify(
         rows=report.rows,
         mismatches=result.mismatches,
         unknown=result.unknown,
-        generated=measured.rows is None and isinstance(model.profile, Profile),
+        generated=data is None and bool(model.window or isinstance(model.profile, Profile)),
         label_agreement=report.label_agreement,
         max_error=report.max_error,
         precision=report.precision,
         distance=report.distance(),
+        samples=result.samples,
     )
 
 
@@ -350,12 +364,25 @@ class _Measured(NamedTuple):
 
     model: Model
     rows: np.ndarray | None
+    recordings: tuple[Recording, ...] = ()  # for a model of motion, in which those rows were found
 
     def quantized(self, precision: Precision | None) -> BoardModel:
         config = self.model.config
         if precision:
             config = with_settings(config, {"precision": precision})  # which checks it
         return quantize(self.model, config.precision, self.rows)
+
+    def replay(
+        self, client: BoardClient, held: BoardModel, most: int | None, progress: Progress
+    ) -> Replayed:
+        model = self.model
+        if model.window:
+            recordings = self.recordings or generated_recordings(model.window)
+            return replay_recordings(client, model, held, shortened(recordings, most), progress)
+        raw = model.example_rows if self.rows is None else self.rows
+        if most and most < len(raw):
+            raw = raw[np.linspace(0, len(raw) - 1, most).astype(int)]
+        return replay(client, model, held, raw, progress)
 
 
 def _measured(model: Model, data: "Data | None", reporter: Reporter) -> _Measured:
@@ -366,7 +393,16 @@ def _measured(model: Model, data: "Data | None", reporter: Reporter) -> _Measure
 
     model, table = rows_for(model, data)
     reporter.note(*table.notes)
-    return _Measured(model, model_inputs(table, model.encoder))
+    readings = model_inputs(table, model.sample_encoder)
+    if model.window is None:
+        return _Measured(model, readings)
+    from perceptui.core.data.motion.recordings import at_model_rate
+
+    samples, notes = at_model_rate(model.window, table, readings)
+    if model.window.rate and table.times is not None:  # the others advise a --rate, for predict
+        reporter.note(*notes)
+    found = tuple(recording_of(model.window, samples.readings[span]) for span in samples.spans())
+    return _Measured(model, np.vstack([recording.windows.raw for recording in found]), found)
 
 
 def _require_consent(risks: list[str | None], force: bool, reporter: Reporter) -> None:

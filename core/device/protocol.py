@@ -72,7 +72,7 @@ class Answer(NamedTuple):
 
 
 class Fed(NamedTuple):
-    """The reply to `feed`. It has an answer and features if the last sample taken ended a window."""
+    """The reply to `feed`. With an answer and features, if its last sample ended a window."""
 
     samples: int  # taken since `reset`
     answer: Answer | None = None

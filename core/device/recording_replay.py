@@ -1,6 +1,6 @@
 """Sends recordings through a board's model of motion, and compares all it gives with the PC's."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -29,16 +29,21 @@ class Recording(NamedTuple):
 
 def recording_of(window: Window, readings: np.ndarray) -> Recording:
     """If it ends in the middle of a gesture, its last sample is repeated until the answer."""
+    readings = readings.astype(np.float32)
     windows = windows_in(window, readings)
     samples = np.arange(max(len(readings), windows.lasts.max(initial=0) + 1))
-    return Recording(np.float32(readings)[samples.clip(max=len(readings) - 1)], windows)
+    return Recording(readings[samples.clip(max=len(readings) - 1)], windows)
 
 
-def generated_readings(window: Window) -> Iterator[np.ndarray]:
-    """Bursts of waves between rests. Some readings are missing, and some beyond the range."""
+def generated_recordings(window: Window) -> list[Recording]:
+    """Bursts of waves between rests. A few readings are missing, and some beyond the range."""
     random, count = np.random.RandomState(0), len(window.channels)
-    length, rest = window.length, window.length // 2 + (window.trigger.calm if window.trigger else 0)
+    length, rest = (
+        window.length,
+        window.length // 2 + (window.trigger.calm if window.trigger else 0),
+    )
     bursts = max(_GENERATED_SAMPLES // _GENERATED_RECORDINGS // (length + rest), 1)
+    recordings = []
     for _ in range(_GENERATED_RECORDINGS):
         parts = []
         for _ in range(bursts):
@@ -49,11 +54,14 @@ def generated_readings(window: Window) -> Iterator[np.ndarray]:
             parts += [np.zeros((rest, count)), waves]
         levels = np.vstack(parts)
         levels += random.normal(size=levels.shape) + window.offsets
-        yield np.float32(levels / 2.0 ** np.array(window.exponents))
+        recordings.append(recording_of(window, levels / 2.0 ** np.array(window.exponents)))
+    return recordings
 
 
-def shortened(recordings: Sequence[Recording], answers: int) -> list[Recording]:
+def shortened(recordings: Sequence[Recording], answers: int | None) -> Sequence[Recording]:
     """Evenly spaced recordings, each cut off after its share of so many answers."""
+    if answers is None or answers >= sum(len(it.windows.lasts) for it in recordings):
+        return recordings
     answered = [recording for recording in recordings if len(recording.windows.lasts)]
     count, kept = min(answers, len(answered)), []
     for turn, at in enumerate(np.linspace(0, len(answered) - 1, count).astype(int)):

@@ -27,6 +27,7 @@ GENERATED = ("model.h", "pushed.h", "settings.h", "model_calls.h")  # the rest a
 
 _SOURCES = files("perceptui.sketches")
 _PUSH_FLASH = 11_000  # what taking pushes adds to a sketch on an AVR, at the most
+_PUSHED_WINDOW_FLASH = 4_000
 
 
 class Sketch(NamedTuple):
@@ -101,7 +102,10 @@ def make_sketch(
     outputs = max(model.outputs if model else 1, room.outputs if eeprom else 1)
     facts |= {"eeprom": eeprom, "takes_pushes": takes_pushes, "outputs": outputs}
     if model and window:
-        facts |= {"motion": window.motion, "features": max(model.inputs, bool(eeprom) * room.inputs)}
+        facts |= {
+            "motion": window.motion,
+            "features": max(model.inputs, bool(eeprom) * room.inputs),
+        }
 
     link, drivers = _SOURCES / "link", _SOURCES / "sensors"
     support = {file.name: file.read_text() for file in link.iterdir() if file.name.endswith(".h")}
@@ -172,11 +176,16 @@ def _require_no_clash(name: str, header: str, sketch: str) -> None:
 
 
 def _has_space_for_push(model: "BoardModel | None", board: Board, circuit: Circuit) -> bool:
+    from perceptui.core.data.motion.window import MAX_LENGTH
     from perceptui.core.firmware.estimate import estimate_shape
+    from perceptui.core.firmware.window_costs import stream_bytes
 
     if model is None:
         return True
     needs = estimate_shape(model.shape, board, circuit)
-    room = push_room(len(circuit.sensor.keys), board)
-    stack = 4 * room.widest + 6 * room.inputs + 8 * room.outputs + room.boxes
-    return needs.sketch_flash + _PUSH_FLASH <= board.flash and needs.sketch_ram + stack <= board.ram
+    room, flash = push_room(len(circuit.sensor.keys), board, model.window), _PUSH_FLASH
+    ram = 4 * room.widest + 6 * room.inputs + 8 * room.outputs + room.boxes
+    if window := model.window:  # the two models share one stream, as large as the larger needs
+        flash += _PUSHED_WINDOW_FLASH
+        ram += stream_bytes(window, MAX_LENGTH) - stream_bytes(window)
+    return needs.sketch_flash + flash <= board.flash and needs.sketch_ram + ram <= board.ram

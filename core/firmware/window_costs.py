@@ -8,10 +8,10 @@ from collections import Counter
 from perceptui.core.data.motion.window import BANDS, EIGHTHS, Window
 from perceptui.core.firmware.shape import Shape
 
-FLASH: dict[str, float] = Counter()
-STACK: dict[str, float] = Counter()
-SAMPLE_CYCLES: dict[str, float] = Counter()
-ANSWER_CYCLES: dict[str, float] = Counter()
+FLASH: dict[str, float] = {"base": 2646, "pairs": 716, "several channels": 257, "trigger": 481}
+STACK: dict[str, float] = {"base": 20}
+SAMPLE_CYCLES: dict[str, float] = {"base": 57, "channel": 624, "eighth": 231, "pair": 73}
+ANSWER_CYCLES: dict[str, float] = {"base": 0, "channel": 5202, "feature": 82}
 
 _HISTORY_BYTES, _STATE_BYTES = 34, 18
 _LONGEST_WITH_SHORT_SUMS = 512

@@ -7,7 +7,9 @@ import numpy as np
 from msgspec.structs import asdict, replace
 
 from perceptui.core.data.dataset import Dataset
+from perceptui.core.data.encoder import Encoder
 from perceptui.core.data.motion.window import Window
+from perceptui.core.firmware.estimate import fitting_hidden
 from perceptui.core.model.config import Config
 from perceptui.core.net.defaults import resolve
 from perceptui.core.net.settings import (
@@ -37,19 +39,19 @@ def candidate_plans(config: Config, dataset: Dataset) -> list[Plan]:
         least = NetworkSettings(hidden=()), TrainingSettings(iterations=1)
         config = replace(config, network=least[0], training=least[1])
     elif dataset.window:
-        config = _for_windows(config, dataset.window)
+        config = _for_windows(config, dataset.encoder, dataset.window)
     memory = groups.memory if groups.in_time_order and dataset.split.kind != "files" else 1
     few = groups.levels is not None and len(np.unique(groups.levels)) <= _FEW_LEVELS
     network, choices = resolve(config.network, config.training, dataset.encoder, rows, memory, few)
     return [Plan(network, training) for training in choices]
 
 
-def _for_windows(config: Config, window: Window) -> Config:
-    """One hidden layer, which an Uno can run between two samples."""
+def _for_windows(config: Config, encoder: Encoder, window: Window) -> Config:
+    """One hidden layer, which the config's board can hold, and run between two samples."""
     network, training = config.network, config.training
     hidden, decay = _MOTION_DEFAULTS[window.motion]
     if network.hidden is None and not network.weights:
-        network = replace(network, hidden=(hidden,))
+        network = replace(network, hidden=(fitting_hidden(encoder, window, config, hidden),))
     if training.weight_decay is None and training.optimizer == "adamw":
         training = replace(training, weight_decay=decay)
     return replace(config, network=network, training=training)

@@ -259,6 +259,7 @@ class Sweep:
             network.output,
             config.precision or DEFAULT_PRECISION,
             familiarity.size,
+            self._dataset.window,
         )
         circuit = wired(config, shape)
         size = estimate_shape(shape, board, circuit)

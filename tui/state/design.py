@@ -174,4 +174,6 @@ class Design:
             return
         self.resolved = resolved_config(config, plans)
         network = plans[0].network
-        self.estimate = estimate(dataset.encoder, network, config.precision, config.board, config)
+        self.estimate = estimate(
+            dataset.encoder, network, config.precision, config.board, config, dataset.window
+        )

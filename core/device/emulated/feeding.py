@@ -65,4 +65,6 @@ class Feeding:
             return {}
         answers = self.held.answers(windows.raw)
         self.latest = answers[-1]
-        return {positions[last - first]: it for last, it in zip(windows.lasts, answers, strict=True)}
+        return {
+            positions[last - first]: it for last, it in zip(windows.lasts, answers, strict=True)
+        }

@@ -226,7 +226,8 @@ class VirtualBoard:
 
     def _help(self) -> str:
         keys = ",".join(compress(self._keys, self._takes))
-        return f"id | stream on | stream off | forget | {'reset | feed' if self._window else 'infer'} {keys}"
+        asking = "reset | feed" if self._window else "infer"
+        return f"id | stream on | stream off | forget | {asking} {keys}"
 
     def _pause(self, paused: bool) -> str:
         if self._feeding and self._paused and not paused:
@@ -330,7 +331,11 @@ def _value(command: str, word: str) -> int:
             return word == "on"
     elif _BITS.fullmatch(word):
         return int(word[1:], 16)
-    elif command in ("infer", "exact", "feed") and len(word) <= _LONGEST_WORD and _DECIMAL.fullmatch(word):
+    elif (
+        command in ("infer", "exact", "feed")
+        and len(word) <= _LONGEST_WORD
+        and _DECIMAL.fullmatch(word)
+    ):
         with np.errstate(over="ignore"):
             return protocol.bits_of(float(np.float32(word)))
     raise _Refusal("bad value")
