@@ -53,7 +53,7 @@ def generated_recordings(window: Window) -> list[Recording]:
             waves[random.rand(length, count) < 0.002] = np.nan
             parts += [np.zeros((rest, count)), waves]
         levels = np.vstack(parts)
-        levels += random.normal(size=levels.shape) + window.offsets
+        levels += random.normal(size=levels.shape) + np.array(window.offsets)
         recordings.append(recording_of(window, levels / 2.0 ** np.array(window.exponents)))
     return recordings
 

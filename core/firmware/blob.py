@@ -245,7 +245,7 @@ def unpack(blob: bytes) -> Program:
     try:
         program = _read_program(_Reader(blob))
         whole = b"".join(section.content for section in pack(program)) == blob
-    except (struct.error, ValueError, KeyError, IndexError, ZeroDivisionError):
+    except (struct.error, ValueError, KeyError, IndexError, ZeroDivisionError, PerceptuiError):
         whole = False
     if not whole:
         raise PerceptuiError("These bytes are not a model that this version of perceptui made.")

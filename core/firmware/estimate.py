@@ -1,7 +1,7 @@
 """What a model will take of a board's flash, RAM and time, with no compiler and no weights."""
 
 from bisect import bisect_left
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec.structs import replace
 
@@ -91,7 +91,7 @@ def fitting_hidden(encoder: Encoder, window: Window, config: Config, usual: int)
     """
 
     def cost(width: int) -> Estimate:
-        output = "softmax" if encoder.labels else "linear"
+        output: Literal["softmax", "linear"] = "softmax" if encoder.labels else "linear"
         network = Architecture((encoder.input_width, width, encoder.output_width), "relu", output)
         return estimate(encoder, network, config.precision, config.board, config, window)
 

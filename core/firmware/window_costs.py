@@ -50,7 +50,7 @@ def sample_steps(shape: Shape) -> Counter[str]:
     channels = len(window.channels)
     ends = channels * EIGHTHS / window.length
     steps = {"base": 1, "channel": channels, "pair": len(window.pairs), "eighth": ends}
-    return +Counter(steps)  # type: ignore[arg-type]
+    return +Counter(steps)
 
 
 def answer_steps(shape: Shape) -> Counter[str]:

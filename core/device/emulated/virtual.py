@@ -62,6 +62,7 @@ class VirtualBoard:
         self._flashed: HeldModel | None = None
         self._pushed: HeldModel | None = None
         self._latest: Sequence[float] | None = None  # the reading that the pins follow
+        self._feeding: Feeding | None = None
         self._window = rig.model.window if rig.model else None
         if model := rig.model:
             takes = keys_taken(model, self._keys, "The sensor", rename=True)
