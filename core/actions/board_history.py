@@ -23,6 +23,7 @@ from perceptui.core.training.memory import recall, remember
 
 if TYPE_CHECKING:
     from perceptui.core.data.dataset import Dataset
+    from perceptui.core.device.bench import Bench
 
 
 _KEPT = 16
@@ -45,6 +46,15 @@ class BoardHistory:
     def know(self, model_hash: str, model: Model) -> None:
         """A model that an emulated board may start with."""
         self._in_memory.appendleft((model_hash, model))
+
+    def follow(self, bench: "Bench") -> None:
+        """Know the bench's current model, and keep the board's however many are never pushed."""
+        known, held = dict(self._in_memory), bench.identity and bench.identity.model
+        if held and held in known:
+            self.know(held, known[held])
+        if current := bench.current:
+            for form in (current.flashed, current.pushed):
+                self.know(form.hash, current.model)
 
     def record(self, url: str, model_hash: str, model: Model) -> None:
         self.know(model_hash, model)

@@ -1,5 +1,6 @@
 """perceptui.toml: the text that a project starts with, and edits that keep a person's comments."""
 
+import re
 from collections.abc import MutableMapping
 from pathlib import Path
 from typing import Any
@@ -72,7 +73,7 @@ def save_changes(
 
     text = decode_text(read_bytes(file, MAX_CONFIG_BYTES), file)
     try:
-        document = tomlkit.parse(text.replace("\r\n", "\n"))
+        document = tomlkit.parse(re.sub(r"\r\n?", "\n", text))
     except tomlkit.exceptions.TOMLKitError as error:
         raise PerceptuiError(f"{file} is not valid TOML: {error}.") from error
     _update(document, old, new)

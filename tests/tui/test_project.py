@@ -103,6 +103,18 @@ async def test_a_project_is_made_by_keys_and_opens_ready_to_record(bench):
     assert Path("mitt/takes/open_1.csv").read_text().startswith("A0,A9,")
 
 
+async def test_a_new_project_keeps_the_board_that_is_connected(bench):
+    with CabledBoard() as cabled:
+        async with bench() as ui:
+            await ui.press("4")
+            ui.session.device.connect(cabled.url)
+            await ui.until(lambda: board(ui).url == cabled.url and board(ui).readings.flowing)
+            await ui.press("ctrl+n", *"lamp", "enter", "down", "enter", "enter", "enter", "enter")
+            await ui.sees("classes in takes")
+            assert board(ui).url == cabled.url
+    assert cabled.url in Path("lamp/perceptui-runs/memory.json").read_text()
+
+
 async def test_the_workbench_and_the_file_share_their_settings(bench, monkeypatch):
     glove(monkeypatch)
     config = Path("perceptui.toml")

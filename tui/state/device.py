@@ -158,7 +158,7 @@ class Device:
         title = f"Building the firmware for {url}" if builds else f"Opening {url} at {rate} baud"
 
         def work(_: Reporter) -> None:
-            bench.logs, self._history.workspace = self._workspace.logs, root  # it may have moved
+            bench.logs = self._workspace.logs  # which moves with the project
             bench.connect(url, rate, patient=True)
             if chosen and bench.link.connected:
                 remember(root, port=url, baud=rate)
@@ -211,11 +211,8 @@ class Device:
     def follow_model(self) -> None:
         """Give the bench the session's model, config and data. The virtual board follows them."""
         bench, config, before = self.bench, self._design.config, self._followed
-        model, project, earlier = (
-            self._training.model,
-            self._project.open,
-            self._training.earlier_model,
-        )
+        model, earlier = self._training.model, self._training.earlier_model
+        project, self._history.workspace = self._project.open, self._workspace.root
         now = self._followed = _Followed(model, hardware(config), project, self._data.dataset)
 
         def use(reporter: Reporter) -> None:
@@ -225,8 +222,7 @@ class Device:
                 bench.use(model, config.precision)
             finally:
                 bench.follow()
-            for form in bench.current[1:3] if bench.current else ():
-                self._history.know(form.hash, bench.require_model().model)
+            self._history.follow(bench)
 
         def compare(_: Reporter) -> BeforeAfter | None:
             if earlier and model and now.dataset:
@@ -245,7 +241,16 @@ class Device:
         if self._first_port is not None and not self._data.opening:
             self._connect_first(self._first_port)
         elif before and project and project != before.project and bench.url:
-            self._connect_first(bench.url if self._port_given else "")
+            self._follow_project()
+
+    def _follow_project(self) -> None:
+        """The port stays, unless the project has its own. An emulated board needs its sketch."""
+        bench, root = self.bench, self._workspace.root
+        url = bench.url if self._port_given else recall(root).port or bench.url
+        if url != bench.url or bench.emulated:
+            self.connect(url, None if url == bench.url else recall(root).baud, url != VIRTUAL)
+        elif bench.link.connected:
+            remember(root, port=url, baud=bench.baud)
 
     def recorded_with(self) -> dict[str, Any]:
         """The hardware settings for takes from this board, if they are those of a known sensor."""
