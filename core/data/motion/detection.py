@@ -15,8 +15,8 @@ SHORTEST_REST = 0.5  # seconds, between two gestures of one take
 _SLOWEST_RATE = 4.0  # Hz
 _SHORTEST_PIECE, _LONGEST_PIECE, _MOST_PIECES = 16, 1024, 240
 _PIECES_OF_A_CLASS = 8
-_MOVING, _MOSTLY_MOVING = 0.2, 0.5  # shares of the variance, which lie within pieces
-_TELLING, _CLEARLY_BETTER = 0.4, 0.15  # of the way from guessing to a perfect score
+_MOVING, _MOSTLY_MOVING, _ONLY_MOVING = 0.2, 0.5, 0.8  # of the variance, which is within pieces
+_TELLING, _CLEARLY_BETTER = 0.2, 0.15  # of the way from guessing to a perfect score
 _SWING = 0.5  # how negative the autocorrelation is, half a cycle on
 _RIPPLE = 0.03  # of a level: less is flicker on a steady reading
 _UNEVEN = 0.3  # a gesture's calmest part moves less than this share of its wildest
@@ -62,24 +62,22 @@ def is_motion(
     swings = ripple and np.mean(swinging) > 0.25
     named = any(are_axes(names[at : at + AXES]) for at in range(len(names)))
     named |= any(_MOTION_WORDS.fullmatch(word) for name in names for word in words_in(name))
-    if swings and moving > _MOSTLY_MOVING:
+    if moving > _MOSTLY_MOVING and (swings or (named and is_log and (rate or moving > _ONLY_MOVING))):
         return True
-    if not np.ptp(classes):  # no class can show what matters
-        return bool(named and is_log and moving > _MOSTLY_MOVING)
+    if not (np.ptp(classes) and (is_log or swings or named)):
+        return False
     by_movement = _told_by(_movements(centred), classes, streams)
     luck = 3.2 / np.sqrt(len(pieces) * (len(np.unique(classes)) - 1))
-    if by_movement < max(_TELLING, luck) or not (is_log or swings or named):
+    if by_movement < max(_TELLING, luck):
         return False
-    instants = (
-        pieces[:, :, :: pieces.shape[2] // 3][:, :, :3].swapaxes(1, 2).reshape(-1, len(names))
-    )
-    by_instant = _told_by(instants, classes.repeat(3), streams.repeat(3), 3)
     smooth = np.median(alike[:, 1]) > _SWING
     if swings or (named and smooth and moving > _MOSTLY_MOVING):
         return True
+    instants = pieces[:, :, :: pieces.shape[2] // 3][:, :, :3].swapaxes(1, 2)
+    by_instant = _told_by(instants.reshape(-1, len(names)), classes.repeat(3), streams.repeat(3), 3)
     # Plain noise with no clock may be a table's, whose classes differ in their spread.
-    in_time = rate or named or smooth or by_instant < by_movement / 2
-    return bool(in_time and by_movement > by_instant + _CLEARLY_BETTER)
+    in_time = rate or named or smooth or moving > _ONLY_MOVING
+    return bool(in_time and by_movement > by_instant + _CLEARLY_BETTER * (moving < _ONLY_MOVING))
 
 
 def are_gestures(samples: Samples, classes: np.ndarray, rate: float | None) -> bool:

@@ -32,7 +32,9 @@ _LIKE_SPREADS = 16  # unnamed channels further apart than this are not one senso
 _SECONDS, _USUAL_MOST = 2.0, 512  # of a window of continuous motion; and in samples
 _CYCLES, _WINDOWS_OF_A_CLASS = 2, 10
 
-_THRESHOLD, _RELEASE = 0.35, 0.7  # of the weaker gestures' peak activity; of the threshold
+_THRESHOLD, _HIGHEST = 0.35, 0.5  # of the weaker gestures' peak activity
+_FAINT = 0.1  # of the usual gesture's
+_RELEASE = 0.7  # of the threshold
 _STILL = 0.12  # a class is rest if its peaks are below this share of every other's
 _SPARE = 1.25  # a gesture's window, over the time that the longer ones move
 _LIVELY = 2.5  # how far a channel's movement must vary to be more than noise
@@ -137,11 +139,13 @@ def still_classes(peaks: np.ndarray, classes: np.ndarray) -> list[int]:
 
 def fit_threshold(peaks: np.ndarray, classes: np.ndarray, background: np.ndarray) -> int:
     """Well below the weakest class of gestures, and above the takes at rest if there is room."""
-    moving = np.unique(classes[~background] if not background.all() else classes)
-    weak = min(np.quantile(peaks[classes == label], 0.1) for label in moving)
-    resting = peaks[background & (peaks < 2 * _THRESHOLD * weak)]
-    rest = 1.5 * np.median(resting) if len(resting) else 0
-    return max(int(min(max(_THRESHOLD * weak, rest), 2 * _THRESHOLD * weak)), 2)
+    gestures = [peaks[classes == it] for it in np.unique(classes[~background | background.all()])]
+    weak = min(np.quantile(own, 0.1) for own in gestures)
+    faint = _FAINT * np.median([np.median(own) for own in gestures])
+    calm, wild = np.quantile(peaks[background], [0.1, 0.8]) if background.any() else (0, 0)
+    # A network that has been shown other movements can turn them down, so fainter ones may fire.
+    threshold = faint if wild > _THRESHOLD * weak else max(_THRESHOLD * weak, 2 * wild)
+    return max(int(min(max(threshold, 1.5 * calm), _HIGHEST * weak)), 2)
 
 
 def gesture_length(durations: np.ndarray, sizes: np.ndarray) -> int:
