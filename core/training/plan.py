@@ -23,6 +23,7 @@ _FEW_LEVELS = 20
 
 # Hidden units and weight decay. Kinds of vibration differ in small ways, which decay would erase.
 _MOTION_DEFAULTS = {"gesture": (16, 0.1), "continuous": (32, 0.02)}
+_STEPS_A_WINDOW, _STEPS = 2.5, (2000, 10_000)  # for continuous motion, which is learned slowly
 
 
 class Plan(NamedTuple):
@@ -39,14 +40,14 @@ def candidate_plans(config: Config, dataset: Dataset) -> list[Plan]:
         least = NetworkSettings(hidden=()), TrainingSettings(iterations=1)
         config = replace(config, network=least[0], training=least[1])
     elif dataset.window:
-        config = _for_windows(config, dataset.encoder, dataset.window)
+        config = _for_windows(config, dataset.encoder, dataset.window, rows)
     memory = groups.memory if groups.in_time_order and dataset.split.kind != "files" else 1
     few = groups.levels is not None and len(np.unique(groups.levels)) <= _FEW_LEVELS
     network, choices = resolve(config.network, config.training, dataset.encoder, rows, memory, few)
     return [Plan(network, training) for training in choices]
 
 
-def _for_windows(config: Config, encoder: Encoder, window: Window) -> Config:
+def _for_windows(config: Config, encoder: Encoder, window: Window, rows: int) -> Config:
     """One hidden layer, which the config's board can hold, and run between two samples."""
     network, training = config.network, config.training
     hidden, decay = _MOTION_DEFAULTS[window.motion]
@@ -54,6 +55,8 @@ def _for_windows(config: Config, encoder: Encoder, window: Window) -> Config:
         network = replace(network, hidden=(fitting_hidden(encoder, window, config, hidden),))
     if training.weight_decay is None and training.optimizer == "adamw":
         training = replace(training, weight_decay=decay)
+    if not (window.trigger or training.epochs or training.iterations or training.batch_size):
+        training = replace(training, iterations=int(np.clip(_STEPS_A_WINDOW * rows, *_STEPS)))
     return replace(config, network=network, training=training)
 
 

@@ -23,7 +23,13 @@ from tests.benchmarks.harness import PERCEPTUI, Row, time_process
 from tests.conftest import DATA
 from tests.core.data.motion import generated
 
-RATES = {"nano-gestures": 119, "magic-wand": 100, "microbit-wand": 50, "ei-motion": 59, "uci-fan": 50}
+RATES = {
+    "nano-gestures": 119,
+    "magic-wand": 100,
+    "microbit-wand": 50,
+    "ei-motion": 59,
+    "uci-fan": 50,
+}
 GESTURES = tuple(RATES)[:3]
 NO_GESTURE = ("negative", "Not a spell")
 SEEDS, FOLDS = (101, 102, 103), 5  # the defaults were chosen on others
@@ -43,7 +49,12 @@ def load(name):
     samples = windowing.samples(table, dataset.pool.rows)
     labels = table.columns[dataset.encoder.targets[0].name].texts(samples.rows[samples.firsts])
     spans = samples.spans()
-    return Takes(table, [samples.readings[it] for it in spans], np.array(labels, str), [samples.rows[it] for it in spans])
+    return Takes(
+        table,
+        [samples.readings[it] for it in spans],
+        np.array(labels, str),
+        [samples.rows[it] for it in spans],
+    )
 
 
 def divisions(takes, seeds, taught=None):
@@ -92,22 +103,30 @@ def peers_right(takes, learned, seed, length):
         size = length or int(np.median(list(map(len, takes.readings))))
         sides.append(peer_motion.windows_of(readings, takes.labels[side], size, step))
     (train, taught), (test, expected) = sides
-    methods = (lambda it: it.reshape(len(it), -1), (50, 15)), (peer_motion.spectral_features, (20, 10))
+    methods = (
+        (lambda it: it.reshape(len(it), -1), (50, 15)),
+        (peer_motion.spectral_features, (20, 10)),
+    )
     return [
-        peer_motion.fitted(features(train), taught, hidden, seed).predict(features(test)) == expected
+        peer_motion.fitted(features(train), taught, hidden, seed).predict(features(test))
+        == expected
         for features, hidden in methods
     ]
 
 
 def single_events(model, takes, tested, rate, seed, glide):
-    """For each held-back gesture of one joined recording: whether it gave one event, the right one."""
+    """Whether each held-back gesture of one joined recording gave one event, the right one."""
     random = np.random.default_rng(seed)
     order = random.permutation(np.flatnonzero(tested & ~np.isin(takes.labels, NO_GESTURE)))
     noise = generated.noise_of(takes.readings)
-    readings, starts = generated.joined(random, [takes.readings[at] for at in order], rate, noise, glide)
+    readings, starts = generated.joined(
+        random, [takes.readings[at] for at in order], rate, noise, glide
+    )
     firsts, answers = events(model, readings)
     owners = (starts - 0.75 * rate).searchsorted(firsts).clip(1) - 1
-    return [answers[owners == place].tolist() == [takes.labels[at]] for place, at in enumerate(order)]
+    return [
+        answers[owners == place].tolist() == [takes.labels[at]] for place, at in enumerate(order)
+    ]
 
 
 def events_at_rest(model, takes, rate, seed):
@@ -137,7 +156,9 @@ def measured(name, seeds=SEEDS, taught=None, peers=True):
 
 
 def accuracy_row(work, results, target):
-    ours, strict, raw, spectral = (np.mean([it[key] for it in results]) for key in ("ours", "strict", "raw", "spectral"))
+    ours, strict, raw, spectral = (
+        np.mean([it[key] for it in results]) for key in ("ours", "strict", "raw", "spectral")
+    )
     return Row(
         work,
         f"{ours:.1f}%" + f" ({strict:.1f}% if silence is never right)" * bool(strict < ours),
@@ -183,8 +204,11 @@ def time_rows(folder):
         ]
         small, large = (time_process([*PERCEPTUI, "train", it], 1, folder) for it in sources)
         growth = np.divide(large, small)
-        ours = f"{large.seconds:.1f} s ({growth[0]:.1f}×), {large.megabytes:,.0f} MB ({growth[1]:.1f}×)"
-        yield Row(f"Ten times the samples: generated {work}", ours, "", "12× at most", growth.max() <= 12)
+        ours = f"{large.seconds:.1f} s ({growth[0]:.1f}×), "
+        ours += f"{large.megabytes:,.0f} MB ({growth[1]:.1f}×)"
+        yield Row(
+            f"Ten times the samples: generated {work}", ours, "", "12× at most", growth.max() <= 12
+        )
 
 
 def run():

@@ -76,9 +76,12 @@ def main(folder, model_file):
     takes, labels = zip(*read_takes(Path(folder)), strict=True)
     length = int(np.median([len(take) for take in takes]))
     length, steps = (length, (None, None)) if length < 400 else (CONTINUOUS_WINDOW, (32, 128))
-    train, test, *answers = train_test_split(takes, labels, test_size=0.2, stratify=labels, random_state=0)
+    train, test, *answers = train_test_split(
+        takes, labels, test_size=0.2, stratify=labels, random_state=0
+    )
     (train, taught), (test, expected) = (
-        windows_of(*side, length, step) for *side, step in zip((train, test), answers, steps, strict=True)
+        windows_of(*side, length, step)
+        for *side, step in zip((train, test), answers, steps, strict=True)
     )
     pipeline = fitted(spectral_features(train), taught, (20, 10))
     print(pipeline.score(spectral_features(test), expected))

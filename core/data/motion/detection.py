@@ -62,7 +62,9 @@ def is_motion(
     swings = ripple and np.mean(swinging) > 0.25
     named = any(are_axes(names[at : at + AXES]) for at in range(len(names)))
     named |= any(_MOTION_WORDS.fullmatch(word) for name in names for word in words_in(name))
-    if moving > _MOSTLY_MOVING and (swings or (named and is_log and (rate or moving > _ONLY_MOVING))):
+    if moving > _MOSTLY_MOVING and (
+        swings or (named and is_log and (rate or moving > _ONLY_MOVING))
+    ):
         return True
     if not (np.ptp(classes) and (is_log or swings or named)):
         return False

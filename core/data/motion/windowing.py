@@ -34,10 +34,11 @@ from perceptui.core.data.part import Part
 from perceptui.core.data.settings import Motion
 from perceptui.core.data.table import Table, raw_values
 
-_WINDOWS = 2000  # to train on, where overlap or variation can make so many
+# To train on, where variation or overlap can make so many.
+_GESTURE_WINDOWS, _SLIDING_WINDOWS = 2000, 4000
 _MOST_VARIATIONS = 60  # of one gesture
 # So many features, with the default network and the check, answer within 8 ms on an Uno.
-_MOST_FEATURES, _GESTURE_FEATURES, _FEW_CLASSES = 48, 32, 8
+_FEATURES, _MOST_FEATURES, _FEW_CLASSES = 32, 48, 8
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -124,9 +125,9 @@ class Windowing:
             window = _keeping_all(structs.replace(window, length=self.length))
             fewest = int(samples.sizes.max() < window.length)  # training needs something
             cuts = sliding(window, levels, samples, _training_step(window, samples), fewest)
-        few = window.trigger and len(targets.labels) <= _FEW_CLASSES
+        few = len(targets.labels) <= _FEW_CLASSES and not targets.detects
         wanted = Part(table, targets, cuts.lasts).targets
-        kept = fitting.most_useful(cuts.raw, wanted, _GESTURE_FEATURES if few else _MOST_FEATURES)
+        kept = fitting.most_useful(cuts.raw, wanted, _FEATURES if few else _MOST_FEATURES)
         window, cuts = structs.replace(window, kept=kept), cuts._replace(raw=cuts.raw[:, kept])
         inputs = tuple(
             fit_number(name, values.astype(np.float64), fitting.PLAIN, "z-score", CLASSIFIER_MARGIN)
@@ -206,7 +207,7 @@ class Windowing:
 
         cuts = cut(window, levels, samples, np.arange(count), starts)._replace(fired=fired)
         # A number, such as how hard a punch was, would not survive a change of gain or speed.
-        copies = min(_WINDOWS // count, _MOST_VARIATIONS) if targets.classifies else 0
+        copies = min(_GESTURE_WINDOWS // count, _MOST_VARIATIONS) if targets.classifies else 0
         if not copies:
             return window, cuts
         takes = np.tile(np.arange(count), copies)
@@ -229,4 +230,6 @@ def _keeping_all(window: Window) -> Window:
 
 
 def _training_step(window: Window, samples: Samples) -> int:
-    return int(np.clip(len(samples.rows) // _WINDOWS, window.length // EIGHTHS, window.length))
+    return int(
+        np.clip(len(samples.rows) // _SLIDING_WINDOWS, window.length // EIGHTHS, window.length)
+    )
