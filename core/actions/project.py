@@ -45,7 +45,7 @@ class Started:
         if sensor.driver == "custom":
             streams += f", once you fill in read_sensor() in {main_file(sketch).name}"
         places = [
-            (self.project.file.name, "the sensor, the output pins and any other setting"),
+            (self.project.file.name, "the sensor, output pins and other settings"),
             (f"{self.project.takes.name}/", "your recordings"),
             (f"{sketch.name}/", streams),
         ]

@@ -97,6 +97,7 @@ async def test_a_project_is_made_by_keys_and_opens_ready_to_record(bench):
         await ui.press("enter")
         await ui.sees("Show the sensor open")
         await ui.sees("A9")
+        await ui.sees("These readings are pretend")
         await ui.press("s", "5", "enter", "space")
         await ui.sees("Saved open_1.csv")
         assert ui.session.workspace.root == Path("mitt/perceptui-runs").resolve()

@@ -7,6 +7,8 @@ from rich.text import Text
 from perceptui.core.boards import BOARDS
 from perceptui.core.device.bench import Bench
 from perceptui.core.device.emulated.rig import Rig
+from perceptui.core.device.ports import VIRTUAL
+from perceptui.tui.state.data import NO_TAKES
 from perceptui.tui.state.device import VERIFYING
 from perceptui.tui.state.session import Session
 from perceptui.tui.style import ACCENT, BAD, GOOD, KEY, MUTED, WARN
@@ -143,6 +145,8 @@ def messages(session: Session, sensor_matters: bool) -> Iterable[Text]:
     metrics = training.model.metrics if training.model and not training.running else None
     if metrics and metrics.problem and not (change and change.detail == metrics.problem):
         yield safe(f"! {metrics.problem}", BAD)
+    if bench.url == VIRTUAL and session.data.loaded.problem == NO_TAKES:
+        yield Text("These readings are pretend: p chooses your board, and f flashes it.", WARN)
     problem = bench.link.problem or bench.transcript.problem
     if problem := problem or (bench.listener.warning if sensor_matters else ""):
         yield safe(f"! {problem}", WARN)
