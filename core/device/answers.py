@@ -31,11 +31,11 @@ class LiveReading(NamedTuple):
 
 
 def raw_rows(model: "Model", readings: Sequence[Reading], in_order: bool) -> np.ndarray | None:
-    """Readings of one shape as the model's raw rows, or None if they lack one of its inputs.
+    """Readings of one shape as the model's raw rows or samples, or None if they lack an input.
 
     Keys are matched by name. Bare numbers, or readings known to be `in_order`, go by position.
     """
-    first, inputs = readings[0], model.encoder.inputs
+    first, inputs = readings[0], model.sample_encoder.inputs
     rows = np.array([reading.values for reading in readings], np.float32)
     bare = all(position_in(key) is not None for key in first.keys)
     if (in_order or bare) and len(first.keys) == len(inputs):
@@ -77,8 +77,8 @@ def answer_label(model: "Model", index: int) -> str:
 
 
 def named_values(model: "Model", row: np.ndarray) -> dict[str, float | str]:
-    """A raw row as a data file has it."""
-    pairs = zip(model.encoder.inputs, row, strict=True)
+    """A raw row, or a sample of motion, as a data file has it."""
+    pairs = zip(model.sample_encoder.inputs, row, strict=True)
     return {column.name: _cell(column, value) for column, value in pairs}
 
 

@@ -5,6 +5,7 @@ import io
 import os
 import shutil
 import threading
+from array import array
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from pathlib import Path
@@ -15,6 +16,7 @@ from perceptui.core.data.reading.class_names import take_stem
 from perceptui.core.data.reading.serial_log import PARTIAL
 from perceptui.core.data.times import TIME_COLUMN
 from perceptui.core.device.listener import Heard
+from perceptui.core.device.pace import Pace, pace_of
 from perceptui.core.device.stream import Reading, Stream
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import explaining, spreadsheet_safe, unused_path
@@ -77,6 +79,7 @@ class Take:
         self.finished = threading.Event()
         self._stream: Stream | None = None
         self._heard = 0  # readings, which may be more than are wanted
+        self._times, self._clocked = array("d"), False  # of the rows
         self._lock = threading.RLock()
 
     def add(self, heard: Sequence[Heard], context: Stream | None = None) -> None:
@@ -101,6 +104,10 @@ class Take:
     def shape(self) -> str:
         """The format that the lines are read by, as users read it."""
         return self._stream.format.shown if self._stream and self._stream.format else ""
+
+    def pace(self) -> Pace | None:
+        with self._lock:
+            return pace_of(self._times, self._clocked)
 
     def left_out(self) -> list[str]:
         """Why lines were not recorded, commonest reason first."""
@@ -128,23 +135,11 @@ class Take:
         kept = list(readings.values())[: self.wanted - first]
         if not form or not (kept or (afresh and self.rows)) or self.finished.is_set():
             return
-        names = [field.name for field in form.columns]
-        rows = (_cells(reading, names) for reading in kept)
-        if first:
-            self._write(
-                lambda: _append(self.path, labelled_csv(rows, self.label)), first + len(kept)
-            )
-        else:
-            # A sketch's own key called `label` gives way to ours.
-            header = (
-                *unique_names((TIME_COLUMN, LABEL_COLUMN, *names))[2:],
-                TIME_COLUMN,
-                LABEL_COLUMN,
-            )
-            self._write(
-                lambda: self._writer.write(self.path, labelled_csv(rows, self.label, header)),
-                len(kept),
-            )
+        self._times[first:] = array("d", (reading.time for reading in kept))
+        self._clocked = bool(kept) and kept[-1].clocked
+        text = take_csv(kept, [field.name for field in form.columns], self.label, headed=not first)
+        write = _append if first else self._writer.write
+        self._write(lambda: write(self.path, text), first + len(kept))
 
     def _write(self, write: Callable[[], object], rows: int) -> None:
         try:
@@ -153,6 +148,15 @@ class Take:
         except PerceptuiError as error:
             self.problem = str(error)
             self.finished.set()
+
+
+def take_csv(
+    readings: Iterable[Reading], names: Sequence[str], label: str, headed: bool = True
+) -> str:
+    """With the values and words that have these `names`, and then the time and the label."""
+    # A sketch's own key called `label` gives way to ours.
+    header = (*unique_names((TIME_COLUMN, LABEL_COLUMN, *names))[2:], TIME_COLUMN, LABEL_COLUMN)
+    return labelled_csv((_cells(one, names) for one in readings), label, header * headed)
 
 
 def _cells(reading: Reading, names: Sequence[str]) -> list[float | str]:

@@ -11,8 +11,11 @@ from perceptui.core.model.model import Model
 
 
 def save_correction(model: Model, raw: np.ndarray, label: str, folder: Path) -> Path:
-    """Write rows and their right label under the model's own column names."""
-    label, encoder = checked_label(label), model.encoder
+    """Write rows and their right label under the model's own column names.
+
+    For a model of motion, the rows are the samples of one take, at the model's rate.
+    """
+    label, encoder = checked_label(label), model.sample_encoder
     header = [column.name for column in (*encoder.inputs, encoder.targets[0])]
     rows = (list(named_values(model, row).values()) for row in raw)
     path = numbered_path(folder, label)

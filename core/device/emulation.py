@@ -6,7 +6,11 @@ from typing import TYPE_CHECKING, cast
 import serial
 
 from perceptui.core.device.emulated.emulated_port import EmulatedPort
-from perceptui.core.device.emulated.pretend.typical import typical_of_rows, typical_of_takes
+from perceptui.core.device.emulated.pretend.typical import (
+    typical_of_rows,
+    typical_of_takes,
+    typical_of_windows,
+)
 from perceptui.core.device.emulated.rig import Rig, make_rig
 from perceptui.core.device.ports import open_port
 from perceptui.core.errors import PerceptuiError
@@ -75,7 +79,9 @@ class Emulation:
 
     def use_data(self, dataset: "Dataset | None") -> None:
         self.dataset, self._takes_known = dataset, None
-        if self.rig and dataset:
+        if self.rig and dataset and dataset.window:
+            self.rig.sensor.know(typical_of_windows(self.rig.sensor.sensor, dataset))
+        elif self.rig and dataset:
             self.rig.sensor.know(typical_of_rows(self.rig.sensor.sensor, dataset.train))
 
     def present(self, label: str, takes: Path | None = None) -> None:
@@ -84,11 +90,11 @@ class Emulation:
             self._know_takes(self.rig, takes)
             self.rig.sensor.present(label)
 
-    def hold_for(self, label: str, takes: Path) -> None:
+    def hold_for(self, label: str, takes: Path, gesture: bool = False) -> None:
         """The same, unless the user has chosen a scene for the take that is about to begin."""
         if self.rig:
             self._know_takes(self.rig, takes)
-            self.rig.sensor.hold_for(label)
+            self.rig.sensor.hold_for(label, gesture)
 
     def _know_takes(self, rig: Rig, folder: Path | None) -> None:
         if folder and folder != self._takes_known:

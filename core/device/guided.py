@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 from perceptui.core.boards import UNKNOWN_LABEL
+from perceptui.core.data.settings import Motion
 
-READINGS_PER_CLASS = 20
+READINGS_PER_CLASS, WINDOWS_PER_CLASS = 20, 10
+MISSED = "missed"  # the answer to a gesture that did not fire the trigger
 PASS_MARK = 0.9
 
 _SETTLING_READINGS = 3
@@ -17,15 +19,24 @@ def settling_readings(rate: float | None) -> int:
 
 
 class GuidedTest:
-    """Asks for one class at a time. `measure` starts counting the answers given to `add`."""
+    """Asks for one class at a time. `measure` starts counting the answers given to `add`.
 
-    def __init__(self, labels: Sequence[str], settling: int = _SETTLING_READINGS) -> None:
-        self.labels = tuple(labels)
+    For a model of `motion`, an answer is that to one gesture, or to one window.
+    """
+
+    def __init__(
+        self,
+        labels: Sequence[str],
+        settling: int = _SETTLING_READINGS,
+        motion: Motion | None = None,
+    ) -> None:
+        self.labels, self.motion = tuple(labels), motion
+        self.wanted = WINDOWS_PER_CLASS if motion else READINGS_PER_CLASS  # answers for a class
         self.measuring = False
         self._position = 0
         self._settling, self._to_settle = 0, settling
         # For each class shown, how often each answer came. Unknown is -1: the last column.
-        self._counts = [[0] * (len(labels) + 1) for _ in labels]
+        self._counts = [[0] * len(self.answers) for _ in labels]
 
     @property
     def asking(self) -> str | None:
@@ -33,9 +44,14 @@ class GuidedTest:
         return self.labels[self._position] if self._position < len(self.labels) else None
 
     @property
+    def counted(self) -> int:
+        """The answers so far, for the class now asked for."""
+        return sum(self._counts[self._position]) if self.asking else self.wanted
+
+    @property
     def progress(self) -> float:
         """How much of the class now asked for has been measured."""
-        return sum(self._counts[self._position]) / READINGS_PER_CLASS if self.asking else 1.0
+        return self.counted / self.wanted
 
     def measure(self) -> None:
         self._settling = self._to_settle
@@ -48,7 +64,15 @@ class GuidedTest:
         if self._settling:
             self._settling -= 1
             return
-        self._counts[self._position][answer] += 1
+        self._count(answer)
+
+    def add_silence(self, is_right: bool) -> None:
+        """No gesture has come in time. That is right for a class that is no gesture."""
+        if self.measuring:
+            self._count(self._position if is_right else len(self.labels))
+
+    def _count(self, column: int) -> None:
+        self._counts[self._position][column] += 1
         if self.progress >= 1:
             self.next_class()
 
@@ -59,7 +83,7 @@ class GuidedTest:
 
     @property
     def answers(self) -> tuple[str, ...]:
-        return (*self.labels, UNKNOWN_LABEL)
+        return (*self.labels, *[MISSED] * (self.motion == "gesture"), UNKNOWN_LABEL)
 
     @property
     def counts(self) -> list[list[int]]:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perceptui.core.device.stream import Reading
 from perceptui.core.wording import counted
 
 _FEWEST = 8
@@ -24,12 +23,12 @@ class Pace(NamedTuple):
         return f"{rate} Hz, {lost if self.gaps else 'no gaps'}"
 
 
-def pace_of(readings: Sequence[Reading]) -> Pace | None:
-    """None while there are too few readings to tell."""
-    steps = np.diff([reading.time for reading in readings])
+def pace_of(times: Sequence[float], clocked: bool) -> Pace | None:
+    """None if there are too few to tell. The times are the board's own, or those of arrival."""
+    steps = np.diff(times)
     if len(steps) < _FEWEST or not steps.sum() > 0:
         return None
-    if readings[-1].clocked:
+    if clocked:
         longest = _GAP * max(np.median(steps), 0.001)
     else:
         longest = max(_GAP_IN_ARRIVAL, 3 * np.quantile(steps, 0.9))

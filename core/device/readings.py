@@ -10,12 +10,14 @@ from statistics import median
 from msgspec import Struct
 
 from perceptui.core.data.limits import FULL_SCALES
+from perceptui.core.device.pace import Pace, pace_of
 from perceptui.core.device.stream import Reading
 from perceptui.core.sensors import chip_among
 
 LONGEST_HISTORY = 10_000
 MOST_TRACES = 8
 _RECENT = 40
+_FOR_PACE = 500  # readings
 _FRESH_SECONDS = 3.0
 _NEAR_ZERO = 3  # counts
 
@@ -24,6 +26,7 @@ class _Point(Struct, gc=False):
     """What the plot needs of a reading. Like a Line, it is kept from the garbage collector."""
 
     values: tuple[float, ...]
+    time: float
 
 
 class Readings:
@@ -37,7 +40,7 @@ class Readings:
     def add(self, reading: Reading) -> None:
         if self._recent and self._recent[-1].keys != reading.keys:
             self._recent, self._history = deque(maxlen=_RECENT), deque(maxlen=LONGEST_HISTORY)
-        self._history.append(_Point(reading.values[: MOST_TRACES + 1]))
+        self._history.append(_Point(reading.values[: MOST_TRACES + 1], reading.time))
         self._recent.append(reading)
         self._heard_at = time.monotonic()
 
@@ -81,6 +84,11 @@ class Readings:
         columns = zip(recent[-1].keys, zip(*rows, strict=False), strict=False)
         clock = recent[-1].clock if recent[-1].keys[1:] else ""
         return dict([(key, list(own)) for key, own in columns if key != clock][:MOST_TRACES])
+
+    def pace(self) -> Pace | None:
+        """That of the latest readings."""
+        recent, points = self.recent(), list(self._history)[-_FOR_PACE:]
+        return pace_of([point.time for point in points], recent[-1].clocked) if recent else None
 
     def fault(self) -> str:
         """Says so if the sensor is dark, saturated or stuck."""

@@ -40,6 +40,7 @@ class Reading(NamedTuple):
     words: tuple[tuple[str, str], ...] = ()  # ("label", "red")
     time: float = 0.0  # in seconds, from any origin: by the board's clock, or else as it arrived
     clock: str = ""  # the key of a value that only counts time
+    clocked: bool = False  # whether `time` is the board's own
 
 
 class Stream:
@@ -187,9 +188,8 @@ class Stream:
             if counted := row[-1] or clock:
                 moment = int(row[-1]) / 1000 if row[-1] else values[keys.index(clock)] * tick
             labels = tuple((field.name, " ".join(row[field.group].split())) for field in words)
-            readings[place] = Reading(
-                keys, values, labels, self._time(moment, self._times[place], not counted), clock
-            )
+            seconds = self._time(moment, self._times[place], not counted)
+            readings[place] = Reading(keys, values, labels, seconds, clock, bool(counted))
         return readings
 
     def _leave_out(

@@ -16,7 +16,6 @@ class Movement(NamedTuple):
     make: Callable[[np.random.RandomState], np.ndarray]  # one performance: [sample, channel]
     rate: float
     is_gesture: bool
-    recorded: bool = False  # from the user's takes
 
 
 def of_takes(takes: Sequence[np.ndarray], rate: float, is_gesture: bool) -> Movement:
@@ -30,7 +29,7 @@ def of_takes(takes: Sequence[np.ndarray], rate: float, is_gesture: bool) -> Move
         samples = np.arange(0, len(take) - 0.5, speed).round().astype(int)
         return take[0] + size * (take[samples] - take[0])
 
-    return Movement(make, rate, is_gesture, recorded=True)
+    return Movement(make, rate, is_gesture)
 
 
 class Actor:

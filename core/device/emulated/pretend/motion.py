@@ -52,6 +52,9 @@ class MotionSensor(PretendSensor):
     def _scene_at(self, shares: Sequence[float]) -> Values:
         return _pose(300 * (shares[0] - 0.5), 140 * (shares[1] - 0.5))
 
+    def _felt(self, motion: np.ndarray) -> np.ndarray:
+        return motion
+
     def _strengthened(self, values: Values) -> Values:
         pairs = zip(values, _FLAT, strict=True)
         return tuple(rest + (value - rest) * self.strength for value, rest in pairs)

@@ -5,6 +5,10 @@ import random
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
+from perceptui.core.device.emulated.pretend.acting import Actor, Movement
+from perceptui.core.device.emulated.pretend.generated import gesture_named, performed
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.sensors import Sensor
 from perceptui.core.wording import listing
@@ -13,11 +17,12 @@ if TYPE_CHECKING:
     from perceptui.core.device.emulated.pretend.recording import Recording
 
 Values = tuple[float, ...]  # one for each of the sensor's keys, in its own units
-Scene = Values | Callable[[float], Values]  # still, or moving with the board's clock
+Scene = Values | Callable[[float], Values] | Movement  # still, or by the board's clock
 
 SECONDS_PER_SCENE = 1.5  # while it cycles
 _APART = 0.12  # the share of a channel's span by which a made-up scene keeps clear of the others
 _TRIES = 50
+_USUAL_NOISE = 2.0
 
 
 class Measured(NamedTuple):
@@ -32,14 +37,15 @@ class Typical(NamedTuple):
 
     scenes: Mapping[str, Values]  # a reading of each class
     deviations: Values = ()  # of each channel, within a class
+    movements: Mapping[str, Movement] = {}  # of each class, where the readings are motion
 
 
 class PretendSensor:
     """Stands in for a sensor on an emulated board.
 
     It is shown one of its `scenes`, or cycles through them, or plays a `recording`. Some scenes
-    are its own, and each of the user's classes gets one under its label. Time is always that of
-    the board's clock, in seconds.
+    are its own, and each of the user's classes gets one under its label. A class of motion is
+    acted out, again and again. Time is always that of the board's clock, in seconds.
 
     A subclass gives its own scenes and the two ends of its hardware: `signal` is what the
     simulated chip measures, and `read` is what the driver in sketches/sensors/ makes of that.
@@ -55,7 +61,7 @@ class PretendSensor:
     def __init__(self, sensor: Sensor, seed: int = 0) -> None:
         self.sensor = sensor
         self.strength = 1.0
-        self.noise = 2.0  # each value is off by up to this many of its channel's `grains`
+        self.noise = _USUAL_NOISE  # each value is off by up to so many of its channel's `grains`
         self.connected = True
         self.replaces_function = False  # whether it was last read in place of the user's own
         self.recording: Recording | None = None
@@ -64,8 +70,10 @@ class PretendSensor:
         self._own = self._own_scenes()
         self._classes: dict[str, Scene] = {}
         self._shown: str | Values | None = None
-        self._seconds = 0.0
-        self._cycling_since: float | None = None
+        self._turn, self._turn_since = 0, math.inf  # in its cycle
+        self._actor = Actor(seed)
+        self._pose: Values | None = None  # where the actor has left it
+        self._being_recorded: set[str] = set()  # the classes whose gestures stay as they are
         self._random = random.Random(seed)
 
     @property
@@ -122,7 +130,7 @@ class PretendSensor:
 
     def restart(self) -> None:
         """The board's clock starts again, and so does a recording."""
-        self._cycling_since = None
+        self._turn, self._turn_since = 0, math.inf
         if self.recording:
             self.recording.rewind()
 
@@ -130,7 +138,13 @@ class PretendSensor:
         """Show each class as it was recorded, and be no noisier than the sensor was then."""
         if self.recording or not typical.scenes:
             return
-        self._classes, grains = {**self._classes, **typical.scenes}, self._grains()
+        classes, grains = dict(self._classes), self._grains()
+        for name, still in typical.scenes.items():
+            if name in typical.movements and name not in self._being_recorded:
+                classes[name] = typical.movements[name]
+            elif not isinstance(classes.get(name), Movement):
+                classes[name] = still
+        self._classes = classes
         for at, deviation in enumerate(typical.deviations):
             if 0 < deviation < grains[at] / 2:
                 grains[at] = deviation
@@ -144,10 +158,20 @@ class PretendSensor:
         if name is not None:
             self.show(name)
 
-    def hold_for(self, label: str) -> None:
+    def invent_gesture(self, label: str) -> None:
+        """Give a class a gesture, unless it has one. It depends only on the label."""
+        scene, gesture, rate = self._classes.get(label), gesture_named(label), self.sensor.rate
+        if not (self.recording or (isinstance(scene, Movement) and scene.is_gesture)):
+            made = Movement(lambda dice: self._felt(performed(gesture, rate, dice)), rate, True)
+            self._classes = {**self._classes, label: made}
+
+    def hold_for(self, label: str, gesture: bool = False) -> None:
         """A class is about to be measured: keep the scene that the user chose, or else present."""
         shown = self._shown
-        if shown is None:
+        if gesture:
+            self._being_recorded.add(label)
+            self.invent_gesture(label)
+        if shown is None or gesture:
             self.present(label)
         elif not self.recording and label not in self._own and shown not in self._classes:
             self._classes = {**self._classes, label: self._scene(shown)}
@@ -156,10 +180,17 @@ class PretendSensor:
         """What it is being shown at that time, with its noise."""
         self._move_on(seconds)
         scene = self._scene(self._shown or self.recording or self._in_turn())
-        exact = self._strengthened(scene(seconds) if callable(scene) else scene)
+        noise = self.noise
+        if isinstance(scene, Movement) or not self._actor.is_free(seconds):
+            exact = self._pose = self._acted(scene, seconds)
+            if self._actor.moving:  # which has the usual noise in it already
+                noise = max(noise - _USUAL_NOISE, 0)
+        else:
+            exact = scene(seconds) if callable(scene) else scene
+            self._actor.movement = self._pose = None
         return tuple(
-            value + grain * self._random.uniform(-self.noise, self.noise)
-            for value, grain in zip(exact, self.grains, strict=True)
+            value + grain * self._random.uniform(-noise, noise)
+            for value, grain in zip(self._strengthened(exact), self.grains, strict=True)
         )
 
     def has(self, part: str) -> bool:
@@ -200,18 +231,37 @@ class PretendSensor:
     def _strengthened(self, values: Values) -> Values:
         return tuple(value * self.strength for value in values)
 
+    def _felt(self, motion: np.ndarray) -> np.ndarray:
+        """What this sensor reads of a generated gesture, as a motion sensor would have it."""
+        shares = 0.5 + (motion - motion[0]) / np.repeat([6, 1500], 3)
+        channels = np.arange(len(self.spans)) % shares.shape[1]
+        return np.array([self._scene_at(row) for row in shares[:, channels]])
+
+    def _acted(self, scene: Scene, seconds: float) -> Values:
+        actor = self._actor
+        if actor.is_done(seconds) and scene is actor.movement and self.cycling:
+            self._turn, self._turn_since = self._turn + 1, seconds
+            following = self._scene(self._in_turn())
+            scene = following if isinstance(following, Movement) else scene
+        is_due = actor.is_done(seconds) or (scene is not actor.movement and actor.is_free(seconds))
+        if isinstance(scene, Movement) and is_due:
+            actor.begin(scene, seconds, self._pose)
+        return actor.values(seconds)
+
     def _scene(self, shown: "str | Scene") -> Scene:
         return (self._classes.get(shown) or self._own[shown]) if isinstance(shown, str) else shown
 
     def _move_on(self, seconds: float) -> None:
-        self._seconds = seconds
-        if self._cycling_since is None:
-            self._cycling_since = seconds
+        """A still scene has its turn for a fixed time, and a movement until it has been made."""
+        self._turn_since = min(self._turn_since, seconds)
+        passed = int((seconds - self._turn_since) / SECONDS_PER_SCENE)
+        if passed and not isinstance(self.scenes.get(self._in_turn()), Movement):
+            self._turn += passed
+            self._turn_since += passed * SECONDS_PER_SCENE
 
     def _in_turn(self) -> str:
-        since, names = self._cycling_since, self._sequence()
-        passed = 0 if since is None else int((self._seconds - since) / SECONDS_PER_SCENE)
-        return names[passed % len(names)]
+        names = self._sequence()
+        return names[self._turn % len(names)]
 
     def _name_of(self, label: str) -> str | None:
         names = self.scenes
@@ -228,7 +278,7 @@ class PretendSensor:
         if not math.isnan(share):
             return self._scene_at([share] * count)
 
-        others = [scene for scene in self.scenes.values() if not callable(scene)]
+        others = [scene for scene in self.scenes.values() if type(scene) is tuple]
         widths = [high - low or 1 for low, high in self.spans]
 
         def clearance(scene: Values) -> float:

@@ -1,4 +1,4 @@
-"""A typical reading of each of the user's classes, for a pretend sensor to show."""
+"""A typical reading or movement of each of the user's classes, for a pretend sensor to show."""
 
 import csv
 from collections import defaultdict
@@ -10,18 +10,25 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from perceptui.core.data.cells import label_key
+from perceptui.core.data.motion.window import MIN_LENGTH
 from perceptui.core.data.names import loose, tidy
 from perceptui.core.device.capture import LABEL_COLUMN
+from perceptui.core.device.emulated.pretend.acting import of_takes
 from perceptui.core.device.emulated.pretend.sensor import Typical, Values
 from perceptui.core.sensors import Sensor, key_for
 
 if TYPE_CHECKING:
+    from perceptui.core.data.dataset import Dataset
     from perceptui.core.data.part import Part
 
 _MOST_ROWS = 5_000
 _MOST_TAKES = 500
 _ROWS_OF_A_TAKE = 20
 _NUMBERS_SHOWN = 5
+_TAKES_OF_A_CLASS = 20
+_LONGEST_RUN = 10  # windows
+_REST = "rest"
 
 
 def named_columns(sensor: Sensor, names: Sequence[str]) -> list[str | None]:
@@ -53,6 +60,43 @@ def typical_of_rows(sensor: Sensor, part: "Part") -> Typical:
     order = np.argsort(answers)
     picks = order[np.linspace(0, len(order) - 1, min(len(order), _NUMBERS_SHOWN)).astype(int)]
     return Typical({f"{answers[at]:.4g}": tuple(rows[at].tolist()) for at in picks})
+
+
+def typical_of_windows(sensor: Sensor, dataset: "Dataset") -> Typical:
+    """Some takes of each class to act out, and for gestures a rest. Other channels stay at 0."""
+    windowing, window, labels = dataset.pool.windowing, dataset.window, dataset.encoder.labels
+    assert windowing and window
+    names, channels = named_columns(sensor, windowing.channels), list(windowing.channels)
+    places = [names.index(name) for name in channels if name in names]
+    if len(places) < len(channels):
+        if len(channels) != len(sensor.keys):
+            return Typical({})
+        places = list(range(len(channels)))
+    samples = windowing.samples(dataset.table, dataset.pool.rows)
+    cells = dataset.table.columns[dataset.encoder.targets[0].name]
+    spelling, is_gesture = {label_key(label): label for label in labels}, bool(window.trigger)
+    groups: defaultdict[str, list[np.ndarray]] = defaultdict(list)
+    for span, text in zip(samples.spans(), cells.texts(samples.rows[samples.firsts]), strict=True):
+        readings = samples.readings[span][: _LONGEST_RUN * window.length]
+        readings = readings[np.isfinite(readings).all(axis=1)]
+        label = spelling.get(label_key(text), text)
+        is_wanted = len(groups.get(label, ())) < _TAKES_OF_A_CLASS
+        is_wanted &= bool(labels) or label in groups or len(groups) < _NUMBERS_SHOWN
+        if is_wanted and len(readings) >= (MIN_LENGTH if is_gesture else window.length):
+            groups[label].append(take := np.zeros((len(readings), len(sensor.keys))))
+            take[:, places] = readings
+    if not groups:
+        return Typical({})
+    takes = [take for group in groups.values() for take in group]
+    if is_gesture and _REST not in groups:
+        groups[_REST] = [np.median([take[:1] for take in takes], axis=0)]
+    steps = np.quantile([np.abs(np.diff(take, axis=0)).mean(axis=0) for take in takes], 0.1, axis=0)
+    rate = window.rate or sensor.rate
+    return Typical(
+        {label: tuple(group[0][0].tolist()) for label, group in groups.items()},
+        tuple((steps / 20).tolist()),  # so that a rest is well short of any movement
+        {label: of_takes(group, rate, is_gesture) for label, group in groups.items()},
+    )
 
 
 def typical_of_takes(sensor: Sensor, folder: Path) -> Typical:
