@@ -18,13 +18,15 @@ from perceptui.core.device.answers import (
     pc_answer,
     raw_rows,
 )
-from perceptui.core.device.capture import Take
+from perceptui.core.device.capture import MOTION_SECONDS, USUAL_ROWS, Take
 from perceptui.core.device.client import BoardClient
 from perceptui.core.device.demo_rows import DemoRows
 from perceptui.core.device.emulated.address import is_emulated, is_virtual
 from perceptui.core.device.emulated.pretend.sensor import PretendSensor
 from perceptui.core.device.emulation import Emulation
+from perceptui.core.device.events import Event, Events
 from perceptui.core.device.guided import GuidedTest, settling_readings
+from perceptui.core.device.hands_free import HandsFree
 from perceptui.core.device.link import Link
 from perceptui.core.device.listener import Listener
 from perceptui.core.device.ports import open_port
@@ -45,6 +47,7 @@ if TYPE_CHECKING:
     from perceptui.core.model.model import Model
 
 _FEWEST_TO_TEACH = 8
+_SECONDS_FOR_A_GESTURE = 5  # in the guided test, before it counts as missed
 
 
 class CurrentModel(NamedTuple):
@@ -73,7 +76,8 @@ class Bench:
         self.transcript = Transcript()
         self.listener = Listener()
         self.link = Link(self._open_port, self.transcript, self._hear, self._start_afresh)
-        self.take: Take | None = None
+        self.events: Events | None = None  # where the current model is one of motion
+        self.take: Take | HandsFree | None = None
         self.test: GuidedTest | None = None
         # The board's keys and a model's inputs, for each push that has gone through.
         self.renames: set[tuple[tuple[str, ...], tuple[str, ...]]] = set()
@@ -81,6 +85,7 @@ class Bench:
         self._demo_rows: DemoRows | None = None
         self._asked_identity = False
         self._stale_lines = 0
+        self._tested_from = 0  # the first sample that may count towards the test's next answer
 
     @property
     def emulated(self) -> bool:
@@ -115,6 +120,20 @@ class Bench:
         return self.listener.readings
 
     @property
+    def senses_motion(self) -> bool:
+        """Whether the model is one of motion; with no model, whether the sensor is."""
+        if self.current:
+            return self.current.model.window is not None
+        identity = self.identity
+        return (identity.sensor if identity else self.circuit.sensor.driver) == "mpu6050"
+
+    @property
+    def usual_rows(self) -> int:
+        """Those of a take, unless the user says otherwise."""
+        rate = (self.identity and self.identity.rate) or self.circuit.sensor.rate
+        return max(round(MOTION_SECONDS * rate) * self.senses_motion, USUAL_ROWS)
+
+    @property
     def runs_users_sketch(self) -> bool:
         """Whether a real board runs a sketch folder, or streams readings from any other sketch."""
         identity = self.identity
@@ -139,13 +158,14 @@ class Bench:
             flashed = self.current.flashed if self.current else None
             self.emulation.set_up_leniently(url, flashed, self.config, self.folder)
             if self.take:
-                self.emulation.hold_for(self.take.label, self.take.path.parent)
+                self._hold_for(self.take)
         self.link.open(patient and not self.emulated)
 
     def disconnect(self) -> None:
         self.link.close()
         self.transcript.close()
-        self.url, self.listener, self.emulation.rig = "", Listener(), None
+        self.url, self.emulation.rig = "", None
+        self._start_afresh()
 
     @contextmanager
     def released(self) -> Iterator[None]:
@@ -206,6 +226,7 @@ class Bench:
                 current = CurrentModel(model, flashed, pushed)
         finally:
             self.current, self.test = current, None
+            self._follow_events()
 
     def require_model(self) -> CurrentModel:
         if self.current is None:
@@ -213,11 +234,16 @@ class Bench:
         return self.current
 
     def latest(self) -> LiveReading | None:
-        """The latest reading, if readings are coming."""
+        """The latest reading, if readings are coming. With motion, the answers are the latest."""
         listener, current = self.listener, self.current
         if not listener.readings.flowing:
             return None
         reading, answer = listener.answered or (listener.readings.recent()[-1], None)
+        if events := self.events:
+            reading, last = listener.readings.recent()[-1], events.latest
+            board = (last.board if last else None) if self.held else answer
+            named = dict(zip(reading.keys, reading.values, strict=True))
+            return LiveReading(named, board, last.pc if last else None, events.model.encoder)
         values = dict(zip(reading.keys, reading.values, strict=True))
         encoder = current.model.encoder if current else None
         return LiveReading(values, answer, self._pc_answer(current, reading), encoder)
@@ -235,10 +261,12 @@ class Bench:
         return LiveReading(values, answer, pc, model.encoder, replayed=True, truth=truth)
 
     def steady_rows(self) -> np.ndarray:
-        """The model's raw rows for what the sensor is being shown now."""
+        """The model's raw rows for what the sensor is being shown now; for motion, its samples."""
         model, readings = self.require_model().model, self.readings
         if not readings.flowing:
             raise PerceptuiError("The board is sending no readings.")
+        if events := self.events:
+            return events.to_correct()
         steady = readings.steady()
         if len(steady) < _FEWEST_TO_TEACH:
             raise PerceptuiError("The readings are still changing. Hold it steady for a moment.")
@@ -247,9 +275,9 @@ class Bench:
             raise PerceptuiError("This sketch does not print the readings that the model takes.")
         return raw
 
-    def record(self, take: Take) -> None:
+    def record(self, take: Take | HandsFree) -> None:
         """Give `take` the lines from now on."""
-        self.emulation.hold_for(take.label, take.path.parent)
+        self._hold_for(take)
         # A pretend scene changes at a key press, while readings of the last one are on their way.
         self._stale_lines = self._settling if self.emulated else 0
         self.take = take
@@ -259,13 +287,15 @@ class Bench:
         if not labels:
             raise PerceptuiError("The guided test is for a model that answers with labels.")
         self._require_answers()
-        self.test = GuidedTest(labels, self._settling)
+        motion = self.events.window.motion if self.events else None
+        self.test = GuidedTest(labels, 0 if motion else self._settling, motion)
 
     def measure(self, test: GuidedTest) -> None:
         """Count answers for the class that the test asks for."""
         self._require_answers()
         if test.asking and self.sensor and self.sensor.cycling:
             self.sensor.present(test.asking)
+        self._tested_from = self._settling + (self.events.samples if self.events else 0)
         test.measure()
 
     def save_report(self, test: GuidedTest, folder: Path) -> Path:
@@ -287,7 +317,10 @@ class Bench:
         if self.identity and not self.held:
             raise PerceptuiError("The board does not hold the current model. Push or flash it.")
         latest = self.latest()
-        if not (latest and latest.pc):
+        if latest and self.events:
+            if self.events.problem:
+                raise PerceptuiError(self.events.problem)
+        elif not (latest and latest.pc):
             raise PerceptuiError("The board is not sending the readings that the model takes.")
 
     def _open_port(self) -> serial.SerialBase:
@@ -295,6 +328,14 @@ class Bench:
 
     def _start_afresh(self) -> None:
         self.listener, self._asked_identity = Listener(), False  # it may be another board now
+        self._follow_events()
+
+    def _follow_events(self) -> None:
+        model = self.current.model if self.current else None
+        self.events, self._tested_from = Events(model) if model and model.window else None, 0
+
+    def _hold_for(self, take: Take | HandsFree) -> None:
+        self.emulation.hold_for(take.label, take.folder, gesture=isinstance(take, HandsFree))
 
     def _hear(self, lines: list[Line]) -> None:
         listener = self.listener
@@ -306,13 +347,30 @@ class Bench:
         if take := self.take:
             stale, self._stale_lines = self._stale_lines, max(self._stale_lines - len(heard), 0)
             take.add(heard[stale:], listener.stream)
-        if test := self.test:
+        if events := self.events:
+            self._count_events(events, events.hear(heard, bool(self.held)))
+        elif test := self.test:
             for _, parsed, answer in heard:
                 if not (test.measuring and parsed):
                     continue
                 # At a high rate, our sketch prints its answer with only some of the readings.
                 if given := answer if self.held else self._pc_answer(self.current, parsed):
                     test.add(given.index)
+
+    def _count_events(self, events: Events, new: list[Event]) -> None:
+        test = self.test
+        if not (test and test.measuring):
+            return
+        for event in new:
+            if event.first >= self._tested_from:
+                test.add(event.answer.index)
+                self._tested_from = event.last if events.window.trigger else self._tested_from
+        waited = (events.samples - self._tested_from) / events.rate
+        if events.window.trigger and waited > _SECONDS_FOR_A_GESTURE and not events.moving:
+            dataset = self.emulation.dataset
+            windowing = dataset.pool.windowing if dataset else None
+            test.add_silence(is_right=bool(windowing and test.asking in windowing.background))
+            self._tested_from = events.samples
 
     def _pc_answer(self, current: CurrentModel | None, reading: Reading) -> Answer | None:
         if current:

@@ -25,6 +25,8 @@ from perceptui.core.wording import counted
 
 LABEL_COLUMN = "label"
 MOST_ROWS = 1_000_000
+USUAL_ROWS = 100
+MOTION_SECONDS = 10  # of a take of continuous motion, which has to hold several windows
 _LONGEST_LABEL = 40
 _ROWS_TO_TELL_FORMAT = 3  # so that a banner with a number in it cannot fill a very short take
 
@@ -75,10 +77,11 @@ class Take:
         self.path, self.label, self.wanted = path, checked_label(label), checked_rows(wanted)
         self._writer = writer or Writer()
         self.rows = 0  # on disk
+        self.heard = 0  # readings, which may be more than are wanted
+        self.news = ""  # as `HandsFree` has
         self.problem = ""  # why it ended early
         self.finished = threading.Event()
         self._stream: Stream | None = None
-        self._heard = 0  # readings, which may be more than are wanted
         self._times, self._clocked = array("d"), False  # of the rows
         self._lock = threading.RLock()
 
@@ -89,9 +92,9 @@ class Take:
                 return
             self._stream = self._stream or Stream(context=context, skip=len(heard))
             self._save(*self._stream.add([one.line for one in heard]))
-            if self._heard >= max(self.wanted, _ROWS_TO_TELL_FORMAT):
+            if self.heard >= max(self.wanted, _ROWS_TO_TELL_FORMAT):
                 self._save(*self._stream.add([], relearn=True))
-            if self._heard >= max(self.wanted, _ROWS_TO_TELL_FORMAT):
+            if self.heard >= max(self.wanted, _ROWS_TO_TELL_FORMAT):
                 self._end("")
 
     def finish(self, problem: str = "") -> None:
@@ -104,6 +107,20 @@ class Take:
     def shape(self) -> str:
         """The format that the lines are read by, as users read it."""
         return self._stream.format.shown if self._stream and self._stream.format else ""
+
+    @property
+    def done(self) -> int:
+        """Of the `wanted` rows."""
+        return self.rows
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+    @property
+    def saved(self) -> list[Path]:
+        """Its file, once that is whole."""
+        return [self.path] if self.rows and self.finished.is_set() else []
 
     def pace(self) -> Pace | None:
         with self._lock:
@@ -130,7 +147,7 @@ class Take:
 
     def _save(self, afresh: bool, readings: dict[int, Reading]) -> None:
         first = 0 if afresh else self.rows
-        self._heard = len(readings) + (0 if afresh else self._heard)
+        self.heard = len(readings) + (0 if afresh else self.heard)
         form = self._stream and self._stream.format
         kept = list(readings.values())[: self.wanted - first]
         if not form or not (kept or (afresh and self.rows)) or self.finished.is_set():

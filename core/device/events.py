@@ -67,6 +67,10 @@ class Events:
         """Whether a gesture has fired the trigger, and its window has not ended."""
         return bool(self.window.trigger) and self._stream.collecting
 
+    @property
+    def latest(self) -> Event | None:
+        return self._events[-1] if self._events else None
+
     def recent(self) -> list[Event]:
         """Oldest first."""
         return list(self._events)

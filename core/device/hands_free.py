@@ -14,6 +14,7 @@ from perceptui.core.outputs import Writer
 from perceptui.core.wording import counted
 
 MOST_GESTURES = 1_000
+_FIRST_STEPS = "Hold the sensor still.", "Now make each gesture, with a rest of a second after it."
 _MOST_MISSING = 0.05  # of a gesture's readings
 
 
@@ -28,15 +29,18 @@ class HandsFree:
     ) -> None:
         if not 1 <= wanted <= MOST_GESTURES:
             raise PerceptuiError(f"Record 1 to {MOST_GESTURES:,} gestures at a time.")
+        if folder.is_file() or folder.suffix.lower() == ".csv":
+            raise PerceptuiError(
+                f"Each gesture gets a file of its own, so {folder} must be a folder."
+            )
         self.folder, self.label, self.wanted = folder, checked_label(label), wanted
         self.finder = MovementFinder()
         self.saved: list[Path] = []
-        self.rows = 0  # in those
         self.heard = 0  # readings, at rest too
-        self.news = ""  # what became of the latest movement
         self.problem = ""  # why it ended early
         self.finished = threading.Event()
         self._writer = writer or Writer()
+        self._news = ""
         self._pace: Pace | None = None
         self._passed_over: list[str] = []
         self._lock = threading.RLock()
@@ -53,6 +57,21 @@ class HandsFree:
             if not self.finished.is_set():
                 self.problem = problem
                 self.finished.set()
+
+    @property
+    def done(self) -> int:
+        """Of the `wanted` gestures."""
+        return len(self.saved)
+
+    @property
+    def news(self) -> str:
+        """What has just been saved; before that, what to do."""
+        return self._news or _FIRST_STEPS[self.finder.state != "settling"] * bool(self.heard)
+
+    def forget(self, path: Path) -> None:
+        """That take has been undone."""
+        with self._lock:
+            self.saved, self._news = [it for it in self.saved if it != path], ""
 
     def pace(self) -> Pace | None:
         """That of all the takes that were saved."""
@@ -71,7 +90,6 @@ class HandsFree:
             fault = "many readings were missing. Lower the rate"
         if fault or not pace:
             self._passed_over.append(fault)
-            self.news = f"Passed over a movement: {fault}."
             return
         names = [*readings[0].keys, *dict(readings[0].words)]
         try:
@@ -82,8 +100,7 @@ class HandsFree:
             return
         before = self._pace or Pace(pace.rate, 0, 0)
         self._pace = Pace(pace.rate, before.gaps + pace.gaps, before.missing + pace.missing)
-        self.rows += len(readings)
-        self.news = f"Saved {path.name}: {readings[-1].time - readings[0].time:.1f} s."
+        self._news = f"Saved {path.name}: {readings[-1].time - readings[0].time:.1f} s."
         self.saved.append(path)
         if len(self.saved) == self.wanted:
             self.finish()

@@ -15,7 +15,7 @@ from perceptui.core.device.stream import Reading
 from perceptui.core.sensors import chip_among
 
 LONGEST_HISTORY = 10_000
-MOST_TRACES = 8
+MOST_TRACES = 12
 _RECENT = 40
 _FOR_PACE = 500  # readings
 _FRESH_SECONDS = 3.0
@@ -36,12 +36,14 @@ class Readings:
         self._recent: deque[Reading] = deque(maxlen=_RECENT)
         self._history: deque[_Point] = deque(maxlen=LONGEST_HISTORY)
         self._heard_at = 0.0
+        self.count = 0  # so far
 
     def add(self, reading: Reading) -> None:
         if self._recent and self._recent[-1].keys != reading.keys:
             self._recent, self._history = deque(maxlen=_RECENT), deque(maxlen=LONGEST_HISTORY)
         self._history.append(_Point(reading.values[: MOST_TRACES + 1], reading.time))
         self._recent.append(reading)
+        self.count += 1
         self._heard_at = time.monotonic()
 
     def revise(self, earlier: Sequence[Reading]) -> None:

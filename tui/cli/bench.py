@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from perceptui.core.device.bench import Bench
     from perceptui.core.device.capture import Take
     from perceptui.core.device.emulated.rig import Rig
+    from perceptui.core.device.hands_free import HandsFree
     from perceptui.core.device.link import Link
 
 Baud = Annotated[
@@ -82,9 +83,19 @@ def capture(
     port: Port = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="The CSV file: by default one in the project's takes/."),
+        typer.Option(
+            metavar="PATH",
+            help="The CSV file, or with --gestures the folder: by default in the project's takes/.",
+        ),
     ] = None,
-    rows: Annotated[int, typer.Option(metavar="N", help="How many readings to record.")] = 100,
+    rows: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="How many readings to record (100, or 10 s of motion)."),
+    ] = None,
+    gestures: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Record N gestures hands-free, a take for each movement."),
+    ] = None,
     baud: Baud = None,
     timeout: Annotated[
         float,
@@ -93,16 +104,25 @@ def capture(
     force: Force = False,
     workspace: WorkspaceFolder = None,
 ) -> None:
-    """Record a board's readings as one take of one class."""
+    """Record a board's readings as one take of one class, or as a take for each gesture."""
     from perceptui.core.actions.here import Here
     from perceptui.core.device.capture import Take
+    from perceptui.core.device.hands_free import HandsFree
     from perceptui.core.wording import counted, from_here
 
+    if rows is not None and gestures is not None:
+        raise PerceptuiError("Give --rows or --gestures, not both: a gesture has its own length.")
     here = Here(workspace)
-    port, out = here.port(port), from_here(here.take_path(out, label))
-    writer = Writer([port, *files_in(port)], workspace)
-    writer.check(out, force)
-    take, bench = Take(out, label, rows, writer), here.bench(port, Reporter(note))
+    port = here.port(port)
+    writer, bench = Writer([port, *files_in(port)], workspace), here.bench(port, Reporter(note))
+    take: Take | HandsFree
+    if gestures is None:
+        out = from_here(here.take_path(out, label))
+        writer.check(out, force)
+        take = Take(out, label, bench.usual_rows if rows is None else rows, writer)
+    else:
+        out = from_here(out or here.require_project("Give --out FOLDER.").takes)
+        take = HandsFree(out, label, gestures, writer)
     bench.record(take)  # before the port opens, so that no early line is missed
     bench.connect(port, here.baud(baud, port))
     here.used(port, bench.baud)
@@ -118,10 +138,13 @@ def capture(
         note(str(backup))
     for reason in take.left_out():
         note(f"Left out {reason}")
+    if pace := take.pace():
+        note(f"Readings came at {pace}.")
+    unit = "row" if gestures is None else "gesture"
     if take.problem:
-        kept = f"{out} keeps {take.rows:,} of {rows:,} rows." if take.rows else "Nothing was saved."
-        raise PerceptuiError(f"{take.problem} {kept}")
-    show(f"Wrote {counted(take.rows, 'row')} of {take.label} to {out}.")
+        kept = f"{out} keeps {take.done:,} of {counted(take.wanted, unit)}."
+        raise PerceptuiError(f"{take.problem} {kept if take.done else 'Nothing was saved.'}")
+    show(f"Wrote {counted(take.done, unit)} of {take.label} to {out}.")
 
 
 def _rig_for(port: str, here: "Here") -> "Rig | None":
@@ -135,14 +158,15 @@ def _rig_for(port: str, here: "Here") -> "Rig | None":
     return rig
 
 
-def _wait_for(take: "Take", bench: "Bench", timeout: float) -> None:
-    remarks, rows, grew_at = _Remarks(), 0, time.monotonic()
+def _wait_for(take: "Take | HandsFree", bench: "Bench", timeout: float) -> None:
+    remarks, heard, grew_at = _Remarks(), 0, time.monotonic()
     with progress(f"Recording {take.label}") as report:
         while not take.finished.wait(_POLL_SECONDS):
-            remarks.say(bench.link.problem, bench.listener.warning, bench.transcript.problem)
-            report(take.rows / take.wanted)
-            if take.rows != rows:
-                rows, grew_at = take.rows, time.monotonic()
+            problems = bench.link.problem, bench.listener.warning, bench.transcript.problem
+            remarks.say(*problems, take.news)
+            report(take.done / take.wanted)
+            if take.heard != heard:
+                heard, grew_at = take.heard, time.monotonic()
             elif time.monotonic() - grew_at > timeout:
                 cure = bench.link.problem or "See what the sketch prints with perceptui monitor."
                 take.finish(f"No reading came for {timeout:g} s. {cure}")

@@ -18,7 +18,9 @@ from perceptui.core.device.capture import (
     checked_label,
     checked_rows,
 )
+from perceptui.core.device.emulated.pretend.generated import GESTURES
 from perceptui.core.device.emulated.rig import PRETEND
+from perceptui.core.device.hands_free import HandsFree
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.config import COLUMNS, setting
 from perceptui.core.project import Project
@@ -26,6 +28,7 @@ from perceptui.core.wording import counted
 from perceptui.tui.state.device import NO_BOARD, Device, Outcome
 from perceptui.tui.style import ACCENT, BAD, KEY, MUTED, WARN, label_styles
 from perceptui.tui.tabs.base import View
+from perceptui.tui.tabs.device.motion_traces import MotionTraces
 from perceptui.tui.tabs.device.traces import Traces
 from perceptui.tui.text import bar, number, safe
 from perceptui.tui.widgets.canvas import Lines
@@ -33,6 +36,11 @@ from perceptui.tui.widgets.dialogs import Choose, Prompt
 from perceptui.tui.widgets.listing import Listing
 
 _BAR_WIDTH = 8
+_HANDS_FREE = {
+    "settling": "Hold it still for a moment.",
+    "resting": "Make the gesture, then rest.",
+    "moving": "Moving…",
+}
 _KIND = f"{COLUMNS}{LABEL_COLUMN}.kind"
 _KINDS = {
     "a number, with the values in between, as for a weight": "number",
@@ -43,7 +51,8 @@ _KINDS = {
 class CaptureView(View):
     HELP = (
         "Record takes of each class. Each take is a CSV file, written as it arrives. Two or more "
-        "takes of a class, each set up afresh, let a whole take be held back."
+        "takes of a class, each set up afresh, let a whole take be held back. For gestures, enter "
+        "records a take of each movement, with no key in between: make ten or more of each."
     )
     SCOPED_CSS = False
     DEFAULT_CSS = """
@@ -52,10 +61,13 @@ class CaptureView(View):
     .-wide CaptureView Listing { width: 50; }
     CaptureView Traces { display: none; }
     .-tall CaptureView Traces { display: block; }
+    CaptureView MotionTraces, .-tall CaptureView.-motion Traces { display: none; }
+    .-tall CaptureView.-motion MotionTraces { display: block; height: 2fr; }
     """
     BINDINGS = [
         Binding("t", "train", "train on takes", tooltip="Make these takes the data, and train"),
         Binding("space,r", "record", "record", tooltip="Record a take of this class, or stop it"),
+        Binding("enter", "hands_free", "gestures", tooltip="Record a take of each movement"),
         Binding("n", "name", "new", tooltip="Name a new class"),
         Binding("z", "undo", "undo", tooltip="Take the last take out of the set"),
         Binding("d", "open_data", "as data", tooltip="Open these takes in the Data tab"),
@@ -68,17 +80,22 @@ class CaptureView(View):
         self.device, self.bench = device, device.bench
         self._listing, self._take_panel = Listing(classes="panel"), Lines(classes="panel")
         self._take_panel.border_title = "take"
-        self._traces = Traces(classes="panel")
+        self._traces, self._motion = Traces(classes="panel"), MotionTraces(self.bench)
         self._labels: list[str] = []
         self._settled = False  # until then, the labels follow the data and the sensor
-        self._rows = 100
+        self._size: int | None = None  # of a take, once the user has set it
         self._known: Collection | None = None
         self._known_for: tuple[Project | None, int] | None = None
-        self._last: Take | None = None
+        self._last: Take | HandsFree | None = None
 
     def compose(self) -> ComposeResult:
         yield Horizontal(self._listing, self._take_panel)
         yield self._traces
+        yield self._motion
+
+    @property
+    def _rows(self) -> int:
+        return self._size or self.bench.usual_rows
 
     @property
     def _collection(self) -> Collection:
@@ -101,7 +118,7 @@ class CaptureView(View):
         if not (self._labels and self._settled):
             self._labels = list(dict.fromkeys([*groups, *self._suggested_labels(bool(groups))]))
         counts = {label: sum(one.rows for one in groups.get(label, ())) for label in self._labels}
-        if take:
+        if isinstance(take, Take):
             counts[take.label] += take.rows
         most = max(*counts.values(), 1)
         rows = [
@@ -118,7 +135,9 @@ class CaptureView(View):
         self._listing.show(("class", "takes", "rows", ""), rows, right=(1, 2))
         self._listing.border_title = safe(f"classes in {self._collection.folder.name}")
         self._take_panel.show(self._about_take())
+        self.set_class(self.bench.senses_motion or isinstance(take, HandsFree), "-motion")
         self._traces.plot(self.bench.readings)
+        self._motion.follow()
 
     def _suggested_labels(self, has_takes: bool) -> Sequence[str]:
         """The open data's, unless it is of another sensor; else the pins'; else some to try."""
@@ -130,21 +149,32 @@ class CaptureView(View):
             return []
         tied = (outputs[0] for outputs in circuit.by_pin().values())
         named = [it.name for it in tied if not it.range and it.name != UNKNOWN_LABEL]
+        if not named and self.bench.senses_motion:
+            return list(GESTURES)[:3]
         return named or PRETEND[circuit.sensor.driver].FIRST_LABELS
 
     def _collect(self) -> None:
-        """Count the take that has just ended."""
-        take = self.bench.take
-        if take and take.finished.is_set():
-            collection = self._collection  # as it was before this take
+        """Count the takes that have just ended."""
+        if not (take := self.bench.take):
+            return
+        collection, is_over = self._collection, take.finished.is_set()
+        known = {recording.path for recording in collection.recordings}
+        for path in [path for path in take.saved if path not in known]:
+            collection.keep(path)
+            self.refresh_bindings()
+        if is_over:
             self.bench.take, self._last = None, take
-            if take.rows:
-                collection.keep(take.path)
-                self.refresh_bindings()
 
     def _about_take(self) -> list[Text]:
         take, last = self.bench.take, self._last
-        if take:
+        if isinstance(take, HandsFree):
+            gestures = counted(len(take.saved), "gesture")
+            lines = [
+                safe(f"● Recording {take.label}: {gestures}", f"bold {BAD}"),
+                Text(_HANDS_FREE[take.finder.state], ACCENT),
+                Text.assemble(("enter", KEY), " stops. ", ("z", KEY), " undoes the last."),
+            ]
+        elif take:
             width = max(self._take_panel.size.width - 2, 1)
             lines = [
                 safe(f"● Recording {take.label}: {take.rows:,} of {take.wanted:,}", f"bold {BAD}"),
@@ -156,11 +186,14 @@ class CaptureView(View):
                 Text.assemble("Show the sensor ", label, "."),
                 Text.assemble(("space", KEY), f" records {counted(self._rows, 'reading')}."),
             ]
-        lines += [Text(), self._latest_reading(), Text()]
+            if self.bench.senses_motion:
+                lines.insert(1, Text.assemble(("enter", KEY), " records gestures, hands-free."))
+        lines += [Text(), self._latest_reading(), self._pace(), Text()]
         if last and not take:
-            saved = f"Saved {last.path.name}: {counted(last.rows, 'row')}."
-            lines.append(safe(saved if last.rows else "No reading came, so nothing was saved."))
+            lines.append(safe(_saved(last)))
             lines += [safe(last.problem, BAD)] * bool(last.problem)
+        elif take and take.saved:
+            lines.append(safe(take.news))
         if told := take or last:
             lines += [safe(f"Left out {reason}", WARN) for reason in told.left_out()]
         if advice := not take and self._collection.advice():
@@ -182,12 +215,20 @@ class CaptureView(View):
         pairs = list(zip(keys, latest.values, strict=True))[:6]
         return safe("  ".join(f"{key} {number(value, 5)}".strip() for key, value in pairs), MUTED)
 
+    def _pace(self) -> Text:
+        """That of the take under way, or else of the latest readings."""
+        take, readings = self.bench.take, self.bench.readings
+        pace = (take and take.pace()) or (readings.pace() if readings.flowing else None)
+        return Text(str(pace), WARN if pace.gaps else MUTED) if pace else Text()
+
     def on_cursor_list_moved(self) -> None:
         self._settled = True
+        if isinstance(self.bench.take, HandsFree):  # or the next class would get this one's label
+            self._end_take()
         self.bench.emulation.present(self._labels[self._listing.cursor], self._collection.folder)
         self.device.announce()
 
-    def action_record(self) -> None:
+    def action_record(self, hands_free: bool = False) -> None:
         self._collect()
         if self.bench.take:
             self.bench.take.finish()
@@ -195,8 +236,16 @@ class CaptureView(View):
             raise PerceptuiError(NO_BOARD)
         else:
             label, self._settled = self._labels[self._listing.cursor], True
-            self.bench.record(self._collection.start(label, self._rows))
+            collection = self._collection
+            self.bench.record(
+                HandsFree(collection.folder, label)
+                if hands_free
+                else collection.start(label, self._rows)
+            )
         self.device.announce()
+
+    def action_hands_free(self) -> None:
+        self.action_record(hands_free=True)
 
     def action_name(self) -> None:
         def accept(text: str) -> None:
@@ -211,14 +260,19 @@ class CaptureView(View):
 
     def action_size(self) -> None:
         def accept(text: str) -> None:
-            self._rows = checked_rows(int(text) if text.isdecimal() and len(text) < 10 else 0)
+            self._size = checked_rows(int(text) if text.isdecimal() and len(text) < 10 else 0)
             self.device.announce()
 
         self.app.push_screen(Prompt("Readings in a take", accept, str(self._rows)))
 
     def action_undo(self) -> None:
-        self._end_take()
+        if isinstance(take := self.bench.take, HandsFree):  # it goes on, without the slip
+            self._collect()
+        else:
+            self._end_take()
         undone = self._collection.undo(self.session.workspace.undone)
+        if isinstance(take, HandsFree):
+            take.forget(undone.path)
         self._last = None
         self.device.show(Outcome(f"Moved {undone.path.name} to the folder of undone takes."))
 
@@ -272,3 +326,12 @@ class CaptureView(View):
         if self.bench.take:
             self.bench.take.finish()
         self._collect()
+
+
+def _saved(take: Take | HandsFree) -> str:
+    pace = f", {take.pace()}" if take.pace() else ""
+    if isinstance(take, HandsFree):
+        return f"Saved {counted(len(take.saved), 'gesture')} of {take.label}{pace}."
+    if not take.rows:
+        return "No reading came, so nothing was saved."
+    return f"Saved {take.path.name}: {counted(take.rows, 'row')}{pace}."

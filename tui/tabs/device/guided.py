@@ -5,7 +5,12 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
 
-from perceptui.core.device.guided import PASS_MARK, READINGS_PER_CLASS, GuidedTest
+from perceptui.core.device.guided import (
+    PASS_MARK,
+    READINGS_PER_CLASS,
+    WINDOWS_PER_CLASS,
+    GuidedTest,
+)
 from perceptui.core.errors import PerceptuiError
 from perceptui.tui.state.device import Device
 from perceptui.tui.style import ACCENT, BAD, GOOD, KEY, MUTED, label_styles
@@ -19,7 +24,8 @@ from perceptui.tui.widgets.confusion import ConfusionMatrix
 class GuidedView(View, can_focus=True):
     HELP = (
         f"Show the sensor each class in turn. The test counts {READINGS_PER_CLASS} answers for "
-        f"each, and is passed if at least {PASS_MARK:.0%} of every class are right."
+        f"each, or {WINDOWS_PER_CLASS} gestures or windows of motion, and is passed if at least "
+        f"{PASS_MARK:.0%} of every class are right."
     )
     SCOPED_CSS = False
     DEFAULT_CSS = """
@@ -70,14 +76,22 @@ class GuidedView(View, can_focus=True):
         index = test.labels.index(test.asking)
         label = safe(test.asking, f"bold {label_styles(test.labels)[index]}")
         if test.measuring:
-            step = Text(f"Hold it steady  │{bar(test.progress, 24)}│", ACCENT)
+            doing = {
+                "gesture": f"Make it, then rest: {test.counted} of {test.wanted}",
+                "continuous": "Keep it going",
+                None: "Hold it steady",
+            }
+            step = Text(f"{doing[test.motion]}  │{bar(test.progress, 24)}│", ACCENT)
         else:
             step = Text.assemble("Then press ", ("space", KEY), ", or ", ("s", KEY), " to skip it.")
-        now = safe(
-            f"The answer now is {answer.label}." if answer else "No answers are coming.", MUTED
-        )
-        ask = Text.assemble(f"{index + 1} of {len(test.labels)}: show the sensor ", label, ".")
-        self._prompt.show([ask, step, Text(), now])
+        what, now = "show the sensor", "No answers are coming."
+        if test.motion == "gesture":
+            what = "get ready to make" if not test.measuring else "make"
+            now = f"The last answer was {answer.label}." if answer else "No gesture has come yet."
+        elif answer:
+            now = f"The answer now is {answer.label}."
+        ask = Text.assemble(f"{index + 1} of {len(test.labels)}: {what} ", label, ".")
+        self._prompt.show([ask, step, Text(), safe(now, MUTED)])
 
     def _saved_report(self, test: GuidedTest) -> Text:
         if self._reported is not test:

@@ -7,11 +7,13 @@ from textual.binding import Binding
 from textual.containers import Horizontal
 
 from perceptui.core.device.answers import LiveReading
+from perceptui.core.device.events import Events
 from perceptui.core.wording import listing
 from perceptui.tui.state.device import Device
 from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.device.answer_panel import AnswerPanel
 from perceptui.tui.tabs.device.colour_panel import ColourPanel
+from perceptui.tui.tabs.device.motion_traces import MotionTraces
 from perceptui.tui.tabs.device.pin_panel import Outputs
 from perceptui.tui.tabs.device.questions import ask_correction
 from perceptui.tui.tabs.device.sensor_panel import SensorPanel
@@ -23,7 +25,8 @@ _SECONDS_PER_REPLAY = 1.5
 class LiveView(View, can_focus=True):
     HELP = (
         "What the sensor sees, and what the board and the PC each make of it. Unknown means "
-        "that the reading is unlike anything in the training data."
+        "that the reading is unlike anything in the training data. With motion, each answer is "
+        "marked over its gesture or its windows."
     )
     SCOPED_CSS = False
     DEFAULT_CSS = """
@@ -34,13 +37,18 @@ class LiveView(View, can_focus=True):
     LiveView Traces { display: none; }
     .-tall LiveView Traces { display: block; }
     .-tall LiveView > Horizontal { height: 20; }
+    LiveView MotionTraces, LiveView.-motion Traces { display: none; }
+    .-tall LiveView.-motion Traces, .-tall LiveView.-motion #beside { display: none; }
+    LiveView.-motion #beside { display: block; width: 6fr; }
+    .-tall LiveView.-motion #below { display: block; }
+    .-tall LiveView.-motion > Horizontal { height: 16; }
     """
     BINDINGS = [
         Binding(
             "x",
             "correct",
             "wrong answer",
-            tooltip="Give the right label for what the sensor sees: retrain, and push the weights",
+            tooltip="Give the right label for what the sensor sees, or for the last gesture",
         )
     ]
 
@@ -50,14 +58,15 @@ class LiveView(View, can_focus=True):
         self._sensor, self._colour = SensorPanel(classes="panel"), ColourPanel(classes="panel")
         self._outputs = Outputs()
         self._answers, self._traces = AnswerPanel(classes="panel"), Traces(classes="panel")
-        self._answers.border_title = "answer"
+        self._beside, self._below = (MotionTraces(self.bench, it) for it in ("beside", "below"))
         self._replayed: LiveReading | None = None
         self._replays, self._replayed_at = 0, 0.0
         self._correctable = False
 
     def compose(self) -> ComposeResult:
-        yield Horizontal(self._sensor, self._colour, self._outputs, self._answers)
+        yield Horizontal(self._beside, self._sensor, self._colour, self._outputs, self._answers)
         yield self._traces
+        yield self._below
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self._correctable
@@ -70,19 +79,26 @@ class LiveView(View, can_focus=True):
         bench, rig = self.bench, self.bench.emulation.rig
         if not (bench.held and bench.identity) or bench.readings.flowing or (rig and rig.senses):
             return False
+        if bench.events:  # no single row has an answer
+            return False
         return (bench.identity.sensor or bench.circuit.sensor.driver) == "custom"
 
     def update(self) -> None:
         bench = self.bench
         reading = bench.latest() or self._replay()
-        self._colour.display = self._colour.show(reading.values if reading else {})
-        self._sensor.display = not self._colour.display
+        self.set_class(motion := bench.senses_motion, "-motion")
+        self._colour.display = not motion and self._colour.show(reading.values if reading else {})
+        gives_way = motion and not self.screen.has_class("-tall")
+        self._sensor.display = not (self._colour.display or gives_way)
         if self._sensor.display:
             empty = "No readings." if bench.url else "Press p to choose a port."
             self._sensor.show(reading, empty, bench.circuit.sensor, bench.readings)
         self._outputs.show(bench, (reading.board or reading.pc) if reading else None)
         self._answers.show(reading, bool(bench.held), self._why_no_answer(reading))
+        self._answers.border_title = _answer_title(bench.events)
         self._traces.plot(bench.readings)
+        self._beside.follow()
+        self._below.follow()
         correctable = bool(bench.current and bench.current.flashed.labels) and not self.animated()
         if correctable != self._correctable:
             self._correctable = correctable
@@ -102,7 +118,18 @@ class LiveView(View, can_focus=True):
         if self.session.training.model is None:
             data = self.session.data.name or "the data"
             return f"No model yet.\nPress c to record your own data,\nor t to train on {data}."
+        if reading and (events := self.bench.events):
+            waiting = "Make a gesture." if events.window.trigger else "Waiting for a whole window."
+            return events.problem or waiting
         if reading and self.bench.current:
             wanted = listing([column.name for column in self.bench.current.model.encoder.inputs], 6)
             return f"The model takes {wanted}, which this sketch does not print. f flashes it."
         return "Waiting for a reading."
+
+
+def _answer_title(events: Events | None) -> str:
+    if events is None:
+        return "answer"
+    if not events.window.trigger:
+        return "the last window"
+    return "a gesture has begun…" if events.moving else "the last gesture"

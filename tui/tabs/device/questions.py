@@ -120,4 +120,7 @@ def ask_correction(app: App, device: Device) -> None:
             app.push_screen(Prompt("A new label", teach))
 
     choices = {label: label for label in model.encoder.labels} | {"a new label…": ""}
-    app.push_screen(Choose(f"What do these {len(rows)} readings show?", choices, chosen))
+    question = f"What do these {len(rows)} readings show?"
+    if model.window and model.window.trigger:
+        question = "Which gesture was the last one?"
+    app.push_screen(Choose(question, choices, chosen))
