@@ -1,6 +1,7 @@
 """Correcting a model at the bench: readings and their right label join the training rows."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +15,8 @@ from perceptui.core.actions.train import Storage, Trained, prepare_data, train
 from perceptui.core.boards import PUSH_PRECISION
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.matching import model_inputs
+from perceptui.core.data.motion.recordings import at_model_rate
+from perceptui.core.data.motion.windowing import WindowedPart
 from perceptui.core.data.names import match_names
 from perceptui.core.data.part import Part
 from perceptui.core.data.table import Table
@@ -35,7 +38,7 @@ if TYPE_CHECKING:
     from perceptui.core.actions.here import Here
     from perceptui.core.actions.inputs import Data
 
-_READINGS = 40
+_READINGS, _WINDOWS = 40, 8
 _SECONDS_FOR_READINGS = 12.0  # with the time that a board takes to restart
 _POLL_SECONDS = 0.05
 
@@ -45,7 +48,7 @@ class Taught:
     trained: Trained
     file: Path  # of the correction
     label: str  # as the model has it
-    readings: int  # that were trained on
+    readings: int  # that were trained on; for motion, gestures or windows
     right: int  # of those readings, by the new model as a board runs it
     change: BeforeAfter | None  # from the model that was corrected
     seconds: float
@@ -57,9 +60,11 @@ class Taught:
         return self.trained.model
 
     def summary(self) -> str:
+        window = self.model.window
+        unit = "reading" if not window else "gesture" if window.trigger else "window"
         return (
             f"Taught {self.label} in {self.seconds:.1f} s: the model now gets {self.right} of its "
-            f"{counted(self.readings, 'reading')} right."
+            f"{counted(self.readings, unit)} right."
         )
 
     def __repr__(self) -> str:
@@ -85,9 +90,11 @@ def teach(
     port: Port | None = None,
     history: BoardHistory | None = None,
     force: bool = False,
+    starts: Sequence[int] = (),
 ) -> Taught:
     """Save `model`'s raw rows under `label`, train `opened` anew with them, and push the result.
 
+    For motion they are samples, and `starts` are those that begin a further take.
     `table` is the config's data, if that has been read already. A push that fails or needs
     consent loses nothing: the new model is returned, with the reason.
     """
@@ -95,11 +102,11 @@ def teach(
     started, label = time.monotonic(), checked_label(label)
     label = match_names([label], model.encoder.labels)[0] or label
     folder = corrections_folder(opened.config, workspace.root)
-    file = real_path(save_correction(model, raw, label, folder))
+    file = real_path(save_correction(model, raw, label, folder, starts))
     config = with_corrections(opened.config, workspace.root)
     try:
         dataset = prepare_data(config, reporter, table)
-        if not _rows_of(file, dataset).rows:
+        if not _rows_of(file, dataset, dataset).rows:
             why = [note for note in dataset.left_out if file.name in note]
             raise PerceptuiError(" ".join([f"None of the readings of {label} can be used.", *why]))
     except PerceptuiError:
@@ -122,10 +129,12 @@ def teach(
 
     # The rows and the label are those of the new model: a setting may have changed its inputs,
     # and 007 is 7 among labels that are all numbers.
-    taught, encoder = _rows_of(file, dataset), trained.model.encoder
-    taught = Part(taught.table, encoder, taught.source_rows)
+    taught, encoder = _rows_of(file, dataset, trained.model), trained.model.encoder
     wanted = taught.answers[:, 0]
-    right = int(np.sum(quantize(trained.model, PUSH_PRECISION).classify(taught.raw) == wanted))
+    is_right = quantize(trained.model, PUSH_PRECISION).classify(taught.raw) == wanted
+    if isinstance(taught, WindowedPart):
+        is_right = is_right & taught.cuts.fired | taught.at_rest
+    right = int(is_right.sum())
     label = encoder.labels[int(wanted[0])] if encoder.labels else label
     seconds = time.monotonic() - started
     return Taught(
@@ -146,16 +155,14 @@ def correct(
 
     With `data`, the result is pushed only if a port is given.
     """
-    from perceptui.core.actions.inputs import rows_for
-
     if here.project is None:
         raise PerceptuiError("Correct in a project (see perceptui new), or in the workbench.")
     model, label = here.model(), checked_label(label)
     require_teachable(model)
     opened = open_sources([here.project.root], workspace=here.root)
-    raw = None if data is None else model_inputs(rows_for(model, data)[1], model.encoder)
+    raw, starts = (None, []) if data is None else _given_rows(model, data, reporter)
     if raw is not None and port is None:
-        return teach(model, raw, label, opened, here.workspace, reporter)
+        return teach(model, raw, label, opened, here.workspace, reporter, starts=starts)
 
     port = here.port(port)
     bench, history = here.bench(port, reporter, model), here.history
@@ -164,8 +171,11 @@ def correct(
     bench.connect(port, here.baud(None, port))
     try:
         if raw is None:
-            bench.emulation.hold_for(label, here.project.takes)
-            raw = _steady_rows(bench, reporter)
+            if model.window and bench.emulated:  # for its sensor to act out
+                bench.use_data(prepare_data(opened.config, Reporter()))
+            is_gesture = bool(model.window and model.window.trigger)
+            bench.emulation.hold_for(label, here.project.takes, is_gesture)
+            raw = (_next_motion if model.window else _steady_rows)(bench, reporter)
         here.used(port, bench.baud)
         return teach(
             model,
@@ -177,16 +187,50 @@ def correct(
             port=bench,
             history=history,
             force=force,
+            starts=starts,
         )
     finally:
         bench.disconnect()
 
 
-def _rows_of(file: Path, dataset: Dataset) -> Part:
-    """Those of a correction's rows that are trained on."""
+def _rows_of(file: Path, dataset: Dataset, model: Model | Dataset) -> Part:
+    """Those of a correction's rows that are trained on, as `model` takes them."""
     table, rows = dataset.table, dataset.pool.corrections
     own = np.array([path == file for path in table.files])[table.recordings[rows]]
-    return Part(table, dataset.encoder, rows[own])
+    windowing = dataset.pool.windowing
+    if windowing and model.window and own.any():
+        return windowing.test_part(table, model.encoder, model.window, rows[own])
+    return Part(table, model.encoder, rows[own])
+
+
+def _given_rows(model: Model, data: "Data", reporter: Reporter) -> tuple[np.ndarray, list[int]]:
+    """The rows, and for motion those that begin a further take."""
+    from perceptui.core.actions.inputs import rows_for
+
+    table = rows_for(model, data)[1]
+    raw = model_inputs(table, model.sample_encoder)
+    if model.window is None:
+        return raw, []
+    samples, notes = at_model_rate(model.window, table, raw)
+    reporter.note(*notes)
+    return samples.readings, samples.firsts[1:].tolist()
+
+
+def _next_motion(bench: Bench, reporter: Reporter) -> np.ndarray:
+    """The next gesture, or the next few windows."""
+    window = bench.require_model().model.window
+    assert window
+    wanted = 1 if window.trigger else _WINDOWS
+    report = reporter.progress("Make the gesture" if window.trigger else "Keep it going")
+    deadline = time.monotonic() + _SECONDS_FOR_READINGS + wanted * (window.seconds or 0)
+    count = 0
+    while count < wanted and time.monotonic() < deadline:
+        count = len(bench.events.recent()) if bench.events else 0
+        report(count / wanted)
+        time.sleep(_POLL_SECONDS)
+    if window.trigger or not (bench.events and count):
+        return bench.steady_rows()
+    return bench.events.since(bench.events.recent()[0])
 
 
 def _steady_rows(bench: Bench, reporter: Reporter) -> np.ndarray:

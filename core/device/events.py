@@ -112,8 +112,11 @@ class Events:
         latest = events[-1].answer.index
         alike = list(takewhile(lambda it: it.answer.index == latest, events[::-1]))
         # The first of them may have begun while the sensor was doing something else.
-        first = alike[min(max(len(alike) - 2, 0), _MOST_TO_TEACH - 1)].first
-        return self._rows(self._between(first, events[-1].last))
+        return self.since(alike[min(max(len(alike) - 2, 0), _MOST_TO_TEACH - 1)])
+
+    def since(self, event: Event) -> np.ndarray:
+        """The samples from the start of that window to the end of the latest."""
+        return self._rows(self._between(event.first, self._events[-1].last))
 
     def _last_gesture(self, event: Event | None) -> np.ndarray:
         """It is looked for afresh, since the trigger may have missed it."""

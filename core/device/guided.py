@@ -9,13 +9,13 @@ READINGS_PER_CLASS, WINDOWS_PER_CLASS = 20, 10
 MISSED = "missed"  # the answer to a gesture that did not fire the trigger
 PASS_MARK = 0.9
 
-_SETTLING_READINGS = 3
+SETTLING_READINGS = 3
 _SETTLING_SECONDS = 0.15
 
 
 def settling_readings(rate: float | None) -> int:
     """How many may have been taken before a class was in place, or while it moved."""
-    return max(_SETTLING_READINGS, round(_SETTLING_SECONDS * (rate or 0)))
+    return max(SETTLING_READINGS, round(_SETTLING_SECONDS * (rate or 0)))
 
 
 class GuidedTest:
@@ -27,7 +27,7 @@ class GuidedTest:
     def __init__(
         self,
         labels: Sequence[str],
-        settling: int = _SETTLING_READINGS,
+        settling: int = SETTLING_READINGS,
         motion: Motion | None = None,
     ) -> None:
         self.labels, self.motion = tuple(labels), motion

@@ -15,8 +15,8 @@ from perceptui.core.device.stream import Reading
 
 LONGEST = 5.0  # seconds
 _SMOOTHING, _ADAPTING = 0.06, 1.0  # time constants in seconds: of activity, and of that at rest
-_SETTLING, _LEAD, _CALM = 0.6, 0.3, 0.45  # seconds of rest: at first, before a movement, after it
-_STARTS, _COUNTS, _ENDS = 4.0, 7.0, 2.5  # times the activity at rest
+_SETTLING, _LEAD, _CALM = 0.6, 0.3, 0.35  # seconds of rest: at first, before a movement, after it
+_STARTS, _COUNTS, _ENDS = 3.5, 5.5, 2.5  # times the activity at rest
 _ENDS_OF_PEAK = 0.1
 _SLIGHT = 0.3  # of the usual movement
 _MOST_KEPT = 20_000  # readings
@@ -32,8 +32,8 @@ class Movement(NamedTuple):
 class MovementFinder:
     """Is given readings one by one, and gives each movement once the sensor is at rest again.
 
-    A channel's activity is its distance from its own recent mean, as a multiple of that at rest.
-    So it works in any units, on a table or in a hand.
+    A channel's activity is its distance from its own recent trend, as a multiple of that at rest.
+    So it works in any units, on a table or in a hand, and a slow turn back is no movement.
     """
 
     def __init__(self) -> None:
@@ -54,17 +54,19 @@ class MovementFinder:
             return self._move(reading.time)
         if self.state == "settling":
             self._settle(reading.time)
-        elif self._level() > _STARTS:
+        elif (level := self._level()) > _STARTS:
             self.state, self._since, self._busy_at = "moving", reading.time, reading.time
             self._peak, self._size = 0.0, self._activity
         else:
-            self._rest += (self._activity - self._rest) * min(self._step / _ADAPTING, 0.1)
+            # What was taken for rest may have been a movement, and is then soon forgotten.
+            seconds = _ADAPTING if level > 0.5 else _SMOOTHING
+            self._rest += (self._activity - self._rest) * min(self._step / seconds, 0.2)
         return None
 
     def _start(self, reading: Reading, values: np.ndarray) -> None:
         self._readings, self._sizes = deque([reading], _MOST_KEPT), []
         self._mean = self._values = values
-        self._activity, self._rest = np.zeros(len(values)), np.zeros(len(values))
+        self._activity, self._rest, self._lag = np.zeros((3, len(values)))
         self._grain = np.full(len(values), np.inf)  # the smallest change that each has shown
         self._step, self._counted, self._since = 0.0, 0, reading.time
         self.state = "settling"
@@ -76,8 +78,10 @@ class MovementFinder:
         share = min(max(self._step / _SMOOTHING, 0.01), 0.5)
         change, self._values = np.abs(values - self._values), values
         self._grain = np.where(change > 0, np.minimum(change, self._grain), self._grain)
-        self._activity = self._activity + share * (np.abs(values - self._mean) - self._activity)
-        self._mean = self._mean + share / 2 * (values - self._mean)
+        offset = values - self._mean
+        self._activity = self._activity + share * (np.abs(offset - self._lag) - self._activity)
+        self._mean = self._mean + share / 2 * offset
+        self._lag = self._lag + share / 2 * (offset - self._lag)
 
     def _level(self) -> float:
         """A channel that is coarser than its noise is not still for that."""

@@ -83,7 +83,7 @@ class CaptureView(View):
         self._traces, self._motion = Traces(classes="panel"), MotionTraces(self.bench)
         self._labels: list[str] = []
         self._settled = False  # until then, the labels follow the data and the sensor
-        self._size: int | None = None  # of a take, once the user has set it
+        self._chosen_rows: int | None = None  # of a take, once the user has set it
         self._known: Collection | None = None
         self._known_for: tuple[Project | None, int] | None = None
         self._last: Take | HandsFree | None = None
@@ -95,7 +95,7 @@ class CaptureView(View):
 
     @property
     def _rows(self) -> int:
-        return self._size or self.bench.usual_rows
+        return self._chosen_rows or self.bench.usual_rows
 
     @property
     def _collection(self) -> Collection:
@@ -260,7 +260,9 @@ class CaptureView(View):
 
     def action_size(self) -> None:
         def accept(text: str) -> None:
-            self._size = checked_rows(int(text) if text.isdecimal() and len(text) < 10 else 0)
+            self._chosen_rows = checked_rows(
+                int(text) if text.isdecimal() and len(text) < 10 else 0
+            )
             self.device.announce()
 
         self.app.push_screen(Prompt("Readings in a take", accept, str(self._rows)))

@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -38,6 +38,10 @@ class Typical(NamedTuple):
     scenes: Mapping[str, Values]  # a reading of each class
     deviations: Values = ()  # of each channel, within a class
     movements: Mapping[str, Movement] = {}  # of each class, where the readings are motion
+
+
+def is_still(scene: Scene) -> TypeGuard[Values]:
+    return not (callable(scene) or isinstance(scene, Movement))
 
 
 class PretendSensor:
@@ -278,7 +282,7 @@ class PretendSensor:
         if not math.isnan(share):
             return self._scene_at([share] * count)
 
-        others = [scene for scene in self.scenes.values() if type(scene) is tuple]
+        others = [scene for scene in self.scenes.values() if is_still(scene)]
         widths = [high - low or 1 for low, high in self.spans]
 
         def clearance(scene: Values) -> float:
