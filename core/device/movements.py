@@ -15,7 +15,7 @@ from perceptui.core.device.stream import Reading
 
 LONGEST = 5.0  # seconds
 _SMOOTHING, _ADAPTING = 0.06, 1.0  # time constants in seconds: of activity, and of that at rest
-_SETTLING, _LEAD, _CALM = 0.6, 0.3, 0.35  # seconds of rest: at first, before a movement, after it
+_SETTLING, _LEAD, _CALM = 0.6, 0.3, 0.45  # seconds of rest: at first, in a take, to end one
 _STARTS, _COUNTS, _ENDS = 3.5, 5.5, 2.5  # times the activity at rest
 _ENDS_OF_PEAK = 0.1
 _SLIGHT = 0.3  # of the usual movement
@@ -110,8 +110,9 @@ class MovementFinder:
         if self._sizes and (self._size <= _SLIGHT * np.median(self._sizes, axis=0)).all():
             return Movement([], "it was much slighter than the others")
         self._sizes.append(self._size)
-        count = round((time - self._since + _LEAD) / (self._step or _LEAD)) + 1
-        return Movement(list(islice(reversed(self._readings), count))[::-1])
+        ages = time - self._busy_at - _LEAD, time - self._since + _LEAD
+        newest, oldest = (round(age / (self._step or _LEAD)) for age in ages)
+        return Movement(list(islice(reversed(self._readings), newest, oldest + 1))[::-1])
 
 
 def last_movement(readings: Sequence[Reading]) -> list[Reading]:
