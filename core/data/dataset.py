@@ -1,6 +1,8 @@
 """A table made ready to train on: roles, a split, and columns fitted on the training rows."""
 
+import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -145,11 +147,12 @@ class Dataset:
 
     def rotation(self) -> list["Dataset"]:
         """With each further fold held back in turn. There are none where fold 0 is ample."""
-        turns = (
-            self.divided(np.where(self.folds == fold, 0, NEVER), self.split)
-            for fold in np.unique(self.folds[self.folds > 0])
-        )
-        return [turn for turn in turns if turn.test.rows]
+        turns = [
+            np.where(self.folds == it, 0, NEVER) for it in np.unique(self.folds[self.folds > 0])
+        ]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:  # cutting windows takes a while
+            datasets = pool.map(partial(self.divided, split=self.split), turns)
+            return [dataset for dataset in datasets if dataset.test.rows]
 
     def validation(self, seed: int) -> "Dataset":
         """The training rows alone, split again: for choices that must not see the test rows."""

@@ -37,6 +37,8 @@ def _number_pattern(decimal: str, group: str) -> re.Pattern[str]:
 
 
 _NUMBERS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+# Most numbers are written like this, which needs none of the above. 1.234 might be a thousand.
+_PLAIN = re.compile(r"-?[0-9]{1,30}\.(?:[0-9]{1,2}|[0-9]{4,30})")
 _TO_PYTHON = {
     ".": str.maketrans("", "", "," + _GROUPING),
     ",": str.maketrans(",", ".", "." + _GROUPING),
@@ -89,7 +91,7 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that these cells show to be the decimal one. `1,234` alone shows nothing."""
     votes: Counter[str] = Counter()
     for cell in cells:
-        marks = [mark for mark in ".," if is_number(cell, mark)]
+        marks = "." if _PLAIN.fullmatch(cell) else [it for it in ".," if is_number(cell, it)]
         if len(marks) == 1:
             votes[marks[0]] += 1
     return votes.most_common(1)[0][0] if votes else None
@@ -115,6 +117,10 @@ def parse_amounts(texts: Sequence[str], decimal: str) -> Amounts:
     other = "," if decimal == "." else "."
     values, units = [], []
     for text in texts:
+        if _PLAIN.fullmatch(text):
+            values.append(float(text))
+            units.append("")
+            continue
         # A hand-typed 1.5 among decimal commas can mean only one thing.
         for mark in (decimal, other):
             if match := _match(text, mark):
