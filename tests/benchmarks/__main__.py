@@ -13,6 +13,7 @@ SECTIONS = {
     "reading": "Opening data",
     "accuracy": "Accuracy",
     "unknown": "Unknown readings",
+    "takes": "Takes",
     "board": "On the simulated Uno",
     "monitor": "At the bench",
     "workbench": "The workbench",

@@ -97,6 +97,7 @@ def public_sets():
         row("photos, in tens", trials(in_takes(by_class, "photos", lambda rows: rows // 10), 20)),
         row("micro:bit gestures", trials(DATA / "motion" / "microbit-wand", 20)),
         row("Nano gestures", trials(DATA / "motion" / "nano-gestures", 20)),
+        row("magic wand", trials(DATA / "motion" / "magic-wand", 20)),
     ]
 
 

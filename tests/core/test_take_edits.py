@@ -203,3 +203,11 @@ def test_reading_again_parses_only_the_files_that_have_changed(monkeypatch):
 def test_ids_are_as_configs_have_stored_them():
     write("a.csv", "x,y,label\n1,2.5,red\n,-0,red\n")
     assert read_data(open_sources(["a.csv"]).config.data).origins[0].id == "3d5e944aec29"
+
+
+def test_a_take_of_an_example_is_only_left_out():
+    config = open_sources(["gestures"]).config
+    dataset = data(config)
+    deleted = delete_take(config, dataset, list_takes(dataset)[0])
+    assert (deleted.deletion, deleted.dataset.takes.left_out) == (None, [0])
+    assert "part of an example" in deleted.note

@@ -89,3 +89,13 @@ def test_on_real_recordings_that_drift(public_data):
     assert len(marked(review)) <= 1
     slip = {"data.edits": [{"take": "black.a1f8822d760f.csv", "label": "white"}]}
     assert marked(reviewed(source, **slip))["black.a1f8822d760f.csv"] == "black"
+
+
+@pytest.mark.parametrize("example", ["gestures", "vibration"])
+def test_motion_is_judged_by_its_windows(example):
+    first, *others = reviewed(example).values()
+    assert not any(take.suspect for take in (first, *others))
+    assert sum(take.right for take in others) > 0.9 * len(others)
+    wrong = next(take.label for take in others if take.label != first.label)
+    slip = {"data.edits": [{"take": first.name, "label": wrong}]}
+    assert marked(reviewed(example, **slip)) == {first.name: first.label}

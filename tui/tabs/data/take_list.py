@@ -18,7 +18,7 @@ from perceptui.tui.widgets.listing import CursorList
 _MOST_CHANNELS = 12
 _SCALED_ROWS = 5000
 _LONGEST_NAME, _LONGEST_LABEL, _SCORE = 36, 12, 5
-_LEAST_PLOT, _MOST_PLOT, _LEAST_CHANNEL = 11, 50, 3
+_LEAST_PLOT, _LEAST_CHANNEL, _MOST_CHANNEL = 11, 3, 20
 _WELL, _POORLY = 0.9, 0.5
 
 
@@ -102,9 +102,9 @@ class TakeList(CursorList):
         # Spare room goes to the name, and then to the plot.
         room = width - 4 - sum(it + 1 for it in (label, rows, time, _SCORE, remark) if it)
         name = max(min(name, _LONGEST_NAME, room - 1 - _LEAST_PLOT), 8)
-        plot = min(room - 1 - name, _MOST_PLOT)
+        plot = room - 1 - name
         channels = self.channels[: (plot + 1) // (_LEAST_CHANNEL + 1)]
-        each = (plot + 1) // max(len(channels), 1) - 1
+        each = min((plot + 1) // max(len(channels), 1) - 1, _MOST_CHANNEL)
 
         def line(margin: Text, cells: list[Text], plots: list[Text], end: list[Text]) -> Text:
             parts = [fit(cells[0], name), fit(cells[1], label), fit(cells[2], rows, right=True)]

@@ -27,6 +27,7 @@ from perceptui.tui.widgets.dialogs import Prompt
 from perceptui.tui.widgets.plot import Plot, Series
 
 _MOST_POINTS = 300
+_UNLIKE_UNITS = 10  # times the range
 _Judged = tuple[list[Take], list[Verdict | None]]
 
 
@@ -138,14 +139,21 @@ class TakesView(View):
 
     def _show_plot(self, take: Take) -> None:
         if take == self._plotted:
-            rows = spread_rows(take.rows, _MOST_POINTS)
-            rows.sort()
-            series = [
-                Series(it.name, rows + 1, _without_glitches(it.of(take))[rows], style=it.style)
-                for it in self._list.channels
-            ]
+            rows, channels = np.sort(spread_rows(take.rows, _MOST_POINTS)), self._list.channels
+            spans = [it.high - it.low or 1 for it in channels]
+            # In their own units, a gyroscope's hundreds would flatten an accelerometer's ones.
+            scaled = max(spans, default=0) > _UNLIKE_UNITS * min(spans, default=0)
+            series = []
+            for channel, span in zip(channels, spans, strict=True):
+                values = _without_glitches(channel.of(take))[rows]
+                values = (values - channel.low) / span if scaled else values
+                series.append(Series(channel.name, rows + 1, values, style=channel.style))
             self._plot.border_title = safe(take.name)
-            self._plot.show(series, x_label="row", empty="It has no numbers to plot.")
+            self._plot.show(
+                series,
+                x_label="row, scaled" if scaled else "row",
+                empty="It has no numbers to plot.",
+            )
 
     def on_cursor_list_moved(self) -> None:
         self._show_take()
@@ -218,12 +226,19 @@ def _without_glitches(values: np.ndarray) -> np.ndarray:
 def _about(take: Take, verdict: Verdict | None, judging: bool) -> list[Text]:
     lines = [safe(f"{take.remark[0].upper()}{take.remark[1:]}.")] if take.remark else []
     if verdict is None:
-        why = "Training networks that have not seen it…" if judging else "Too short to judge."
+        why = (
+            "Training networks that have not seen it…"
+            if judging
+            else "There is too little to judge it by."
+        )
         return [*lines, Text(why, MUTED)]
-    if verdict.error is not None:
+    if verdict.missed:
+        said = "it does not fire the trigger"
+    elif verdict.error is not None:
         said = f"it reads {verdict.answer}, off by {verdict.score} on average"
     elif verdict.answer != take.label and take.label is not None:
-        said = f"{verdict.share:.0%} of it is taken for {verdict.answer or 'unknown'}"
+        part = f"{verdict.share:.0%} of it" if verdict.share < 1 else "it"
+        said = f"{part} is {f'taken for {verdict.answer}' if verdict.answer else 'unknown'}"
     else:
         said = f"it gets {verdict.score} right"
     lines.append(safe(f"{'With its end held' if verdict.only_end else 'Held'} back, {said}."))
