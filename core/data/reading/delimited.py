@@ -72,13 +72,13 @@ def read_delimited(
 def _remember_spelling(
     table: Table, body: bytes, layout: Layout, path: Path, kept: np.ndarray
 ) -> None:
-    def parse_as_text(positions: Sequence[int]) -> Iterator[pd.DataFrame]:
-        source = _with_positions(body, layout)
-        return _frames(source, layout, usecols=positions, dtype=object, na_filter=False)
+    def parse_as_text(text: bytes, places: Sequence[int], spaced: bool) -> Iterator[pd.DataFrame]:
+        source = _with_positions(text, layout)
+        return _frames(source, layout, spaced, usecols=places, dtype=object, na_filter=False)
 
     decimal = find_decimal(layout, path)
     numbers = [place for place in range(layout.width) if not _type(layout, place, decimal)]
-    text = SeparatedText(body, layout.separator, kept, numbers, parse_as_text)
+    text = SeparatedText(body, layout.separator, kept, numbers, layout.width, parse_as_text)
     for position, cells in enumerate(table.columns.values()):
         cells.source = Source(text, position)
 
@@ -147,14 +147,16 @@ def _with_positions(body: bytes, layout: Layout) -> io.BytesIO:
     return io.BytesIO(positions.encode() + b"\n" + body)
 
 
-def _frames(source: io.BytesIO, layout: Layout, **options: Any) -> Iterator[pd.DataFrame]:
+def _frames(
+    source: io.BytesIO, layout: Layout, spaced: bool = False, **options: Any
+) -> Iterator[pd.DataFrame]:
     return pd.read_csv(
         source,
         sep=r"\s+" if layout.separator == SPACES else layout.separator,
         header=0,
         names=range(layout.width + 1),
         index_col=False,
-        skipinitialspace=True,
+        skipinitialspace=not spaced,
         skip_blank_lines=False,
         low_memory=False,
         chunksize=max(_CHUNK_CELLS // (layout.width + 1), 5000),

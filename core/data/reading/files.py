@@ -33,7 +33,7 @@ from perceptui.core.data.reading.take_ids import identified
 from perceptui.core.data.reading.takes import with_takes
 from perceptui.core.data.reading.text import read_text
 from perceptui.core.data.reading.unpacking import plain_text
-from perceptui.core.data.reading.verbatim import remember_spelling
+from perceptui.core.data.reading.verbatim import remember_spelling, without_colours
 from perceptui.core.data.table import Table, join_tables
 from perceptui.core.data.times import TIME_COLUMN
 from perceptui.core.errors import PerceptuiError
@@ -150,7 +150,8 @@ class _FileReader:
             require_document_size(packed)
             self.budget.spend(path, size=len(packed))
             return edge_impulse.read_cbor_sample(packed, path, self.budget), ""
-        content = plain_text(packed, path, notes)
+        written = plain_text(packed, path, notes)
+        content = without_colours(written)
         if not content or content.isspace():
             raise NoRows(f"{path} is empty. Choose a file with data in it.")
         self.budget.spend(path, size=len(content))
@@ -172,7 +173,7 @@ class _FileReader:
             reread = partial(parse, budget=Budget(), progress=lambda _: None)
             table, divider = with_takes(table, content, reread)
         if self.expected:  # rows for a model, which `predict` gives back as they were written
-            remember_spelling(table, content)
+            remember_spelling(table, content, written)
         return table, divider
 
 

@@ -24,7 +24,6 @@ _NOT_QUITE_JSON = re.compile(
     rb"|(-?\b(?:NaN|nan|Infinity|inf|ovf)\b)"  # as Python and Arduino print no number
     rb"|,(?=\s*+[\]}])"  # a comma after the last item
 )
-_NUL_OR_COLOUR = re.compile(r"\x00|\x1b\[[0-9;]*[mK]")
 _HAS_SLIP = re.compile(rb"NaN|nan|Infinity|inf|ovf|,\s*+[\]}]")
 
 
@@ -113,8 +112,8 @@ def cells_of(values: list[Value]) -> Cells:
                 return NumberCells(numbers)
     texts = np.array(values if kinds == {str} else list(map(_text, values)), object)
     codes, distinct = TextCells.of(texts).written
-    # JSON hides these from the clean-up that a file's text gets.
-    return TextCells(codes, [_NUL_OR_COLOUR.sub("", text) for text in distinct])
+    # JSON hides a NUL from the clean-up that a file's text gets.
+    return TextCells(codes, [text.replace("\0", "") for text in distinct])
 
 
 def check_size(rows: int, columns: int) -> None:

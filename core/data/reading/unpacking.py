@@ -12,7 +12,6 @@ from perceptui.core.files import decode_text
 _GZIP, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _BEST_RATIO = 1032  # that deflate can reach
 _CONTROL = bytes([*range(9), *range(14, 27), *range(28, 32)])
-_COLOUR_CODE = re.compile(rb"\x1b\[[0-9;]*[mK]")
 
 
 def plain_text(content: bytes, path: Path, notes: list[str]) -> bytes:
@@ -32,7 +31,7 @@ def plain_text(content: bytes, path: Path, notes: list[str]) -> bytes:
         content = content.replace(b"\r\n", b"\n")
     if b"\r" in content:  # alone, or doubled by a program that added its own
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return _COLOUR_CODE.sub(b"", content) if b"\x1b" in content else content
+    return content
 
 
 def too_large(path: Path) -> PerceptuiError:

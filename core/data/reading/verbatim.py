@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from perceptui.core.data.cells import Cells, NumberCells, Source
+from perceptui.core.data.names import COLOUR_CODE
 from perceptui.core.data.table import Table
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 _BLOCK_BYTES = 1 << 18
 _NEWLINE, _QUOTE, _COMMA = b'\n",'
+_COLOUR_CODE = re.compile(COLOUR_CODE.pattern.encode())
 _NOT_AN_END = bytes(set(range(1, 256)) - {_NEWLINE})
 # A number that stands alone: no part of a name, a time, a date or a longer number.
 _NUMBER = re.compile(
@@ -37,15 +39,42 @@ class SeparatedText:
     separator: str
     kept: np.ndarray  # a flag for each row that was parsed: whether the table has it
     numbers: Sequence[int]  # the positions of the columns that were parsed as numbers
-    parse_as_text: Callable[[Sequence[int]], "Iterator[pd.DataFrame]"]
+    width: int
+    # Some columns of a body, with or without the spaces that begin their cells.
+    parse_as_text: Callable[[bytes, Sequence[int], bool], "Iterator[pd.DataFrame]"]
+    coloured: bool = False  # the body has colour codes, which the parsed cells lack
+
+    def restore_colours(self, written: bytes) -> None:
+        """Take the body from the file as it was, unless its codes would divide it otherwise."""
+        body = b"\n".join(written.split(b"\n")[-1 - self.body.count(b"\n") :])
+        separator = self.separator.encode()
+        divides = any(separator in code for code in _COLOUR_CODE.findall(body))
+        quotes = re.search(_COLOUR_CODE.pattern + b' *"(?![\n%b])' % re.escape(separator), body)
+        if without_colours(body) == self.body and not (divides or quotes or separator == b" "):
+            self.body, self.coloured = body, True
+
+    @cached_property
+    def _spaced(self) -> bool:
+        """Whether spaces begin some cells, and are not just the file's way to separate them."""
+        if self.separator == " " or b" " not in self.body:
+            return False
+        separator = self.separator.encode()
+        first = self.body[:_BLOCK_BYTES].lstrip().partition(b"\n")[0]
+        if first.count(separator + b" ") == first.count(separator):
+            return False
+        marks = rb"(?:^|\n|%b) +" % re.escape(separator)
+        some = self.body.startswith(b" ") or b"\n " in self.body or separator + b" " in self.body
+        return some and not (b' "' in self.body and re.search(marks + b'"', self.body))
 
     def cells(self, position: int) -> Sequence[str] | np.ndarray | None:
         return self._texts.get(position)
 
     def lines(self, positions: Sequence[int]) -> Iterator[str] | None:
+        if self.coloured:
+            return None
         source, blocks, counts = io.BytesIO(self.body), [], []
         while block := source.read(_BLOCK_BYTES) + source.readline():
-            block = _divided(block.removesuffix(b"\n") + b"\n", self.separator)
+            block = _divided(block.removesuffix(b"\n") + b"\n", self.separator, self._spaced)
             ends = np.frombuffer(block.translate(None, _NOT_AN_END), np.uint8)
             counts.append(np.diff(np.flatnonzero(ends), prepend=-1))
             blocks.append(_with_commas(block))
@@ -62,15 +91,20 @@ class SeparatedText:
 
     @cached_property
     def _texts(self) -> dict[int, np.ndarray]:
-        frames = list(self.parse_as_text(self.numbers)) if self.numbers else []
+        changed = range(self.width) if self.coloured or self._spaced else self.numbers
+        frames = list(self.parse_as_text(self.body, changed, self._spaced)) if changed else []
         return {
             position: np.concatenate([it[position].to_numpy(object) for it in frames])[self.kept]
-            for position in self.numbers
+            for position in changed
         }
 
 
-def _divided(block: bytes, separator: str) -> bytes:
-    """Whole lines with a NUL between their cells, less the quotes and spaces before the cells."""
+def without_colours(content: bytes) -> bytes:
+    return _COLOUR_CODE.sub(b"", content) if b"\x1b" in content else content
+
+
+def _divided(block: bytes, separator: str, spaced: bool) -> bytes:
+    """Whole lines with a NUL between their cells, less quotes and, unless `spaced`, padding."""
     if b'"' in block:
         text = np.frombuffer(block, np.uint8)
         ends = (text == ord(separator)) & ~np.logical_xor.accumulate(text == _QUOTE)
@@ -80,7 +114,7 @@ def _divided(block: bytes, separator: str) -> bytes:
     if separator == " ":
         block = re.sub(rb"\0\0+", b"\0", block.replace(b"\t", b"\0")).lstrip(b"\0")
         block = block.replace(b"\n\0", b"\n").replace(b"\0\n", b"\n")
-    elif b" " in block:
+    elif not spaced and b" " in block:
         block = re.sub(rb"\n +", b"\n", re.sub(rb"\0 +", b"\0", block)).lstrip(b" ")
     return block.translate(None, b'"') if b'"' in block else block
 
@@ -138,9 +172,12 @@ def _respelled(numbers: Sequence[str], written: list[str]) -> list[str]:
     return [same.pop() if it and (same := spellings.get(float(it))) else it for it in numbers]
 
 
-def remember_spelling(table: Table, content: bytes) -> None:
-    """For a table whose reader kept no source, where each row starts on a line of its own."""
+def remember_spelling(table: Table, content: bytes, written: bytes) -> None:
+    """Complete what the reader kept of its source. `content` is `written` without its colours."""
     columns: list[Cells] = list(table.columns.values())
+    source = columns[0].source if columns else None
+    if source and isinstance(source.text, SeparatedText) and len(written) > len(content):
+        source.text.restore_colours(written)
     numbers = {place: it for place, it in enumerate(columns) if isinstance(it, NumberCells)}
     if not any(cells.source for cells in columns) and (np.diff(table.lines) > 0).all():
         text = LogText(content, table.lines, numbers)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import os
 import subprocess
 import sys
@@ -167,3 +168,12 @@ def test_a_file_of_several_takes_keeps_its_spelling(light, marker):
     take = [[f"{n * 7 % 20}.10", f"{100 + n}.50", "56", "61"] for n in range(20)]
     text = "fw,R,G,B\n" + ("".join(",".join(row) + "\n" for row in take) + marker + "\n") * 4
     assert returned(light, text, width=4) == take * 4
+
+
+@pytest.mark.parametrize("note", [" \x1b[31mx ", "\x1b[1;31mx\x1b[0m", "  x"])
+def test_colour_codes_and_leading_spaces_come_back(light, note):
+    red = note.replace("x", "149")
+    text = f"note,R,G,B\na,149,56,61\n{note},{red},56,61\n"
+    assert returned(light, text, width=4) == [line.split(",") for line in text.split("\n")[1:3]]
+    records = "".join(f'{{"note":{json.dumps(note)},"R":149,"G":56,"B":{b}}}\n' for b in (61, 62))
+    assert returned(light, records, width=1) == [[note]] * 2
