@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from perceptui.core.data.cells import Cells, label_key
+from perceptui.core.data.coarse import outward
 from perceptui.core.data.encoder import BLANK, LabelColumn, NumberColumn
 from perceptui.core.data.limits import FLOAT32_MAX
 from perceptui.core.data.names import tidy
@@ -45,18 +46,26 @@ def fit_number(
 
     least, most = float(usual[0]), float(usual[-1])
     reach = margin * (most - least) or max(abs(most), 1.0)
-    low, high = max(least - reach, -FLOAT32_MAX), min(most + reach, FLOAT32_MAX)
+    slack = (most - least) / 4
+
+    def beyond(value: float, way: int, slack: float = slack) -> float:
+        """The ends may be one row's values, so none is stored as it is."""
+        return min(max(float(outward(value, slack, way)), -FLOAT32_MAX), FLOAT32_MAX)
+
+    low, high = beyond(least - reach, -1), beyond(most + reach, 1)
     shift = 0.0
     if scaling == "log":
-        shift = 0.0 if least > _TINY else max(1, -least / 1000) - least
-        low = max(low, (least + shift) / 2 - shift)
+        shift = 0.0 if least > _TINY else max(1, -least / 1000) - beyond(least, -1, -least / 2)
+        half = (least + shift) / 2
+        low = max(low, beyond(half, -1, half / 2) - shift)
     center, scale = _center_and_scale(np.log(usual + shift) if scaling == "log" else usual, scaling)
     if chosen.range and scaling == "min-max":
         start, end = chosen.range
         if not -FLOAT32_MAX < start < end < FLOAT32_MAX:
             raise PerceptuiError(f"The range of '{name}' must go from a lower number to a higher.")
         center, scale = start, end - start
-        low, high = min(start, least), max(end, most)
+        low = start if start <= least else beyond(least, -1)
+        high = end if most <= end else beyond(most, 1)
 
     fill = float(usual.mean()) if chosen.missing == "mean" else _quantile(usual, 0.5)
     if chosen.missing == "zero":

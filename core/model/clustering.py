@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from perceptui.core.data.coarse import outward
 from perceptui.core.model.centres import (
     MAX_CENTRES,
     MAX_COORDINATE,
@@ -33,6 +34,8 @@ _BLANK_POSITION = 4 * _DEVIATION  # where every member is blank, far from the ro
 _LEAST_RADIUS = 0.45 * _DEVIATION
 _NEAR_SEED = 0.6 * _DEVIATION
 _ROUNDS = 6
+_FEWEST_RARE, _MOST_RARE = 3, 30  # rows of a class
+_RARE_STRETCH = 6  # new rows of a class of six may lie twice as far out as those do
 _LONE_DRIFT = 4  # a lone recording may drift this many times as far as others were seen to
 
 
@@ -82,7 +85,9 @@ def fit_centres(
     # A few tight clumps, as short captures give, understate how readings vary and leave room.
     least = _LEAST_RADIUS * (2 - len(seeds) / count)
     radii = np.maximum(radii + _margin(points, shares, balls, trial, leniency), least)
-    balls = _blurred(points, _covering_taught(points, _Balls(positions, radii), trial))
+    room = min(len(radii) + SPARE_CENTRES, MAX_CENTRES)
+    balls = _covering_rare(points, _Balls(positions, radii), trial.classes, room)
+    balls = _blurred(points, _covering_taught(points, balls, trial, room))
     return _in_bytes(axes, balls, watched)
 
 
@@ -118,7 +123,8 @@ def _fit_axis(values: np.ndarray) -> Axis:
     if logarithmic:
         usual = 2 * middle * np.log1p(usual / middle)  # as steep as before at the middle
     # A column that is nearly always the same would otherwise outweigh the rest when it is not.
-    deviation = max(usual.std(), np.ptp(usual) / 8) or abs(middle) / 8 or 1.0
+    span = np.ptp(usual)
+    deviation = max(usual.std(), float(outward(span, span / 8, 1)) / 8) or abs(middle) / 8 or 1.0
     if logarithmic:
         bits = round(np.clip(math.log2(2 * middle / ORIGIN / deviation), 0, bits))
     gain = np.float32(np.clip(2.0**-bits / deviation, 2e-37, 1e37))
@@ -235,12 +241,33 @@ def _quantile(values: np.ndarray, share: float) -> float:
     return float(known[int(share * len(known))]) if len(known) else 0.0
 
 
-def _covering_taught(points: Points, balls: _Balls, trial: Trial) -> _Balls:
+def _covering_rare(points: Points, balls: _Balls, classes: np.ndarray, room: int) -> _Balls:
+    """A ball for each rare class that needs one, as wide as its few rows leave likely.
+
+    The mixture and its margin suit the common classes, which may be much tighter.
+    """
+    sizes = np.bincount(classes)
+    rare = (sizes >= _FEWEST_RARE) & (sizes <= _MOST_RARE) & (10 * sizes < sizes.max())
+    for label in np.flatnonzero(rare):
+        own = points.take(classes == label)
+        middle = _mixture(own, np.ones((1, sizes[label]), np.float32)).positions
+        stretch = 1 + _RARE_STRETCH / sizes[label]
+        likely = own._replace(values=middle.T + stretch * (own.values - middle.T))
+        if own.known is not None:
+            likely.values[:] *= own.known
+        if len(balls.radii) < room and (balls.excess(likely).min(axis=0) > 0).any():
+            # One row far from its class is more likely a wrong label.
+            distances = np.sqrt(likely.squared_distances(middle).clip(min=0))
+            radius = max(min(distances.max(), 3 * np.median(distances)), _LEAST_RADIUS)
+            balls = _Balls(np.vstack([balls.positions, middle]), np.append(balls.radii, radius))
+    return balls
+
+
+def _covering_taught(points: Points, balls: _Balls, trial: Trial, room: int) -> _Balls:
     """More or wider balls, until they hold every correction, and each class that they missed."""
     refused = balls.excess(points).min(axis=0) > 0
     missed = 2 * np.bincount(trial.classes, refused) > np.bincount(trial.classes)
     taught = points.take(refused & (missed[trial.classes] | (trial.folds < 0)))
-    room = min(len(balls.radii) + SPARE_CENTRES, MAX_CENTRES)
     while taught.values.size:
         positions, radii = balls
         squares = taught.squared_distances(taught.values.T[:1])[0]

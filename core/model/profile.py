@@ -5,6 +5,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from msgspec import Meta, Struct
 
+from perceptui.core.data.coarse import grid_step, outward
 from perceptui.core.data.encoder import Column, Encoder, LabelColumn, NumberColumn
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.familiarity import Familiarity, as_float32
@@ -16,6 +17,7 @@ _SAMPLE_VALUES = 200_000  # a wide table gives fewer rows
 _FEWEST_MEMBERS = 10  # different rows in a group
 _MOST_GROUPS, _GROUP_VALUES = 32, 2048
 _MOST_CELLS = 64
+_STRAYS = 2  # at each end of a column, which would show in their group's figures
 _DIGITS = 4
 _LARGEST = 1e30
 
@@ -162,6 +164,8 @@ def _groups(encoder: Encoder, raw: np.ndarray) -> tuple[Group, ...]:
         column = encoder.inputs[position]
         assert isinstance(column, NumberColumn)
         own[:] = np.where(column.is_missing(own), column.fill, own).clip(column.low, column.high)
+    ends = np.sort(values, axis=1)[:, [_STRAYS, -1 - _STRAYS]]
+    values = values.clip(ends[:, :1], ends[:, 1:])
     whole = values.var(axis=1) + 1e-100
 
     def scatter(group: np.ndarray) -> np.ndarray:
@@ -178,14 +182,16 @@ def _groups(encoder: Encoder, raw: np.ndarray) -> tuple[Group, ...]:
         below = np.clip(np.sum(along < along.mean()), _FEWEST_MEMBERS, len(along) - _FEWEST_MEMBERS)
         groups += np.split(group[:, along.argsort(kind="stable")], [below], axis=1)
         scatters += map(scatter, groups[-2:])
-    return tuple(
-        Group(
-            round(group.shape[1] / len(raw), _DIGITS),
-            tuple(float(str(mean)) for mean in as_float32(group.mean(axis=1))),
-            _rounded(group.std(axis=1)),
-        )
-        for group in groups
-    )
+    return tuple(_group(group, len(raw)) for group in groups)
+
+
+def _group(values: np.ndarray, rows: int) -> Group:
+    # Exact means, taken from the column's own, would leave the strays.
+    deviations = values.std(axis=1)
+    step = grid_step(deviations)
+    means = as_float32(np.rint(values.mean(axis=1) / step) * step)
+    share = round(values.shape[1] / rows, _DIGITS)
+    return Group(share, tuple(float(str(mean)) for mean in means), _rounded(deviations))
 
 
 def _cells(column: Column, values: np.ndarray) -> Cells:
@@ -211,7 +217,12 @@ def _layers(
         network.weights, network.biases, network.activations, strict=True
     ):
         sums = (values @ weights.T + biases).clip(-_LARGEST, _LARGEST)
-        figures = values.mean(axis=0) * enough, sums.min(axis=0), sums.max(axis=0)
+        least, most = sums.min(axis=0), sums.max(axis=0)
+        # With the weights, exact extremes are equations for a row. A predicted number's are not.
+        if encoder.classifies or len(layers) + 1 < len(network.weights):
+            slack = (most - least) / 4
+            least, most = outward(least, slack, -1), outward(most, slack, 1)
+        figures = values.mean(axis=0) * enough, least, most
         layers.append(LayerProfile(*map(_rounded, figures)))
         values = ACTIVATIONS[name](sums)
     return tuple(layers)

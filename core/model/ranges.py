@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from perceptui.core.data.coarse import outward
+
 MAX_ALLOWANCE = 254  # the board counts out-of-range columns in a byte
 FOLDS, FEWEST_TRIAL_ROWS = 5, 30
 
@@ -33,11 +35,12 @@ def fit_limits(
 
     usual = _usual_extent(values)
     margin = stretch * _margin(extent, usual)
-    low, high = _outward(extent[0] - margin, margin, -1), _outward(extent[1] + margin, margin, 1)
+    ways = np.array([[-1], [1]])
+    low, high = outward(extent + ways * margin, margin / 2, ways)
     # A dead sensor reads zero, so a column that keeps well clear of zero has its limit short of it.
     positive = (extent[0] > 0) & (usual[0] > _CLEAR_OF_ZERO * usual[1])
     negative = (extent[1] < 0) & (usual[1] < _CLEAR_OF_ZERO * usual[0])
-    short = _outward(extent / 4, np.abs(extent) / 4, np.array([[-1], [1]]))
+    short = outward(extent / 4, np.abs(extent) / 8, ways)
     low = np.where(positive, np.maximum(low, short[0]), low)
     return low, np.where(negative, np.minimum(high, short[1]), high), allowance
 
@@ -60,12 +63,6 @@ def _margin(extent: np.ndarray, usual: np.ndarray) -> np.ndarray:
     for fallback in (width, np.abs(extent[1])):
         span = np.where(span > 0, span, fallback)
     return _WIDTH_MARGIN * width + _RANGE_MARGIN * span
-
-
-def _outward(limits: np.ndarray, margin: np.ndarray, way: int | np.ndarray) -> np.ndarray:
-    """Rounded away from the rows by a little of the margin, so that none can be worked out."""
-    step = 10 ** np.floor(np.log10(np.maximum(margin / 2, 1e-45)))
-    return way * np.ceil(way * limits / step) * step
 
 
 def _held_out_reach(values: np.ndarray, folds: np.ndarray) -> np.ndarray:

@@ -115,3 +115,19 @@ def test_verify_tries_every_class_on_generated_rows_and_counts_refusals(model, p
     )
     assert (given.figures()["unknown"], given.rows, given.generated) == (3, 8, False)
     assert "unknown to 3 of them" in repr(given)
+
+
+def test_a_lone_outlier_leaves_no_exact_trace_in_the_extremes():
+    def stored(fever):
+        usual = np.random.default_rng(0).normal([70, 36.7, 97], [6, 0.2, 1], (99, 3))
+        frame = pd.DataFrame([*usual, fever], columns=INPUTS).assign(label=["a", "b"] * 50)
+        model = core.train(frame, holdback=0, iterations=200)
+        limits = [(column.low, column.high) for column in model.encoder.inputs]
+        return model, (limits, model.familiarity.boxes, model.familiarity.axes)
+
+    model, extremes = stored(fever := [143, 39.87, 83.4])
+    assert extremes == stored([142.6, 39.85, 83.5])[1]
+    inputs, first = model.encoder.encode(np.float32([fever])).matrix(), model.profile.layers[0]
+    sums = inputs @ model.network.weights[0].T + model.network.biases[0]
+    assert np.isclose(sums, [first.least, first.most], rtol=2e-3).sum() <= 1
+    assert max(group.deviations[0] for group in model.profile.groups) < 6
