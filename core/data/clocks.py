@@ -23,14 +23,18 @@ def rises_in_step(values: np.ndarray, recordings: np.ndarray | None = None) -> b
     step = np.median(steps[rises])
     if (falls > -5 * step).any():  # a restart falls a long way, and noise does not
         return False
-    # Whole ticks of a clock round a step up or down.
-    if not _mostly_within(steps[rises], 0.5 if (values % 1 == 0).all() else 0.25):
+    whole = bool((values % 1 == 0).all())
+    if not _are_steady(steps[rises], 0.5 if whole else 0.25, whole):
         return False
     if len(rises) >= 0.8 * np.count_nonzero(within):
         return True
-    return len(rises) >= _FEWEST_TICKS and _mostly_within(np.diff(rises), 0.5, slack=1)
+    return len(rises) >= _FEWEST_TICKS and _are_steady(np.diff(rises), 0.25, True)
 
 
-def _mostly_within(steps: np.ndarray, share: float, slack: int = 0) -> bool:
+def _are_steady(steps: np.ndarray, share: float, whole: bool) -> bool:
+    """Whether most steps are within a share of the usual one. Whole ticks round it up or down."""
     usual = np.median(steps)
-    return bool(np.mean(np.abs(steps - usual) <= max(share * usual, slack)) >= 0.8)
+    if whole and usual <= 2:  # the gaps in a sorted column are often 1, 2 or 3 as well
+        shares = np.array([np.mean(steps == size) for size in (1, 2, 3)])
+        return bool(shares.max() >= 0.8 or (shares[1:] + shares[:-1]).max() >= 0.95)
+    return bool(np.mean(np.abs(steps - usual) <= max(share * usual, whole)) >= 0.8)

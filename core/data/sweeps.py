@@ -133,13 +133,23 @@ class Ramp:
         rows = self._in_order(~answers.blank)
         classes = answers.labels.codes[rows]
         if np.count_nonzero(np.diff(classes)) < max(len(rows) / 10, 4 * answers.variety, 1):
-            return False
+            return named and self._sorts_table(rows, classes, others)
         if repeated and any(self._agreement(name) > 0.7 for name in others):
             return True  # the same sweep for each class
         if self._cells.variety < table.rows and changes < len(written) / 10:
             return False  # still in blocks: it only started again with each
         places = ranks(self._cells.numbers[rows])
         return beyond_chance(places, places - class_means(places, classes), answers.variety)
+
+    def _sorts_table(self, rows: np.ndarray, classes: np.ndarray, others: Sequence[str]) -> bool:
+        """Whether it starts where no clock would, and nothing else accounts for the classes."""
+        table = self._table
+        if self.looks_timed or self._low <= self._step or table.is_log or table.origins[1:]:
+            return False
+        readings = (ranks(table.columns[name].numbers[rows]) for name in others)
+        return not any(
+            beyond_chance(it, it - class_means(it, classes), int(classes.max())) for it in readings
+        )
 
     def _sets(self, target: str, others: Sequence[str]) -> bool:
         """Whether a number is a plain function of it, and not merely drifting as it passes."""
