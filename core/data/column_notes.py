@@ -121,6 +121,11 @@ def cautions(table: Table, roles: Sequence[ColumnRole]) -> list[str]:
             f"The only input, {names[0]}, keeps step with the rows. If it is a clock or a counter, "
             "the score says nothing about another recording."
         )
+    if names := named(Reason.ONLY_DRIFT):
+        notes.append(
+            f"Every input ({listing(names, 3)}) drifts on from one class into the next, so the "
+            "score may show only when each was recorded. Record the classes again in another order."
+        )
     for name in blurred_columns(table, roles)[:3]:
         values = table.columns[name].distinct
         notes.append(

@@ -5,11 +5,11 @@ import numpy as np
 MOST_ROWS = 2000
 
 
-def sample(rows: np.ndarray) -> np.ndarray:
+def sample(rows: np.ndarray, most: int = MOST_ROWS) -> np.ndarray:
     """Some of the rows, in their own order. They are drawn at random, so as to miss no cycle."""
-    if len(rows) <= MOST_ROWS:
+    if len(rows) <= most:
         return rows
-    return rows[np.sort(np.random.default_rng(0).choice(len(rows), MOST_ROWS, replace=False))]
+    return rows[np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))]
 
 
 def ranks(values: np.ndarray) -> np.ndarray:

@@ -11,7 +11,8 @@ from msgspec import structs
 
 from perceptui.core.data.calibration import numbered_classes, untested_range
 from perceptui.core.data.column_notes import cautions, ignored_notes, target_notes, value_notes
-from perceptui.core.data.encoder import UNSEEN, Column, Encoder
+from perceptui.core.data.correlation import sample
+from perceptui.core.data.encoder import UNSEEN, Column, Encoder, NumberColumn
 from perceptui.core.data.extra import kept_apart, read_corrections, read_more
 from perceptui.core.data.fitting import (
     CLASSIFIER_MARGIN,
@@ -34,21 +35,25 @@ from perceptui.core.data.one_class import FEWEST_ROWS, with_one_class
 from perceptui.core.data.order import Order
 from perceptui.core.data.part import Part
 from perceptui.core.data.roles import ColumnRole, assign_roles, column_settings, kind_of
-from perceptui.core.data.settings import ColumnSettings, DataSettings
+from perceptui.core.data.settings import ColumnSettings, DataSettings, SplitChoice
 from perceptui.core.data.split import (
     DEFAULT_HOLDBACK,
     NEVER,
     Split,
+    by_clump,
     deal,
     no_split,
     overruled,
     tested_units,
     training_units,
 )
+from perceptui.core.data.subjects import find_clumps
 from perceptui.core.data.table import Table, join_tables
 from perceptui.core.data.take_edits import EditedTakes
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.wording import counted, listing
+
+_MOST_CLUMPED_ROWS, _MOST_CLUMPED_COLUMNS = 4000, 16
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -160,15 +165,45 @@ class Dataset:
         percent = None if self.split.kind == "none" else DEFAULT_HOLDBACK
         return self.divided(*pool.deal(percent, seed + 1), pool)
 
-    def other_way(self, seed: int) -> "Dataset | None":
-        """Split as a table if we took it for a log, or the reverse, where it could be either."""
-        groups = self.pool.groups
-        if groups.order not in (Order.PERHAPS, Order.LIKELY) or not (self.folds == 0).any():
+    def other_ways(self, seed: int) -> dict[str, "Dataset"]:
+        """The splits that would be right if the rows meant something else, where they could.
+
+        "rows" or "tail" takes a log for a table, or the reverse. "clumps" takes clumps of
+        near-copies for objects that will not be met again.
+        """
+        ways, groups = {}, self.pool.groups
+        if not (self.folds == 0).any():
+            return {}
+        if groups.order in (Order.PERHAPS, Order.LIKELY):
+            kind: SplitChoice = "rows" if groups.in_time_order else "tail"
+            pool = replace(self.pool, groups=overruled(groups, kind))
+            ways[str(kind)] = self.divided(*pool.deal(DEFAULT_HOLDBACK, seed), pool)
+        if not self.window and (by_clumps := self._by_clumps(seed)):
+            ways["clumps"] = by_clumps
+        return ways
+
+    def _by_clumps(self, seed: int) -> "Dataset | None":
+        names = [it.name for it in self.encoder.inputs if isinstance(it, NumberColumn)]
+        if 2 * len(names) <= len(self.encoder.inputs) or self.split.kind == "files":
             return None
-        groups = overruled(groups, "rows" if groups.in_time_order else "tail")
-        return self.divided(
-            *deal(groups, DEFAULT_HOLDBACK, seed), replace(self.pool, groups=groups)
-        )
+        pool = self.pool.take(some := sample(np.arange(len(self.folds)), _MOST_CLUMPED_ROWS))
+        if pool.groups.subjects is not None:
+            clumps = np.unique(pool.groups.subjects, return_inverse=True)[1]
+        else:
+            names = names[:: len(names) // _MOST_CLUMPED_COLUMNS + 1]
+            values = np.array([self.table.columns[name].numbers[pool.rows] for name in names])
+            if (found := find_clumps(values)) is None:
+                return None
+            clumps = found
+        held = self.folds[some] == 0
+        if 2 * np.isin(clumps[held], clumps[~held]).sum() <= held.sum():
+            return None  # they were held back whole already
+        if (folds := by_clump(pool.groups, clumps, seed)) is None:
+            return None
+        # It is trained as the saved model is, and so refuses as much as that would.
+        other = self.divided(folds, self.split, pool)
+        units = np.unique(clumps[folds == 0], return_inverse=True)[1]
+        return replace(other, test=replace(other.test, find_units=lambda: units))
 
     @cached_property
     def all_rows(self) -> "Dataset":

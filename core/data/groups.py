@@ -143,9 +143,8 @@ def _recordings(table: Table, roles: Sequence[ColumnRole]) -> np.ndarray:
 
 def _repeating_identifier(table: Table, roles: Sequence[ColumnRole]) -> str:
     """The identifier with the fewest values that are still enough to split by, if any."""
-    varieties = {
-        c.name: table.columns[c.name].variety for c in roles if c.reason is Reason.IDENTIFIER
-    }
+    named = [c.name for c in roles if c.reason in (Reason.IDENTIFIER, Reason.SUBJECT)]
+    varieties = {name: table.columns[name].variety for name in named}
     fit = [name for name, count in varieties.items() if FEWEST_SUBJECTS <= count < table.rows]
     return min(fit, key=varieties.__getitem__, default="")
 

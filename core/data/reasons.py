@@ -21,6 +21,7 @@ class Reason(StrEnum):
     DECIDES = "decides the target alone"
     SWEPT = "swept through its range"
     ONLY_INPUT = "keeps step with the rows, but there is nothing else"
+    ONLY_DRIFT = "drifts on from one class into the next, but there is nothing else"
 
     # Why a column is left out.
     FILE_NAMES = "the files' names"
@@ -29,6 +30,8 @@ class Reason(StrEnum):
     CONSTANT = "constant"
     SETTING = "the same throughout each take, so no part of the motion"
     TIME = "a date or time"
+    DRIFTS = "drifts on from one class into the next, so it tells only when each was recorded"
+    SUBJECT = "names the object that was measured"
     IDENTIFIER = "an identifier"
     ROW_NUMBER = "a row number"
     RECORDING = "names the recording"

@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from perceptui.core.data.cells import Cells, TextCells
+from perceptui.core.data.drift import drifting_inputs
 from perceptui.core.data.limits import MAX_LABELS
 from perceptui.core.data.names import find_column, position_in
 from perceptui.core.data.reasons import Reason
 from perceptui.core.data.restatements import Matcher
 from perceptui.core.data.screening import reason_to_ignore, runs_in_order, unnamed_identifier
 from perceptui.core.data.settings import ColumnSettings, DataSettings, Kind, Role
+from perceptui.core.data.subjects import names_subjects
 from perceptui.core.data.sweeps import find_ramp
 from perceptui.core.data.table import Table
 from perceptui.core.data.targets import is_classes, suggest_targets
@@ -73,6 +75,10 @@ def assign_roles(table: Table, settings: DataSettings) -> tuple[ColumnRole, ...]
     for name in inputs:
         if name in remarks:
             continue
+        at_an_end = name in inputs[:3] or name in inputs[-3:]
+        if at_an_end and names_subjects(table, name, answers, inputs, name in ramps):
+            unsuitable[name] = Reason.SUBJECT
+            continue
         if name in ramps:
             if not one_class and ramps[name].is_swept(answers, inputs):
                 remarks[name] = Reason.SWEPT
@@ -87,6 +93,12 @@ def assign_roles(table: Table, settings: DataSettings) -> tuple[ColumnRole, ...]
             unsuitable[name] = reason
         elif inputs[1:] and matchers and all(matcher.decides(name) for matcher in matchers):
             remarks[name] = Reason.DECIDES
+    inputs = [name for name in inputs if name not in unsuitable]
+    drifting = [name for name in drifting_inputs(table, inputs, answers) if name not in remarks]
+    if len(drifting) < len(inputs):
+        unsuitable |= dict.fromkeys(drifting, Reason.DRIFTS)
+    else:
+        remarks |= dict.fromkeys(drifting, Reason.ONLY_DRIFT)
     if all(name in unsuitable for name in others):
         for name in others:
             if _usable_as_last_resort(table, name, unsuitable[name], answers, not others[1:]):

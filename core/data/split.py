@@ -20,7 +20,8 @@ from perceptui.core.wording import counted
 DEFAULT_HOLDBACK = 20.0  # percent
 NEVER = -1  # the fold of a row that is always trained on
 _FOLDS = 5
-_AMPLE_UNITS = 200  # held back: with fewer, the score would hang on the seed
+AMPLE_UNITS = 200  # held back: with fewer, the score would hang on the seed
+_AMPLE_IN_A_CLASS = 5
 _FEWEST_ROWS = 20  # different ones, below which a held-back score would mean nothing
 # So many identical rows, and such a share of their stratum, are no copies: new data has them too.
 _PLATEAU_ROWS, _PLATEAU_SHARE = 8, 0.05
@@ -86,6 +87,14 @@ def deal(
 def no_split(rows: RowGroups, reason: str) -> tuple[np.ndarray, Split]:
     description = f"nothing held back ({reason}); scores are on training rows"
     return np.full(len(rows.strata), NEVER, np.int8), Split("none", description)
+
+
+def by_clump(rows: RowGroups, clumps: np.ndarray, seed: int) -> np.ndarray | None:
+    """Folds that hold back whole clumps of near-copies. None where that cannot make a fair test."""
+    if clumps.max() + 1 < 2 * len(np.unique(rows.classes)):
+        return None
+    rows, random = rows._replace(subjects=clumps), np.random.default_rng(seed)
+    return _by_subject(rows, _copies(rows), 2 * DEFAULT_HOLDBACK / 100, random, False)
 
 
 def training_units(rows: RowGroups) -> np.ndarray:
@@ -187,7 +196,10 @@ def _by_row(
         folds[candidates[:count]] = 0
         owed = float(np.clip(owed - sizes[candidates[:count]].sum(), -0.5, 0.5))
         others.append(candidates[count:])
-    if rotate and np.count_nonzero(folds == 0) < _AMPLE_UNITS:
+    rare = rows.classified and any(
+        np.count_nonzero(folds[strata == it] == 0) < _AMPLE_IN_A_CLASS for it in np.unique(strata)
+    )
+    if rotate and (rare or np.count_nonzero(folds == 0) < AMPLE_UNITS):
         rest = np.concatenate(others)
         folds[rest] = 1 + np.arange(len(rest)) % (_FOLDS - 1)
         return _sparing_lone_units(rows, folds[units])
@@ -234,7 +246,7 @@ def _by_recording(
         for members in _grouped(classes[takes[0][0]]):
             kept = _before_tail(rows.recordings[takes[0][0][members]], share)
             folds[takes[0][:, members[kept:]]] = 0
-    if not rotate or whole >= _AMPLE_UNITS:
+    if not rotate or whole >= AMPLE_UNITS:
         folds[folds > 0] = NEVER
 
     cut = len(np.unique(rows.recordings)) > len(np.unique(recordings))
@@ -266,7 +278,7 @@ def _by_level(
     first = ((np.arange(count) + random.random()) * between / max(count, 1)).astype(int)
     turns = np.zeros(between, np.int8)
     others = np.delete(np.arange(between), first)
-    turns[others] = 1 + others % (_FOLDS - 1) if rotate and count < _AMPLE_UNITS else NEVER
+    turns[others] = 1 + others % (_FOLDS - 1) if rotate and count < AMPLE_UNITS else NEVER
     folds = np.concatenate([[NEVER], turns, [NEVER]]).astype(np.int8)[ranks]
     for end in (0, len(values) - 1):
         members = _in_time_order(rows, np.flatnonzero(ranks == end))

@@ -12,12 +12,30 @@ Interval = tuple[float, float]
 
 LITTLE_GAIN = 0.2  # of the way from guessing to a perfect score
 _MANY_ALARMS = 0.2
+_OTHER_SPLITS = {
+    "rows": (
+        "Order",
+        "On rows drawn at random it gets {}. That holds only if the rows' order means nothing "
+        "(--split rows); the score shown holds if they are a log.",
+    ),
+    "tail": (
+        "Order",
+        "On the last rows it gets {}. That holds if the rows are a log (--split tail); the score "
+        "shown holds if their order means nothing.",
+    ),
+    "clumps": (
+        "Clumps",
+        "The rows come in clumps of near-copies, and on new clumps it gets {}. That holds for "
+        "objects that it has not met, as with fruit; the score shown holds if the same ones come "
+        "again, as a keypad's keys do. The interval covers both.",
+    ),
+}
 
 
 class OtherSplit(msgspec.Struct, frozen=True):
-    """The score if the rows' order means the opposite of what we took it for."""
+    """The score if the rows mean something other than what we took them for."""
 
-    split: str  # "rows" or "tail"
+    split: str  # "rows", "tail" or "clumps"
     scores: Scores
 
 
@@ -46,7 +64,7 @@ class Metrics(msgspec.Struct, frozen=True):
     turns: int = 1  # of holding back rows
     final_rows: int | None = None  # that the model learned from after it was scored
     other_split: OtherSplit | None = None  # only where its score is clearly different
-    untested: tuple[str, ...] = ()  # classes with no held-back row
+    untested: tuple[str, ...] = ()  # classes with no held-back row, or rare ones with one or two
     lost: tuple[str, ...] = ()  # classes that are hardly ever answered rightly
     by_chance: bool = False  # too few rows were tested to tell the score from guessing
     diverged: bool = False
@@ -212,17 +230,11 @@ class Metrics(msgspec.Struct, frozen=True):
         remarks += [("Advice", advice) for advice in self.advice]
         remarks += [("Caution", caution) for caution in self.cautions]
         if self.untested:
-            remarks.append(("Untested", f"No row of {listing(self.untested, 6)} was held back."))
-        if other := self.other_split:
-            words = score_words(other.scores)
-            either = (
-                f"On rows drawn at random it gets {words}. That holds only if the rows' order "
-                "means nothing (--split rows); the score shown holds if they are a log."
-                if other.split == "rows"
-                else f"On the last rows it gets {words}. That holds if the rows are a log "
-                "(--split tail); the score shown holds if their order means nothing."
-            )
-            remarks.append(("Order", either))
+            few = listing(self.untested, 6)
+            remarks.append(("Untested", f"Too few rows of {few} were held back to judge by."))
+        if (other := self.other_split) and other.split in _OTHER_SPLITS:
+            heading, either = _OTHER_SPLITS[other.split]
+            remarks.append((heading, either.format(score_words(other.scores))))
         if self.final_rows:
             final = f"It then learned from all {self.final_rows:,} {self._trained_noun}s"
             remarks.append(("Model", f"{final}; its score was measured before that."))

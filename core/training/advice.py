@@ -8,24 +8,28 @@ from perceptui.core.data.column_notes import blurred_columns
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.groups import row_hashes
 from perceptui.core.data.reasons import Reason
+from perceptui.core.data.screening import reason_to_ignore
 from perceptui.core.model.metrics import Metrics
 from perceptui.core.net.metrics import Scores
 from perceptui.core.training.scoring import Tested
 from perceptui.core.wording import listing
 
-_GOOD = 0.8  # an accuracy, a recall or an R²
+GOOD = 0.8  # an accuracy, a recall or an R²
 _MANY_UNKNOWN = 0.1
 _FEWEST_ROWS = 5
 _BINS, _MOST_ROWS, _MOST_COLUMNS = 8, 5000, 50
 # These give the answer away without measuring anything, so they are never the cure.
-_NO_INPUTS = (Reason.TIME, Reason.RECORDING, Reason.FILE_NAMES, Reason.EARLIER_SPLIT)
+_NO_INPUTS = (Reason.SUBJECT, Reason.RECORDING, Reason.FILE_NAMES, Reason.EARLIER_SPLIT)
+_IN_STEP = (Reason.TIME, Reason.ROW_NUMBER, Reason.DRIFTS)
 
 
 def advise(dataset: Dataset, tested: Tested, metrics: Metrics, trained: Scores) -> tuple[str, ...]:
     """`trained` is the network's score on its own training rows."""
     causes = [*_same_readings(dataset, metrics)]
-    if _quality(trained) < _GOOD:
-        causes += _left_out_column(dataset, _quality(trained))
+    # A network can learn a few rows by heart, so a poor test counts too.
+    quality = min(_quality(trained), metrics.scores.top_label_accuracy or 1)
+    if quality < GOOD or metrics.problem:
+        causes += _left_out_column(dataset, quality)
     causes += [*_wrong_takes(dataset, tested), *_refusals(metrics)]
     causes += _rare_classes(dataset, metrics)
     if metrics.problem and not causes and not blurred_columns(dataset.table, dataset.columns):
@@ -40,7 +44,7 @@ def _quality(scores: Scores) -> float:
 def _same_readings(dataset: Dataset, metrics: Metrics) -> Iterator[str]:
     """Two classes, of which one mostly has rows that the other has too."""
     labels, train = dataset.encoder.labels, dataset.train
-    weak = [label for label, recall in metrics.recall.items() if recall < _GOOD]
+    weak = [label for label, recall in metrics.recall.items() if recall < GOOD]
     if not (weak := list(dict.fromkeys([*metrics.lost, *weak]))[:_MOST_COLUMNS]):
         return
     hashes, classes = row_hashes(list(train.raw.T)), train.answers[:, 0].astype(np.intp)
@@ -62,21 +66,28 @@ def _left_out_column(dataset: Dataset, quality: float) -> Iterator[str]:
     every = train.rows // _MOST_ROWS + 1
     rows, answers = train.source_rows[::every], train.answers[::every, 0]
     unused = [c for c in dataset.columns if c.role == "ignore" and c.reason not in _NO_INPUTS]
-    found = []
+    found, count = [], min(max(len(rows) // 20, _BINS), 8 * _BINS, len(rows) // _FEWEST_ROWS)
     for column in unused[:_MOST_COLUMNS]:
+        if column.name == dataset.pool.groups.subject_name or (
+            column.reason is Reason.TIME and reason_to_ignore(table, column.name)
+        ):
+            continue  # an id, or a clock by its name or its form
         cells = table.columns[column.name]
         if column.kind == "number":
             values = cells.numbers[rows]
-            bins = np.searchsorted(np.sort(values), values) * _BINS // len(rows)
+            bins = np.searchsorted(np.sort(values), values) * count // len(rows)
         else:
             bins = np.unique(cells.labels.codes[rows], return_inverse=True)[1]
         if _FEWEST_ROWS * len(np.unique(bins)) <= len(rows):
             found.append((_explained(bins, answers, bool(dataset.encoder.labels)), column))
     explained, column = max(found, key=lambda pair: pair[0], default=(0.0, dataset.columns[0]))
     if explained > max(quality, 0) + (1 - max(quality, 0)) / 2:
+        real = "the board will have it"
+        if column.reason in _IN_STEP:
+            real = "it really sets the answer, and did not just change as time passed"
         yield (
             f"The column {column.name} was left out ({column.reason}), yet it tells much of the "
-            f"answer. If the board will have it, use it: "
+            f"answer. If {real}, use it: "
             f"--set data.columns.{column.name}.role=input, or d in the Data tab."
         )
 
@@ -147,7 +158,7 @@ def _rare_classes(dataset: Dataset, metrics: Metrics) -> Iterator[str]:
 
 
 def _general(dataset: Dataset, metrics: Metrics, trained: Scores) -> str:
-    if not metrics.test_rows or _quality(trained) < _GOOD:
+    if not metrics.test_rows or _quality(trained) < GOOD:
         return (
             "Even the training rows are not learned. Check that the inputs can tell the answer; "
             "if so, try more hidden units, another learning rate or another seed."

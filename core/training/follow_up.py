@@ -10,11 +10,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from perceptui.core.data.dataset import Dataset
+from perceptui.core.data.split import AMPLE_UNITS
 from perceptui.core.model.config import Config
 from perceptui.core.net.defaults import parameter_count
 from perceptui.core.net.trainer import Trainer
+from perceptui.core.training.advice import GOOD
 from perceptui.core.training.outcome import Outcome, outcome
-from perceptui.core.training.scoring import Tested, answering_model, try_on
+from perceptui.core.training.scoring import Tested, answering_model, score, try_on
 
 # A run is rotated only within these bounds, where a turn takes some tenths of a second at most.
 _MOST_MULTIPLICATIONS, _MOST_STEPS, _MOST_CELLS = 3e9, 200_000, 2_000_000
@@ -43,16 +45,16 @@ class FollowUp:
     """All the training that a finished run still needs, before its model can be saved.
 
     Each is the same run again, mid-run changes included, on another division of the rows. The
-    checks only add to the score: the turns of a rotation, and the split for the other meaning of
-    the rows' order. They are not checkpointed. `final` learns from every row and gives the saved
+    checks only add to the score: the turns of a rotation, and the splits for other meanings of
+    the rows. They are not checkpointed. `final` learns from every row and gives the saved
     weights, where whole recordings or a tail were held back.
     """
 
     def __init__(self, run: Training) -> None:
         self._run = run
         dataset, sound = run.dataset, not run.trainer.diverged
-        self._turns = dataset.rotation() if sound and _is_small(run) else []
-        self._other_way = dataset.other_way(run.config.seed) if sound else None
+        self._turns = dataset.rotation() if sound and _is_worth_turns(run) else []
+        self._other_ways = dataset.other_ways(run.config.seed) if sound else {}
         self._tested: dict[Dataset, Tested] = {}
         self.final: Training | None = None
         if sound and run.config.training.all_rows and dataset.split.kind in ("files", "tail"):
@@ -97,14 +99,14 @@ class FollowUp:
             run.dataset,
             run.trainer,
             [self._tested[turn] for turn in self._turns],
-            self._tested[self._other_way] if self._other_way else None,
+            {kind: self._tested[way] for kind, way in self._other_ways.items()},
             (final.dataset, final.trainer.network())
             if final and not final.trainer.diverged
             else None,
         )
 
     def _checks_left(self) -> list[Dataset]:
-        return [it for it in (*self._turns, self._other_way) if it and it not in self._tested]
+        return [it for it in (*self._turns, *self._other_ways.values()) if it not in self._tested]
 
     def _check(self, dataset: Dataset, stop: Event) -> None:
         # A decay that was chosen by trial is chosen anew, since that trial saw these test rows.
@@ -124,8 +126,14 @@ class FollowUp:
         return type(run)(config, dataset, points=0)
 
 
-def _is_small(run: Training) -> bool:
-    trainer, train = run.trainer, run.dataset.train
+def _is_worth_turns(run: Training) -> bool:
+    trainer, train, test = run.trainer, run.dataset.train, run.dataset.test
+    if not (run.dataset.folds > 0).any():
+        return False
+    # An ample test is rotated only for a rare class, which hardly matters if the others fail.
+    ample = run.dataset.split.kind == "rows" and test.units.max() + 1 >= AMPLE_UNITS
+    if ample and (score(trainer.network(), test.sample(1000)).accuracy or 0) < GOOD:
+        return False
     return (
         trainer.samples * parameter_count(trainer.network().widths) <= _MOST_MULTIPLICATIONS
         and trainer.step <= _MOST_STEPS

@@ -1,6 +1,6 @@
 """From trained networks to the model that is saved, with its score."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,13 +8,14 @@ import numpy as np
 from msgspec import structs
 
 from perceptui.core.data.dataset import Dataset
+from perceptui.core.data.encoder import Encoder
 from perceptui.core.data.part import Part
 from perceptui.core.firmware.quantize import with_measurements
 from perceptui.core.model.config import Config
 from perceptui.core.model.metrics import Faults, Metrics, OtherSplit
 from perceptui.core.model.model import Model
 from perceptui.core.model.profile import profile_of, sample_rows
-from perceptui.core.net.metrics import Scores, baseline
+from perceptui.core.net.metrics import baseline
 from perceptui.core.net.network import Network
 from perceptui.core.net.trainer import Trainer
 from perceptui.core.training.advice import advise
@@ -27,10 +28,10 @@ from perceptui.core.training.scoring import (
     try_network,
     try_on,
 )
-from perceptui.core.wording import counted
+from perceptui.core.wording import counted, listing
 
 _LOST = 0.1  # a recall
-_FEWEST_ROWS_TO_LOSE = 3  # one or two held-back rows may be wrong by bad luck
+_FEWEST_ROWS_TO_JUDGE = 3  # one or two held-back rows may be wrong by bad luck
 _CLEARLY_DIFFERENT = 0.05  # in accuracy or R²
 _CHECKED_ROWS = 2000
 
@@ -46,7 +47,7 @@ def outcome(
     dataset: Dataset,
     trainer: Trainer,
     turns: Sequence[Tested] = (),
-    other_way: Tested | None = None,
+    other_ways: Mapping[str, Tested] | None = None,
     final: tuple[Dataset, Network] | None = None,
 ) -> Outcome:
     """Score the trainer's weights as they are now, along with any further `turns`.
@@ -87,15 +88,15 @@ def outcome(
         turns=1 + len(turns),
         final_rows=learned.train.rows if final else None,
         diverged=trainer.diverged,
-        cautions=tuple(dataset.cautions),
+        cautions=(*dataset.cautions, *_one_sitting(dataset)),
         faults=faults,
         motion=dataset.window.motion if dataset.window else None,
         missed=int(tested.missed.sum()),
     )
     if encoder.labels and not encoder.detects:
         metrics = _with_classes(metrics, tested, model, learned.train)
-    if other_way:
-        metrics = _with_other_split(metrics, other_way.answers.scores(encoder))
+    for kind, other in (other_ways or {}).items():
+        metrics = _with_other_split(metrics, kind, other, encoder)
     if scores.rows and not trainer.diverged:
         advice = advise(
             dataset, tested, metrics, score(scored.network, train.sample(_CHECKED_ROWS))
@@ -118,41 +119,71 @@ def _counted_in(dataset: Dataset, tested: Tested) -> str:
     return f"{counted(units, 'group')} of like {'windows' if dataset.window else 'rows'}"
 
 
+def _one_sitting(dataset: Dataset) -> list[str]:
+    """Where a class has a sitting to itself and no other, the two cannot be told apart."""
+    groups, labels = dataset.pool.groups, dataset.encoder.labels
+    if not labels[1:] or dataset.split.kind not in ("tail", "files"):
+        return []
+    changes = np.diff(groups.classes, prepend=-1) | np.diff(groups.sittings, prepend=-1)
+    starts, held = np.flatnonzero(changes), dataset.folds == 0
+    classes = groups.classes[starts]
+    cut = np.logical_or.reduceat(held, starts) & np.logical_or.reduceat(~held, starts)
+    lone = starts[cut & (np.bincount(classes)[classes] == 1)]
+    if not len(lone):
+        return []
+    first = Part(dataset.table, dataset.encoder, dataset.pool.rows[lone]).answers[:, 0]
+    names = [labels[int(at)] for at in first]
+    which = "Each class" if len(names) == len(labels) else listing(names, 4)
+    return [
+        f"{which}: tested only within its one sitting. Another may score far lower: record one."
+    ]
+
+
 def _with_classes(metrics: Metrics, tested: Tested, model: Model, train: Part) -> Metrics:
     encoder = model.encoder
     confusion = tested.answers.confusion(encoder)
     rows, recall = confusion.counts.sum(axis=1), confusion.recall
-    lost = recall < _LOST
+    lost, judged = recall < _LOST, rows > 0
     if metrics.test_rows:
+        judged &= (rows >= _FEWEST_ROWS_TO_JUDGE) | (5 * rows >= rows.max())
         # Each turn of a rotation may give up another class, so the model itself is asked too.
         doubtful = np.flatnonzero(~(recall > 0.8))
         own = train.take(np.isin(train.answers[:, 0], doubtful)).sample(_CHECKED_ROWS)
         answers = try_network(model.network, own).answers
-        lost = (lost & (rows >= _FEWEST_ROWS_TO_LOSE)) | (answers.confusion(encoder).recall < _LOST)
+        lost = (lost & (rows >= _FEWEST_ROWS_TO_JUDGE)) | (
+            answers.confusion(encoder).recall < _LOST
+        )
     labels = np.array(encoder.labels, object)
     # Guessing, however it is done, recognises each class at the cost of the others.
-    known = recall[rows > 0]
+    known = recall[judged]
     by_chance = (
         metrics.test_rows > 0
         and len(known) > 1
-        and wilson(known.mean(), len(known) ** 2 / np.sum(1 / rows[rows > 0]))[0] <= 1 / len(known)
+        and wilson(known.mean(), len(known) ** 2 / np.sum(1 / rows[judged]))[0] <= 1 / len(known)
+        and not (metrics.interval and metrics.interval[0] > (metrics.baseline or 1))
     )
     return structs.replace(
         metrics,
-        recall=dict(zip(labels[rows > 0], known.tolist(), strict=True)),
-        untested=tuple(labels[rows == 0]) if metrics.test_rows else (),
+        recall=dict(zip(labels[judged], known.tolist(), strict=True)),
+        untested=tuple(labels[~judged]) if metrics.test_rows else (),
         lost=tuple(labels[lost]),
         by_chance=bool(by_chance),
     )
 
 
-def _with_other_split(metrics: Metrics, other: Scores) -> Metrics:
+def _with_other_split(metrics: Metrics, kind: str, tested: Tested, encoder: Encoder) -> Metrics:
+    other = tested.answers.scores(encoder)
     ours, theirs = (it.r2 if it.accuracy is None else it.accuracy for it in (metrics.scores, other))
     if ours is None or theirs is None or abs(ours - theirs) < _CLEARLY_DIFFERENT:
         return metrics
-    if other.accuracy is not None:
+    if kind == "clumps":
+        interval = tested.interval(encoder)
+        if not (interval and metrics.interval) or interval[1] >= ours:
+            return metrics
+        both = min(interval[0], metrics.interval[0]), metrics.interval[1]
+        metrics = structs.replace(metrics, interval=both)
+    elif other.accuracy is not None:
         low, high = wilson(theirs, other.rows)
         if low <= ours <= high:
             return metrics
-    kind = "tail" if metrics.split == "rows" else "rows"
     return structs.replace(metrics, other_split=OtherSplit(kind, other))

@@ -307,6 +307,11 @@ def _as_format_1_read_it(record: RunRecord) -> tuple[RunRecord, Dataset]:
         left_out = dict.fromkeys(doubtful, ColumnSettings(role="ignore"))
         data = replace(data, columns=data.columns | left_out)
         dataset = prepare(table, data, record.config.seed)
+    elif dataset.encoder.input_width < record.widths[0]:  # it learned from a drift, or a name
+        doubtful = [c.name for c in dataset.columns if c.reason in (Reason.DRIFTS, Reason.SUBJECT)]
+        kept = dict.fromkeys(doubtful, ColumnSettings(role="input"))
+        data = replace(data, columns=data.columns | kept)
+        dataset = prepare(table, data, record.config.seed)
     earlier = {"takes": False, "flag_codes": False, "window": "none", "columns": data.columns}
     resolved = replace(record.resolved, data=replace(record.resolved.data, **earlier))
     return replace(record, config=replace(record.config, data=data), resolved=resolved), dataset

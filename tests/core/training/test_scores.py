@@ -131,7 +131,7 @@ def test_a_class_that_cannot_be_tested_is_named():
     frame["label"] = np.where(frame["a"] > 0, "high", "low")
     frame.loc[0, ["b", "label"]] = 4, "lone"
     model = core.train(frame)
-    assert model.figures()["untested"] == ("lone",) and "No row of lone" in model.summary()
+    assert model.figures()["untested"] == ("lone",) and "few rows of lone" in model.summary()
 
 
 def test_advice_names_a_column_that_was_left_out_before_any_units(trained):

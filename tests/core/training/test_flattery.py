@@ -1,0 +1,139 @@
+"""Tables that could flatter a model, or wrong a good one. All the data here is generated."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from perceptui import core
+from perceptui.core.data.clocks import rises_in_step
+from tests.core.training.sensors import fresh_accuracy
+
+IN_TURN = np.repeat([0, 1, 2], 300)
+NAMES = np.array(["x", "y", "z"])
+
+
+def inputs(model):
+    return [column.name for column in model.encoder.inputs]
+
+
+def apples(count=30, seed=1):
+    random, which = np.random.default_rng(seed), np.tile(np.arange(count), 10)
+    own = random.normal(500, 50, (count, 4))
+    frame = pd.DataFrame(random.normal(own[which], 2).round(), columns=list("RGBC"))
+    return frame.assign(apple=which + 1, label=NAMES[which % 2])
+
+
+@pytest.mark.parametrize("form", ["rounds", "shuffled", "words"])
+def test_a_column_that_names_the_objects_keeps_each_on_one_side(form):
+    frame = apples() if form == "rounds" else apples().sample(frac=1, random_state=0)
+    if form == "words":
+        frame["apple"] = "a" + frame["apple"].astype(str)
+    model = core.train(frame)
+    low, high = model.metrics.interval
+    assert "one apple together" in model.metrics.split_description and "apple" not in inputs(model)
+    assert low <= fresh_accuracy(model, apples(400, 2)) <= high < 0.9
+
+
+def test_a_setting_that_the_readings_follow_names_no_object():
+    random, gear = np.random.default_rng(0), np.random.default_rng(1).integers(1, 13, 300)
+    frame = pd.DataFrame({"gear": gear, "rpm": random.normal(100 * gear, 9)})
+    assert "gear" in inputs(core.train(frame.assign(label=NAMES[gear // 5]), iterations=50))
+
+
+@pytest.mark.parametrize("clock", [False, True])
+def test_clumps_get_both_scores_and_an_interval_over_both(clock):
+    frame = apples().drop(columns="apple")
+    model = core.train(frame.assign(millis=frame.index * 100) if clock else frame)
+    metrics, fresh = model.metrics, fresh_accuracy(model, apples(400, 2))
+    assert metrics.other_split.split == "clumps" and "keypad" in model.summary()
+    assert metrics.interval[0] <= fresh < 0.6 and metrics.scores.accuracy > 0.9
+
+
+def test_clumps_that_a_class_explains_get_one_score():
+    frame = apples().drop(columns="apple")
+    frame["R"] += 400 * (frame["label"] == "x")
+    frame = pd.concat([frame[["R", "label"]]] * 2)
+    assert core.train(frame).metrics.other_split is None
+
+
+def in_turn(column, seed=0):
+    random = np.random.default_rng(seed)
+    noisy = random.normal(column, 0.005).round(3)
+    return pd.DataFrame({"v": noisy, "a": random.normal(0.7 * IN_TURN), "label": NAMES[IN_TURN]})
+
+
+@pytest.mark.parametrize(
+    "drift", [np.linspace(4.2, 3.8, 900), 1 - np.exp(-np.linspace(0, 1.5, 900))], ids="ab"
+)
+def test_an_input_that_drifts_through_the_classes_is_left_out_and_named(drift):
+    model = core.train(in_turn(drift))
+    assert inputs(model) == ["a"] and model.metrics.scores.accuracy < 0.7
+    assert "data.columns.v.role=input" in model.metrics.advice[0]
+    alone = core.train(in_turn(drift).drop(columns="a"))
+    assert alone.metrics.scores.accuracy < 0.8 and "Every input (v) drifts" in alone.summary()
+
+
+def test_a_drift_is_found_in_files_of_any_order(tmp_path):
+    (folder := tmp_path / "takes").mkdir()
+    for label, rows in in_turn(np.linspace(4.2, 3.8, 900)).groupby("label"):
+        name = {"x": "tea", "y": "air", "z": "coffee"}[label]
+        rows[["v", "a"]].to_csv(folder / f"{name}.csv", index=False)
+    model = core.train(folder, iterations=200)
+    assert inputs(model) == ["a"]
+    assert "Each class: tested only within its one sitting" in model.summary()
+
+
+@pytest.mark.parametrize("lag", [0.1, 10, 50])
+def test_a_sensor_that_answers_to_the_class_is_no_drift(lag):
+    settling = pd.Series(IN_TURN).ewm(halflife=lag, adjust=False).mean()
+    frame = in_turn(settling + np.linspace(0, 0.2, 900))
+    assert inputs(core.train(frame, iterations=50)) == ["v", "a"]
+
+
+@pytest.mark.parametrize("rows", [150, 300, 400])
+def test_irregular_gaps_are_no_clock(rows):
+    for seed in range(10):
+        chosen = np.random.default_rng(seed).choice(600, rows, replace=False)
+        assert not rises_in_step(np.sort(chosen).astype(float))
+        assert not rises_in_step(np.sort(np.random.default_rng(seed).integers(0, 200, 3 * rows)))
+
+
+def sorted_by(values):
+    noise = np.random.default_rng(0).normal(22, 2, len(values))
+    thirds = np.arange(len(values)) * 3 // len(values)
+    return pd.DataFrame({"depth": values, "temp": noise, "label": NAMES[thirds]})
+
+
+@pytest.mark.parametrize(
+    "values",
+    [np.arange(10, 400, 2), np.sort(np.random.default_rng(1).choice(600, 300, replace=False))],
+    ids="ab",
+)
+def test_a_table_sorted_by_its_deciding_input_keeps_it(values):
+    assert core.train(sorted_by(values)).metrics.scores.accuracy > 0.9
+
+
+@pytest.mark.parametrize("values", [np.arange(0, 400, 2), np.arange(40), np.arange(300) * 50])
+def test_the_advice_names_a_sweep_that_passed_for_a_clock(values):
+    assert "data.columns.depth.role=input" in core.train(sorted_by(values)).metrics.advice[0]
+
+
+def kitchen(rows, fires, seed):
+    random = np.random.default_rng(seed)
+    kind = random.permutation(np.repeat([0, 1, 2], [rows - rows // 10 - fires, rows // 10, fires]))
+    gas = random.normal(100 + kind**3 * 80, 10 + kind * 20).round()
+    labels = np.array(["ok", "cook", "fire"])[kind]
+    return pd.DataFrame({"t": random.normal(20 + kind * 6).round(1), "gas": gas, "label": labels})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rare_class_is_tested_in_turns_and_answered(seed):
+    model, fresh = core.train(kitchen(1500, 8, seed)), kitchen(1000, 300, 9)
+    metrics = model.metrics
+    assert metrics.turns == 5 and metrics.problem is None and metrics.recall["fire"] >= 0.75
+    assert fresh_accuracy(model, fresh[fresh["label"] == "fire"]) > 0.9
+
+
+def test_a_rare_class_is_not_judged_on_two_rows():
+    metrics = core.train(kitchen(1500, 8, 0), holdback=20).metrics
+    assert metrics.untested == ("fire",) and "fire" not in metrics.recall and not metrics.problem
