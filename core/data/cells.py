@@ -1,5 +1,6 @@
 """One column of a table, readable as numbers or as labels."""
 
+import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -20,6 +21,7 @@ from perceptui.core.data.notation import (
     parse_numbers,
 )
 
+COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")  # a terminal's
 _SAMPLE = 500
 
 
@@ -209,7 +211,8 @@ class TextCells(Cells):
 
     @cached_property
     def tidied(self) -> list[str]:
-        return list(map(tidy, self._written.texts))
+        texts = self._written.texts
+        return [tidy(COLOUR_CODE.sub("", it) if "\x1b" in it else it) for it in texts]
 
     @cached_property
     def labels(self) -> Coded:

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.wording import listing
 
-COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")
 CLASS_WORDS = frozenset({"label", "labels", "class", "classes", "category", "species"})
 TARGET_WORDS = CLASS_WORDS | {"target", "outcome", "diagnosis", "survived"}
 SPLIT_WORDS = frozenset(
@@ -16,9 +15,7 @@ SPLIT_WORDS = frozenset(
 
 
 def tidy(text: str) -> str:
-    """Text without stray, doubled or invisible spaces, or a terminal's colour codes."""
-    if "\x1b" in text:
-        text = COLOUR_CODE.sub("", text)
+    """Text without stray, doubled or invisible spaces."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).replace("\ufeff", "").replace("\u200b", "")
     text = " ".join(text.split())

@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from perceptui.core.data.cells import Cells, NumberCells, Source
-from perceptui.core.data.names import COLOUR_CODE
+from perceptui.core.data.cells import COLOUR_CODE, Cells, NumberCells, Source
 from perceptui.core.data.table import Table
 
 if TYPE_CHECKING:
