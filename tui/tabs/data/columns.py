@@ -11,7 +11,12 @@ from perceptui.tui.text import count, fit, number, safe
 from perceptui.tui.widgets.histogram import bars
 from perceptui.tui.widgets.listing import CursorList
 
-_ROLES = {"input": ("input", ""), "target": ("target", f"bold {WARN}"), "ignore": ("unused", MUTED)}
+_ROLES = {
+    "input": ("input", ""),
+    "channel": ("sensor", ""),
+    "target": ("target", f"bold {WARN}"),
+    "ignore": ("unused", MUTED),
+}
 _LONGEST_NAME = 24
 _WITHOUT_NAME = 65  # the least width of everything else
 
@@ -53,9 +58,10 @@ class ColumnList(CursorList):
 
 def _cells(entry: Entry, summary: Summary | None, spark: int) -> list[Text]:
     unused = MUTED if entry.role == "ignore" else ""
+    role = "channel" if entry.role == "input" and not entry.fitted else entry.role
     cells = [
         safe(entry.name, unused),
-        Text(*_ROLES.get(entry.role or "", ())),
+        Text(*_ROLES.get(role or "", ())),
         Text(entry.kind, unused),
     ]
     if summary is None:

@@ -9,7 +9,7 @@ from perceptui.core.data.encoder import BLANK, LabelColumn, NumberColumn
 from perceptui.core.data.summary import Histogram, Summary
 from perceptui.tui.style import ACCENT, GOOD, MUTED, label_styles
 from perceptui.tui.tabs.data.rows import network_texts
-from perceptui.tui.tabs.data.sheet import Entry, Sheet
+from perceptui.tui.tabs.data.sheet import Entry, Sheet, features_of
 from perceptui.tui.text import bar, fit, number
 from perceptui.tui.widgets.canvas import Canvas
 from perceptui.tui.widgets.histogram import bars
@@ -35,15 +35,35 @@ class ColumnDetail(Canvas):
             return [*_labels(entry, summary, width, room), *missing]
         half = (width - len(_GAP)) // 2
         before = _histogram("raw", summary.before, ACCENT, half, room)
+        if features := features_of(entry.name, self._sheet.entries):
+            listed = self._features(features, half, room)
+            return [*(_GAP.join(pair) for pair in zip(before, listed, strict=True)), *missing]
         if summary.after is None:
             return [*before, *missing]
         after = _histogram(f"{entry.method}: {entry.recipe}", summary.after, GOOD, half, room)
         return [*(_GAP.join(pair) for pair in zip(before, after, strict=True)), *missing]
 
+    def _features(self, features: Sequence[Entry], width: int, height: int) -> list[Text]:
+        """A channel's features, each with a histogram of what the network gets."""
+        shown = features if len(features) < height else features[: height - 2]
+        side = min(max(len(entry.name) for entry in features), width // 2)
+        lines = [Text("its features, normalized")]
+        for entry, summary in zip(shown, self._sheet.summaries(shown), strict=True):
+            after = summary and summary.after
+            spark = bars(after.counts, width - side - 1)[0] if after else ""
+            lines.append(Text.assemble(fit(entry.name, side), " ", (spark, GOOD)))
+        if len(shown) < len(features):
+            lines.append(Text(f"and {len(features) - len(shown):,} more", MUTED))
+        return lines + [Text()] * (height - len(lines))
+
 
 def missing_values(entry: Entry, rows: int) -> str:
     """What happens to a missing value, in a sentence."""
     column, found = entry.fitted, f"{rows:,} missing." if rows else "None missing."
+    if entry.is_feature:
+        return f"In each window: {entry.about}."
+    if entry.role == "input" and column is None:
+        return f"{found} A missing value repeats the one before it."
     if entry.role != "input" or column is None:
         return found
     if isinstance(column, NumberColumn):

@@ -48,7 +48,7 @@ class Notes(Lines):
 
 
 def _split(dataset: Dataset) -> str:
-    trained = f"Training on {counted(dataset.train.rows, 'row')}"
+    trained = f"Training on {counted(dataset.train.rows, 'window' if dataset.window else 'row')}"
     if not dataset.test.rows:
         return f"{trained}, {dataset.split.description}."
     return f"{trained}, testing on {dataset.test.rows:,}: {dataset.split.description}."

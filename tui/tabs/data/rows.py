@@ -12,7 +12,7 @@ from perceptui.core.data.encoder import Column, is_one_hot
 from perceptui.core.data.summary import network_values
 from perceptui.core.data.table import Table, raw_values
 from perceptui.tui.style import ACCENT, GOOD, MUTED, WARN
-from perceptui.tui.tabs.data.sheet import Entry, Sheet
+from perceptui.tui.tabs.data.sheet import Entry, Sheet, features_of
 from perceptui.tui.text import fit, number, printable
 from perceptui.tui.widgets.listing import CursorList
 
@@ -45,7 +45,8 @@ class _Strip(NamedTuple):
 class RowPreview(CursorList):
     HELP = (
         "On the left, rows as the file has them; on the right, what the network gets. A row "
-        "marked test is held back, and one marked out is not used. Left and right change column."
+        "marked test is held back, and one marked out is not used. Left and right change column. "
+        "With motion, each row is the features of a window, which starts at that line."
     )
 
     def __init__(self, sheet: Sheet) -> None:
@@ -55,7 +56,7 @@ class RowPreview(CursorList):
         self._uses: tuple[Dataset | None, np.ndarray] = None, np.zeros(0)
 
     def draw(self, width: int, height: int) -> Sequence[Text]:
-        table = self._sheet.table
+        table = self._sheet.rows
         if table is None or height < 2:
             return []
         shown = self.window(self.cursor, self.length, height - 1)
@@ -86,25 +87,38 @@ class RowPreview(CursorList):
         self, table: Table, rows: np.ndarray, room: int
     ) -> list[tuple[_Strip, _Strip | None]]:
         """As many as fit, scrolled as little as it takes to show the selected one."""
-        sheet = self._sheet
+        entries, selected = self._shown_entries()
 
         def fitting(positions: range) -> Iterator[tuple[_Strip, _Strip | None]]:
             used = 0
             for at in positions:
-                pair = _strips(table, sheet.entries[at], rows, at == sheet.selected)
+                pair = _strips(table, entries[at], rows, at == selected)
                 used += sum(strip.width + _GAP for strip in pair if strip)
                 if used > room and at != positions[0]:
                     return
                 yield pair
 
-        reach = len(list(fitting(range(sheet.selected, -1, -1))))
-        self._first = max(min(self._first, sheet.selected), sheet.selected - reach + 1)
-        return list(fitting(range(self._first, len(sheet.entries))))
+        reach = len(list(fitting(range(selected, -1, -1))))
+        self._first = max(min(self._first, selected), selected - reach + 1)
+        return list(fitting(range(self._first, len(entries))))
+
+    def _shown_entries(self) -> tuple[list[Entry], int]:
+        """And the selected one. With motion, a channel's first feature stands for it."""
+        sheet, entry = self._sheet, self._sheet.entry
+        if not sheet.windows:
+            return sheet.entries, sheet.selected
+        entries = sorted(
+            (it for it in sheet.entries if it.fitted), key=lambda it: not it.is_feature
+        )
+        wanted = [entry] if entry.fitted else features_of(entry.name, entries)
+        return entries, entries.index(wanted[0]) if wanted else 0
 
     def _use_of(self, rows: np.ndarray) -> list[str]:
         dataset = self._sheet.dataset
         if dataset is None:
             return [""] * len(rows)
+        if windows := self._sheet.windows:
+            return ["test" if held else "    " for held in windows.held_back[rows]]
         if self._uses[0] is not dataset:
             uses = np.zeros(dataset.table.rows, np.int8)
             uses[dataset.train.table_rows], uses[dataset.test.table_rows] = 1, 2

@@ -24,15 +24,18 @@ class Scatter(Plot):
         if name == names[1 - axis]:
             names.reverse()
         names[axis] = name
+        entries = {entry.name: entry for entry in self._sheet.entries}
+        if not _go_together(*(entries[it] for it in names)):
+            names[1 - axis] = ""
         self._names = names
         self.follow_sheet()
 
     def follow_sheet(self) -> None:
-        table = self._sheet.table
-        if table is None:
+        if self._sheet.table is None:
             return
-        rows = spread_rows(table.rows, _MOST_POINTS)
         across, up = self._axes()
+        table = self._sheet.table_of(up if across.role == "target" else across)
+        rows = spread_rows(table.rows, _MOST_POINTS)
         xs, ys = _places(table, across, rows, 0), _places(table, up, rows, 1)
         series = [
             Series(name, xs[members], ys[members], lines=False)
@@ -41,18 +44,20 @@ class Scatter(Plot):
         self.show(series, x_label=across.name, y_label=f"↑ {up.name}", empty="No row has both.")
 
     def _axes(self) -> tuple[Entry, Entry]:
-        """The chosen columns, else the first inputs, numbers before labels."""
+        """The chosen columns, else the first inputs, numbers before labels; or the top features."""
         chosen = {name: rank for rank, name in enumerate(self._names)}
-        first = sorted(
+        first, *others = sorted(
             self._sheet.entries,
             key=lambda e: (
                 chosen.get(e.name, 2),
                 e.role == "ignore",
                 e.role == "target",
                 e.kind == "label",
+                self._sheet.windows.rank(e.name) if self._sheet.windows else 0,
             ),
-        )[:2]
-        return first[0], first[-1]
+        )
+        second = next((entry for entry in others if _go_together(first, entry)), first)
+        return (second, first) if self._names == ["", first.name] else (first, second)
 
     def _members(self, table: Table, rows: np.ndarray) -> dict[str, np.ndarray]:
         """Which of `rows` each series holds: a label of the target, or a third of its values."""
@@ -71,6 +76,11 @@ class Scatter(Plot):
             "between": (answers >= low) & (answers <= high),
             f"> {number(high)}": answers > high,
         }
+
+
+def _go_together(one: Entry, other: Entry) -> bool:
+    """A window's feature cannot be plotted against a sample."""
+    return one.is_feature == other.is_feature or "target" in (one.role, other.role)
 
 
 def _places(table: Table, entry: Entry, rows: np.ndarray, seed: int) -> np.ndarray:

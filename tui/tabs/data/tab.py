@@ -21,13 +21,17 @@ from perceptui.tui.tabs.data.rows import RowPreview
 from perceptui.tui.tabs.data.scatter import Scatter
 from perceptui.tui.tabs.data.sheet import Sheet
 from perceptui.tui.tabs.data.takes import TakesView
+from perceptui.tui.tabs.data.traces import TakeTraces
+from perceptui.tui.tabs.data.window_settings import ask_window
 from perceptui.tui.text import bar, safe
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.dialogs import Choose, Notice, Prompt
 from perceptui.tui.widgets.listing import CursorList
 
-_VIEWS = ("rows", "takes", "scatter", "detail")  # a large terminal shows all but takes at once
-_WITH_TAKES = ("view", "holdback", "notes")  # the actions that need no column
+_VIEWS = ("traces", "rows", "takes", "scatter", "detail")
+_LARGE_VIEWS = _VIEWS[:3]  # a large terminal shows the others with the rows
+_WITHOUT_COLUMN = ("view", "holdback", "notes", "window")
+_FOR_FEATURES = (*_WITHOUT_COLUMN, "axis", "find", "column")
 _NOTES_HEIGHT = 7
 _LIST_FRAME = 3  # its border and its header
 _FOR_NUMBERS = ("scaling", "codes")
@@ -51,6 +55,11 @@ class DataTab(Tab):
     DataTab TakesView { display: none; }
     DataTab.-takes TakesView { display: block; }
     DataTab.-takes #top, DataTab.-takes RowPreview, DataTab.-takes #plots { display: none; }
+    DataTab TakeTraces { display: none; }
+    DataTab.-traces TakeTraces { display: block; }
+    DataTab.-traces RowPreview, DataTab.-traces #plots { display: none; }
+    DataTab.-traces ColumnList { display: none; }
+    DataTab.-traces Notes { height: 100%; }
     DataTab.-all #top { layout: horizontal; }
     DataTab.-all Notes { width: 3fr; height: 100%; }
     DataTab.-all ColumnList { width: 7fr; min-width: 80; }
@@ -60,7 +69,7 @@ class DataTab(Tab):
     BINDINGS = [
         # Repeated from the app, to come early in the footer of the first screen.
         Binding("o", "app.open", "open", tooltip="Open data, a config, a model or an example"),
-        Binding("v", "view", "view", tooltip="Show the rows, takes, scatter plot or histograms"),
+        Binding("v", "view", "view", tooltip="Show the traces, rows, takes, scatter or histograms"),
         Binding("V", "view(-1)", "previous view", show=False),
         Binding("g", "target", "target", tooltip="Make this column the goal: what is predicted"),
         Binding("G", "add_target", "add target", show=False, tooltip="Predict this column too"),
@@ -81,13 +90,14 @@ class DataTab(Tab):
         Binding("l", "order", "order", tooltip="Put the labels in another order"),
         Binding("c", "codes", "codes", tooltip="Say which numbers stand for a missing value"),
         Binding("h", "holdback", "holdback", tooltip="Set which rows to test on, and how many"),
+        Binding("W", "window", "window", tooltip="Set the window, the kind of motion or the rate"),
         Binding("slash", "find", "find", tooltip="Go to a column by its name"),
         Binding("n", "notes", "notes", tooltip="Read all the notes and findings"),
         Binding("left", "column(-1)", "previous column", show=False),
         Binding("right", "column(1)", "next column", show=False),
     ]
 
-    _view = _VIEWS[0]
+    _view = "rows"
 
     def compose(self) -> ComposeResult:
         self._sheet = sheet = Sheet(self.session, self._redraw_columns)
@@ -95,13 +105,12 @@ class DataTab(Tab):
         self._rows, self._detail = RowPreview(sheet), ColumnDetail(sheet)
         self._scatter, self._waiting = Scatter(sheet), Lines(id="waiting")
         self._notes.border_title, self._scatter.border_title = "Notes", "Scatter"
-        self._rows.border_title = Text.assemble(("raw", ACCENT), " → ", ("normalized", GOOD))
         yield self._waiting
         yield Container(self._notes, self._columns, id="top")
         yield self._rows
         yield Horizontal(self._detail, self._scatter, id="plots")
-        self._takes = TakesView()
-        yield self._takes
+        self._takes, self._traces = TakesView(), TakeTraces(sheet)
+        yield from (self._takes, self._traces)
 
     def on_resize(self) -> None:
         self._arrange()
@@ -111,10 +120,16 @@ class DataTab(Tab):
             return
         sheet, session = self._sheet, self.session
         if changed & Changed.DATA:
+            had_windows = bool(sheet.windows)
             sheet.follow_session()
+            if sheet.windows and not had_windows:
+                self._view = "traces"
             self._columns.cursor = sheet.selected
             self._columns.set_length(len(sheet.entries))
-            self._rows.set_length(sheet.table.rows if sheet.table else 0)
+            self._rows.set_length(sheet.rows.rows if sheet.rows else 0)
+            raw = "features" if sheet.windows else "raw"
+            self._rows.border_title = Text.assemble((raw, ACCENT), " → ", ("normalized", GOOD))
+            self._traces.redraw()
             self._scatter.follow_sheet()
         self._notes.follow_session()
         if session.data.loading:
@@ -129,9 +144,10 @@ class DataTab(Tab):
 
     def _arrange(self) -> None:
         waiting = self.session.data.opening or not self._sheet.entries
-        if self._view == "takes" and not self._takes.applies():
-            self._view = _VIEWS[0]
-        roomy = self.screen.has_class("-wide", "-tall") and self._view != "takes"
+        if not self._applies(self._view):
+            self._view = "rows"
+        is_large = self.screen.has_class("-wide", "-tall")
+        roomy = is_large and self._view not in ("takes", "traces")
         self.set_class(waiting, "-waiting")
         self.set_class(roomy, "-all")
         for view in _VIEWS:
@@ -139,7 +155,9 @@ class DataTab(Tab):
         if self.has_class("-takes"):
             self._takes.update()
         wanted, height = len(self._sheet.entries) + _LIST_FRAME, self.size.height
-        if roomy:
+        if self._view == "traces":
+            top = _NOTES_HEIGHT + (2 if is_large else -1)
+        elif roomy:
             top = min(max(wanted, 2 * _NOTES_HEIGHT), height * 2 // 5)
         else:
             top = min(wanted, height * 2 // 5) + (_NOTES_HEIGHT if self._view == "rows" else 0)
@@ -151,13 +169,15 @@ class DataTab(Tab):
         sheet = self._sheet
         if sheet.table:
             entry = sheet.entry
-            size = counted(sheet.table.rows, "row"), counted(len(sheet.entries), "column")
+            size = [counted(sheet.table.rows, "row"), counted(len(sheet.table.names), "column")]
+            if sheet.windows:
+                size.append(counted(len(sheet.windows.window.kept), "feature"))
             title = Text(", ".join(size))
             if self._takes.applies():
                 takes = counted(len(sheet.table.origins), "take")
                 title += Text.assemble(f", {takes}: ", ("v", KEY), " lists them")
             self._columns.border_title = title
-            recipe = f"{entry.name}: {entry.recipe}" if entry.recipe else ""
+            recipe = f"{entry.name}: {entry.about}" if entry.about else ""
             self._columns.border_subtitle = safe(recipe) or None
             self._detail.border_title = safe(entry.name)
         for part in (self._columns, self._rows, self._detail):
@@ -172,23 +192,30 @@ class DataTab(Tab):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if self.has_class("-waiting"):
             return False
-        if self._view == "takes":
-            return action in _WITH_TAKES
+        if self._view in ("takes", "traces"):
+            return action in _WITHOUT_COLUMN
+        if self._sheet.entry.is_feature:
+            return action in _FOR_FEATURES
         if action in _FOR_NUMBERS:
             return isinstance(self._sheet.entry.fitted, NumberColumn)
         if action in _FOR_LABELS:
             return isinstance(self._sheet.entry.fitted, LabelColumn)
         if action == "missing":
-            return self._sheet.entry.role == "input"
+            return self._sheet.entry.role == "input" and not self._sheet.windows
         return action != "view" or len(self._views()) > 1
 
     def _views(self) -> list[str]:
-        views = _VIEWS[:2] if self.screen.has_class("-wide", "-tall") else _VIEWS
-        return [view for view in views if view != "takes" or self._takes.applies()]
+        views = _LARGE_VIEWS if self.screen.has_class("-wide", "-tall") else _VIEWS
+        return list(filter(self._applies, views))
+
+    def _applies(self, view: str) -> bool:
+        if view == "traces":
+            return bool(self._sheet.windows)
+        return view != "takes" or self._takes.applies()
 
     def action_view(self, step: int = 1) -> None:
         views = self._views()
-        now = views.index(self._view) if self._view in views else 0
+        now = views.index(self._view) if self._view in views else views.index("rows")
         self._view = views[(now + step) % len(views)]
         self._arrange()
         self.refresh_bindings()
@@ -281,6 +308,10 @@ class DataTab(Tab):
                 "Such as -200, 65535. With none, all are real; with auto, we look for them.",
             )
         )
+
+    def action_window(self) -> None:
+        dataset = self._sheet.dataset
+        ask_window(self.app, self.session.design, dataset.window if dataset else None)
 
     def action_holdback(self) -> None:
         design = self.session.design

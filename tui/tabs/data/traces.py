@@ -1,0 +1,117 @@
+"""The takes of each class, drawn over one another, with the window that the model sees."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from rich.text import Text
+from textual.binding import Binding
+
+from perceptui.core.wording import counted
+from perceptui.tui.style import ACCENT, KEY, MUTED, WARN, label_styles
+from perceptui.tui.tabs.data.sheet import Sheet
+from perceptui.tui.tabs.data.windows import AFTER, BEFORE, Overlay, Windows
+from perceptui.tui.text import fit, number, safe
+from perceptui.tui.widgets.canvas import Canvas
+from perceptui.tui.widgets.dots import Dots, Range
+
+_NARROWEST_CLASS = 13
+_LONGEST_NAME = 10
+_TALLEST_LANE = 9
+_GAP = Text(" ")
+
+
+class TakeTraces(Canvas, can_focus=True):
+    HELP = (
+        "A column for each class and a row for each channel, with some takes drawn over one "
+        "another. The coloured part is the window, which for a gesture starts at the trigger. "
+        "Classes that look alike here will be hard to tell apart."
+    )
+    BINDINGS = [
+        Binding("left,up", "scroll_classes(-1)", "previous class", show=False),
+        Binding("right,down", "scroll_classes(1)", "next class", show=False),
+    ]
+
+    def __init__(self, sheet: Sheet) -> None:
+        super().__init__(classes="panel")
+        self._sheet = sheet
+        self._first = 0  # the leftmost class in view
+
+    def action_scroll_classes(self, step: int) -> None:
+        self._first += step
+        self.redraw()
+
+    def draw(self, width: int, height: int) -> Sequence[Text]:
+        windows = self._sheet.windows
+        if windows is None or height < 3:
+            return []
+        overlays = windows.overlays
+        names = [channel.name for channel in windows.window.channels][: height - 2]
+        lane = min((height - 2) // len(names), _TALLEST_LANE)
+        ranges = [_range(overlays, channel) for channel in range(len(names))]
+        margins = [_margin(name, ends, lane) for name, ends in zip(names, ranges, strict=True)]
+        side = min(max(text.cell_len for margin in margins for text in margin), _LONGEST_NAME)
+        count = min(max((width - side) // (_NARROWEST_CLASS + 1), 1), len(overlays))
+        self._first = min(max(self._first, 0), len(overlays) - count)
+        shown, cells = slice(self._first, self._first + count), (width - side) // count - 1
+        styles = label_styles([overlay.label for overlay in overlays])
+        columns = [
+            self._column(windows, overlay, ranges, cells, lane, style)
+            for overlay, style in zip(overlays[shown], styles[shown], strict=True)
+        ]
+        left = [Text(), *(text for margin in margins for text in margin), Text()]
+        self._title(windows, len(overlays) - count)
+        return [
+            _GAP.join([fit(margin, side, right=True), *parts])
+            for margin, *parts in zip(left, *columns, strict=True)
+        ]
+
+    def _column(
+        self,
+        windows: Windows,
+        overlay: Overlay,
+        ranges: Sequence[Range],
+        width: int,
+        lane: int,
+        style: str,
+    ) -> list[Text]:
+        whole = BEFORE + 1 + AFTER
+        first, end = round(width * BEFORE / whole), round(width * (BEFORE + 1) / whole)
+        about = counted(overlay.windows, "take" if windows.window.trigger else "window")
+        title = Text.assemble(safe(overlay.label, f"bold {style}"))
+        if overlay.missed:
+            title += Text(f" {overlay.missed} of {overlay.windows} missed", WARN)
+        elif title.cell_len + len(about) < width:
+            title += Text(f" {about}", MUTED)
+        lines = [fit(title, width)]
+        for channel, ends in enumerate(ranges):
+            dots = Dots(width, lane)
+            for trace in overlay.traces[:, :, channel]:
+                dots.trace(trace, (0, 1), ends, style)
+            lines += dots.lines(self.app.has_class("-ascii"), (first, end, MUTED))
+        bracket = "window".center(end - first - 2, "─") if end - first > 8 else ""
+        bracket = bracket or "─" * (end - first - 2)
+        return [*lines, fit(Text(f"{'':{first}}└{bracket}┘", MUTED), width)]
+
+    def _title(self, windows: Windows, hidden: int) -> None:
+        self.border_title = windows.window.describe().capitalize().replace(" hz", " Hz")
+        keys = Text.assemble(("W", KEY), " changes the window")
+        if hidden:
+            keys = Text.assemble(("← →", KEY), f" {hidden:,} more  ", keys)
+        self.border_subtitle = keys
+
+
+def _range(overlays: Sequence[Overlay], channel: int) -> Range:
+    """One scale for all classes, which a few spikes do not stretch."""
+    values = np.concatenate([overlay.traces[:, :, channel].ravel() for overlay in overlays])
+    known = values[np.isfinite(values)]
+    low, high = np.quantile(known, (0.001, 0.999)) if len(known) else (0, 0)
+    return (float(low), float(high)) if low < high else (float(low) - 1, float(low) + 1)
+
+
+def _margin(name: str, ends: Range, lane: int) -> list[Text]:
+    """The channel's name, and where there is room, the ends of its scale."""
+    lines = [Text()] * lane
+    if lane > 2:
+        lines[-1], lines[0] = (Text(number(end, 2), MUTED) for end in ends)
+    lines[(lane - 1) // 2] = safe(name, ACCENT)
+    return lines
