@@ -26,6 +26,7 @@ from perceptui.core.data.times import moment_seconds
 from perceptui.core.device.transcript import Line
 
 _HEAD = 40  # first lines that are always kept, since a header may be among them
+_YOUTH = 300  # lines, during which the format is learnt again and again
 _STAMP = re.compile(STAMP)
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")
 _VALUE = re.compile(r"(?<![\w.])[-+.]?\d")
@@ -53,38 +54,28 @@ class Stream:
     def __init__(
         self, keep: int | None = None, context: "Stream | None" = None, skip: int = 0
     ) -> None:
+        first = max(len(context.texts) - skip, 0) if context else 0
         self.format: Format | None = None
-        self.texts: list[str] = (
-            context.texts[: max(len(context.texts) - skip, 0)] if context else []
-        )
-        self._times: list[float] = (
-            context._times[: len(self.texts)] if context else []
-        )  # of arrival, or stamped
-        self._keep, self._first = keep, len(self.texts)
-        self._read = self._first  # lines that the reader has had
+        self.texts: list[str] = context.texts[:first] if context else []
+        self._arrivals: list[float] = context._arrivals[:first] if context else []
+        self._keep = keep
+        self._first = self._next = first  # the first line to read, and the next
         self._reader: LineReader | None = None
-        self._total = 0  # readings
-        self._since = 0  # lines since the format was last learnt
+        self._watch = _Stopwatch()
+        self._heard = self._total = 0  # lines, and readings
+        self._learnt_at = self._lost_at = 0  # by `_heard`
+        self._rested_at = 0.0
         self._kinds: Counter[str] = Counter()  # of the lines that did not fit
         self._news = False  # whether there are enough of a kind to learn from
-        self._rested_at = 0.0
-        self._before: tuple[float, float, float] | None = (
-            None  # a reading's time, clock and arrival
-        )
 
     def add(self, lines: Sequence[Line], relearn: bool = False) -> tuple[bool, dict[int, Reading]]:
         """Whether all lines were read afresh; and the readings, by their places in `texts`."""
         self._forget()
         for line in lines:
             self._append(line)
-        self._since += len(lines)
+        self._heard += len(lines)
         afresh, readings = self._take_in()
-        # Learning is slow, so in a flood of odd lines it may have only a small share of the time.
-        young = len(self.texts) < 300 and 4 * self._since >= len(self.texts) - 8
-        unread = self._unread()
-        due = relearn or young or unread - len(lines) <= _HEAD < unread
-        due = due or (self._news and time.monotonic() > self._rested_at)
-        if due and self._learn():
+        if (relearn or self._has_more_to_learn()) and self._learn():
             return self._take_in(afresh=True)
         return afresh, readings
 
@@ -94,6 +85,18 @@ class Stream:
             return {reason: rows for reason, rows in self._reader.left_out.items() if rows}
         rows = [row for row in range(self._first, len(self.texts)) if self.texts[row].strip()]
         return {"no numbers": rows} if rows else {}
+
+    def _has_more_to_learn(self) -> bool:
+        """Learning is slow, so in a flood of odd lines it gets only a small share of the time."""
+        since = self._heard - self._learnt_at
+        if self._heard < _YOUTH and (4 if self._news else 2) * since >= self._heard - 4:
+            return True
+        if self._unread() > _HEAD and self._heard > self._lost_at + (
+            _YOUTH * 10 if self._lost_at else 0
+        ):
+            self._lost_at = self._heard
+            return True
+        return self._news and time.monotonic() > self._rested_at
 
     def _unread(self) -> int:
         """The lines since the last reading began."""
@@ -111,38 +114,36 @@ class Stream:
         if not line.whole and (_VALUE.search(text) or not line.raw.endswith((b"\n", b"\r"))):
             text = PARTIAL + text
         self.texts.append(text.removeprefix("\ufeff"))
-        self._times.append(moment)
+        self._arrivals.append(moment)
 
     def _forget(self) -> None:
         if self._keep and len(self.texts) > 2 * self._keep:
             # Where nothing has fitted for long, the sketch prints something else now.
             fitting = self._unread() < self._keep
-            for kept in (self.texts, self._times):
+            for kept in (self.texts, self._arrivals):
                 del kept[_HEAD if fitting else 0 : -self._keep]
             self._kinds.clear()
             self._first = len(self.texts) - self._keep
             if self._reader:
-                self._reader.renumber(len(self.texts) - self._read)
-            self._read = len(self.texts)
+                self._reader.renumber(len(self.texts) - self._next)
+            self._next = len(self.texts)
 
     def _learn(self) -> bool:
         start, missed = time.monotonic(), self.left_out().get(ODD, ())
-        lines, times = self.texts, self._times
+        lines, times = self.texts, self._arrivals
         # After a run of lines that do not fit, the sketch may have gone on to print something else.
         if self._keep and self._reader and min(2 * len(missed), self._unread()) > _HEAD:
             lines, times, missed = lines[-_HEAD:], times[-_HEAD:], ()
         form = record_format(lines[-100:], times[-100:]) or learn_all(lines, times, missed)
-        self._since, self._news = 0, False
+        self._learnt_at, self._news = self._heard, False
         self._rested_at = start + 30 * (time.monotonic() - start)
         if not form or form == self.format:
             return False
         if not self._keep and self._reader and self._total > 20:  # a take must never shrink
             trial = LineReader(form)
             trial.read(lines[self._first :], 0)
-            fewer = len(trial.rows) * len(form.columns) < self._total * len(
-                self._reader.form.columns
-            )
-            if fewer and len(trial.rows) < self._total:
+            wider = max(len(form.columns) / len(self._reader.form.columns), 1)
+            if len(trial.rows) * wider < self._total:
                 return False
         self.format = form
         return True
@@ -152,12 +153,12 @@ class Stream:
             self._news = True
             return False, {}
         if afresh or not self._reader:
-            self._reader, self._read, self._before = LineReader(form), self._first, None
-            self._total = 0
-        reader, start = self._reader, self._read
+            self._reader, self._watch = LineReader(form), _Stopwatch()
+            self._next, self._total = self._first, 0
+        reader, start = self._reader, self._next
         old, odd, cut = len(reader.rows), len(reader.left_out[ODD]), len(reader.left_out[CUT])
         reader.read(self.texts[start:], start)
-        self._read = len(self.texts)
+        self._next = len(self.texts)
         if not afresh and any(row < start for row in reader.left_out[CUT][cut:]):
             return self._take_in(afresh=True)  # a reading that was given out has been taken back
         for row in () if afresh else reader.left_out[ODD][odd:]:
@@ -181,15 +182,17 @@ class Stream:
             moments = moment_seconds(written).tolist()
         readings = {}
         for row, place, moment in zip(rows, places, moments, strict=True):
-            values = tuple(_value(field, row[field.group], form.decimal) for field in numbers)
-            if not all(abs(value) <= FLOAT32_MAX for value in values):
+            values = tuple([_value(field, row[field.group], form.decimal) for field in numbers])
+            if not sum(map(abs, values)) <= FLOAT32_MAX and not all(
+                abs(v) <= FLOAT32_MAX for v in values
+            ):
                 self._leave_out(numbers, values, row, place)
                 continue
             if counted := row[-1] or clock:
                 moment = int(row[-1]) / 1000 if row[-1] else values[keys.index(clock)] * tick
-            labels = tuple((field.name, " ".join(row[field.group].split())) for field in words)
-            seconds = self._time(moment, self._times[place], not counted)
-            readings[place] = Reading(keys, values, labels, seconds, clock, bool(counted))
+            labels = tuple([(field.name, " ".join(row[field.group].split())) for field in words])
+            now = self._watch.tick(moment, self._arrivals[place], daily=not counted)
+            readings[place] = Reading(keys, values, labels, now, clock, bool(counted))
         return readings
 
     def _leave_out(
@@ -206,17 +209,23 @@ class Stream:
         if self._reader:
             self._reader.left_out[reason].append(place + field.line)
 
-    def _time(self, clock: float, arrival: float, written: bool) -> float:
-        """A time that never falls: where the board's clock starts again, arrival fills in."""
-        now = 0.0
-        if self._before:
-            then, old_clock, old_arrival = self._before
-            step = (clock - old_clock) % _DAY if written else clock - old_clock
-            runs = 0 <= step < (_DAY / 2 if written else math.inf)
-            waited = (arrival - old_arrival) % _DAY
-            now = then + (step if runs else waited if waited < _DAY / 2 else 0)
-        self._before = now, clock, arrival
-        return now
+
+class _Stopwatch:
+    """A time that never falls: where the board has no clock or starts again, arrival fills in."""
+
+    def __init__(self) -> None:
+        self._now, self._clock, self._arrival = 0.0, math.nan, math.nan
+
+    def tick(self, clock: float, arrival: float, daily: bool) -> float:
+        """A `daily` clock starts again at midnight, as a monitor's stamps do."""
+        step = (clock - self._clock) % _DAY if daily else clock - self._clock
+        waited = (arrival - self._arrival) % _DAY
+        if 0 <= step < (_DAY / 2 if daily else math.inf):
+            self._now += step
+        elif waited < _DAY / 2:
+            self._now += waited
+        self._clock, self._arrival = clock, arrival
+        return self._now
 
 
 def _value(field: Field, text: str, decimal: str | None) -> float:

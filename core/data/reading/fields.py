@@ -10,8 +10,9 @@ from typing import NamedTuple
 from perceptui.core.data.names import unique_names
 from perceptui.core.data.notation import is_moment, is_number
 from perceptui.core.data.reading.shapes import NO_VALUE
-from perceptui.core.data.reading.sniffing import find_layout
+from perceptui.core.data.reading.sniffing import SPACES, find_layout
 from perceptui.core.data.units import find_unit
+from perceptui.core.errors import PerceptuiError
 
 _SEPARATOR = re.compile(r"[,;|\t]|\s{2,}| - ")
 _PUNCTUATION = " \t\"'{}<>:=-,;|/*$#@!："
@@ -40,50 +41,45 @@ class Field(NamedTuple):
 
 class Named(NamedTuple):
     columns: list[Field]
-    header: int | None  # which line it is
-    tagged: bool  # whether each row starts with words that only say that it is one
+    header: int | None  # which of the lines above the rows it is
+    plain: bool  # whether a table's reader would give these columns
 
 
-def name_by_cells(fields: Sequence[Field], lines: Sequence[str], above: int) -> Named | None:
-    """The names that a table would have, if each field is a cell. Rows follow the lines `above`."""
-    if not lines[-1].strip(' ,;|\t"'):
+def name_by_cells(fields: Sequence[Field], above: list[str], below: list[str]) -> Named | None:
+    """The names that a table would have, if each field is a cell of the rows `below`."""
+    try:
+        layout = find_layout(above + below, Path())
+        if layout.start > len(above):  # one of the rows was taken for a header
+            layout = find_layout([""] * len(above) + below, Path(), header=False)
+    except PerceptuiError:
         return None
-    layout = find_layout(lines, Path())
-    if layout.start > above:  # one of the rows was taken for a header
-        layout = find_layout([""] * above + list(lines[above:]), Path(), header=False)
-    rows = [row.cells for row in layout.body if row.line > above]
-    cells = [
-        (name, cell)
-        for name, cell in zip(
-            unique_names(layout.header or [""] * layout.width),
-            rows[-1] if rows else (),
-            strict=False,
-        )
-        if cell and not is_moment(cell)
-    ]
+    rows = [row.cells for row in layout.body if row.line > len(above)] or [[]]
+    names = unique_names(layout.header or [""] * layout.width)
     values = [field for field in fields if field.kind != "time"]
+    wordless = layout.separator != SPACES and all(field.kind == "number" for field in values)
+    cells = {
+        name: cell
+        for name, cell in zip(names, rows[-1], strict=False)
+        if cell
+        and not is_moment(cell)
+        and not (wordless and not re.search(rf"\d|{NO_VALUE}", cell))
+    }
     if len(cells) != len(values) or not all(
-        is_number(cell) or re.fullmatch(_CELLS.get(field.kind, NO_VALUE), cell)
-        for field, (_, cell) in zip(values, cells, strict=True)
+        (is_number(cell) and cell[0] != "(") or re.fullmatch(_CELLS.get(field.kind, NO_VALUE), cell)
+        for field, cell in zip(values, cells.values(), strict=True)
     ):
         return None
-    columns = [field._replace(name=name) for field, (name, _) in zip(values, cells, strict=True)]
+    columns = [field._replace(name=name) for field, name in zip(values, cells, strict=True)]
     # As in LABEL,Temp above DATA,21.5: the header has a tag of its own, in capitals like no name.
-    names = [name for name, _ in cells]
     if len(names[0]) > 3 and names[0].isupper() and not all(map(str.isupper, names)):
         fixed = (
-            len(set(own)) == 1 and own[0].isalpha() and own[0].isupper()
-            for own in zip(*rows, strict=False)
+            len({*own}) == 1 and re.fullmatch("[A-Z]+", own[0]) for own in zip(*rows, strict=False)
         )
-        columns = columns[len(list(takewhile(bool, fixed))) :]
-    header = [
-        at
-        for at in range(min(above, layout.start))
-        if at + 1 not in layout.skipped and re.search(r"\w", lines[at])
-    ]
-    return Named(
-        columns, header[0] if layout.header and header else None, len(columns) < len(values)
-    )
+        tags = names[: len(list(takewhile(bool, fixed)))]
+        columns = [field for field in columns if field.name not in tags]
+    heading = (at for at, line in enumerate(above[: layout.start]) if re.search(r"\w", line))
+    header = next((at for at in heading if at + 1 not in layout.skipped), None)
+    return Named(columns, header if layout.header else None, len(columns) == len(values))
 
 
 def name_by_keys(fields: Sequence[Field]) -> list[Field]:

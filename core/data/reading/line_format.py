@@ -61,7 +61,7 @@ def learn(lines: Sequence[str], times: Sequence[float] = ()) -> Format | None:
     common = sorted(rows, key=lambda own: (len(rows[own]), rows[own][-1]))[-100:]
     parts = {own: list(_parts(masked, rows[own])) for own in common}
     worth = {
-        own: sum(1 if len(set(part.values)) > 1 else 0.2 for part in line if part.kind)
+        own: sum(1 if len({*p.values}) > 1 and p.kind != "time" else 0.2 for p in line if p.kind)
         for own, line in parts.items()
     }
     turns = find_round(statements, masked, worth, times)
@@ -69,23 +69,23 @@ def learn(lines: Sequence[str], times: Sequence[float] = ()) -> Format | None:
         return None
     printed = [parts[own] for own in turns]
     fields, seen = _fields(printed)
-    header, plain, named = "", False, None
+    numbers = [field for field in fields if field.kind not in ("word", "time")]
+    keyed = any(re.search(r"[^\W\d].*[:=]\W*$", field.before) for field in numbers[:2])
+    named = None
     if len(turns) == 1:
-        first = rows[turns[0]][0]
-        above = [lines[row] for row in range(first) if not _VALUE.search(lines[row])][-20:]
-        inner = _unwrapped(printed[0], [*above, *(lines[row] for row in rows[turns[0]][:20])])
-        framed = inner[-1] != lines[rows[turns[0]][:20][-1]].strip()
-        named = name_by_cells(fields, inner, len(above))
-        if named and named.header is not None and (named.columns[1:] or not framed):
-            header = above[named.header]
-        elif framed:
-            named = None
-        plain = bool(named and not framed and not named.tagged)
+        own = rows[turns[0]]
+        above = [line for line in lines[: own[0]] if not _VALUE.search(line)][-20:]
+        below = [lines[row] for row in own[:20]]
+        named = None if keyed else name_by_cells(fields, above, below)
+        if not named and len(numbers) > 1:  # a header names the values in a frame too
+            inner = (_unwrapped(printed[0], part) for part in (above, below))
+            if (framed := name_by_cells(fields, *inner)) and framed.header is not None:
+                named = framed._replace(plain=False)
+    header = above[named.header] if named and named.header is not None else ""
+    plain = bool(named and named.plain)
     given = named.columns if named else name_by_keys(fields)
     arrivals = [times[row] for row in rows[turns[0]]] if times else []
     columns, clock = find_clock(given, seen, masked.decimal or ".", arrivals)
-    numbers = [field for field in fields if field.kind not in ("word", "time")]
-    keyed = any(re.search(r"[^\W\d].*[:=]\W*$", field.before) for field in numbers[:2])
     moments = tuple(field.group for field in fields if field.kind == "time")[:2]
     patterns = tuple("".join(part.pattern for part in line) + _END for line in printed)
     shown = _shown(printed, columns)
@@ -126,8 +126,8 @@ def _parts(masked: Masked, rows: list[int]) -> Iterator[_Part]:
 def _is_word(shape: Shape, at: int) -> bool:
     """Whether a text that did not vary is a value all the same: `state=cold`, or `149 56 red`."""
     words, marks = shape.texts[at].split(), shape.marks
-    if after_word_value(shape, at) is not None:
-        return True
+    if not words or after_word_value(shape, at) is not None:
+        return bool(words)
     bare = {*marks} == {NUMBER} and len(marks) > 1 and not "".join(shape.texts[1:-1]).strip()
     return (
         bare
@@ -192,7 +192,9 @@ def _unwrapped(parts: list[_Part], lines: list[str]) -> list[str]:
     values = [at for at, part in enumerate(parts) if part.kind not in ("", "time")]
     head, tail = parts[: values[0]], parts[values[-1] + 1 :]
     between = {*"".join(part.text for part in parts[values[0] : values[-1]])} & {*",;|"}
-    lead, end = ("".join(part.text for part in side).strip(' \t"') for side in (head, tail))
+    lead, end = (
+        "".join(part.text for part in side).replace('"', "").strip() for side in (head, tail)
+    )
     between = between or {*lead} & {*",;|"}
     cells = {*lead} <= between | {" "} and (lead.endswith((*between,)) or not between)
     start = "" if cells or re.fullmatch(r"[\w ]*", lead) else "".join(part.pattern for part in head)

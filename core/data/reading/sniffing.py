@@ -74,6 +74,7 @@ def find_layout(lines: Sequence[str], path: Path, header: bool | None = None) ->
     start = rows[first - 1].end if first else 0
     if names is None:
         return Layout(separator, None, width, start, skipped, body)
+    start = body[0].line - 1 if body else start  # past any rule, or a row of `-` for units
     cells = _header_cells(names, body, width)
     return Layout(separator, cells, len(cells), start, skipped, body)
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 from statistics import median
 
@@ -65,7 +66,7 @@ def after_word_value(shape: Shape, at: int) -> str | None:
         mark_beside(shape, at, -1),
         mark_beside(shape, at, 1),
     )
-    if is_cells(shape) and {before, after} <= {"", *SEPARATORS} and words:
+    if words and {before, after} <= {"", *SEPARATORS} and is_cells(shape):
         return ""
     if (
         not words
@@ -83,6 +84,7 @@ def after_word_value(shape: Shape, at: int) -> str | None:
     return words[-1] if after == before and words[1:] and not tag else None
 
 
+@lru_cache(maxsize=64)
 def is_cells(shape: Shape) -> bool:
     """Whether a line has values with one separator between them, and no other punctuation."""
     marks = set(shape.marks)

@@ -1,7 +1,7 @@
 import math
 
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.core.data.logs import reading_in, record
@@ -112,3 +112,35 @@ def test_any_text_gives_finite_values_or_none(line):
     if reading := reading_in(line):
         assert len(set(reading.keys)) == len(reading.values) > 0
         assert all(map(math.isfinite, reading.values))
+
+
+PIECES = [
+    *",;\t |\"'\n\n\n\n:=.-#(){}/%\0²",
+    "1",
+    "23",
+    "4.5",
+    "0x1F",
+    "2B",
+    "k",
+    "K",
+    " cm",
+    " m",
+    "nan",
+]
+PIECES += ["a", "R: ", "red", "12:00:01", "1/2/24", " -> ", '"a":', "ready", "٣", "1e99", " #ms=5"]
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
+@given(
+    st.lists(st.lists(st.sampled_from(PIECES), max_size=12).map("".join), min_size=1, max_size=4),
+    st.data(),
+)
+def test_no_lines_can_stop_the_thread_that_reads_a_port(kinds, data):
+    lines = data.draw(st.lists(st.sampled_from(kinds), max_size=14))
+    take, listener = record("\n".join(lines), lines_at_once=2)
+    assert not take.problem
+    assert all(
+        math.isfinite(value)
+        for one in listener.readings.recent()
+        for value in (*one.values, one.time)
+    )

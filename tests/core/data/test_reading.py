@@ -78,6 +78,7 @@ SAVED_AS = {
     "excel's separator line": "sep=;\n" + text(";"),
     "commented header": "# " + text(),
     "row of units": text(rows=[ROWS[0], ["mm", "g", ""], *ROWS[1:]]),
+    "row of no units": text(rows=[ROWS[0], ["-"] * 3, *ROWS[1:]]),
     "blank rows": text(rows=[*ROWS[:2], [""], ["", "", ""], ["  "], *ROWS[2:], [""]]),
     "rules": text(rows=[ROWS[0], ["-" * 12], *ROWS[1:3], ["==="] * 3, *ROWS[3:]]),
     "empty trailing columns": text(end=",,\n"),
