@@ -106,7 +106,8 @@ class Take:
     @property
     def shape(self) -> str:
         """The format that the lines are read by, as users read it."""
-        return self._stream.format.shown if self._stream and self._stream.format else ""
+        form = self._stream and self._stream.format
+        return form.shown.replace("\n", " / ")[:200] if form else ""
 
     @property
     def done(self) -> int:

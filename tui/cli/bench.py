@@ -138,6 +138,8 @@ def capture(
         note(str(backup))
     for reason in take.left_out():
         note(f"Left out {reason}")
+    if take.left_out() and isinstance(take, Take) and take.shape:
+        note(f"Read the lines as: {take.shape}")
     if pace := take.pace():
         note(f"Readings came at {pace}.")
     unit = "row" if gestures is None else "gesture"

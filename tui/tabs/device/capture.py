@@ -196,6 +196,8 @@ class CaptureView(View):
             lines.append(safe(take.news))
         if told := take or last:
             lines += [safe(f"Left out {reason}", WARN) for reason in told.left_out()]
+            if told.left_out() and isinstance(told, Take) and told.shape:
+                lines.append(safe(f"Read the lines as: {told.shape}", MUTED))
         if advice := not take and self._collection.advice():
             lines += [Text(), safe(advice, MUTED)]
         if len(self._collection.by_label()) > 1 and not take:
