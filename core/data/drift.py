@@ -37,7 +37,8 @@ def drifting_inputs(table: Table, inputs: Sequence[str], targets: Mapping[str, K
 
 def _is_sorted(blocks: list[np.ndarray]) -> bool:
     steps = np.diff(np.concatenate(blocks))
-    return np.count_nonzero(steps) >= _FEWEST_ROWS and ((steps >= 0).all() or (steps <= 0).all())
+    one_way = (steps >= 0).all() or (steps <= 0).all()
+    return bool(one_way and np.count_nonzero(steps) >= _FEWEST_ROWS)
 
 
 def _drifts(blocks: list[np.ndarray], classes: np.ndarray, one_stream: bool) -> bool:

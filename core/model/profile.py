@@ -212,7 +212,8 @@ def _layers(
     encoder: Encoder, network: Network, raw: np.ndarray, enough: bool
 ) -> tuple[LayerProfile, ...]:
     """The mean of too few rows would be too like them, and is left at 0."""
-    values, layers = encoder.encode(raw).matrix().astype(np.float64), []
+    values = encoder.encode(raw).matrix().astype(np.float64)
+    layers: list[LayerProfile] = []
     for weights, biases, name in zip(
         network.weights, network.biases, network.activations, strict=True
     ):
