@@ -54,6 +54,9 @@ def record(layout="column", takes=5, slip=False):
             "name": {f"{label}_{n}.csv": csv(it) for n, it in numbered},
             "folder": {f"{label}/{n}.csv": csv(it) for n, it in numbered},
             "blank lines": {f"{label}.csv": blank_lines},
+            "take column": {
+                f"{label}.csv": "R,G,B,take\n" + "".join(csv(it, n, False) for n, it in numbered)
+            },
             "utf-16": {f"{label}.csv": blank_lines.replace("\n", "\r\n").encode("utf-16")},
             "gzip": {f"{label}.csv.gz": gzip.compress(blank_lines.encode())},
             "markers": {
@@ -79,6 +82,7 @@ SECOND_RED = {
     "name": "red_2.csv",
     "folder": "red/2.csv",
     "blank lines": "red.csv, take 2",
+    "take column": "red.csv, take 2",
     "utf-16": "red.csv, take 2",
     "gzip": "red.csv.gz, take 2",
     "markers": "red.txt, take 2",

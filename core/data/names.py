@@ -12,6 +12,7 @@ TARGET_WORDS = CLASS_WORDS | {"target", "outcome", "diagnosis", "survived"}
 SPLIT_WORDS = frozenset(
     {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
 )
+_RECORDING_NAME = re.compile(r"(take|recording|session|trial|file)( ?(id|name|no|number))?")
 
 
 def tidy(text: str) -> str:
@@ -50,6 +51,11 @@ def words_in(name: str) -> list[str]:
     """`PassengerId` and `passenger_id` both give `passenger`, `id`. There is at least one."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return re.findall(r"[^\W_]+", spaced.casefold()) or [name]
+
+
+def names_recordings(name: str) -> bool:
+    """Whether a column is called `take`, `session_id` or the like."""
+    return bool(_RECORDING_NAME.fullmatch(" ".join(words_in(name))))
 
 
 def match_names(wanted: Iterable[str], names: Sequence[str]) -> list[str | None]:

@@ -1,6 +1,5 @@
 """Columns that a network should not learn from. Predicting well is never the reason."""
 
-import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from perceptui.core.data.cells import Cells, label_key
 from perceptui.core.data.correlation import class_means, explained
 from perceptui.core.data.limits import MAX_LABELS
-from perceptui.core.data.names import SPLIT_WORDS, position_in, words_in
+from perceptui.core.data.names import SPLIT_WORDS, names_recordings, position_in, words_in
 from perceptui.core.data.notation import is_moment
 from perceptui.core.data.reasons import Reason
 from perceptui.core.data.settings import Kind
@@ -19,7 +18,6 @@ _ID_WORDS = {"id", "uuid", "guid", "rownum", "rowid", "rownames", "unnamed", "id
 # These name an identifier only where the values are many: a sample, but not a UV index.
 _SERIAL_WORDS = {"index", "idx", "no", "nr", "num", "number", "code", "key", "serial", "row", "#"}
 _WHO_WORDS = {"subject", "patient", "participant", "customer", "user", "sample", "specimen"}
-_RECORDING_NAME = re.compile(r"(take|recording|session|trial|file)( ?(id|name|no|number))?")
 _TEXT_WORDS = {"name", "comment", "comments", "note", "notes", "remarks", "description"}
 _STAMP_WORDS = {"timestamp", "datetime", "date", "unixtime"}
 _TIMER_WORDS = {"millis", "micros", "uptime"}  # a clock, but echo_micros is a measurement
@@ -42,7 +40,7 @@ def reason_to_ignore(table: Table, name: str) -> Reason | str | None:
         return Reason.CONSTANT
     if (hint := table.hints.get(name)) and hint.role == "ignore":
         return hint.reason
-    if _RECORDING_NAME.fullmatch(" ".join(words)) and 3 * cells.variety <= table.rows:
+    if names_recordings(name) and 3 * cells.variety <= table.rows:
         return Reason.RECORDING
     if _ID_WORDS & {words[0], words[-1]} and (cells.whole or not cells.numeric):
         return Reason.IDENTIFIER

@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from perceptui.core.data.cells import Cells
-from perceptui.core.data.names import TARGET_WORDS
+from perceptui.core.data.names import TARGET_WORDS, names_recordings
 from perceptui.core.data.table import Origin, RoleHint, Table
 from perceptui.core.wording import listing
 
@@ -42,6 +42,11 @@ def with_takes(table: Table, content: bytes, reread: Callable[[bytes], Table]) -
         if markers:
             rows = _without_dashes(reread(gaps.text_without(markers)), content)
         return _divided(rows, np.searchsorted(rows.lines, first_lines)), f"between {divider}"
+    if named := [name for name in table.names if names_recordings(name)]:
+        changes = [np.diff(table.columns[name].labels.codes) != 0 for name in named]
+        starts = np.flatnonzero(np.any(changes, axis=0)) + 1
+        if len(starts) and np.median(_lengths(starts, table.rows)) >= _SHORTEST:
+            return _divided(table, starts), f"named in {listing(named)}"
     if settings := _settings(table):
         changes = [np.diff(_values(table.columns[name])) != 0 for name in settings]
         starts = np.flatnonzero(np.any(changes, axis=0)) + 1
