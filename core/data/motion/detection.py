@@ -12,7 +12,7 @@ from perceptui.core.data.names import words_in
 LONGEST_GESTURE = 6.0  # seconds; a longer take may hold several
 SHORTEST_REST = 0.5  # seconds, between two gestures of one take
 
-_SLOWEST_RATE = 4.0  # Hz
+_SLOWEST_RATE, _FAST_RATE = 4.0, 20.0  # Hz
 _SHORTEST_PIECE, _LONGEST_PIECE, _MOST_PIECES = 16, 1024, 240
 _PIECES_OF_A_CLASS = 8
 _MOVING, _MOSTLY_MOVING, _ONLY_MOVING = 0.2, 0.5, 0.8  # of the variance, which is within pieces
@@ -60,25 +60,29 @@ def is_motion(
     swinging = alike.min(axis=1) < -max(_SWING, 3 / np.sqrt(pieces.shape[2]))
     ripple = (spreads.mean(axis=0) > np.square(_RIPPLE * pieces.mean(axis=(0, 2)))).any()
     swings = ripple and np.mean(swinging) > 0.25
-    named = any(are_axes(names[at : at + AXES]) for at in range(len(names)))
-    named |= any(_MOTION_WORDS.fullmatch(word) for name in names for word in words_in(name))
+    inertial = any(are_axes(names[at : at + AXES]) for at in range(len(names)))
+    inertial |= any(_MOTION_WORDS.fullmatch(word) for name in names for word in words_in(name))
+    # Nothing steady that is sampled fast keeps changing its sign.
+    inertial |= bool(rate and rate >= _FAST_RATE and (spreads > np.square(pieces.mean(axis=2))).all(axis=0).any())
     if moving > _MOSTLY_MOVING and (
-        swings or (named and is_log and (rate or moving > _ONLY_MOVING))
+        swings or (inertial and is_log and (rate or moving > _ONLY_MOVING))
     ):
         return True
-    if not (np.ptp(classes) and (is_log or swings or named)):
+    smooth = np.average(alike[:, 1], weights=(spreads / (totals + 1e-300)).sum(axis=1)) > _SWING
+    if moving > _ONLY_MOVING and smooth and ripple and is_log:
+        return True
+    if not (np.ptp(classes) and (is_log or swings or inertial)):
         return False
     by_movement = _told_by(_movements(centred), classes, streams)
-    luck = 3.2 / np.sqrt(len(pieces) * (len(np.unique(classes)) - 1))
+    luck = 4 / np.sqrt(len(pieces) * (len(np.unique(classes)) - 1))
     if by_movement < max(_TELLING, luck):
         return False
-    smooth = np.median(alike[:, 1]) > _SWING
-    if swings or (named and smooth and moving > _MOSTLY_MOVING):
+    if swings or (inertial and smooth and moving > _MOSTLY_MOVING):
         return True
     instants = pieces[:, :, :: pieces.shape[2] // 3][:, :, :3].swapaxes(1, 2)
     by_instant = _told_by(instants.reshape(-1, len(names)), classes.repeat(3), streams.repeat(3), 3)
     # Plain noise with no clock may be a table's, whose classes differ in their spread.
-    in_time = rate or named or smooth or moving > _ONLY_MOVING
+    in_time = rate or inertial or smooth or moving > _ONLY_MOVING
     return bool(in_time and by_movement > by_instant + _CLEARLY_BETTER * (moving < _ONLY_MOVING))
 
 

@@ -40,6 +40,8 @@ _SPARE = 1.25  # a gesture's window, over the time that the longer ones move
 _LIVELY = 2.5  # how far a channel's movement must vary to be more than noise
 
 _RIDGE = 0.3
+# In continuous motion, how the axes go together often names the take and not its class.
+_RIDGE_OF_A_PAIR = 10.0
 
 
 def whole_length(samples: float) -> int:
@@ -159,19 +161,22 @@ def trigger_for(channels: tuple[int, ...], threshold: int, length: int) -> Trigg
     return Trigger(channels, threshold, math.ceil(_RELEASE * threshold), calm)
 
 
-def most_useful(features: np.ndarray, targets: np.ndarray, count: int) -> tuple[int, ...]:
-    """The columns that are left once a ridge regression has lost, in turn, each it misses least.
+def most_useful(window: Window, features: np.ndarray, targets: np.ndarray, count: int) -> tuple[int, ...]:
+    """The features that are left once a ridge regression has lost, in turn, each it misses least.
 
     Where the targets do not vary, as for a fault detector, those go that the others restate.
     """
+    doubtful = np.array(window.of_pairs) & (window.trigger is None)
+    count = min(count, np.count_nonzero(~doubtful))
     if features.shape[1] <= count:
         return tuple(range(features.shape[1]))
     every = len(features) // 4000 + 1
     points, targets = features[::every].astype(np.float64), targets[::every]
     points = (points - points.mean(axis=0)) / (points.std(axis=0) + 1e-9)
     covariance = points.T @ points / len(points)
-    inverse = np.linalg.inv(covariance + _RIDGE * np.eye(len(covariance)))
-    shared = points.T @ targets / len(points) if np.ptp(targets, axis=0).any() else covariance
+    inverse = np.linalg.inv(covariance + np.diag(np.where(doubtful, _RIDGE_OF_A_PAIR, _RIDGE)))
+    varied = np.ptp(targets, axis=0).any()
+    shared = points.T @ targets / len(points) if varied else covariance[:, ~doubtful]
     weights, kept = inverse @ shared, np.ones(len(covariance), bool)
     while kept.sum() > count:
         losses = np.square(weights).sum(axis=1) / np.where(kept, inverse.diagonal(), 1)

@@ -87,6 +87,12 @@ class Window(Struct, frozen=True, omit_defaults=True):
         ]
 
     @property
+    def of_pairs(self) -> list[bool]:
+        """For each of `all_features`, whether it is a pair's."""
+        shared = len(self.pairs) * len(_OF_A_PAIR)
+        return [False] * (len(self.all_features) - shared) + [True] * shared
+
+    @property
     def features(self) -> list[str]:
         """The names of the raw row's columns."""
         names = self.all_features

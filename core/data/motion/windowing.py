@@ -35,7 +35,7 @@ from perceptui.core.data.settings import Motion
 from perceptui.core.data.table import Table, raw_values
 
 # To train on, where variation or overlap can make so many.
-_GESTURE_WINDOWS, _SLIDING_WINDOWS = 2000, 4000
+_GESTURE_WINDOWS, _SLIDING_WINDOWS = 1000, 4000
 _MOST_VARIATIONS = 60  # of one gesture
 # So many features, with the default network and the check, answer within 8 ms on an Uno.
 _FEATURES, _MOST_FEATURES, _FEW_CLASSES = 32, 48, 8
@@ -127,7 +127,7 @@ class Windowing:
             cuts = sliding(window, levels, samples, _training_step(window, samples), fewest)
         few = len(targets.labels) <= _FEW_CLASSES and not targets.detects
         wanted = Part(table, targets, cuts.lasts).targets
-        kept = fitting.most_useful(cuts.raw, wanted, _FEATURES if few else _MOST_FEATURES)
+        kept = fitting.most_useful(window, cuts.raw, wanted, _FEATURES if few else _MOST_FEATURES)
         window, cuts = structs.replace(window, kept=kept), cuts._replace(raw=cuts.raw[:, kept])
         inputs = tuple(
             fit_number(name, values.astype(np.float64), fitting.PLAIN, "z-score", CLASSIFIER_MARGIN)
