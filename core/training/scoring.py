@@ -7,6 +7,7 @@ import numpy as np
 
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.encoder import Encoder
+from perceptui.core.data.motion.augmentation import with_leeway
 from perceptui.core.data.motion.windowing import WindowedPart
 from perceptui.core.data.part import Part
 from perceptui.core.model.familiarity import Familiarity, fit_familiarity
@@ -58,9 +59,9 @@ def familiarity_of(dataset: Dataset) -> Familiarity:
         sittings[pool.rows] = pool.groups.sittings
         sittings = sittings[train.source_rows]
         more = not np.isin(held, own).all()
-    return fit_familiarity(
-        dataset.encoder, train.raw, class_indices(train), train.units, sittings, more
-    )
+    window = dataset.window
+    raw = with_leeway(window, train.raw) if window and not window.trigger else train.raw
+    return fit_familiarity(dataset.encoder, raw, class_indices(train), train.units, sittings, more)
 
 
 def try_on(model: Model, part: Part) -> Tested:

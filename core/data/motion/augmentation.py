@@ -1,4 +1,4 @@
-"""More training windows from each gesture: as it might be made another time."""
+"""Training windows as they might come out another time."""
 
 import numpy as np
 
@@ -13,6 +13,26 @@ _TILT = 0.15  # radians about each axis, as a standard deviation
 _EARLY = 0.2  # the share that start as far back as their take, as when the hand's approach fires
 _FROM_REST = 0.5  # the share that come from another take's last pose, and not from their own first
 _NEAR_ZERO = 12  # deviations: a sensor that rests further out has its zero elsewhere
+
+# How continuous motion differs between recordings, at the least: standard deviations.
+_WOBBLE = 0.05 * 256 / np.log(2)  # 5% in a logarithmic feature
+_LEAN = 0.02  # of a channel's distance from zero, in its mean
+
+
+def with_leeway(window: Window, raw: np.ndarray) -> np.ndarray:
+    """Raw rows of continuous motion, scattered a little, to fit the unknown check on.
+
+    The windows of one recording are far more alike than those of the next will be.
+    """
+    random = np.random.RandomState(0)
+    spreads = np.full(len(window.all_features), _WOBBLE)
+    for channel, position in enumerate(
+        window.all_features.index(f"{it.name} mean") for it in window.channels
+    ):
+        level = window.magnitudes[channel // AXES] * 2.0 ** window.exponents[channel]
+        same_sensor = len(set(window.exponents[channel // AXES * AXES :][:AXES])) == 1
+        spreads[position] = _LEAN * (level if same_sensor else abs(window.offsets[channel]))
+    return raw + (random.normal(size=raw.shape) * spreads[list(window.kept)]).astype(np.float32)
 
 
 def varied_features(

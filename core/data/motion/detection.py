@@ -62,8 +62,13 @@ def is_motion(
     swings = ripple and np.mean(swinging) > 0.25
     inertial = any(are_axes(names[at : at + AXES]) for at in range(len(names)))
     inertial |= any(_MOTION_WORDS.fullmatch(word) for name in names for word in words_in(name))
+    # The rows of a mere table are not correlated with their neighbours, however slightly.
+    neighbours = np.abs(alike[:, 1:5].mean(axis=0) + 1 / pieces.shape[2]).max()
+    is_log |= bool(inertial and neighbours > 4 / np.sqrt(pieces[:, 0].size))
     # Nothing steady that is sampled fast keeps changing its sign.
-    inertial |= bool(rate and rate >= _FAST_RATE and (spreads > np.square(pieces.mean(axis=2))).all(axis=0).any())
+    inertial |= bool(
+        rate and rate >= _FAST_RATE and (spreads > np.square(pieces.mean(axis=2))).all(axis=0).any()
+    )
     if moving > _MOSTLY_MOVING and (
         swings or (inertial and is_log and (rate or moving > _ONLY_MOVING))
     ):

@@ -161,7 +161,9 @@ def trigger_for(channels: tuple[int, ...], threshold: int, length: int) -> Trigg
     return Trigger(channels, threshold, math.ceil(_RELEASE * threshold), calm)
 
 
-def most_useful(window: Window, features: np.ndarray, targets: np.ndarray, count: int) -> tuple[int, ...]:
+def most_useful(
+    window: Window, features: np.ndarray, targets: np.ndarray, count: int
+) -> tuple[int, ...]:
     """The features that are left once a ridge regression has lost, in turn, each it misses least.
 
     Where the targets do not vary, as for a fault detector, those go that the others restate.
