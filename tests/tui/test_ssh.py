@@ -108,6 +108,7 @@ def test_resizing_lays_the_screen_out_anew_and_quitting_leaves_no_draft():
     [
         ({"LANG": "C.UTF-8", "TERM": "xterm"}, False),
         ({"LANG": "C.UTF-8", "TERM": "linux"}, True),
+        ({"LC_CTYPE": "C.UTF-8", "TERM": "xterm"}, False),
         ({"LANG": "C", "TERM": "xterm"}, True),
         ({"LC_ALL": "POSIX", "TERM": "xterm"}, True),
     ],

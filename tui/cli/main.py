@@ -1,6 +1,7 @@
 """The `perceptui` command: finds the subcommand, and turns failures into one message."""
 
 import gc
+import glob
 import io
 import os
 import re
@@ -164,6 +165,18 @@ def run(arguments: list[str]) -> int:
     return 1
 
 
+def expand_wildcards(arguments: list[str]) -> list[str]:
+    """Windows' shells leave `*.csv` to the program. What matches no file stays as it was typed."""
+
+    def matches(argument: str) -> list[str]:
+        if argument.startswith("-") or not re.search(r"[*?]", argument):
+            return []
+        pattern = os.path.expanduser(argument).replace("[", "[[]")  # noqa: PTH111
+        return sorted(glob.glob(pattern))  # noqa: PTH207
+
+    return [name for argument in arguments for name in matches(argument) or [argument]]
+
+
 def main() -> None:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # closed, as by 2>&-
@@ -175,6 +188,6 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Importing pandas makes many objects and no garbage, and sweeping them at exit helps no one.
     gc.set_threshold(50_000)
-    status = run(sys.argv[1:])
+    status = run(expand_wildcards(sys.argv[1:]) if os.name == "nt" else sys.argv[1:])
     gc.freeze()
     sys.exit(status)

@@ -39,9 +39,20 @@ def terminal_needs_ascii() -> bool:
         return False
     if os.environ.get("TERM", "").startswith(("vt", "linux", "dumb")):
         return True
-    # Python turns a C locale into C.UTF-8 and switches its UTF-8 mode on, unasked.
-    was_c_locale = sys.flags.utf8_mode and "PYTHONUTF8" not in os.environ
-    return bool(was_c_locale) or codecs.lookup(locale.getencoding()).name != "utf-8"
+    return _started_in_c_locale() or codecs.lookup(locale.getencoding()).name != "utf-8"
+
+
+def _started_in_c_locale() -> bool:
+    """Python turns a C locale into C.UTF-8, unasked, so the locale itself no longer shows it."""
+    if "PYTHONUTF8" in os.environ:
+        return False
+    if sys.version_info < (3, 15):  # from then on, UTF-8 mode is on in every locale
+        return bool(sys.flags.utf8_mode)
+    import ctypes
+
+    setting = ctypes.pythonapi.PyConfig_Get
+    setting.restype = ctypes.py_object
+    return bool(setting(b"coerce_c_locale"))
 
 
 @cache

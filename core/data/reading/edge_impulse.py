@@ -100,7 +100,12 @@ def read_sample(document: Any, path: Path, budget: Budget) -> Table:
 
 def read_cbor_sample(content: bytes, path: Path, budget: Budget) -> Table:
     """The same document as in JSON, in the form in which a device uploads it."""
-    import cbor2
+    try:
+        import cbor2
+    except ImportError as error:
+        raise PerceptuiError(
+            f"Reading {path} needs cbor2. Export the data as JSON, or run: pip install 'cbor2>=6.4'"
+        ) from error
 
     try:
         document = cbor2.load(io.BytesIO(content), value_sharing=False)
