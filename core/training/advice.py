@@ -127,8 +127,8 @@ def _wrong_takes(dataset: Dataset, tested: Tested) -> Iterator[str]:
         named.append(f"{name} is taken for {labels[taken_for]}")
     more = f" ({len(bad) - 3:,} more takes are mostly wrong)" if bad[3:] else ""
     yield (
-        f"{'; '.join(named)}{more}. Check the label of such a take; if it is right, record more "
-        "takes of that class, in varied conditions."
+        f"{'; '.join(named)}{more}. Check the label of such a take (perceptui takes, or v in "
+        "the Data tab); if it is right, record more takes of that class, in varied conditions."
     )
 
 
