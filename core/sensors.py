@@ -69,10 +69,12 @@ class Sensor(NamedTuple):
         return f"{self.driver}:{','.join(parts)}"
 
     def on(self, board: Board) -> "Sensor":
-        """With the full scale of that board's analog inputs."""
+        """With the full scale of that board's analog inputs, and its pin for the LED."""
         scale = (0.0, float(board.analog_top))
         channels = (it._replace(full_scale=scale) if it.pin else it for it in self.channels)
-        return self._replace(channels=tuple(channels))
+        lamp = board.pins and board.pins.sensor_led
+        wires = tuple((name, str(lamp or pin)) for name, pin in self.wires)
+        return self._replace(channels=tuple(channels), wires=wires)
 
     def with_keys(self, keys: Sequence[str]) -> "Sensor":
         """The same readings under other names."""
@@ -81,10 +83,9 @@ class Sensor(NamedTuple):
 
     def wiring(self, board: Board) -> list[tuple[str, str]]:
         """Each wire, from the sensor to the board."""
-        supply = "5V" if board.processor == "avr" else "3.3V"
         wires = [(f"{it.key}'s signal", f"pin {it.pin}") for it in self.channels if it.pin]
         if self.driver != "custom":
-            wires = [("power", supply), ("GND", "GND"), *wires]
+            wires = [("power", board.supply), ("GND", "GND"), *wires]
         if self.i2c:
             pins = [f"pin {pin}" for pin in board.pins.i2c] if board.pins else ["SDA", "SCL"]
             wires += zip(("SDA", "SCL"), pins, strict=True)

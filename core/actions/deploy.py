@@ -28,12 +28,12 @@ from perceptui.core.actions.wiring import (
     with_wiring,
 )
 from perceptui.core.boards import (
-    BOARDS,
     PRECISIONS,
     PUSH_PRECISION,
     Board,
     Precision,
     find_board,
+    title_of,
 )
 from perceptui.core.data.matching import model_inputs
 from perceptui.core.device import ports
@@ -51,7 +51,7 @@ from perceptui.core.device.recording_replay import (
 )
 from perceptui.core.device.replay import Replayed, replay
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.firmware.circuit import GENERAL, Circuit
+from perceptui.core.firmware.circuit import GENERAL, Circuit, moved_note
 from perceptui.core.firmware.estimate import estimate_shape
 from perceptui.core.firmware.folder import export_circuit, export_sketch
 from perceptui.core.firmware.keys import stream_keys
@@ -67,6 +67,11 @@ if TYPE_CHECKING:
     from perceptui.core.actions.inputs import Data
 
 Port = str | Bench
+
+_IN_RAM = (
+    "These weights are in the board's RAM, so it loses them when it restarts."
+    " To make them last, use flash."
+)
 Progress = Callable[[float], None] | None
 
 
@@ -102,7 +107,7 @@ class Deployed:
 
     def __repr__(self) -> str:
         name, sketch = self.identity.board, self.identity.sketch
-        title = BOARDS[name].title if name in BOARDS else f"{name} board"
+        title = title_of(name) or f"{name} board"
         board = f"The simulated {title}" if is_simulated(self.port) else f"The {title}"
         runs = f"the {sketch} sketch"
         if self.identity.sensor not in (None, "custom") and sketch == GENERAL:
@@ -174,7 +179,8 @@ def export(
 ) -> Exported:
     """Write a sketch folder. `force` replaces an earlier export, but no file that was edited."""
     target = find_board(board or model.config.board)
-    model = model.with_hardware(hardware(with_wiring(model.config, wiring or {})))
+    config = with_wiring(model.config, {**(wiring or {}), "board": target.key})
+    model = model.with_hardware(hardware(config))
     on_board = _measured(model, data, reporter).quantized(precision)
     sensor = export_circuit(on_board, folder, sketch).sensor
     require_sensor(sensor, model.config, wiring or {}, sketch or folder)
@@ -184,7 +190,7 @@ def export(
     )
     if edited:
         reporter.note(f"Kept your edited {listing([folder / file for file in edited])}.")
-    reporter.note(*notes)
+    reporter.note(*notes, moved_note(circuit, target))
     kind = "edited" if edited else circuit.kind
     return Exported(folder, target, kind, on_board, circuit, reporter.notes)
 
@@ -239,7 +245,8 @@ def flash(
     from perceptui.core.device import flashing
 
     config = with_wiring(model.config if model else Config(), wiring or {})
-    target = find_board(board or ports.board_on(_url(port)) or config.board)
+    target = ports.board_for(_url(port), board, config.board)
+    config = with_settings(config, {"board": target.key})
     model = model and model.with_hardware(hardware(config))
     on_board = _measured(model, data, reporter).quantized(precision) if model else None
     reporter.note(on_board.report.text() if on_board else None)
@@ -255,7 +262,10 @@ def flash(
         held = identity.model if identity else history.last_on(_url(port))
         risks.append(history.risk(model, on_board.hash, held, reporter))
     _require_consent(risks, force, reporter)
-    upload = partial(flashing.flash, on_board, _url(port), target, reporter.begin, sketch)
+    urls = [_url(port)]  # and then the port that the board comes back on, if that is another
+    upload = partial(
+        flashing.flash, on_board, urls[0], target, reporter.begin, sketch, on_move=urls.append
+    )
     if isinstance(port, str):
         identity = upload(config, rename)
     elif port.emulated:  # it ends with its port, so it is started afresh around the new model
@@ -265,10 +275,12 @@ def flash(
     else:
         with port.released():
             identity = upload(config, rename)
-            port.baud = BAUD
+            port.url, port.baud = urls[-1], BAUD
+    if len(urls) > 1:
+        reporter.note(f"The board is now on {urls[-1]}.")
     if model and on_board and history:
-        history.record(_url(port), on_board.hash, model)
-    return Deployed(_url(port), identity, reporter.notes)
+        history.record(urls[-1], on_board.hash, model)
+    return Deployed(urls[-1], identity, reporter.notes)
 
 
 def push(
@@ -313,7 +325,7 @@ def push(
         port.renames.add(names)
     if history:
         history.record(_url(port), on_board.hash, model)
-    reporter.note(*notes_on_push(on_board, identity))
+    reporter.note(*notes_on_push(on_board, identity), _IN_RAM if identity.kept else None)
     return Deployed(_url(port), identity, reporter.notes)
 
 

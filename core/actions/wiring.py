@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from perceptui.core.actions.reporting import NeedsConsent, Reporter
+from perceptui.core.boards import find_board, title_of
 from perceptui.core.device.bench import Bench
 from perceptui.core.device.protocol import Identity
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.firmware.circuit import KINDS, circuit_for, output_notes
+from perceptui.core.firmware.circuit import KINDS, circuit_for, moved_note, output_notes
 from perceptui.core.firmware.folder import folder_circuit
 from perceptui.core.firmware.quantize import BoardModel
 from perceptui.core.model.config import Config, sensor_of, with_settings
@@ -55,6 +56,7 @@ def config_to_build(
             )
     circuit = circuit_for(config, model, kind, built)
     require_sensor((built or circuit).sensor, config, wiring, sketch)
+    reporter.note(moved_note(circuit, find_board(config.board)))
     if model:
         reporter.note(*output_notes(circuit, model))
     return config
@@ -89,7 +91,8 @@ def notes_on_push(model: BoardModel, board: Identity) -> list[str]:
     sensor = sensor_of(model.config)
     if not (sensor and board.wiring and sensor.driver == board.sensor):
         return []
-    circuit = circuit_for(model.config, model)
+    actual = {"board": board.board} if title_of(board.board) else {}
+    circuit = circuit_for(with_settings(model.config, actual), model)
     if circuit.hash != board.wiring:
         return ["The board keeps its own pins and rate. A push brings only the weights."]
     return [*output_notes(circuit, model)]

@@ -134,7 +134,7 @@ class BoardClient:
         progress: Callable[[float], None] | None = None,
         rename: bool = False,
     ) -> Identity:
-        """Send new weights, which the board keeps through a power cycle.
+        """Send new weights, which the board keeps through a power cycle if it can.
 
         Raises `NeedsRename` for a model whose inputs have other names, unless `rename` is set.
         """

@@ -4,12 +4,12 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from perceptui.core.boards import Board
+from perceptui.core.boards import Board, find_board
 from perceptui.core.device.client import BoardClient, PortChannel
 from perceptui.core.device.emulated.address import is_emulated, is_virtual
 from perceptui.core.device.emulated.rig import Rig, make_rig
 from perceptui.core.device.emulated.simulator import Simulator, bootloader
-from perceptui.core.device.ports import open_port
+from perceptui.core.device.ports import list_ports, open_port
 from perceptui.core.device.protocol import Identity, parse_identity
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.circuit import KINDS
@@ -21,7 +21,8 @@ from perceptui.core.model.config import Config
 if TYPE_CHECKING:
     from perceptui.core.firmware.quantize import BoardModel
 
-_REAPPEARS_WITHIN = 5.0  # seconds; a native-USB port is gone while its board restarts
+_BOOTLOADER_LINGERS = 1.0  # seconds; a Leonardo's keeps the port for half of that
+_REAPPEARS_WITHIN = 10.0  # seconds; a native-USB port is gone while its board restarts
 _GREETS_WITHIN = 2.5  # seconds from a reset, with the time that a bootloader takes
 
 
@@ -33,8 +34,12 @@ def flash(
     sketch: str | None = None,
     config: Config | None = None,
     rename: bool = False,
+    on_move: Callable[[str], None] = lambda port: None,
 ) -> Identity:
-    """Put `model` on the board. The last three arguments are as for `sketch_for`."""
+    """Put `model` on the board. `sketch`, `config` and `rename` are as for `sketch_for`.
+
+    A board with native USB may come back on another port, which `on_move` is told.
+    """
     if is_emulated(url):
         return _flash_emulated(model, url, board, progress, sketch, config, rename)
     if "://" in url:
@@ -47,8 +52,14 @@ def flash(
     progress(f"Compiling for the {board.title}")
     firmware = compile_sketch(sources, board, reuse=sketch is None or sketch in KINDS)
     progress("Uploading")
-    upload(firmware, board, url)
-    return _confirm(url, model)
+    others = {port.url for port in list_ports()} - {url}
+    expected = upload(firmware, board, url)
+    if board.native_usb:
+        time.sleep(_BOOTLOADER_LINGERS)
+    found, identity = _find_again([expected, url], others, board)
+    if found != url:
+        on_move(found)
+    return _require_model(identity, model)
 
 
 def _flash_emulated(
@@ -66,7 +77,7 @@ def _flash_emulated(
     if is_virtual(url):
         if model:
             require_fit(model, board, rig.circuit)
-        return _confirm(url, model, rig)
+        return _require_model(_identify_afresh(url, rig), model)
     progress(f"Compiling for the {rig.board.title}")
     firmware = rig.firmware.parent
     progress("Uploading")
@@ -74,7 +85,7 @@ def _flash_emulated(
     simulator.start(boot)
     try:
         upload_with_avrdude(firmware, rig.board, simulator.device)
-        return _confirm(simulator.device, model)
+        return _require_model(_identify_afresh(simulator.device), model)
     finally:
         simulator.stop()
 
@@ -90,20 +101,36 @@ def greeting_on(url: str) -> Identity | None:
     return None
 
 
-def _confirm(url: str, model: "BoardModel | None", rig: Rig | None = None) -> Identity:
+def _find_again(expected: list[str], others: set[str], board: Board) -> tuple[str, Identity]:
+    """The board's port after an upload, and its answer there. The `others` are left alone."""
     deadline = time.monotonic() + _REAPPEARS_WITHIN
     while True:
-        try:
-            port = open_port(url, rig=rig)
-            break
-        except PerceptuiError:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.2)
-    with port:
+        appeared = [
+            port.url
+            for port in list_ports()
+            if port.url not in others and port.board and find_board(port.board).name == board.name
+        ]
+        for url in dict.fromkeys([*expected, *appeared]):
+            try:
+                return url, _identify_afresh(url)
+            except PerceptuiError as error:  # the port may open, and then go with the bootloader
+                failure = error
+        if time.monotonic() > deadline:
+            raise PerceptuiError(
+                "The upload went through, but the sketch was not heard from. Press the board's"
+                f" reset button, and see `perceptui doctor` for its port. The last try: {failure}"
+            )
+        time.sleep(0.2)
+
+
+def _identify_afresh(url: str, rig: Rig | None = None) -> Identity:
+    with open_port(url, rig=rig) as port:
         client = BoardClient(PortChannel(port))
         client.identify()
-        identity = client.forget()  # the same build may have had weights pushed to it before
+        return client.forget()  # the same build may have had weights pushed to it before
+
+
+def _require_model(identity: Identity, model: "BoardModel | None") -> Identity:
     if identity.model != (model.hash if model else None):
         raise PerceptuiError("After the upload, the board answers with another model. Flash again.")
     return identity

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import serial
 from serial.tools.list_ports import comports
 
-from perceptui.core.boards import BOARDS
+from perceptui.core.boards import Board, board_with_id, find_board, is_fqbn
 from perceptui.core.device.emulated.address import VIRTUAL as VIRTUAL
 from perceptui.core.device.emulated.address import is_emulated as is_emulated
 from perceptui.core.device.protocol import BAUD
@@ -64,7 +64,7 @@ _CURES_BY_TEXT = {
 class PortInfo(NamedTuple):
     url: str
     description: str
-    board: str | None  # a key of BOARDS, where the port says what it is
+    board: str | None  # as `find_board` takes it, where the port says what it is
 
 
 EMULATED_PORTS = (
@@ -78,10 +78,10 @@ def list_ports() -> list[PortInfo]:
     """This computer's ports with known boards first, then the emulated ones."""
     found = []
     for port in comports():
-        boards = [name for name, board in BOARDS.items() if (port.vid, port.pid) in board.usb_ids]
-        description = BOARDS[boards[0]].title if boards else port.description
+        board = board_with_id((port.vid, port.pid))
+        description = find_board(board).title if board else port.description
         description = "serial port" if description == "n/a" else description
-        found.append(PortInfo(port.device, description, boards[0] if boards else None))
+        found.append(PortInfo(port.device, description, board))
     return [*sorted(found, key=lambda port: (port.board is None, port.url)), *EMULATED_PORTS]
 
 
@@ -90,6 +90,22 @@ def board_on(url: str) -> str | None:
     address = url.partition("?")[0]
     address = address.lower() if is_emulated(url) else address
     return next((port.board for port in list_ports() if port.url == address), None)
+
+
+def board_for(url: str, asked: str | None, configured: str) -> Board:
+    """The board that was asked for, or else the port's, or else the config's.
+
+    An FQBN stands as it is, where the port agrees about the core. With a name, the port still
+    decides the edition, such as an Uno R4 WiFi.
+    """
+    named, key = find_board(asked or configured), board_on(url)
+    if key is None:
+        return named
+    seen = find_board(key)
+    shares_core = seen.core == named.core and not is_emulated(url)
+    if is_fqbn(asked or configured) and (asked or shares_core):
+        return named
+    return named if asked and seen.name != named.name else seen
 
 
 def open_port(

@@ -18,7 +18,7 @@ _IDENTITY = re.compile(
     r" source=(none|flash|pushed) room=(\d{1,9}) stream=(on|off) keys=(\S+)"
     r"(?: codes=([0-9a-f]{8}))?(?: blob=(\d{1,3}))?(?: sensor=(\S+))?"
     r"(?: wiring=([0-9a-f]{4}))?(?: rate=(\d{1,6}(?:\.\d+)?))?(?: folder=(\S+))?"
-    r"(?: motion=(gesture|continuous))?"
+    r"(?: motion=(gesture|continuous))?(?: kept=(ram))?"
 )
 _NUMBER = r"-?(?:inf|nan|[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?)"
 _ANSWER = re.compile(rf"(?:(.*) )?\((-1|[0-9]{{1,5}})\)((?: {_NUMBER})+)")
@@ -42,6 +42,7 @@ class Identity(NamedTuple):
     rate: float | None = None  # readings a second, where the sketch keeps a schedule
     folder: str | None = None  # the name of the user's sketch folder that it was built from
     motion: str | None = None  # the kind of windows that its models take, if they take any
+    kept: str | None = None  # "ram" while its pushed weights would not outlast a restart
 
     @property
     def is_users(self) -> bool:
@@ -57,6 +58,7 @@ class Identity(NamedTuple):
             "rate": self.rate and f"{self.rate:g}",
             "folder": self.folder,
             "motion": self.motion,
+            "kept": self.kept,
         }
         return (
             f"protocol={self.protocol} board={self.board} sketch={self.sketch}"
@@ -96,7 +98,7 @@ def parse_identity(line: str) -> Identity | None:
     if match is None:
         return None
     version, board, sketch, model, source, room, stream, keys = match.groups()[:8]
-    codes, blob, sensor, wiring, rate, folder, motion = match.groups()[8:]
+    codes, blob, sensor, wiring, rate, folder, motion, kept = match.groups()[8:]
     return Identity(
         int(version),
         board,
@@ -113,6 +115,7 @@ def parse_identity(line: str) -> Identity | None:
         float(rate) if rate else None,
         folder,
         motion,
+        kept,
     )
 
 

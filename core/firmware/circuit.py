@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from perceptui.core.boards import UNKNOWN_LABEL, Board, Pins
+from perceptui.core.boards import BOARDS, UNKNOWN_LABEL, Board, find_board
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.keys import input_codes, stream_keys, value_names
 from perceptui.core.firmware.sensor_match import at_window_rate, rate_notes
 from perceptui.core.model.config import Config, load_config, sensor_of
 from perceptui.core.model.examples import FOLDER
+from perceptui.core.pinouts import UNO, Pinout
 from perceptui.core.pins import BUILTIN_LED, PWM_RANGE, Output, outputs_in
-from perceptui.core.sensors import Sensor, chip_with_keys, custom_sensor, with_rate
+from perceptui.core.sensors import Sensor, chip_with_keys, custom_sensor, find_sensor, with_rate
 from perceptui.core.wording import listing
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ GENERAL = "general"
 TRAFFIC_LIGHT = "traffic-light"
 KINDS = (GENERAL, TRAFFIC_LIGHT)
 
-_BUILTIN_LED_PIN = 13  # on each board whose pins we know
+_EXAMPLE_PINS = UNO.traffic_light
 _BEYOND_RANGE = 0.1  # the share of its range by which a number may overshoot without a note
 
 
@@ -38,9 +39,16 @@ class Circuit(NamedTuple):
     @property
     def kind(self) -> str:
         """The name by which a sketch for it introduces itself."""
-        example = _example()
-        same = self.sensor.driver == example.sensor.driver and {*self.outputs} == {*example.outputs}
+        lights = (set(_traffic_light(board.pins)) for board in BOARDS.values() if board.pins)
+        same = self.sensor.driver == _example().sensor.driver and {*self.outputs} in lights
         return TRAFFIC_LIGHT if same else GENERAL
+
+    def on(self, board: Board) -> "Circuit":
+        """The same for a board. The example's traffic light moves to pins that it can spare."""
+        outputs, pins = self.outputs, board.pins
+        if pins and pins.traffic_light != _EXAMPLE_PINS and {*outputs} == {*_example().outputs}:
+            outputs = _traffic_light(pins)
+        return Circuit(self.sensor.on(board), outputs)
 
     @property
     def hash(self) -> str:
@@ -78,11 +86,11 @@ def circuit_for(
     sensor, and fills in for one that leaves things open. Where the config has no rate, that of
     a model of motion overrules both.
     """
-    named = sensor_of(config)
+    named, board = sensor_of(config), find_board(config.board)
     base = _named_circuit(kind, model, named) if kind else built
     window = model.window if model else None
     if base and named and named.driver != base.sensor.driver:
-        return base._replace(sensor=at_window_rate(base.sensor, window))
+        return base._replace(sensor=at_window_rate(base.sensor, window)).on(board)
     if named:
         sensor, outputs = named, base.outputs if base else ()
         sensor = with_rate(sensor, config.rate or (base or Circuit(named)).sensor.rate)
@@ -91,29 +99,21 @@ def circuit_for(
         sensor = with_rate(sensor, config.rate)
     if config.rate is None:
         sensor = at_window_rate(sensor, window)
-    return Circuit(sensor, outputs if config.outputs is None else outputs_in(config.outputs))
+    outputs = outputs if config.outputs is None else outputs_in(config.outputs)
+    return Circuit(sensor, outputs).on(board)
 
 
 def require_pins(circuit: Circuit, board: Board, model: "BoardModel | None") -> None:
     """Refuse a pin that the board lacks, that is in use, or that cannot do its job."""
-    sensor, pins = circuit.sensor, board.pins
-    taken: dict[int | str, str] = dict.fromkeys((0, 1) if pins else (), "the serial port")
-    if pins and sensor.i2c:
-        taken |= {pin_number(pin, pins): "the sensor's I2C bus" for pin in pins.i2c}
-    analog = [f"A{at}" for at in range(pins.analog)] if pins else []
-    for channel in sensor.channels:
-        if pins and channel.pin and channel.pin not in analog:
-            raise PerceptuiError(
-                f"The {board.title} has no analog input {channel.pin}. It has A0 to {analog[-1]}."
-            )
-    taken |= {pin_number(pin, pins): "the sensor" for pin in sensor.pins}
+    pins, taken = board.pins, _pins_taken(circuit.sensor, board)
     numbers = {name.casefold() for name in value_names(model)} if model else set()
     for pin, outputs in circuit.by_pin().items():
         name, number = outputs[0].name, pin_number(pin, pins)
-        if pins and int(number) >= pins.digital:
+        if pins and pins.number(pin) not in pins.outputs:
             raise PerceptuiError(f"The {board.title} has no output pin {pin}, which {name} is on.")
         if number in taken:
-            raise PerceptuiError(f"Pin {pin} is taken by {taken[number]}. Give {name} another.")
+            cure = f"Give {name} another{_spare(circuit, board)}"
+            raise PerceptuiError(f"Pin {pin} is taken by {taken[number]}. {cure}.")
         taken[number] = name
         for output in outputs:
             if not (output.range or output.name.casefold() in numbers):
@@ -125,6 +125,49 @@ def require_pins(circuit: Circuit, board: Board, model: "BoardModel | None") -> 
                     f"{output.name} is a number, but pin {pin} of the {board.title} has no PWM."
                     f" These have: {listing(pins.pwm, most=len(pins.pwm))}."
                 )
+
+
+def _pins_taken(sensor: Sensor, board: Board) -> dict[int | str, str]:
+    """By the board itself and by the sensor, each with what takes it."""
+    pins = board.pins
+    taken: dict[int | str, str] = dict(pins.reserved.items()) if pins else {}
+    if pins and sensor.i2c:
+        taken |= {pin_number(pin, pins): "the sensor's I2C bus" for pin in pins.i2c}
+    for pin in (channel.pin for channel in sensor.channels if channel.pin):
+        if pins is None:
+            break
+        # An AVR's analogRead takes a small number for a channel, and others for a pin.
+        numbers = [] if board.processor == "avr" else map(str, pins.analog.values())
+        if pin not in (*pins.analog, *numbers):
+            names = [*pins.analog]
+            has_gaps = names[-1] != f"A{len(names) - 1}"
+            has = listing(names, most=len(names)) if has_gaps else f"A0 to {names[-1]}"
+            raise PerceptuiError(f"The {board.title} has no analog input {pin}. It has {has}.")
+        if owner := taken.get(pin_number(pin, pins)):
+            raise PerceptuiError(f"Pin {pin} is taken by {owner}. Give the sensor another.")
+    return taken | {pin_number(pin, pins): "the sensor" for pin in sensor.pins}
+
+
+def _spare(circuit: Circuit, board: Board) -> str:
+    """A pin to suggest, as the end of a sentence."""
+    if board.pins is None:
+        return ""
+    used = {*_pins_taken(circuit.sensor, board)}
+    used |= {pin_number(pin, board.pins) for pin in circuit.by_pin()}
+    choices = (*board.pins.traffic_light, *board.pins.outputs)
+    return next((f", such as {pin}" for pin in choices if pin not in used), "")
+
+
+def moved_note(circuit: Circuit, board: Board) -> str | None:
+    """Where the traffic light went, on a board that cannot spare the example's pins."""
+    pins = board.pins
+    if not pins or pins.traffic_light == _EXAMPLE_PINS or circuit.outputs != _traffic_light(pins):
+        return None
+    red, amber, green = pins.traffic_light
+    lamp = "".join(f", and the sensor's {name} on {pin}" for name, pin in circuit.sensor.wires)
+    return (
+        f"On the {board.title}, red is on pin {red}, amber on {amber} and green on {green}{lamp}."
+    )
 
 
 def output_notes(circuit: Circuit, model: "BoardModel") -> Iterator[str]:
@@ -147,18 +190,23 @@ def output_notes(circuit: Circuit, model: "BoardModel") -> Iterator[str]:
                 )
 
 
-def pin_number(pin: str, pins: Pins | None) -> int | str:
+def pin_number(pin: str, pins: Pinout | None) -> int | str:
     """One pin may have two names, such as A0 and 14."""
     if pins is None:
         return pin
-    if pin == BUILTIN_LED:
-        return _BUILTIN_LED_PIN
-    return pins.first_analog + int(pin[1:]) if pin.startswith("A") else int(pin)
+    number = pins.number(pin)
+    return pins.analog["A0"] + int(pin[1:]) if number is None else number
 
 
 @cache
 def _example() -> Circuit:
-    return circuit_for(load_config(FOLDER / f"{TRAFFIC_LIGHT}.toml"))
+    config = load_config(FOLDER / f"{TRAFFIC_LIGHT}.toml")
+    return Circuit(find_sensor(str(config.sensor), config.rate), outputs_in(config.outputs))
+
+
+def _traffic_light(pins: Pinout) -> tuple[Output, ...]:
+    moved = dict(zip(map(str, _EXAMPLE_PINS), map(str, pins.traffic_light), strict=True))
+    return tuple(output._replace(pin=moved[output.pin]) for output in _example().outputs)
 
 
 def _named_circuit(kind: str, model: "BoardModel | Shape | None", named: Sensor | None) -> Circuit:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from perceptui.core.boards import BOARDS, DEFAULT_PRECISION, Board, Precision, Processor, find_board
+from perceptui.core.boards import BOARDS, DEFAULT_PRECISION, Board, Precision, find_board
 from perceptui.core.data.encoder import Encoder
 from perceptui.core.data.motion.window import Window
 from perceptui.core.errors import PerceptuiError
@@ -30,20 +30,15 @@ _QUEUE_FLASH, _QUEUE_RAM = 1_300, 90  # with the commands for windows, and a rea
 _QUICK_ANSWER = 7.5  # ms, which leaves room for the estimate's error in a period at 120 Hz
 _FEWEST_HIDDEN, _HIDDEN_STEP = 8, 4
 _CALLS_STACK = 2_000  # left for the calls that a 32-bit core makes itself
-# Cycles as a share of an AVR's. These are judged from the instruction sets, not measured.
-_RELATIVE_CYCLES: dict[Processor, dict[Precision, float]] = {
-    "avr": {"int8": 1, "int16": 1, "float": 1},
-    "cortex-m0": {"int8": 0.9, "int16": 0.55, "float": 0.6},
-    "cortex-m3": {"int8": 0.75, "int16": 0.4, "float": 0.35},
-    "xtensa": {"int8": 0.7, "int16": 0.35, "float": 0.08},
-}
+_UNO = BOARDS["uno"]
 
 
 class Estimate(NamedTuple):
     """A model's cost on a board. Sizes are in bytes.
 
     The first four count `model_predict` alone. For a model of motion they count all of
-    `model_feed`, and the time is that from a window's last sample to its answer.
+    `model_feed`, and the time is that from a window's last sample to its answer. Times have been
+    measured on an Uno only, so for a 32-bit board they are still the Uno's: see `is_timed`.
     """
 
     flash: int
@@ -61,13 +56,25 @@ class Estimate(NamedTuple):
         times = self.milliseconds, self.check_milliseconds, self.sample_milliseconds
         milliseconds, checking, sampling = (float(f"{time:.2g}") for time in times)
         samples = f", with {sampling:,g} ms for each sample" if sampling else ""
-        check = f" Telling unknown readings adds {self.check_flash:,} bytes and {checking:,g} ms."
+        time, check = "", f" Telling unknown readings adds {self.check_flash:,} bytes"
+        if is_timed(board):
+            time = f" and {milliseconds:,g} ms for each answer{samples}"
+            check += f" and {checking:,g} ms"
+        whole = f"Whether the sketch fits the {board.title} is for its compiler to say."
+        if board.is_known:
+            whole = (
+                f"The whole sketch needs at least {self.sketch_flash / board.flash:.0%} of the"
+                f" {board.title}'s flash and {self.sketch_ram / board.ram:.0%} of its RAM."
+            )
         return (
-            f"Estimated: the model takes {self.flash:,} bytes of flash, {self.ram:,} of RAM and"
-            f" {milliseconds:,g} ms for each answer{samples}.{check if self.check_flash else ''}\n"
-            f"The whole sketch needs at least {self.sketch_flash / board.flash:.0%} of the"
-            f" {board.title}'s flash and {self.sketch_ram / board.ram:.0%} of its RAM."
+            f"Estimated: the model takes {self.flash:,} bytes of flash{',' if time else ' and'}"
+            f" {self.ram:,} of RAM{time}.{f'{check}.' if self.check_flash else ''}\n{whole}"
         )
+
+
+def is_timed(board: Board) -> bool:
+    """Whether an estimate's times are this board's. All of our AVR boards run at 16 MHz."""
+    return board.processor == "avr"
 
 
 def estimate(
@@ -97,6 +104,8 @@ def fitting_hidden(encoder: Encoder, window: Window, config: Config, usual: int)
 
     needs = {width: cost(width) for width in range(usual, _FEWEST_HIDDEN - 1, -_HIDDEN_STEP)}
     fitting = [width for width in needs if needs[width].fits]
+    if not is_timed(find_board(config.board)):  # a 32-bit board has time for the usual width
+        return fitting[0] if fitting else usual
     quick = (it for it in fitting if needs[it].milliseconds <= _QUICK_ANSWER and 2 * it >= usual)
     return next(quick, fitting[0] if fitting else usual)
 
@@ -116,11 +125,9 @@ def estimate_shape(shape: Shape, board: Board, circuit: Circuit | None = None) -
     if board.processor == "avr" and blob > MAX_COUNT:
         code += _FAR_FLASH
     ram = shape.buffer_bytes + costs.total(costs.STACK, costs.stack_parts(shape), precision)
-    work = costs.total(costs.CYCLES, costs.steps(shape), precision)
-    cycles = round(work * _RELATIVE_CYCLES[board.processor][precision])
+    cycles = costs.total(costs.CYCLES, costs.steps(shape), precision)
 
     check_flash, check_ram, check_cycles = check_cost(shape, costs.uses_floats(shape))
-    check_cycles = round(check_cycles * _RELATIVE_CYCLES[board.processor]["int16"])
     flash = code + shape.network_bytes
     if shape.encoder.detects:
         flash, ram, cycles = shape.network_bytes + check_flash, check_ram, check_cycles
@@ -133,7 +140,7 @@ def estimate_shape(shape: Shape, board: Board, circuit: Circuit | None = None) -
     sketch_ram = board.core_ram + _SKETCH_RAM + 4 * len(keys) + stack
     sample_cycles = 0
     if shape.window:
-        more_flash, ram, more_cycles, sample_cycles = _window_cost(shape, board, ram, check_ram)
+        more_flash, ram, more_cycles, sample_cycles = _window_cost(shape, ram, check_ram)
         flash, code = flash + check_flash + more_flash, code + more_flash + _QUEUE_FLASH
         cycles, check_flash, check_cycles = cycles + check_cycles + more_cycles, 0, 0
         stack = ram - window_costs.stream_bytes(shape.window) + 8 * len(keys)
@@ -146,19 +153,19 @@ def estimate_shape(shape: Shape, board: Board, circuit: Circuit | None = None) -
     sketch_ram += sensor.ram + 3 * len(pins)
     fits = sketch_flash <= board.flash and sketch_ram <= board.ram
     fits &= board.stack is None or stack + _CALLS_STACK <= board.stack
-    time, *others = (1000 * count / board.clock for count in (cycles, check_cycles, sample_cycles))
+    time, *others = (1000 * count / _UNO.clock for count in (cycles, check_cycles, sample_cycles))
     return Estimate(flash, ram, cycles, time, fits, sketch_flash, sketch_ram, check_flash, *others)
 
 
-def _window_cost(shape: Shape, board: Board, *stacks: int) -> tuple[int, int, int, int]:
+def _window_cost(shape: Shape, *stacks: int) -> tuple[int, int, int, int]:
     """The flash that it adds; all the RAM; the cycles that it adds to an answer; a sample's."""
-    speed, total = _RELATIVE_CYCLES[board.processor]["int16"], costs.check_total
+    total = costs.check_total
     frames = total(window_costs.STACK, window_costs.stack_parts(shape))
     return (
         total(window_costs.FLASH, window_costs.code_parts(shape)),
         window_costs.held_bytes(shape) + max(stacks) + frames,
-        round(speed * total(window_costs.ANSWER_CYCLES, window_costs.answer_steps(shape))),
-        round(speed * total(window_costs.SAMPLE_CYCLES, window_costs.sample_steps(shape))),
+        total(window_costs.ANSWER_CYCLES, window_costs.answer_steps(shape)),
+        total(window_costs.SAMPLE_CYCLES, window_costs.sample_steps(shape)),
     )
 
 

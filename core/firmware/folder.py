@@ -184,6 +184,8 @@ class _Folder:
             driver = settings.get("SKETCH_SENSOR", "custom")
             pins = f":{settings.get('SKETCH_SENSOR_PINS')}" if driver == "analog" else ""
             sensor = custom_sensor(keys) if driver == "custom" else find_sensor(driver + pins)
+            lamp = settings.get("SKETCH_SENSOR_PINS", "")
+            sensor = sensor._replace(wires=tuple((end, lamp or pin) for end, pin in sensor.wires))
             rate = float(settings.get("SKETCH_RATE", sensor.rate))
             outputs = tuple(_output(*line) for line in _PIN_LINE.findall(self._text))
             limit = FASTEST_OWN_RATE if driver == "custom" else sensor.fastest

@@ -5,6 +5,8 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from msgspec.structs import replace
+
 from perceptui.core.boards import Board
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import real_path
@@ -60,7 +62,7 @@ def push_room(inputs: int, board: Board, window: "Window | None" = None) -> "Roo
     """
     from perceptui.core.firmware.blob import Room
 
-    scale = board.ram // 2048
+    scale = board.push_scale
     if window:
         features, kind = min(32 * scale, 128), (len(window.channels), bool(window.trigger))
         return Room(features, 16 * scale, 32 * scale, 1, *kind)
@@ -85,7 +87,8 @@ def make_sketch(
     from perceptui.core.firmware.estimate import require_fit
     from perceptui.core.firmware.header import render_header, render_runtime
 
-    circuit = circuit or circuit_for(model.config if model else Config(), model)
+    config = replace(model.config if model else Config(), board=board.key)
+    circuit = circuit.on(board) if circuit else circuit_for(config, model)
     sensor = circuit.sensor
     require_pins(circuit, board, model)
     window = model.window if model else None
@@ -96,7 +99,7 @@ def make_sketch(
         facts |= _model_facts(model, circuit, rename) | {"prefix": name}
         require_fit(model, board, circuit)
         generated["model.h"] = render_header(model, name)
-    eeprom = board.eeprom if takes_pushes and _has_space_for_push(model, board, circuit) else 0
+    eeprom = board.storage if takes_pushes and _has_space_for_push(model, board, circuit) else 0
     if eeprom:
         generated["pushed.h"] = render_runtime(room)
     outputs = max(model.outputs if model else 1, room.outputs if eeprom else 1)
@@ -184,7 +187,7 @@ def _has_space_for_push(model: "BoardModel | None", board: Board, circuit: Circu
         return True
     needs = estimate_shape(model.shape, board, circuit)
     room, flash = push_room(len(circuit.sensor.keys), board, model.window), _PUSH_FLASH
-    ram = 4 * room.widest + 6 * room.inputs + 8 * room.outputs + room.boxes
+    ram = 4 * room.widest + 6 * room.inputs + 8 * room.outputs + room.boxes + board.storage_ram
     if window := model.window:  # the two models share one stream, as large as the larger needs
         flash += _PUSHED_WINDOW_FLASH
         ram += stream_bytes(window, MAX_LENGTH) - stream_bytes(window)

@@ -3,9 +3,9 @@
 import hashlib
 import re
 import shutil
-import subprocess
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,10 +14,11 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 from serial.tools.list_ports import comports
 
-from perceptui.core.boards import Board
+from perceptui.core.boards import BOARDS, DEFAULT_BOARD, Board
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import explaining
 from perceptui.core.firmware.sketch import Sketch
+from perceptui.core.firmware.tools import LONGEST_RUN, run_tool
 
 AVR_CORE = Path("/usr/share/arduino/hardware/arduino/avr")
 INSTALL_COMPILER = (
@@ -26,37 +27,39 @@ INSTALL_COMPILER = (
 )
 HEX_FILE = "sketch.ino.hex"
 
-_BUILD_FOLDER = re.compile(r"^.*[/\\]sketch[/\\](?=\S+:\d)", re.MULTILINE)  # before FILE:LINE
 _BUILDS_KEPT = 200
 _SEAL = ".sha256"  # in a cached folder: the checksum of all else in it
-_LONGEST_RUN = 600  # seconds; a first build for an ESP32 takes minutes
+_NEW_PORT = re.compile(r"^New upload port: (\S+) \(serial\)", re.MULTILINE)
+_NO_ANSWER = "not in sync|not responding|timeout|timed out|no device found|no dfu|failed to connect"
+_PORT_SETTLES = 0.3  # seconds from a port's appearing until it may be opened
 
 
-def find_compiler() -> str | None:
-    builder = shutil.which("arduino-builder") if AVR_CORE.is_dir() else None
-    return shutil.which("arduino-cli") or builder
+def find_compiler(board: Board = BOARDS[DEFAULT_BOARD]) -> str | None:
+    """arduino-cli, unless it lacks the board's core and Debian's arduino-builder has it."""
+    cli, builder = shutil.which("arduino-cli"), find_builder() if board.upload else None
+    if cli and builder:
+        with suppress(PerceptuiError):  # one that is broken has no cores
+            if board.core in installed_cores(cli):
+                return cli
+    return builder or cli
 
 
-def run_tool(command: Sequence[str | Path], failure: str, seconds: float = _LONGEST_RUN) -> None:
-    """Run a program. If it fails, say `failure` and show what it complained of."""
-    try:
-        with explaining("run", Path(command[0])):
-            result = subprocess.run(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                text=True,
-                errors="replace",
-                timeout=seconds,
-            )
-    except subprocess.TimeoutExpired:
-        raise PerceptuiError(f"{failure}\n{command[0]} did not finish.") from None
-    if result.returncode:
-        output = _BUILD_FOLDER.sub("", result.stdout)
-        lines = [line for line in output.splitlines() if line.strip()]
-        errors = [line for line in lines if re.search("error|overflow|too big", line, re.I)]
-        raise PerceptuiError("\n".join([failure, *(errors[:5] or lines[-5:])]))
+def find_builder() -> str | None:
+    return shutil.which("arduino-builder") if AVR_CORE.is_dir() else None
+
+
+def installed_cores(cli: str) -> set[str]:
+    """The first column of its list, which is the same in every version and language."""
+    listed = run_tool([cli, "core", "list"], "arduino-cli cannot list its cores:", 60)
+    return set(re.findall(r"^[\w.-]+:[\w.-]+(?=\s)", listed, re.MULTILINE))
+
+
+def core_cure(board: Board) -> str:
+    """How to get what builds for a board."""
+    install = f"`arduino-cli core install {board.core}`"
+    if shutil.which("arduino-cli"):
+        return f"Run `arduino-cli core update-index`, then {install}."
+    return INSTALL_COMPILER if board.upload else f"Install arduino-cli, then run {install}."
 
 
 def cached_build(ingredients: Iterable[bytes], build: Callable[[Path], None]) -> Path:
@@ -117,14 +120,16 @@ def compile_sketch(sketch: Sketch, board: Board, reuse: bool = True) -> Path:
 
     An earlier build cannot be reused for users' code, whose libraries may have changed.
     """
-    compiler = find_compiler()
+    compiler = find_compiler(board)
     if compiler is None:
-        raise PerceptuiError(f"There is no Arduino compiler here. {INSTALL_COMPILER}")
-    if not is_cli(compiler) and board.upload is None:
-        raise PerceptuiError(
-            f"Compiling for the {board.title} takes arduino-cli. Install it, then run"
-            f" `arduino-cli core install {_core_of(board)}`."
-        )
+        raise PerceptuiError(f"There is no compiler for the {board.title} here. {core_cure(board)}")
+    cures = _core_cures(board) | {
+        r"\.h: No such file": "Install the library that has this header.",
+        "too big|overflow|will not fit|not enough memory": (
+            "Use a smaller network, or do without pushes: set SKETCH_EEPROM to 0 in an exported"
+            " folder's settings.h."
+        ),
+    }
 
     def build(result: Path) -> None:
         source = result.with_name("sketch")
@@ -132,12 +137,13 @@ def compile_sketch(sketch: Sketch, board: Board, reuse: bool = True) -> Path:
         failure = f"The sketch did not compile for the {board.title}:"
         if is_cli(compiler):
             command = [compiler, "compile", "--fqbn", board.fqbn, "--output-dir", str(result)]
-            run_tool([*command, source], failure)
+            run_tool([*command, source], failure, cures=cures)
         else:
             objects, cores = result.with_name("objects"), _cache() / "cores"
             if not _is_intact(cores):
                 _delete(cores)
-            run_tool(_builder_command(compiler, board, source, objects, cores), failure)
+            arguments = _builder_command(compiler, board, source, objects, cores)
+            run_tool(arguments, failure, cures=cures)
             _seal(cores)
             for product in (HEX_FILE, "sketch.ino.elf"):
                 shutil.copy(objects / product, result)
@@ -149,18 +155,18 @@ def compile_sketch(sketch: Sketch, board: Board, reuse: bool = True) -> Path:
     )
 
 
-def upload(firmware: Path, board: Board, device: str) -> None:
-    """Write what `compile_sketch` made to the board on a local serial port."""
-    compiler = find_compiler()
+def upload(firmware: Path, board: Board, device: str) -> str:
+    """Write what `compile_sketch` made to the board on a local serial port.
+
+    Gives the port on which the uploader expects the board afterwards.
+    """
+    compiler = find_compiler(board)
     if compiler and is_cli(compiler):
         command = [compiler, "upload", "--fqbn", board.fqbn, "--port", device]
-        run_tool(
-            [*command, "--input-dir", firmware], _upload_failure(board), _upload_seconds(board)
-        )
-    else:
-        upload_with_avrdude(
-            firmware, board, _call_bootloader(device) if board.native_usb else device
-        )
+        moved = _NEW_PORT.search(_run_uploader([*command, "--input-dir", firmware], board))
+        return moved[1] if moved else device
+    upload_with_avrdude(firmware, board, _call_bootloader(device) if board.native_usb else device)
+    return device
 
 
 def upload_with_avrdude(firmware: Path, board: Board, device: str) -> None:
@@ -168,11 +174,7 @@ def upload_with_avrdude(firmware: Path, board: Board, device: str) -> None:
         raise PerceptuiError(f"There is no avrdude here to upload with. {INSTALL_COMPILER}")
     mcu, protocol, baud = board.upload
     command = ["avrdude", "-q", "-D", f"-p{mcu}", f"-c{protocol}", f"-b{baud}", f"-P{device}"]
-    run_tool(
-        [*command, f"-Uflash:w:{firmware / HEX_FILE}:i"],
-        _upload_failure(board),
-        _upload_seconds(board),
-    )
+    _run_uploader([*command, f"-Uflash:w:{firmware / HEX_FILE}:i"], board)
 
 
 def _cache() -> Path:
@@ -183,17 +185,35 @@ def is_cli(compiler: str) -> bool:
     return Path(compiler).stem == "arduino-cli"
 
 
-def _core_of(board: Board) -> str:
-    return ":".join(board.fqbn.split(":")[:2])
+def _core_cures(board: Board) -> dict[str, str]:
+    return {
+        "core install": "",  # the tool has named the cure itself
+        "platform .*not (installed|found)|unknown package": core_cure(board),
+        "(invalid|incorrect|unknown) fqbn": "`arduino-cli board listall` lists the FQBNs.",
+    }
 
 
-def _upload_seconds(board: Board) -> float:
-    """Enough to write and check its whole flash. avrdude waits for ever on a port that has gone."""
-    return min(45 + board.flash / 2000, _LONGEST_RUN)
-
-
-def _upload_failure(board: Board) -> str:
-    return f"The upload failed. Check the cable, and that the board is a {board.title} (--board):"
+def _run_uploader(command: Sequence[str | Path], board: Board) -> str:
+    silent = f"Check the cable, and that the board is the {board.title} (--board)."
+    if board.name in ("nano", "nano-old"):
+        other = "nano-old, as most copies do" if board.name == "nano" else "nano"
+        silent = f"A Nano has one of two bootloaders. Yours may take --board {other}."
+    elif board.processor == "xtensa":
+        silent += " Hold its BOOT button as the upload starts."
+    elif board.native_usb:
+        silent += " Its reset button, pressed twice, may start the bootloader."
+    cures = _core_cures(board) | {
+        "permission denied|LIBUSB_ERROR_ACCESS": (
+            "Run `sudo usermod -aG dialout $USER` and log in again. An uploader that works over"
+            " raw USB needs its core's udev rules too."
+        ),
+        "busy|access is denied": "Close the program that has the port, such as a serial monitor.",
+        _NO_ANSWER: silent,
+        "": f"Check the cable, and that the board is the {board.title} (--board).",
+    }
+    # Enough to write and check its whole flash. avrdude waits for ever on a port that has gone.
+    seconds = min(45 + board.flash / 2000, LONGEST_RUN)
+    return run_tool(command, f"The upload to the {board.title} failed:", seconds, cures)
 
 
 def _builder_command(
@@ -222,6 +242,7 @@ def _call_bootloader(device: str) -> str:
         time.sleep(0.1)
         present = {port.device for port in comports()}
         if appeared := present - known:
+            time.sleep(_PORT_SETTLES)
             return appeared.pop()
         known = present
     return device

@@ -11,7 +11,7 @@ from urllib.parse import quote_from_bytes, unquote_to_bytes
 import msgspec
 from msgspec.structs import replace
 
-from perceptui.core.boards import BOARDS, DEFAULT_BOARD, Precision
+from perceptui.core.boards import DEFAULT_BOARD, Precision, board_key, find_board
 from perceptui.core.data.limits import FLOAT32_MAX
 from perceptui.core.data.settings import ColumnSettings, DataSettings, Settings
 from perceptui.core.errors import PerceptuiError
@@ -65,7 +65,7 @@ def sensor_of(config: Config) -> Sensor | None:
     """The sensor that the config names, at its rate and on its board."""
     if config.sensor is None:
         return None
-    return find_sensor(config.sensor, config.rate).on(BOARDS[config.board])
+    return find_sensor(config.sensor, config.rate).on(find_board(config.board))
 
 
 def hardware(config: Config) -> dict[str, Any]:
@@ -237,8 +237,8 @@ def _checked(tree: dict[str, Any]) -> Config:
         config = msgspec.convert(tree, Config, strict=False)
     except msgspec.ValidationError as error:
         raise PerceptuiError(complaint(tree, Config)) from error
-    if config.board not in BOARDS:
-        raise PerceptuiError(f"There is no board {config.board}. Choose from {', '.join(BOARDS)}.")
+    config = replace(config, board=board_key(config.board))
+    find_board(config.board)
     for name, column in config.data.columns.items():
         if not all(abs(code) <= FLOAT32_MAX for code in column.missing_codes or ()):
             raise PerceptuiError(
@@ -258,6 +258,6 @@ def _lower_choices(tree: dict[str, Any]) -> dict[str, Any]:
     for field, value in tree.items():
         if isinstance(value, dict) and field != "outputs":
             lowered[field] = _lower_choices(value)
-        elif isinstance(value, str) and field not in ("about", "test", "sensor"):
+        elif isinstance(value, str) and field not in ("about", "test", "sensor", "board"):
             lowered[field] = value.strip().lower()
     return lowered

@@ -4,7 +4,7 @@ import re
 import tomllib
 from typing import Any, Literal, NamedTuple, get_args
 
-from perceptui.core.boards import BOARDS, Precision
+from perceptui.core.boards import BOARDS, Precision, board_key
 from perceptui.core.data.settings import (
     DataSettings,
     Encoding,
@@ -128,7 +128,8 @@ OPTIONS = {option.key: option for option in (
     Option("seed", "seed", "count", "0",
            "Decides the split, the starting weights and the order of the rows.",
            "a whole number from 0 to 4294967295"),
-    _choice("board", "board", tuple(BOARDS), "The board that the network has to fit."),
+    _choice("board", "board", tuple(BOARDS),
+            "The board that the network has to fit: one of these, or any other's FQBN."),
     _choice("precision", "precision", Precision,
             "Numbers on the board. Auto is int16, or wider if that would change answers."),
     Option("sensor", "sensor", "text", '"analog:A0,A1,A2"',
@@ -169,7 +170,7 @@ def parse_setting(key: str, text: str) -> Any:
     try:
         match option.form:
             case "choice":
-                return word
+                return board_key(text) if key == "board" else word
             case "switch":
                 return _SWITCH[word]
             case "count":

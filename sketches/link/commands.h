@@ -13,7 +13,7 @@ static bool link_paused = false;
 static bool link_keeps_rate = false;  // a sketch that only calls link_wait sets its own pace
 
 static void print_identity() {
-  link_print(F(" protocol=1 board=" SKETCH_BOARD " sketch=" SKETCH_NAME " model="));
+  link_print(F(" protocol=1 board=" LINK_BOARD " sketch=" SKETCH_NAME " model="));
   if (current_outputs()) print_hex(current_hash());
   else link_print(F("none"));
   link_print(F(" source="));
@@ -43,6 +43,9 @@ static void print_identity() {
 #endif
 #if SKETCH_WINDOWS
   link_print(F(" motion=" SKETCH_MOTION));
+#endif
+#if SKETCH_EEPROM
+  if (stored.size && !store_lasts()) link_print(F(" kept=ram"));
 #endif
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "answer.h"
+#include "schedule.h"
 
 #ifdef SKETCH_PINS
 struct LinkPin {
@@ -43,6 +44,10 @@ inline void link_set_pins() {
   for (uint8_t at = 0; at < LINK_PIN_COUNT; at++) {
     LinkPin output;
     memcpy_P(&output, &LINK_PINS[at], sizeof output);
+    if (!link_pin_is_spare(output.pin)) {
+      link_notice(F("an output pin is in use on this board: export again, with --board"));
+      continue;
+    }
     if (current_is_new) {
       sources[at] = link_pin_source(output.name);
       pinMode(output.pin, OUTPUT);

@@ -2,12 +2,13 @@
 
 #pragma once
 
+#include "board.h"
 #include "sampling.h"
 
 // Once its buffer is full, Serial takes the wire's own time over each byte.
 static void link_write(uint8_t byte) {
   link_sample_if_due();
-  Serial.write(byte);
+  LINK_PORT(write(byte));
 }
 
 static void link_print(const __FlashStringHelper *text) {

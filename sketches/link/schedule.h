@@ -2,11 +2,11 @@
 
 #pragma once
 
-#ifdef __AVR__
+#include "commands.h"
+
+#ifdef LINK_CAN_SLEEP
 #include <avr/sleep.h>
 #endif
-
-#include "commands.h"
 
 const uint32_t LINK_FIRST_WAIT = LINK_PERIOD < 100000 ? LINK_PERIOD : 100000;  // in microseconds
 const uint16_t LINK_LONGEST_PAUSE = 2000;  // milliseconds of silence, before the PC is given up on
@@ -42,15 +42,15 @@ static void link_say_ready() {
 
 // Most boards restart when the PC opens their port. One with native USB has to watch for it.
 static void link_greet() {
-  static bool was_open = false;
-  bool is_open = (bool)Serial;
-  if (is_open && !was_open) link_say_ready();
-  was_open = is_open;
+  static uint8_t greeted = 0;
+  uint8_t opened = link_port_opened();
+  if (opened > greeted) link_say_ready();
+  greeted = opened;
 }
 
 // Handles one byte from the PC. False if there was none.
 static bool link_listen() {
-  int byte = Serial.read();
+  int byte = LINK_PORT(read());
   if (byte < 0) return false;
   bool is_whole = line_take(&link_line, byte);
 #if SKETCH_WINDOWS
@@ -68,7 +68,7 @@ static void link_rest() {
 #if SKETCH_EEPROM
   store_tidy();
 #endif
-#ifdef __AVR__
+#ifdef LINK_CAN_SLEEP
   sleep_mode();
 #else
   yield();

@@ -29,8 +29,7 @@
 static int link_idle_room __attribute__((unused));  // in the buffer of bytes to send, when it is empty
 
 inline void link_begin() {
-  Serial.begin(115200);
-  link_idle_room = Serial.availableForWrite();
+  link_idle_room = link_port_begin();
 #if SKETCH_EEPROM
   store_begin();
 #endif
@@ -105,7 +104,7 @@ inline int link_report(const float *inputs) {
   if (!streaming) return link_latest.label;
 
   // At a high rate the wire may not carry an answer with each reading, and readings come first.
-  bool has_room = SKETCH_RATE <= 50 || Serial.availableForWrite() >= link_idle_room;
+  bool has_room = SKETCH_RATE <= 50 || LINK_PORT(availableForWrite()) >= link_idle_room;
   if (link_has_time_to_print()) link_print_reading(inputs, link_has_answer && has_room);
   return link_latest.label;
 }

@@ -1,4 +1,4 @@
-// Keeps pushed weights in the EEPROM, so that a push which is cut short spoils nothing.
+// Keeps pushed weights in storage, so that a push which is cut short spoils nothing.
 //
 // There are two slots: one grows up from the start, the other down from the end. New weights go
 // into the slot that is not in use. Only once they check out is that slot's record written, and
@@ -9,11 +9,10 @@
 
 #pragma once
 
-#include "quick_eeprom.h"
-#include "settings.h"
+#include "storage.h"
 
 static uint8_t pushed_byte(size_t address) {
-  return address < SKETCH_EEPROM ? eeprom_read_byte((const uint8_t *)address) : 0;
+  return address < STORAGE_BYTES ? storage_read(address) : 0;
 }
 
 #include "pushed.h"
@@ -21,7 +20,7 @@ static uint8_t pushed_byte(size_t address) {
 // A record is the weights' seal, then their size. Writing its last byte makes it count.
 const uint8_t RECORD_BYTES = 6;
 const uint16_t STORE_START = 2 * RECORD_BYTES;
-const uint16_t STORE_BYTES = SKETCH_EEPROM - STORE_START;
+const uint16_t STORE_BYTES = STORAGE_BYTES - STORE_START;
 
 struct Slot {
   uint8_t number;
@@ -39,7 +38,7 @@ static uint8_t held_back[MOST_HELD_BACK + 1];  // an array cannot be empty
 static uint16_t held_back_from, held_back_count;
 
 static size_t slot_address(const Slot &slot) {
-  return slot.number ? SKETCH_EEPROM - slot.size : STORE_START;
+  return slot.number ? STORAGE_BYTES - slot.size : STORE_START;
 }
 
 // CRC-32 as in zlib: start from 0, and pass each result back in.
@@ -49,7 +48,7 @@ static uint32_t crc_add(uint32_t crc, uint8_t byte) {
   return ~crc;
 }
 
-// Uploading a sketch does not erase the EEPROM. Checksums are kept mixed with this stamp, so that
+// Uploading a sketch does not erase the storage. Checksums are kept mixed with this stamp, so that
 // weights pushed to an earlier sketch do not take the place of the model in this one.
 static uint32_t build_stamp() {
   uint32_t stamp = 0;
@@ -61,11 +60,15 @@ static uint32_t build_stamp() {
   return stamp;
 }
 
-static void strike_out(uint8_t slot_number) {
-  eeprom_put((slot_number + 1) * RECORD_BYTES - 1, ERASED);
+static void store_put(size_t address, const void *bytes, size_t count) {
+  for (size_t at = 0; at < count; at++) storage_write(address + at, ((const uint8_t *)bytes)[at]);
 }
 
-// Where the byte for this address waits in RAM, or NULL if it is in the EEPROM.
+static void strike_out(uint8_t slot_number) {
+  storage_write((slot_number + 1) * RECORD_BYTES - 1, STORAGE_ERASED);
+}
+
+// Where the byte for this address waits in RAM, or NULL if it is in storage.
 static uint8_t *held_back_at(size_t address) {
   return address - held_back_from < held_back_count ? &held_back[address - held_back_from] : NULL;
 }
@@ -93,12 +96,10 @@ static bool slot_can_run(const Slot &slot) {
 }
 
 static void store_begin() {
+  storage_begin();
   for (uint8_t number = 0; number < 2 && !stored.size; number++) {
-    Slot slot = {number, 0, 0};
     size_t record = number * RECORD_BYTES;
-    eeprom_read_block(&slot.checksum, (const void *)record, 4);
-    eeprom_read_block(&slot.size, (const void *)(record + 4), 2);
-    slot.checksum ^= build_stamp();
+    Slot slot = {number, pushed_u16(record + 4), pushed_u32(record) ^ build_stamp()};
     if (slot.size <= STORE_BYTES && slot_is_whole(slot) && slot_can_run(slot)) stored = slot;
   }
 }
@@ -108,15 +109,24 @@ static uint16_t store_room() {
   return has_it_all ? STORE_BYTES : STORE_BYTES - stored.size + MOST_HELD_BACK;
 }
 
+// Whether the weights in use will still be there after a restart.
+inline bool store_lasts() {
+  return STORAGE_LASTING == STORAGE_BYTES || slot_address(stored) + stored.size <= STORAGE_LASTING;
+}
+
 static void store_forget() {
   if (stored.size) discarded = stored;
   strike_out(0);
   strike_out(1);
+  storage_commit();
   stored.size = 0;
 }
 
 static void store_expect(uint16_t size, uint32_t checksum) {
-  if (stored.size + size > STORE_BYTES + MOST_HELD_BACK) store_forget();
+  // Where only the first bytes last, weights that fit there take the first slot.
+  size_t end = STORE_START + size;
+  bool needs_start = STORAGE_LASTING < STORAGE_BYTES && end <= STORAGE_LASTING;
+  if (needs_start || stored.size + size > STORE_BYTES + MOST_HELD_BACK) store_forget();
   arriving = {stored.size && stored.number == 0, size, checksum};
   held_back_count = stored.size + size > STORE_BYTES ? stored.size + size - STORE_BYTES : 0;
   held_back_from = slot_address(arriving.number ? arriving : stored);
@@ -127,30 +137,31 @@ static void store_write(uint16_t offset, uint8_t byte) {
   if (offset >= arriving.size) return;
   size_t address = slot_address(arriving) + offset;
   if (held_back_at(address)) *held_back_at(address) = byte;
-  else eeprom_put(address, byte);
+  else storage_write(address, byte);
 }
 
 static void store_write_held_back() {
   if (!held_back_count) return;
   store_forget();
-  eeprom_put_all(held_back_from, held_back, held_back_count);
+  store_put(held_back_from, held_back, held_back_count);
   held_back_count = 0;
 }
 
 static void store_keep_arrived() {
   uint32_t seal = arriving.checksum ^ build_stamp();
-  eeprom_put_all(arriving.number * RECORD_BYTES, &seal, 4);
-  eeprom_put_all(arriving.number * RECORD_BYTES + 4, &arriving.size, 2);
+  store_put(arriving.number * RECORD_BYTES, &seal, 4);
+  store_put(arriving.number * RECORD_BYTES + 4, &arriving.size, 2);
   strike_out(!arriving.number);
+  storage_commit();
   if (stored.size) discarded = stored;
   stored = arriving;
 }
 
 // Erases one byte of discarded weights in an idle moment, which halves the time of the next push.
 static void store_tidy() {
-  if (!discarded.size || arriving.size || !eeprom_is_ready()) return;
+  if (!discarded.size || arriving.size || !storage_can_erase()) return;
   size_t address = slot_address(discarded) + (discarded.number ? 0 : discarded.size - 1);
   discarded.size--;
   bool is_in_use = address - slot_address(stored) < stored.size;
-  if (!is_in_use) eeprom_put(address, ERASED);
+  if (!is_in_use) storage_write(address, STORAGE_ERASED);
 }

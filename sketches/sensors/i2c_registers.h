@@ -4,12 +4,19 @@
 
 #include <Wire.h>
 
+// Without a timeout, a loose wire would hang the sketch. The first of these two is chosen where
+// the core's Wire has that call.
+template <class Bus>
+static auto i2c_set_timeout(Bus &bus, int) -> decltype(bus.setWireTimeout(25000, true)) {
+  return bus.setWireTimeout(25000, true);
+}
+template <class Bus>
+static void i2c_set_timeout(Bus &, long) {}
+
 static void i2c_begin(uint32_t hertz) {
   Wire.begin();
   Wire.setClock(hertz);
-#if defined(__AVR__) && !defined(ARDUINO_ARCH_MEGAAVR)
-  Wire.setWireTimeout(25000, true);  // or a loose wire would hang the sketch
-#endif
+  i2c_set_timeout(Wire, 0);
 }
 
 static void i2c_set(uint8_t chip, uint8_t target, uint8_t value) {

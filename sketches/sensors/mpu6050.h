@@ -6,7 +6,7 @@
 #include "i2c_registers.h"
 #include "serial_link.h"
 
-const uint8_t MPU = 0x68;  // its address on the bus, with its AD0 pin low or left open
+const uint8_t MPU_ADDRESS = 0x68;  // with its AD0 pin low or left open
 
 const uint8_t MPU_SMPLRT_DIV = 0x19;
 const uint8_t MPU_CONFIG = 0x1A;
@@ -29,17 +29,17 @@ const uint8_t MPU_FILTER = SKETCH_RATE >= 376  ? 1
 // False if it is not there, or has lost its power since it was started: it then comes up asleep.
 // WHO_AM_I is not asked, since many modules carry a compatible chip that gives another number.
 static bool mpu_is_awake() {
-  return i2c_fetch(MPU, MPU_PWR_MGMT_1, 1) && Wire.read() == MPU_AWAKE;
+  return i2c_fetch(MPU_ADDRESS, MPU_PWR_MGMT_1, 1) && Wire.read() == MPU_AWAKE;
 }
 
 static bool mpu_start() {
   i2c_begin(400000);
-  i2c_set(MPU, MPU_PWR_MGMT_1, MPU_AWAKE);
+  i2c_set(MPU_ADDRESS, MPU_PWR_MGMT_1, MPU_AWAKE);
   if (!mpu_is_awake()) return false;
-  i2c_set(MPU, MPU_SMPLRT_DIV, 0);  // it measures 1,000 times a second, and we take the latest
-  i2c_set(MPU, MPU_CONFIG, MPU_FILTER);
-  i2c_set(MPU, MPU_GYRO_CONFIG, 3 << 3);   // up to 2,000 degrees a second, at 16.4 counts each
-  i2c_set(MPU, MPU_ACCEL_CONFIG, 2 << 3);  // up to 8 g, at 4,096 counts each
+  i2c_set(MPU_ADDRESS, MPU_SMPLRT_DIV, 0);  // it measures 1,000 times a second, and we take the latest
+  i2c_set(MPU_ADDRESS, MPU_CONFIG, MPU_FILTER);
+  i2c_set(MPU_ADDRESS, MPU_GYRO_CONFIG, 3 << 3);   // up to 2,000 degrees a second, at 16.4 counts each
+  i2c_set(MPU_ADDRESS, MPU_ACCEL_CONFIG, 2 << 3);  // up to 8 g, at 4,096 counts each
   link_wait(100);                          // until the gyroscope and the filter have settled
   return true;
 }
@@ -59,7 +59,8 @@ static float mpu_next_value(float steps_per_count, float steps_per_unit) {
 
 bool read_sensor(float *inputs) {
   static bool is_running = false;
-  is_running = (is_running ? mpu_is_awake() : mpu_start()) && i2c_fetch(MPU, MPU_ACCEL_XOUT_H, 14);
+  is_running = is_running ? mpu_is_awake() : mpu_start();
+  is_running = is_running && i2c_fetch(MPU_ADDRESS, MPU_ACCEL_XOUT_H, 14);
   if (!is_running) {
     link_sensor_failed(F("sensor missing: check the MPU-6050's VCC, GND, SDA and SCL"));
     return false;

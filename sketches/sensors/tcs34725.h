@@ -7,9 +7,12 @@
 
 const uint8_t TCS = 0x29;                // its address on the bus
 const uint8_t TCS_MILLISECONDS = 51;     // one measurement: 21 steps of 2.4 ms
-const uint16_t TCS_FULL_SCALE = 21504;   // 21 steps of 1024 counts
 const uint16_t TCS_TOO_DARK = 100;       // below this clear count, the colour is mostly noise
 const uint8_t TCS_LED_PIN = SKETCH_SENSOR_PINS;
+
+// Full scale is 21 steps of 1024 counts. The peaks of a flickering lamp are clipped from three
+// quarters of that on, as ams's design note DN40 explains.
+const uint16_t TCS_SATURATED = 21504 / 4 * 3;
 
 // Register numbers, with the bits that mark a command and make the number step on by itself.
 const uint8_t TCS_ENABLE = 0xA0 | 0x00;
@@ -20,8 +23,10 @@ const uint8_t TCS_STATUS = 0xA0 | 0x13;  // the counts follow it: clear, red, gr
 
 // Starts measuring. False if no TCS34725 is there.
 static bool tcs_start() {
-  pinMode(TCS_LED_PIN, OUTPUT);
-  digitalWrite(TCS_LED_PIN, HIGH);  // first, or the first reading would be stale
+  if (link_pin_is_spare(TCS_LED_PIN)) {
+    pinMode(TCS_LED_PIN, OUTPUT);
+    digitalWrite(TCS_LED_PIN, HIGH);  // first, or the first reading would be stale
+  }
   i2c_begin(100000);
   if (!i2c_fetch(TCS, TCS_ID, 1)) return false;
   int part = Wire.read();
@@ -64,6 +69,6 @@ bool read_sensor(float *inputs) {
   uint16_t clear = tcs_next_count();
   for (uint8_t at = 0; at < 3; at++) inputs[at] = tcs_share(tcs_next_count(), clear);
   if (clear < TCS_TOO_DARK) link_notice(F("too dark: move the sensor closer"));
-  if (clear >= TCS_FULL_SCALE) link_notice(F("saturated: move the sensor further away"));
+  if (clear >= TCS_SATURATED) link_notice(F("saturated: move the sensor further away"));
   return true;
 }

@@ -20,7 +20,13 @@ from perceptui.tui.cli.common import (
 )
 
 BoardName = Annotated[
-    str | None, typer.Option("--board", metavar="NAME", help=f"One of {', '.join(BOARDS)}.")
+    str | None,
+    typer.Option(
+        "--board",
+        "--fqbn",
+        metavar="NAME",
+        help=f"One of {', '.join(BOARDS)}; or any other's FQBN, such as arduino:samd:mkr1000.",
+    ),
 ]
 PrecisionChoice = Annotated[
     Precision | None,

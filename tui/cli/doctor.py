@@ -4,10 +4,13 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from perceptui.core.boards import Board, find_board
 from perceptui.core.errors import PerceptuiError
+from perceptui.tui.cli.board import BoardName
 from perceptui.tui.cli.common import note, show
 
 _SMALLEST_TERMINAL = (80, 24)
@@ -20,9 +23,9 @@ class _Check(NamedTuple):
     cure: str = ""  # empty when all is well
 
 
-def doctor() -> None:
+def doctor(board: BoardName = None) -> None:
     """Check this computer, and say what to install."""
-    for check in (_terminal(), _engine(), *_ports(), *_toolchain(), _simulator()):
+    for check in (_terminal(), _engine(), *_ports(), *_toolchain(board), _simulator()):
         show(f"{'fix' if check.cure else 'ok':<5}{check.subject:<11}{check.finding}")
         if check.cure:
             show(f"{'':<16}{check.cure}")
@@ -63,18 +66,46 @@ def _ports() -> Iterator[_Check]:
         yield _Check("port", "no board is plugged in; virtual:// works without one")
 
 
-def _toolchain() -> Iterator[_Check]:
-    from perceptui.core.firmware.toolchain import INSTALL_COMPILER, find_compiler, is_cli
+def _toolchain(asked: str | None) -> Iterator[_Check]:
+    from perceptui.core.firmware import toolchain
 
-    compiler = find_compiler()
-    if compiler is None:
-        yield _Check("compiler", "none, which flash and sim:// need", INSTALL_COMPILER)
-    elif is_cli(compiler):
-        yield _Check("compiler", f"{compiler}, which uploads too")
-    else:
-        yield _Check("compiler", f"{compiler}, for AVR boards; others need arduino-cli")
+    cli, builder = shutil.which("arduino-cli"), toolchain.find_builder()
+    cores: set[str] = set()
+    if cli:
+        try:
+            cores = toolchain.installed_cores(cli)
+            yield _Check("compiler", f"{cli}, which uploads too")
+        except PerceptuiError as error:
+            yield _Check("compiler", " ".join(str(error).split()), "Install arduino-cli again.")
+    if builder and "arduino:avr" not in cores:
+        yield _Check("compiler", f"{builder}, for the Uno, Nano, Mega and Leonardo")
         avrdude = shutil.which("avrdude")
-        yield _Check("uploader", avrdude or "none", "" if avrdude else INSTALL_COMPILER)
+        yield _Check("uploader", avrdude or "none", "" if avrdude else toolchain.INSTALL_COMPILER)
+    if not (cli or builder):
+        yield _Check("compiler", "none, which flash and sim:// need", toolchain.INSTALL_COMPILER)
+    for board in _boards_in_use(asked):
+        if board.core in cores or (builder and board.upload):
+            yield _Check("core", f"{board.core}, for the {board.title}")
+        else:
+            finding = f"no {board.core}, which the {board.title} needs"
+            yield _Check("core", finding, toolchain.core_cure(board))
+
+
+def _boards_in_use(asked: str | None) -> list[Board]:
+    """One for each core: that asked for, the project's, and those on the ports, emulated too."""
+    from perceptui.core.device.ports import list_ports
+    from perceptui.core.model.config import load_config
+    from perceptui.core.project import find_project
+
+    names = [asked]
+    with suppress(PerceptuiError):  # any command in the project says what is wrong with it
+        if project := find_project():
+            names.append(load_config(project.file).board)
+    by_core: dict[str, Board] = {}
+    for name in filter(None, [*names, *(port.board for port in list_ports())]):
+        board = find_board(name)
+        by_core.setdefault(board.core, board)
+    return list(by_core.values())
 
 
 def _simulator() -> _Check:

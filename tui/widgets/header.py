@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rich.text import Text
 from textual import events
 
+from perceptui.core.boards import find_board
 from perceptui.tui.state.session import Session
 from perceptui.tui.style import ACCENT, BAD, GOOD, KEY, MUTED, WARN
 from perceptui.tui.text import bar, fit, safe, shape
@@ -63,12 +64,10 @@ def _facts(session: Session) -> list[Text]:
     if widths := session.design.widths:
         detects = session.data.dataset and session.data.dataset.encoder.detects
         facts.append(Text("detector" if detects else shape(widths), MUTED))
-    training = session.training
+    training, board = session.training, find_board(session.design.config.board)
     if training.model and training.model.warning and not (training.stale or training.running):
         facts.append(Text("poor model", BAD))
-    elif estimate := session.design.estimate:
+    elif (estimate := session.design.estimate) and board.is_known:
         verdict = ("fits", GOOD) if estimate.fits else ("too big", BAD)
-        facts.append(
-            Text.assemble((f"{session.design.config.board.capitalize()}: ", MUTED), verdict)
-        )
+        facts.append(Text.assemble((f"{board.title}: ", MUTED), verdict))
     return facts

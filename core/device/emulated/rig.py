@@ -7,7 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from perceptui.core.boards import BOARDS, Board
+from perceptui.core.boards import BOARDS, Board, find_board
 from perceptui.core.device.emulated.address import Address, parse_address
 from perceptui.core.device.emulated.pretend.analog import AnalogInputs
 from perceptui.core.device.emulated.pretend.colour import ColourSensor
@@ -100,11 +100,12 @@ def make_rig(
 
     board, sources = BOARDS[address.board], None
     if address.simulated:
+        config = with_settings(config, {"board": board.name})
         sources = sketch_for(model, board, kind or folder, config, rename)
         circuit = sources.circuit
     else:
         circuit = circuit_for(config, model, kind, folder_circuit(folder) if folder else None)
-        require_pins(circuit, BOARDS[config.board], model)
+        require_pins(circuit, find_board(config.board), model)
         if model:
             sensor = circuit.sensor
             taken = keys_taken(model, sensor.keys, f"The sensor {sensor.driver}", rename)

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.firmware.toolchain import AVR_CORE, cached_build, run_tool
+from perceptui.core.firmware.toolchain import AVR_CORE, cached_build
+from perceptui.core.firmware.tools import run_tool
 
 if TYPE_CHECKING:
     from perceptui.core.device.emulated.rig import Rig

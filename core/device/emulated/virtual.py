@@ -27,7 +27,7 @@ from perceptui.core.firmware.sketch import push_room
 from perceptui.core.firmware.twin.runtime import BlobModel
 
 _UNO = BOARDS["uno"]
-_STORE_BYTES = _UNO.eeprom - 12
+_STORE_BYTES = _UNO.storage - 12
 _MOST_HELD_BACK = 512  # weight_store.h explains these two
 _PUSH_PAUSE_SECONDS = 2.0
 _LONGEST_WORD = 24

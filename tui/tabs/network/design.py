@@ -10,6 +10,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 
+from perceptui.core.boards import find_board, is_fqbn
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.config import Config
 from perceptui.core.model.options import OPTIONS, format_setting, parse_setting
@@ -115,7 +116,20 @@ class DesignView(View):
                 fields.append(setting_field(session, key, section))
             if key == "network.bias_range":
                 fields += self._starting_points()
+            if key == "board":
+                fields.append(self._fqbn())
         return fields
+
+    def _fqbn(self) -> Field:
+        design = self.session.design
+        return Field(
+            "  FQBN",
+            find_board(design.config.board).fqbn,
+            "For any other board, type Arduino's name for it, such as arduino:samd:mkr1000.",
+            lambda typed: design.change({"board": typed}),
+            auto=not is_fqbn(design.config.board),
+            section="Board",
+        )
 
     def _starting_points(self) -> Iterator[Field]:
         session = self.session

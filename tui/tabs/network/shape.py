@@ -6,6 +6,7 @@ from rich.style import Style
 from rich.text import Text
 
 from perceptui.core.boards import find_board
+from perceptui.core.firmware.estimate import is_timed
 from perceptui.core.net.defaults import parameter_count
 from perceptui.core.net.unit_names import output_labels, units, wires_into
 from perceptui.tui.state.session import Session
@@ -66,11 +67,19 @@ def costs(session: Session) -> list[Text]:
     verdict = ("fits", f"bold {GOOD}") if estimate.fits else ("too big for", f"bold {BAD}")
     count = (f"{parameter_count(widths):,}", "bold")
     time = f"{number(estimate.milliseconds, 2):>5} ms"
+    timed = "  for each answer" if is_timed(board) else "  on an Uno, not this board"
+    if not board.is_known:
+        return [
+            Text.assemble(count, f" parameters, for the {board.title}"),
+            Text.assemble(("flash ", MUTED), f"{_size(estimate.flash):>8}"),
+            Text.assemble(("RAM   ", MUTED), f"{_size(estimate.ram):>8}"),
+            Text("Its compiler will say if that fits.", MUTED),
+        ]
     return [
         Text.assemble(count, " parameters: ", verdict, f" the {board.title}"),
         _meter("flash", estimate.flash, estimate.sketch_flash / board.flash),
         _meter("RAM", estimate.ram, estimate.sketch_ram / board.ram),
-        Text.assemble(("time  ", MUTED), time, ("  for each answer", MUTED)),
+        Text.assemble(("time  ", MUTED), time, (timed, MUTED)),
     ]
 
 

@@ -10,6 +10,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
 
+from perceptui.core.boards import find_board
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.config import Config
 from perceptui.core.model.options import format_setting
@@ -160,7 +161,7 @@ class SweepView(View):
         if standings is None:
             hint = (
                 "Press g to try the settings on the left, or b for the smallest network that "
-                f"fits the {self.session.design.config.board.capitalize()}."
+                f"fits the {find_board(self.session.design.config.board).title}."
             )
             self._plot.show((), empty="Starting…" if self._worker.busy else hint)
             self._listing.show((), ())
@@ -211,7 +212,7 @@ def _row(candidate: Candidate, classifies: bool) -> list[Cell]:
 
 
 def _verdict(standings: Standings, going: bool) -> Text:
-    done, total, board = standings.done, standings.total, standings.config.board.capitalize()
+    done, total, board = standings.done, standings.total, find_board(standings.config.board).title
     if going:
         return Text.assemble((bar(done / total, 16), ACCENT), f" {done:,} of {total:,} runs")
     if done < total:

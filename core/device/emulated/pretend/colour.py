@@ -23,12 +23,13 @@ COLOURS: dict[str, Values] = {
 }
 _TRAFFIC_LIGHT = ("red", "amber", "green", "amber")
 _FULL_SCALE = 21504  # where a TCS34725 saturates when it integrates for 50 ms
+_SATURATED = _FULL_SCALE * 3 // 4  # from which the sketch warns
 _USUAL_CLEAR = 6000  # the clear count at a strength of 1
 _TOO_DARK = 100
 
 
 class ColourSensor(PretendSensor):
-    """Its strength is the light. Below about 0.01 readings get coarse; above 3.6 they saturate."""
+    """Its strength is the light. Below about 0.01 readings get coarse; above 2.7 they saturate."""
 
     SCENE_WORD, STRENGTH_WORD = "card", "light"
     STRENGTHS = (0.0, 0.01, 0.05, 0.25, 0.5, 1.0, 2.0, 3.0, 4.0, 8.0)
@@ -52,7 +53,7 @@ class ColourSensor(PretendSensor):
         shares = tuple(clear and min((count * 255 + clear // 2) // clear, 255) for count in counts)
         if clear < _TOO_DARK:
             return Measured(shares, "too dark: move the sensor closer")
-        return Measured(shares, "saturated: move the sensor further away" * (clear >= _FULL_SCALE))
+        return Measured(shares, "saturated: move the sensor further away" * (clear >= _SATURATED))
 
     def _spans(self) -> list[tuple[float, float]]:
         return [(20, 180)] * 3

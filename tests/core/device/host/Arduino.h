@@ -8,6 +8,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifndef LINK_CLASSIC_AVR  // an Uno's EEPROM, unless a test asks for another core's storage
+#define LINK_CLASSIC_AVR 1
+#define E2END 1023
+#endif
+
 struct __FlashStringHelper;
 #define PROGMEM
 #define PSTR(text) (text)
