@@ -198,7 +198,7 @@ class Here:
                 raise
         else:
             flashed = flash(model, port, reporter, sketch=sketch, wiring=wiring)
-        self.used(port, run=run)
+        self.used(flashed.port, run=run)
         return flashed
 
     def push(

@@ -60,10 +60,10 @@
 #endif
 
 // Gives the room for bytes to send that a port has once the wire has caught up.
-inline int link_port_begin() {
-  Serial.begin(115200);
+inline int link_port_begin(uint32_t baud) {
+  Serial.begin(baud);
 #ifdef LINK_HAS_TWO_PORTS
-  SERIAL_PORT_USBVIRTUAL.begin(115200);
+  SERIAL_PORT_USBVIRTUAL.begin(baud);
   return 63;  // a native port never shows more
 #else
   return Serial.availableForWrite();

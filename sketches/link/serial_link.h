@@ -29,7 +29,7 @@
 static int link_idle_room __attribute__((unused));  // in the buffer of bytes to send, when it is empty
 
 inline void link_begin() {
-  link_idle_room = link_port_begin();
+  link_idle_room = link_port_begin(115200);
 #if SKETCH_EEPROM
   store_begin();
 #endif

@@ -13,13 +13,13 @@ from perceptui.core.actions.board_history import BoardHistory
 from perceptui.core.actions.project import flash_project, follow_wiring
 from perceptui.core.actions.reporting import NeedsConsent, Reporter
 from perceptui.core.actions.teach import Taught, require_teachable, teach
-from perceptui.core.boards import Board, find_board
+from perceptui.core.boards import Board
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.device.answers import LiveReading
 from perceptui.core.device.bench import Bench
 from perceptui.core.device.capture import checked_label
 from perceptui.core.device.emulated.address import is_simulated, is_virtual
-from perceptui.core.device.ports import VIRTUAL, board_on, is_emulated
+from perceptui.core.device.ports import VIRTUAL, board_for, is_emulated
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import explaining, real_path
 from perceptui.core.firmware.keys import NeedsRename
@@ -113,7 +113,7 @@ class Device:
     @property
     def board(self) -> Board:
         """The board on the port if it says what it is, else the one chosen in the Network tab."""
-        return find_board(board_on(self.bench.url) or self._design.config.board)
+        return board_for(self.bench.url, None, self._design.config.board)
 
     @property
     def sketch_folder(self) -> Path:
@@ -287,7 +287,7 @@ class Device:
         model, name = self.require_model(), self._data.name
 
         def work(reporter: Reporter) -> deploy.Exported:
-            board, root = self.board.name, self._workspace.root
+            board, root = self.board.key, self._workspace.root
             return deploy.export(model, folder, reporter, board=board, force=force, workspace=root)
 
         def done(result: deploy.Exported) -> None:
@@ -310,7 +310,7 @@ class Device:
         """`sketch` is a user's folder, to upload in place of the stock sketch."""
         model = self.require_model() if self.has_model else None
         config, project = self._design.config, self._project.open
-        flash = partial(deploy.flash, board=self.board.name, history=self._history)
+        flash = partial(deploy.flash, board=self.board.key, history=self._history)
         if project:
             work = partial(flash_project, project, config, flash, model, self.bench)
         else:

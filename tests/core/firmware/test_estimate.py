@@ -64,7 +64,7 @@ def test_the_check_for_unknown_readings_is_estimated_too(seed, tmp_path):
 @rig.needs("arduino-builder")
 @pytest.mark.parametrize("inputs", ["rgb", "abcdefgh"])
 def test_the_estimate_for_a_whole_sketch_is_close(inputs):
-    board, board_model = UNO._replace(eeprom=0), quantize(classifier(inputs, 30, 30), "int16")
+    board, board_model = UNO._replace(storage=0), quantize(classifier(inputs, 30, 30), "int16")
     built = compile_sketch(make_sketch(board_model, board), board)
     text, data, bss = rig.sizes(built / "sketch.ino.elf")
     expected = estimate_shape(board_model.shape, board)
@@ -96,7 +96,7 @@ def test_a_model_too_large_is_refused_with_cures_that_work():
     model = classifier("abcd", 130, 130)
     with pytest.raises(PerceptuiError, match="does not fit the Uno") as refusal:
         require_fit(quantize(model, "int16"), UNO)
-    cures = r"--precision int8; or .* --hidden (\d+),\1; or --board mega\|due\|zero\|esp32\|pico"
+    cures = r"--precision int8; or .* --hidden (\d+),\1; or --board mega\|uno-r4\|"
     width = int(re.search(cures, str(refusal.value))[1])
     require_fit(quantize(model, "int8"), UNO)
     require_fit(quantize(model, "int16"), BOARDS["mega"])
@@ -114,7 +114,7 @@ def test_ram_alone_can_rule_a_board_out():
 
 def test_an_unknown_board_gets_the_list():
     assert find_board(" ESP32") == BOARDS["esp32"]
-    with pytest.raises(PerceptuiError, match="uno, nano, mega, leonardo, due, zero, esp32, pico"):
+    with pytest.raises(PerceptuiError, match=r"uno, nano, nano-old, mega, .* pico, or .* FQBN"):
         find_board("duo")
 
 

@@ -26,7 +26,8 @@ UNO = BOARDS["uno"]
 
 
 def with_inputs(*names):
-    return SimpleNamespace(encoder=SimpleNamespace(inputs=[SimpleNamespace(name=n) for n in names]))
+    encoder = SimpleNamespace(inputs=[SimpleNamespace(name=name) for name in names])
+    return SimpleNamespace(encoder=encoder, sample_encoder=encoder, window=None)
 
 
 @pytest.fixture
