@@ -4,7 +4,8 @@ enum {
   MODEL_MOST_LEVEL = 8191, /* so that a difference of differences fits 16 bits */
   MODEL_BANDS = 7,
   /* Each axis of a sensor goes with the next, and the third with the first. */
-  MODEL_PAIRS = MODEL_CHANNELS / 3 * 3 + (MODEL_CHANNELS % 3 == 2)
+  MODEL_PAIRS = MODEL_CHANNELS / 3 * 3 + (MODEL_CHANNELS % 3 == 2),
+  MODEL_PAIR_ROOM = MODEL_CHANNELS == 1 ? 1 : MODEL_PAIRS /* an array cannot be empty */
 };
 
 /* Where each field of the window's record starts. A record for each channel ends it. */
@@ -58,11 +59,11 @@ typedef struct {
   uint16_t unwatched;        /* samples to come whose activity cannot matter */
   uint16_t movements[4];     /* a ring */
   model_channel channels[MODEL_CHANNELS];
-  model_pair_sums pairs[MODEL_PAIRS + !MODEL_PAIRS]; /* an array cannot be empty */
-  int16_t eighths[MODEL_CHANNELS][8];                /* rings of their means */
+  model_pair_sums pairs[MODEL_PAIR_ROOM];
+  int16_t eighths[MODEL_CHANNELS][8]; /* rings of their means */
 #if !MODEL_GESTURES /* A window shares its first half with the one before it. */
   model_channel_sums earlier_channels[MODEL_CHANNELS];
-  model_pair_sums earlier_pairs[MODEL_PAIRS + !MODEL_PAIRS];
+  model_pair_sums earlier_pairs[MODEL_PAIR_ROOM];
 #endif
 } model_stream;
 

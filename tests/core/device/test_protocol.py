@@ -30,6 +30,7 @@ identities = st.builds(
     st.none() | st.from_regex(r"[0-9a-f]{4}", fullmatch=True),
     st.sampled_from([None, 0.01, 19.6, 1000]),
     st.none() | names,
+    st.sampled_from([None, "gesture", "continuous"]),
 )
 
 

@@ -12,6 +12,7 @@ from perceptui.core.model.profile import HeldRows
 from tests.core.data.motion.windows import random_recording, random_window
 from tests.core.firmware.random_models import labels, make_model, number
 
+AXES = ("ax", "ay", "az", "gx", "gy", "gz")
 TARGETS = {
     "classes": ([labels("class", 4)], "softmax"),
     "number": ([number("speed", 0, 50)], "linear"),
@@ -42,6 +43,9 @@ def window_model(
     )
     samples = max(4000, 30 * window.length)
     raw = Stream(window).feed(random_recording(random, len(names), samples)).raw
+    if names == AXES:  # turning is in degrees a second, and so 256 times as large
+        exponents = [*window.exponents[:3], *(it - 8 for it in window.exponents[3:])]
+        window = structs.replace(window, exponents=tuple(exponents))
     ranges = zip(window.features, raw.min(axis=0).tolist(), raw.max(axis=0).tolist(), strict=True)
     targets, output = TARGETS[target]
     inputs = [number(name, low - 1, high + 1) for name, low, high in ranges]
@@ -54,6 +58,10 @@ def window_model(
         config=with_settings(Config(), settings),
         window=window,
     )
+
+
+def with_window(model, **fields):
+    return replace(model, window=structs.replace(model.window, **fields))
 
 
 def usual_window_model(seed):
