@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perceptui.core.data.motion.stream import Windows, windows_in
+from perceptui.core.data.motion.stream import ACTIVITY_HISTORY, Windows, windows_in
 from perceptui.core.data.motion.window import MAX_LEVEL, Window
 from perceptui.core.device.client import BoardClient
 from perceptui.core.device.protocol import Fed
@@ -38,10 +38,8 @@ def recording_of(window: Window, readings: np.ndarray) -> Recording:
 def generated_recordings(window: Window) -> list[Recording]:
     """Bursts of waves between rests. A few readings are missing, and some beyond the range."""
     random, count = np.random.RandomState(0), len(window.channels)
-    length, rest = (
-        window.length,
-        window.length // 2 + (window.trigger.calm if window.trigger else 0),
-    )
+    length, calm = window.length, window.trigger.calm if window.trigger else 0
+    rest = length // 4 + ACTIVITY_HISTORY + calm
     bursts = max(_GENERATED_SAMPLES // _GENERATED_RECORDINGS // (length + rest), 1)
     recordings = []
     for _ in range(_GENERATED_RECORDINGS):

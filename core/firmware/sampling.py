@@ -9,6 +9,7 @@ from perceptui.core.sensors import Sensor
 _SLOW_RATE = 50  # up to this, a line or a reply ends before the next reading is much too late
 _BUSY_SECONDS = 0.045  # an answer, its line, and then the reply to a command
 _SHARE_OF_RAM = 0.1
+_ANSWER_BYTES = 60
 _BYTES_A_SECOND = 11_520  # on the wire
 
 
@@ -26,5 +27,6 @@ def queue_for(sensor: Sensor, board: Board, has_model: bool, has_windows: bool) 
     room = min(int(_SHARE_OF_RAM * board.ram) // size, 100)
     length = max(min(math.ceil(_BUSY_SECONDS * sensor.rate) + 1, room), 2)
     line = sum(len(key) + 8 for key in sensor.keys) + 14
-    reserve = min(math.ceil(line / _BYTES_A_SECOND * sensor.rate) + 1, length // 2)
+    burst = 2 * line + _ANSWER_BYTES  # this line, and then an event's, which is never left out
+    reserve = min(math.ceil(burst / _BYTES_A_SECOND * sensor.rate) + 1, length // 2)
     return Queue(length, reserve, length * size)

@@ -59,6 +59,7 @@ inline float link_score(int label) {
 typedef char (*LinkNames)(int index, size_t at);  // gives one byte of a label's or a number's name
 
 inline bool link_name_is(LinkNames names, int index, const char *name, bool in_any_case) {
+  link_sample_if_due();  // a search among many names takes a while
   for (size_t at = 0;; at++) {
     uint8_t ours = names(index, at), theirs = name[at];
     if (in_any_case ? tolower(ours) != tolower(theirs) : ours != theirs) return false;

@@ -39,7 +39,7 @@ class Feeding:
             positions += [at] * (self._due if positions or self._stream.samples else 1)
             self._due = 0
         answers |= self._answers(readings, positions)
-        if self._due:
+        if self._due > _MOST_REPEATS:
             self.latest = None
         return answers
 

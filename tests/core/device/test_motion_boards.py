@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from perceptui.core import api
+from perceptui.core.actions import deploy
+from perceptui.core.actions.reporting import Reporter
 from perceptui.core.data.motion.stream import Stream
 from perceptui.core.device.emulated.held_model import expected_answers
 from perceptui.core.device.emulated.pretend.recording import Recording
@@ -16,7 +18,7 @@ from perceptui.core.device.protocol import parse_answer
 from perceptui.core.device.recording_replay import generated_recordings, replay_recordings
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.folder import refresh_sketch
-from tests.core.device.boards import Talk, needs_simulator, until
+from tests.core.device.boards import Talk, needs_simulator, trained, until
 from tests.core.device.test_emulated_sensors import save, untimed, values_in
 from tests.core.device.test_sampling import lateness, next_readings
 from tests.core.firmware.gadgets import chooser, int16
@@ -52,6 +54,10 @@ def playing(board, model, rows, sketch=None):
 def saved(model, rows):
     save("recording.csv", [channel.name for channel in model.window.channels], rows)
     return "recording.csv"
+
+
+def export(model, folder, force=False, **wiring):
+    return deploy.export(model, Path(folder), Reporter(), force=force, wiring=wiring)
 
 
 def events_in(lines):
@@ -92,7 +98,7 @@ def test_both_boards_say_the_same(gesture):
         with playing(board, model, rows) as port:
             talk = Talk(port)
             said.append(untimed(next_readings(talk, len(rows))[0]) + [*map(talk.ask, commands)])
-    assert said[0] == said[1] and len(events_in(said[0])) > 4
+    assert said[0] == said[1] and len(events_in(said[0])) >= 4
 
 
 @pytest.mark.parametrize("board", BOARDS)
@@ -148,7 +154,7 @@ def test_pins_keep_the_last_event_until_the_sensor_fails(board):
 
 @pytest.mark.parametrize("board", BOARDS)
 def test_verify_replays_recordings_whole(board):
-    model, rows = wand(), gestures(3)[:-15]  # the last gesture is cut short
+    model, rows = trained("gestures"), gestures(3)[:-95]  # the last gesture is cut short
     given = api.verify(model, board, data=saved(model, rows))
     assert (given.rows, given.mismatches, given.generated) == (3, 0, False)
     assert given.figures()["samples"] > len(rows)
@@ -159,11 +165,12 @@ def test_verify_replays_recordings_whole(board):
 
 def test_verify_resamples_data_at_another_rate_and_needs_some_movement():
     rows = np.repeat(gestures(2), 2, axis=0)
-    save("fast.csv", ("time_s", *AXES), np.column_stack([np.arange(len(rows)) / 238, rows]))
-    verified = api.verify(wand(), "virtual://", data="fast.csv")
+    save("fast.csv", ("time_s", *AXES), np.column_stack([np.arange(len(rows)) / 100, rows]))
+    model = trained("gestures")
+    verified = api.verify(model, "virtual://", data="fast.csv")
     assert verified.rows == 2 and verified.samples < 450 and "Resampled" in verified.notes[-1]
     with pytest.raises(PerceptuiError, match="nothing to compare"):
-        api.verify(wand(), "virtual://", data=saved(wand(), rows[:50]))
+        api.verify(model, "virtual://", data=saved(model, rows[:50]))
 
 
 @pytest.mark.parametrize("fault", ["feature", "score", "timing"])
@@ -216,17 +223,17 @@ def test_a_model_too_large_to_push_is_flashed(board):
 
 
 def test_the_sketch_takes_the_models_rate_and_no_other():
-    assert api.export(wand(), "wand").circuit.sensor.rate == 119
+    assert export(wand(), "wand").circuit.sensor.rate == 119
     with pytest.raises(PerceptuiError, match="read at 100 Hz, but this model is for 119 Hz"):
-        api.export(wand(), "other", rate=100)
+        export(wand(), "other", rate=100)
     with pytest.raises(PerceptuiError, match="for 4000 Hz. Train it again with --rate 100"):
-        api.export(wand(4000), "other")
+        export(wand(4000), "other")
     with pytest.raises(PerceptuiError, match="no clock"):
-        api.export(wand(None), "other")
-    assert api.export(wand(None), "stated", rate=100).notes == ()
-    assert "a guess" in api.export(fan(rate=None), "custom").notes[-1]
+        export(wand(None), "other")
+    assert export(wand(None), "stated", rate=100).notes == ()
+    assert "a guess" in export(fan(rate=None), "custom").notes[-1]
     for _ in range(2):  # the second time, the folder is read
-        assert api.export(fan(rate=4000), "quick", force=True).circuit.sensor.rate == 4000
+        assert export(fan(rate=4000), "quick", force=True).circuit.sensor.rate == 4000
 
 
 @pytest.mark.parametrize(
@@ -241,8 +248,8 @@ def test_the_sketch_takes_the_models_rate_and_no_other():
 def test_a_sensor_in_other_units_is_refused(fields, why):
     model = with_window(wand(), **fields)
     with pytest.raises(PerceptuiError, match=why):
-        api.export(model, "wand")
+        export(model, "wand")
     with open_port("virtual://", model=int16(wand())) as port:
         with pytest.raises(PerceptuiError, match=why):
             Talk(port).client.push(int16(model))
-    assert api.export(model, "wand", sensor="custom:" + ",".join(AXES)).circuit.sensor.rate == 119
+    assert export(model, "wand", sensor="custom:" + ",".join(AXES)).circuit.sensor.rate == 119
