@@ -97,7 +97,7 @@ def test_both_boards_say_the_same(gesture):
     for board in ("virtual://", "sim://uno"):
         with playing(board, model, rows) as port:
             talk = Talk(port)
-            said.append(untimed(next_readings(talk, len(rows))[0]) + [*map(talk.ask, commands)])
+            said.append([*untimed(next_readings(talk, len(rows))[0]), *map(talk.ask, commands)])
     assert said[0] == said[1] and len(events_in(said[0])) >= 4
 
 
@@ -226,7 +226,7 @@ def test_the_sketch_takes_the_models_rate_and_no_other():
     assert export(wand(), "wand").circuit.sensor.rate == 119
     with pytest.raises(PerceptuiError, match="read at 100 Hz, but this model is for 119 Hz"):
         export(wand(), "other", rate=100)
-    with pytest.raises(PerceptuiError, match="for 4000 Hz. Train it again with --rate 100"):
+    with pytest.raises(PerceptuiError, match=r"for 4000 Hz\. Train it again with --rate 100"):
         export(wand(4000), "other")
     with pytest.raises(PerceptuiError, match="no clock"):
         export(wand(None), "other")
@@ -249,7 +249,7 @@ def test_a_sensor_in_other_units_is_refused(fields, why):
     model = with_window(wand(), **fields)
     with pytest.raises(PerceptuiError, match=why):
         export(model, "wand")
-    with open_port("virtual://", model=int16(wand())) as port:
-        with pytest.raises(PerceptuiError, match=why):
-            Talk(port).client.push(int16(model))
+    port = open_port("virtual://", model=int16(wand()))
+    with port, pytest.raises(PerceptuiError, match=why):
+        Talk(port).client.push(int16(model))
     assert export(model, "wand", sensor="custom:" + ",".join(AXES)).circuit.sensor.rate == 119
