@@ -15,7 +15,7 @@ from tests.benchmarks.harness import MUSHROOMS, Row, best_of
 from tests.tui.terminal import Terminal
 
 SIZE = (120, 40)
-DOWN, UP = "\x1b[B", "\x1b[A"
+DOWN, UP, RIGHT = "\x1b[B", "\x1b[A", "\x1b[C"
 POINTER = "▸".encode()
 TITLES = ("Error", "Accuracy", "Confusion", "Weights", "Decision")
 
@@ -24,6 +24,7 @@ def run():
     with tempfile.TemporaryDirectory() as folder:
         yield first_frame(Path(folder))
         yield from traffic(Path(folder))
+        yield from motion_traffic(Path(folder))
         yield from under_load(Path(folder))
 
 
@@ -74,6 +75,23 @@ def traffic(folder):
         yield Row("Idle for 10 s", ours, "", "0 bytes, under 1%", met)
         terminal.send("q")
         terminal.exit_status()
+
+
+def motion_traffic(folder, size=SIZE):
+    for example, scene in (("gestures", "wave"), ("vibration", "rattling")):
+        with Terminal(example, size=size, folder=folder) as terminal:
+            terminal.sees("windows of")
+            terminal.send("3>t4")
+            terminal.sees("= same")
+            while f"[{scene}]" not in terminal.text():
+                terminal.send(RIGHT)
+                listen(terminal, 1)
+            listen(terminal, 15)  # until the traces fill their panel
+            rate = listen(terminal, 10) / 10_000
+            work = f"Output of the live panel, {example}"
+            yield Row(work, f"{rate:.1f} kB/s", "", "8 kB/s", rate <= 8)
+            terminal.send("q")
+            terminal.exit_status()
 
 
 def under_load(folder):

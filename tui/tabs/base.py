@@ -1,12 +1,16 @@
 """The bases of the four tabs, and of the views that they switch between."""
 
-from typing import Protocol, cast
+from typing import TYPE_CHECKING, Protocol, cast
 
 from textual.message import Message
 from textual.widget import Widget
 
 from perceptui.tui.state.events import EVERYTHING, NOTHING, Changed
 from perceptui.tui.state.session import Session
+
+if TYPE_CHECKING:
+    from perceptui.core.data.dataset import Dataset
+    from perceptui.core.model.model import Model
 
 
 class Host(Protocol):
@@ -31,10 +35,20 @@ class SessionWidget(Widget):
     @property
     def detects(self) -> bool:
         """Whether the run, or else the model or the data, is a fault detector's."""
+        shown = self._subject
+        return shown is not None and shown.encoder.detects
+
+    @property
+    def row_word(self) -> str:
+        """What one row of that is: with motion, a gesture's take or a window."""
+        window = self._subject.window if self._subject else None
+        return "row" if window is None else "take" if window.trigger else "window"
+
+    @property
+    def _subject(self) -> "Dataset | Model | None":
         session = self.session
         shown = session.trained[1] if session.trained else session.training.model
-        shown = shown or session.data.dataset
-        return shown is not None and shown.encoder.detects
+        return shown or session.data.dataset
 
 
 class View(SessionWidget):

@@ -38,7 +38,8 @@ class Dots:
         crossings = np.interp(edges, places, values)
         at = np.floor(np.concatenate([places, edges, edges - 1])).astype(np.intp)
         shares = (np.concatenate([values, crossings, crossings]) - up[0]) / (up[1] - up[0] or 1)
-        depths = np.rint((1 - shares.clip(0, 1)) * (rows - 1)).astype(np.intp)
+        # An odd number of levels keeps noise around the middle on one of them.
+        depths = np.rint((1 - shares.clip(0, 1)) * (rows - 2)).astype(np.intp)
         inside = (at >= 0) & (at < columns)
         top, bottom = np.full(columns, rows), np.full(columns, -1)
         np.minimum.at(top, at[inside], depths[inside])

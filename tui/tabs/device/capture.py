@@ -67,7 +67,13 @@ class CaptureView(View):
     BINDINGS = [
         Binding("t", "train", "train on takes", tooltip="Make these takes the data, and train"),
         Binding("space,r", "record", "record", tooltip="Record a take of this class, or stop it"),
-        Binding("enter", "hands_free", "gestures", tooltip="Record a take of each movement"),
+        Binding(
+            "enter",
+            "hands_free",
+            "gestures",
+            priority=True,
+            tooltip="Record a take of each movement",
+        ),
         Binding("n", "name", "new", tooltip="Name a new class"),
         Binding("z", "undo", "undo", tooltip="Take the last take out of the set"),
         Binding("d", "open_data", "as data", tooltip="Open these takes in the Data tab"),

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 from rich.text import Text
 
+from perceptui.core.data.encoder import NumberColumn
+from perceptui.core.data.fitting import CLASSIFIER_MARGIN
 from perceptui.core.data.names import match_names
 from perceptui.core.device.bench import Bench
 from perceptui.core.device.events import Events
@@ -84,7 +86,7 @@ class MotionTraces(Canvas):
         """What the model was trained on, or else what has come. It only ever doubles."""
         if name not in self._ranges:
             channels = events.window.channels if events else ()
-            known = {usual_key(it.name): (it.low, it.high) for it in channels}
+            known = {usual_key(it.name): _around_rest(it) for it in channels}
             units = {it.key: it.full_scale for it in self._bench.circuit.sensor.channels}
             low, high = units.get(name) or (0, 0)
             noise = float(np.median(np.abs(np.diff(values))))
@@ -108,6 +110,11 @@ class MotionTraces(Canvas):
                 _BYTES_A_CELL * changed.sum() + _BYTES_A_RUN * runs, _BYTES_A_CELL * len(now)
             )
         self._frame, self._not_before = frame, time.monotonic() + size / _BYTES_A_SECOND
+
+
+def _around_rest(channel: NumberColumn) -> Range:
+    reach = (channel.high - channel.low) / (2 + 4 * CLASSIFIER_MARGIN)
+    return channel.fill - reach, channel.fill + reach
 
 
 def _marks(events: Events | None, end: int, step: int, cells: int) -> Text:

@@ -108,7 +108,7 @@ def _scenes(rig: Rig, width: int) -> Text:
         text.truncate(_LONGEST_SCENE, overflow="ellipsis")
         left, right = "[]" if at == chosen else "  "
         cells.append(Text.assemble((left, ACCENT), text, (right, ACCENT)))
-    keys, first = _key("← →", f"{'replay' if sensor.recording else sensor.SCENE_WORD} "), 0
+    keys, first = _key("← →", f"{sensor.scene_word} "), 0
     widths = [cell.cell_len for cell in cells[: (chosen or 0) + 1]]
     while first < len(widths) - 1 and keys.cell_len + sum(widths[first:]) >= width - 1:
         first += 1

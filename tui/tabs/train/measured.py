@@ -52,8 +52,10 @@ class MeasuredView(View):
             held = (run.dataset if run and scored else dataset).test.rows
             rows = len(scored.source_rows) if scored else dataset.tested.rows
 
+            unit = "row" if not dataset.window else self.row_word if held else "window"
+
             def done(result: Any) -> None:
-                self.border_subtitle = f"{rows:,} {'held-back' if held else 'training'} rows"
+                self.border_subtitle = f"{rows:,} {'held-back' if held else 'training'} {unit}s"
                 self.present(result)
                 if self.is_on_screen:
                     self.update()

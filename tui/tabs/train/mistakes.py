@@ -88,11 +88,12 @@ class WorstView(Listing, MeasuredView):
         for row, values in zip(worst, raw, strict=True):
             given = ", ".join(map(cell_text, encoder.targets, answers.given[row]))
             refused = answers.familiar is not None and not answers.familiar[row]
+            refusal = "missed" if tested.missed[row] else "unknown"
             rows.append(
                 [
                     safe(dataset.table.where(tested.source_rows[[row]]), MUTED),
                     ", ".join(map(cell_text, encoder.targets, answers.actual[row])),
-                    safe("unknown", WARN) if refused else safe(given, "" if right[row] else BAD),
+                    safe(refusal, WARN) if refused else safe(given, "" if right[row] else BAD),
                     number(answers.losses[row], 2),
                     *map(cell_text, inputs, values),
                 ]
@@ -102,6 +103,7 @@ class WorstView(Listing, MeasuredView):
 
     def present(self, result: Any) -> None:
         header, rows = result or ((), ())
+        self.border_title = f"The worst {self.row_word}s"
         self.show(header, rows, empty=self.why_empty)
 
 
@@ -121,12 +123,14 @@ class ColumnsView(Listing, MeasuredView):
 
     def present(self, result: list[tuple[str, float]] | None) -> None:
         self._rises = result or ()
+        self.border_title = self.TITLE if self.row_word == "row" else "Which features matter"
         self.on_resize()
 
     def on_resize(self) -> None:
         largest = max((rise for _, rise in self._rises), default=0)
+        form = ".0e" if 0 < largest < 0.005 else ".3f"
         rows = [
-            (name, f"{rise:.3f}", Text(bar(rise / (largest or 1), self.size.width // 3), ACCENT))
+            (name, f"{rise:{form}}", Text(bar(rise / (largest or 1), self.size.width // 3), ACCENT))
             for name, rise in self._rises
         ]
         self.show(("shuffled", "error rises", ""), rows, right=(1,), empty=self.why_empty)

@@ -37,4 +37,5 @@ class NoveltyView(Plot, MeasuredView):
         ]
 
     def present(self, result: list[Series] | None) -> None:
-        self.show(result or (), x_label="row", y_label="novelty", empty=self.why_empty)
+        self.border_title = f"Novelty of each {self.row_word}"
+        self.show(result or (), x_label=self.row_word, y_label="novelty", empty=self.why_empty)

@@ -212,7 +212,7 @@ class TrainTab(Tab):
         self._show_view(next(filter(self._applies, self._views)))
 
     def _applies(self, view: View) -> bool:
-        return isinstance(view, _DETECTOR_VIEWS) if self.detects else view.applies()
+        return view.applies() and (not self.detects or isinstance(view, _DETECTOR_VIEWS))
 
     def _show_view(self, following: View) -> None:
         self._view.display, following.display = False, True

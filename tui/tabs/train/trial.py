@@ -49,6 +49,9 @@ class TrialView(View):
         yield self._form
         yield self._answer
 
+    def applies(self) -> bool:
+        return self.row_word == "row"  # nobody can type a window's features
+
     def update(self) -> None:
         trained, model = self.session.trained, self.session.training.model
         if trained:

@@ -87,6 +87,13 @@ class PretendSensor:
         return self._classes | own
 
     @property
+    def scene_word(self) -> str:
+        if self.recording:
+            return "replay"
+        acts = any(isinstance(scene, Movement) for scene in self._classes.values())
+        return "motion" if acts else self.SCENE_WORD
+
+    @property
     def cycling(self) -> bool:
         """Whether it goes through its scenes by itself, or through the whole recording."""
         return self._shown is None

@@ -94,7 +94,7 @@ def typical_of_windows(sensor: Sensor, dataset: "Dataset") -> Typical:
     rate = window.rate or sensor.rate
     return Typical(
         {label: tuple(group[0][0].tolist()) for label, group in groups.items()},
-        tuple((steps / 20).tolist()),  # so that a rest is well short of any movement
+        tuple((steps / (20 if is_gesture else 1)).tolist()),  # a rest is far from any gesture
         {label: of_takes(group, rate, is_gesture) for label, group in groups.items()},
     )
 

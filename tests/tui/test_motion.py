@@ -1,0 +1,172 @@
+"""Motion in the workbench: its traces, and the whole loop at the bench with no hardware."""
+
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from perceptui import core
+from perceptui.core.device import guided
+from perceptui.core.device.emulated import schedule
+from perceptui.tui.widgets.dots import Dots
+from tests.tui.test_pretend_boards import choose, device
+
+
+@pytest.fixture(autouse=True)
+def hurried(monkeypatch):
+    """The virtual board's clock runs fast, and the guided test asks for little."""
+    monkeypatch.setattr(schedule, "time", SimpleNamespace(monotonic=lambda: 4 * time.monotonic()))
+    monkeypatch.setattr(guided, "WINDOWS_PER_CLASS", 2)
+
+
+def has_dots(text):
+    return any("\u2801" <= character <= "\u28ff" for character in text)
+
+
+async def next_answers(ui, count):
+    """Those to windows that begin from now on."""
+    events = device(ui).events
+    start = events.samples + events.rate
+
+    def new():
+        return [event for event in events.recent() if event.first > start]
+
+    await ui.until(lambda: len(new()) >= count, "answers")
+    return new()[:count]
+
+
+async def take_the_test(ui, classes):
+    await ui.press("g", "space")
+    for step in range(1, classes + 1):
+        await ui.sees(f"{step} of {classes}:")
+        await ui.press("space")
+    await ui.until(lambda: not device(ui).test.asking, "the verdict")
+
+
+def test_a_trace_is_joined_up_and_keeps_a_spike_that_is_narrower_than_a_dot():
+    dots = Dots(2, 1)
+    dots.trace(np.array([0, 0, np.nan, 0, 0.0]), (0, 1), (-1, 1), "red")
+    assert [line.plain for line in dots.lines(plain=False)] == ["⠒⠒"]
+    dots.trace(np.eye(1000)[900], (0, 1), (-1, 1), "red")
+    assert [line.plain for line in dots.lines(plain=False)] == ["⠒⠚"]
+    assert dots.lines(plain=True)[0].plain.isascii()
+
+
+async def test_the_data_tab_draws_each_class_with_its_window_and_lists_the_features(bench):
+    async with bench("gestures") as ui:
+        await ui.sees("punch 12 takes")
+        assert ui.text().count("window─┘") == 4 and has_dots(ui.text())
+        dataset = ui.session.data.dataset
+        await ui.press("v")
+        await ui.sees("features → normalized")
+        assert f" {dataset.train.raw[0, 0]:.0f} " in ui.text()
+        assert f" {dataset.train.inputs.matrix()[0, 0]:.2f} " in ui.text()
+        await ui.press("end", "s", "d", "g", "y")
+        assert f"↑ {dataset.window.features[-1]}" in ui.text()
+        assert ui.session.data.dataset is dataset
+        await ui.press("home", "x", "v")
+        await ui.sees("its features, normalized")
+
+
+async def test_the_window_the_motion_and_the_rate_are_overruled_in_the_data_tab(bench):
+    async with bench("gestures") as ui:
+        await ui.press("W", "enter", "ctrl+u", *"1.6s", "enter")
+        await ui.sees("Gestures, in windows of 80 samples (1.6 s at 50 Hz)")
+        await ui.press("W", "end", "enter", "ctrl+u", *"25", "enter")
+        await ui.sees("windows of 40 samples (1.6 s at 25 Hz)")
+        await ui.press("W", "enter", "ctrl+u", *"16", "enter")
+        await ui.sees("windows of 16 samples")
+        await ui.press("W", "down", "enter", "end", "enter")
+        await ui.sees("Continuous motion, in windows of 16")
+        await ui.press("W", "enter", "ctrl+u", *"none", "enter")
+        await ui.sees("raw → normalized")
+        assert ui.session.data.dataset.window is None
+        await ui.press("W", "down", "enter", "down", "enter")
+        await ui.sees("Gestures, in windows")
+
+
+@pytest.mark.parametrize(
+    ("example", "scene", "title"),
+    [("gestures", "twist", "the last gesture"), ("vibration", "rattling", "the last window")],
+)
+async def test_an_example_is_marked_live_and_passes_the_guided_test(bench, example, scene, title):
+    async with bench(example) as ui:
+        await ui.train()
+        await ui.press("3")
+        assert "score runs" in ui.text()  # "try" has stepped aside
+        await ui.press("4")
+        await ui.sees("holds the current model")
+        await choose(ui, scene)
+        for event in await next_answers(ui, 3):
+            assert event.board.label == event.pc.label == scene
+            assert event.board.scores == pytest.approx(event.pc.scores, abs=0.02)
+        await ui.sees(f"─{scene}─")
+        await ui.sees(title)
+        assert has_dots(ui.text()) and "Hz, no gaps" in ui.text()
+        await take_the_test(ui, 4)
+        await ui.sees("Passed: 8 of 8 right")
+
+
+async def test_rest_gets_no_answer_and_a_gesture_too_weak_for_the_trigger_is_missed(bench):
+    async with bench("gestures") as ui:
+        await ui.train()
+        await ui.press("4")
+        await ui.sees("holds the current model")
+        await choose(ui, "rest")
+        events = device(ui).events
+        start = events.samples + 3 * events.rate
+        await ui.until(lambda: events.samples > start + 5 * events.rate, "some rest")
+        assert all(event.first < start for event in events.recent())
+        await ui.press("g", *"----", "space", "space")
+        await ui.sees("2 of 4:")
+        await ui.press(*"sss")
+        await ui.sees("Failed: 0 of 2 right")
+        test = device(ui).test
+        assert test.counts[0][test.answers.index("missed")] == 2
+
+
+async def test_a_project_is_recorded_hands_free_trained_and_corrected(bench, monkeypatch):
+    core.new("wand", "mpu6050")
+    monkeypatch.chdir("wand")
+    async with bench(size=(160, 50)) as ui:
+        await ui.sees("holds no model")
+        await ui.sees("records gestures, hands-free")
+        for label in ("punch", "wave"):
+            await ui.sees(f"Show the sensor {label}")
+            await ui.press("enter")
+            await ui.until(lambda: device(ui).take.done >= 5, "five gestures")
+            await ui.sees("100 Hz, no gaps")
+            await ui.press("down")  # which ends the recording
+            await ui.sees(f"gestures of {label}")
+        await ui.press("t")
+        await ui.sees("holds the current model")
+        window = ui.session.training.model.window
+        assert (window.motion, window.rate) == ("gesture", 100)
+        await ui.press("l")
+        await choose(ui, "wave")
+        assert {event.board.label for event in await next_answers(ui, 2)} == {"wave"}
+
+        device(ui).sensor.hold_for("twist", gesture=True)
+        await next_answers(ui, 1)
+        await ui.press("x")
+        await ui.sees("Which gesture was the last one?")
+        await ui.press("end", "enter", *"twist", "enter")
+        await ui.sees("now gets 1 of its 1 gesture right")
+        [correction] = Path("corrections").glob("twist*.csv")
+        assert np.loadtxt(correction, delimiter=",", skiprows=1, usecols=3).max() > 150
+
+
+async def test_continuous_motion_is_corrected_by_its_last_windows(bench):
+    async with bench("vibration") as ui:
+        await ui.train()
+        await ui.press("4")
+        await ui.sees("holds the current model")
+        await choose(ui, "shake")
+        assert {event.board.label for event in await next_answers(ui, 8)} == {"unknown"}
+        await ui.press("x", "end", "enter", *"shaken", "enter")
+        await ui.sees("windows right")
+        await ui.sees("board  shaken")
+        await choose(ui, "normal")
+        await ui.sees("board  normal")
