@@ -123,6 +123,8 @@ def _read_up_to(file: BinaryIO, size: int, limit: int) -> bytes | None:
 
 def decode_text(content: bytes, path: Path) -> str:
     """Text as Windows, a spreadsheet or an editor saved it."""
+    if content.isascii() and b"\0" not in content:  # as most is; UTF-16 has NULs
+        return content.decode()
     from charset_normalizer import from_bytes
 
     # The first that fits, not the likeliest: a guess would garble short UTF-8 files.

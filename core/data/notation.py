@@ -79,7 +79,8 @@ def _match(text: str, decimal: str) -> re.Match[str] | None:
 
 
 def is_number(text: str, decimals: str = ".,") -> bool:
-    return any(_match(text, decimal) for decimal in decimals)
+    plain = text.isascii() and text.isdecimal() and len(text) < 100
+    return plain or any(_match(text, decimal) for decimal in decimals)
 
 
 def is_moment(text: str) -> bool:

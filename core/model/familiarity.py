@@ -266,7 +266,7 @@ def _new_labels(encoder: Encoder, raw: np.ndarray, rows: np.ndarray) -> np.ndarr
 
 def as_float32(values: float | np.ndarray) -> np.ndarray:
     """The nearest float32 values, with the largest finite one in place of an overflow."""
-    return np.clip(values, -FLOAT32_MAX, FLOAT32_MAX).astype(np.float32)
+    return np.minimum(np.maximum(values, -FLOAT32_MAX), FLOAT32_MAX).astype(np.float32)
 
 
 def _tidy(limits: np.ndarray) -> tuple[float, ...]:

@@ -187,7 +187,9 @@ def main() -> None:
     # Our matrices are small, and idle BLAS threads would spin on the cores that train.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Importing pandas makes many objects and no garbage, and sweeping them at exit helps no one.
-    gc.set_threshold(50_000)
+    # The workbench runs for long, and must not pause.
+    brief = sys.argv[1:2] in (["train"], ["predict"])
+    gc.set_threshold(500_000 if brief else 50_000)
     status = run(expand_wildcards(sys.argv[1:]) if os.name == "nt" else sys.argv[1:])
     gc.freeze()
     sys.exit(status)

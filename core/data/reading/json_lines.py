@@ -43,7 +43,7 @@ def _sample_lines(content: bytes) -> list[bytes]:
 @without_collection()
 def read_json_lines(content: bytes, path: Path, progress: Callable[[float], None]) -> Table | None:
     """None unless most lines are objects, each of which is a whole reading."""
-    sample = _sample_lines(content)
+    sample = _sample_lines(content) if b"{" in content else []
     records = [record for line in sample if b"{" in line and (record := _record(line))]
     if not records or 3 * len(records) < len(sample):
         return None

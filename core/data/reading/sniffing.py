@@ -186,10 +186,12 @@ def _find_header(rows: Sequence[Row], width: int, spaced: bool) -> tuple[Row | N
         return row, first + 1
     if above:
         # Of several, names beat a row of units, a title over some columns, and a spoilt data row.
-        names = max(
-            reversed(above),
-            key=lambda row: (not _all_units(row), len({*_unique(row, rows[first:])})),
-        )
+        names = above[0]
+        if above[1:]:
+            names = max(
+                reversed(above),
+                key=lambda row: (not _all_units(row), len({*_unique(row, rows[first:])})),
+            )
         return names, _after_heading(rows, names, first, numeric)
     # In a table of labels, only the names never come again.
     if not numeric and 3 * len(_unique(row, below)) > 2 * min(row.filled, _JUDGED_CELLS):

@@ -19,6 +19,7 @@ from perceptui.core.wording import listing
 _SHORTEST = 4  # rows in a typical take
 _SHORTEST_RUN = 100  # rows at one setting, where no line marks its end
 _FEWEST_UNEVEN = 4  # takes, to believe in ones of unlike lengths that only blank lines divide
+_JUDGED_ROWS = 100_000
 _JUDGED_COLUMNS = 24
 _FILLER = b' \t,;"'  # what a spreadsheet makes of a blank line
 _DIGITS = re.compile(rb"\d+")
@@ -191,11 +192,11 @@ def _is_plain_table(table: Table, starts: np.ndarray) -> bool:
 
 def _flows(table: Table, starts: np.ndarray) -> bool:
     """Whether, within each piece, a reading tells something of the next, as a sensor's does."""
-    pieces = np.repeat(np.arange(len(starts) + 1), _lengths(starts, table.rows))
+    pieces = np.repeat(np.arange(len(starts) + 1), _lengths(starts, table.rows))[:_JUDGED_ROWS]
     sizes = np.bincount(pieces)
     related = []
     for name in table.number_columns()[:_JUDGED_COLUMNS]:
-        values = np.nan_to_num(table.columns[name].numbers)
+        values = np.nan_to_num(table.columns[name].numbers[:_JUDGED_ROWS])
         values = values - (np.bincount(pieces, values) / sizes)[pieces]
         spread = np.bincount(pieces, values * values)
         if (varies := spread > 1e-12).any():
