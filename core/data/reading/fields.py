@@ -158,7 +158,7 @@ def _without_unit(gap: str, last: Field) -> str:
         )
         if marked or len(words) > 1 or same_style or (last.name and not find_unit(rest[0])):
             return " ".join(rest)
-    return words[-1] if glued and marked else ""
+    return words[-1] if glued and (marked or (last.name and ":" not in last.before)) else ""
 
 
 def _key(text: str) -> str:

@@ -21,7 +21,8 @@ _DECIMAL = (
     r"(?:[kKM](?!\w))?|{1})"
 )
 _HEX = r"(?<![\w.])[0-9A-Fa-f]{1,8}(?![\w.]|\s*[:=])"
-_ANY_TIME = rf"(?<![\w.])(?a:{MOMENT}|\d\d?:\d)(?![.:/]?\d|x)"
+_INDEXED = r"(?<=[A-Za-z] )(?<!ime )(?<! at )\d\d?:\d\d?(?![:\d])"  # Sensor 1:23
+_ANY_TIME = rf"(?<![\w.])(?!{_INDEXED})(?a:{MOMENT}|\d\d?:\d)(?![.:/]?\d|x)"
 _ADDRESS = r"\b\d+(?:\.\d+){2,}|\b(?:[0-9A-Fa-f]{2}:){5}[0-9A-Fa-f]{2}\b"  # or a version
 _MARK = re.compile(r"([^\w\s°%℃℉*/.^'-]|[*/.^'-](?!\w)|(?<!\w)[/.^'-]|\*(?![CF]\b))")
 _KEY_SO_FAR = re.compile(r"[^\W\d][^:=,;|\t]*$")

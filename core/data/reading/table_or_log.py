@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from perceptui.core.data.notation import NO_NUMBER, is_moment, is_number
@@ -27,7 +28,8 @@ def is_plainly_table(layout: Layout) -> bool:
         return False
     spaced = layout.separator in (SPACES, "\t")
     judged = 1 if layout.header and not spaced and is_number(rows[-1][-1]) else 40
-    cells = (cell for cells in rows[:2] + rows[-2:] for cell in cells[:judged])
+    ends = (cell for cells in rows[:2] + rows[-2:] for cell in cells[:judged])
+    cells = chain(ends, (row[0] for row in rows if spaced))
     words = [cell for cell in cells if not is_number(cell) and not is_moment(cell)]
     odd = r"." if spaced and not layout.header else r"[\d:=]"
     return not rows[0][0].isupper() and not any(re.search(odd, word) for word in words)
@@ -74,6 +76,7 @@ class Trial:
             return not rows and (
                 bool(form.header) != bool(layout.header)
                 or not alike
+                or (not headed and len({len(row.cells) for row in cut.body}) > 1)
                 or (not headed and any(share or cut.width == 1 for share in below))
                 or (
                     not mark
@@ -95,8 +98,9 @@ class Trial:
             return True
         if 4 * rows > fitting or (own_header and layout.start == 1 and not wrapped[0]):
             return False
+        buried = any(re.search(r"\s\W*\d+\.\d+\s", cell) for cell in cut.body[-1].cells)
         uneven = len({len(line.split(mark)) for line in form.shown.split("\n")}) > 1
-        return mark in (None, "\t") or uneven or bool(form.header) or any(wrapped)
+        return mark in (None, "\t") or uneven or bool(form.header) or any(wrapped) or buried
 
 
 def _likeness(line: str, mark: str | None, cut: Layout) -> float:
@@ -107,7 +111,11 @@ def _likeness(line: str, mark: str | None, cut: Layout) -> float:
     if len(cells) != cut.width or line.startswith("# ") or RULE.fullmatch(line):
         return 0
     pairs = zip(cells, cut.body[-1].cells, strict=False)
-    numbers = [cell in NO_NUMBER or is_number(cell) for cell, usual in pairs if is_number(usual)]
+    numbers = [
+        cell in NO_NUMBER or is_number(cell) or is_moment(cell)
+        for cell, usual in pairs
+        if is_number(usual) or is_moment(usual)
+    ]
     if RESTART.search(cells[-1]) and not all(numbers):
         return 0.1
     return sum(numbers) / max(len(numbers), 1)

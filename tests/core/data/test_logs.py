@@ -92,7 +92,11 @@ def test_a_comma_in_a_value_marks_decimals_unless_the_log_shows_pairs(read, save
 
 
 @pytest.mark.parametrize(
-    ("way", "seeds"), [(by_file, range(150)), (lambda text: from_port(text, 7), range(150, 200))]
+    ("way", "seeds"),
+    [
+        (by_file, [*range(150), 500014, 500421, 500435, 500440, 900149]),
+        (lambda text: from_port(text, 7), range(150, 200)),
+    ],
 )
 def test_an_invented_format_gives_every_number_in_its_column_or_a_refusal(way, seeds):
     verdicts = {seed: judge(way, seed) for seed in seeds}
