@@ -14,7 +14,7 @@ from perceptui.core.data.table import Table
 _FEWEST = 8  # objects
 _MOST_OTHERS = 8  # columns that one is judged against
 _PROBES, _MOST_CLUMPS = 24, 1000
-_APART = 3  # the step from a row's last neighbour in its clump to the first one outside it
+_APART = 2  # the step from a row's last neighbour in its clump to the first one outside it
 
 
 def names_subjects(
