@@ -295,7 +295,10 @@ class Bench:
         self._require_answers()
         if test.asking and self.sensor and self.sensor.cycling:
             self.sensor.present(test.asking)
-        self._tested_from = self._settling + (self.events.samples if self.events else 0)
+        if events := self.events:
+            # A pretend sensor finishes the gesture of the class before, if it has begun one.
+            lag = round(events.rate) if self.emulated and events.window.trigger else 0
+            self._tested_from = events.samples + self._settling + lag
         test.measure()
 
     def save_report(self, test: GuidedTest, folder: Path) -> Path:

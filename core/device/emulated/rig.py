@@ -116,7 +116,7 @@ def make_rig(
             f"The sketch reads {circuit.sensor.spec}, not {config.sensor}. Leave out sensor=."
         )
 
-    has_sensor = bool(config.sensor or replay or not model)
+    has_sensor = bool(config.sensor or replay or not model or model.window)
     stands_in = circuit.sensor.driver == "custom" and has_sensor
     if sources and stands_in:
         sources = _with_stand_in(sources, replaces=replay is not None)
@@ -169,6 +169,9 @@ def _pretend_sensor(
         sensor.coded = frozenset(at for at, column in inputs if hasattr(column, "labels"))
     if replay:
         sensor.play(replay.recording(circuit.sensor, sensor.FEWEST_REPLAYED))
+    elif model and model.window and model.window.trigger:  # until it is shown the data
+        for label in model.labels:
+            sensor.invent_gesture(label)
     return sensor
 
 

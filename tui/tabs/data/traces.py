@@ -16,7 +16,7 @@ from perceptui.tui.widgets.dots import Dots, Range
 
 _NARROWEST_CLASS = 13
 _LONGEST_NAME = 10
-_TALLEST_LANE = 9
+_TALLEST_LANE = 12
 _GAP = Text(" ")
 
 

@@ -77,6 +77,7 @@ class PretendSensor:
         self._turn, self._turn_since = 0, math.inf  # in its cycle
         self._actor = Actor(seed)
         self._pose: Values | None = None  # where the actor has left it
+        self._cuts_short = False  # so that a take gets no part of an earlier gesture
         self._being_recorded: set[str] = set()  # the classes whose gestures stay as they are
         self._random = random.Random(seed)
 
@@ -184,6 +185,7 @@ class PretendSensor:
             self.invent_gesture(label)
         if shown is None or gesture:
             self.present(label)
+            self._cuts_short = gesture
         elif not self.recording and label not in self._own and shown not in self._classes:
             self._classes = {**self._classes, label: self._scene(shown)}
 
@@ -192,6 +194,8 @@ class PretendSensor:
         self._move_on(seconds)
         scene = self._scene(self._shown or self.recording or self._in_turn())
         noise = self.noise
+        if self._cuts_short:
+            self._cuts_short, self._actor.movement, self._pose = False, None, None
         if isinstance(scene, Movement) or not self._actor.is_free(seconds):
             exact = self._pose = self._acted(scene, seconds)
             if self._actor.moving:  # which has the usual noise in it already
