@@ -46,6 +46,7 @@ class Leniency(NamedTuple):
 
 CLASSIFIER = Leniency(0.985, 1.7)
 DETECTOR = Leniency(0.997, 2.2)  # a false alarm costs more than an answer withheld
+VARIED = Leniency(0.85, 0.6)  # for gestures, whose variations are a margin already
 
 
 class Trial(NamedTuple):

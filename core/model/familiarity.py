@@ -17,6 +17,7 @@ from perceptui.core.model.clustering import (
     CLASSIFIER,
     DETECTOR,
     ROWS_PER_CENTRE,
+    VARIED,
     Trial,
     fit_centres,
 )
@@ -139,13 +140,15 @@ def fit_familiarity(
     units: np.ndarray | None = None,
     recordings: np.ndarray | None = None,
     more_recordings: bool = False,
+    varied: bool = False,
 ) -> Familiarity:
     """Fit on raw training rows. All but the limits come from a bounded sample of them.
 
     `classes` is each row's class. A regression has None, and gets no centres, since it is meant to
     answer between its rows. Cross-validation leaves out the rows of one of the `units` together,
     and never those of a negative one, which are corrections. Rows in time order have `recordings`;
-    `more_recordings` says that there are others, which are held back.
+    `more_recordings` says that there are others, which are held back. `varied` rows are mostly
+    variations that were made up, which reach further than real ones.
     """
     numbers = _number_columns(encoder)
     values = _known_values(encoder, raw, numbers)
@@ -169,7 +172,7 @@ def fit_familiarity(
         takes = None if recordings is None else recordings[rows]
         trial = Trial(groups, folds, takes, more_recordings)
         axes, centres = fit_centres(
-            values, trial, count, DETECTOR if encoder.detects else CLASSIFIER
+            values, trial, count, DETECTOR if encoder.detects else VARIED if varied else CLASSIFIER
         )
     return Familiarity(
         watched=tuple(numbers[at] for at in chosen),

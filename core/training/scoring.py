@@ -7,7 +7,6 @@ import numpy as np
 
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.encoder import Encoder
-from perceptui.core.data.motion.augmentation import with_leeway
 from perceptui.core.data.motion.windowing import WindowedPart
 from perceptui.core.data.part import Part
 from perceptui.core.model.familiarity import Familiarity, fit_familiarity
@@ -59,9 +58,11 @@ def familiarity_of(dataset: Dataset) -> Familiarity:
         sittings[pool.rows] = pool.groups.sittings
         sittings = sittings[train.source_rows]
         more = not np.isin(held, own).all()
-    window = dataset.window
-    raw = with_leeway(window, train.raw) if window and not window.trigger else train.raw
-    return fit_familiarity(dataset.encoder, raw, class_indices(train), train.units, sittings, more)
+    raw = train.with_leeway() if isinstance(train, WindowedPart) else train.raw
+    varied = bool(dataset.window and dataset.window.trigger and dataset.encoder.classifies)
+    return fit_familiarity(
+        dataset.encoder, raw, class_indices(train), train.units, sittings, more, varied
+    )
 
 
 def try_on(model: Model, part: Part) -> Tested:

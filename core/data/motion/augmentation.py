@@ -4,7 +4,7 @@ import numpy as np
 
 from perceptui.core.data.motion.features import HISTORY, batches, features_of
 from perceptui.core.data.motion.fitting import sensors_in
-from perceptui.core.data.motion.samples import Samples
+from perceptui.core.data.motion.samples import Samples, interpolated
 from perceptui.core.data.motion.window import AXES, MAX_LEVEL, Window
 
 _SHIFT = 0.07  # of a window, either way
@@ -14,16 +14,14 @@ _EARLY = 0.2  # the share that start as far back as their take, as when the hand
 _FROM_REST = 0.5  # the share that come from another take's last pose, and not from their own first
 _NEAR_ZERO = 12  # deviations: a sensor that rests further out has its zero elsewhere
 
-# How continuous motion differs between recordings, at the least: standard deviations.
+# How continuous motion differs between recordings, taken as standard deviations.
 _WOBBLE = 0.05 * 256 / np.log(2)  # 5% in a logarithmic feature
 _LEAN = 0.02  # of a channel's distance from zero, in its mean
+_DRIFT = 0.07  # in its speed, at the most
 
 
-def with_leeway(window: Window, raw: np.ndarray) -> np.ndarray:
-    """Raw rows of continuous motion, scattered a little, to fit the unknown check on.
-
-    The windows of one recording are far more alike than those of the next will be.
-    """
+def scattered(window: Window, raw: np.ndarray) -> np.ndarray:
+    """Raw rows of continuous motion, each feature moved a little at random."""
     random = np.random.RandomState(0)
     spreads = np.full(len(window.all_features), _WOBBLE)
     for channel, position in enumerate(
@@ -33,6 +31,21 @@ def with_leeway(window: Window, raw: np.ndarray) -> np.ndarray:
         same_sensor = len(set(window.exponents[channel // AXES * AXES :][:AXES])) == 1
         spreads[position] = _LEAN * (level if same_sensor else abs(window.offsets[channel]))
     return raw + (random.normal(size=raw.shape) * spreads[list(window.kept)]).astype(np.float32)
+
+
+def at_other_speeds(
+    window: Window, levels: np.ndarray, samples: Samples, starts: np.ndarray
+) -> np.ndarray:
+    """Raw rows for windows of continuous motion, each a little faster or slower."""
+    streams = samples.edges.searchsorted(starts, "right") - 1
+    speeds = np.exp(np.random.RandomState(0).uniform(-_DRIFT, _DRIFT, len(starts)))
+    steps, rows = np.arange(-HISTORY, window.length)[:, None], []
+    for batch in batches(len(starts), len(steps) * len(levels)):
+        firsts, lasts = samples.firsts[streams[batch]], samples.lasts[streams[batch]]
+        at = (starts[batch] + steps * speeds[batch]).clip(firsts, lasts)
+        x = np.rint(interpolated(levels.T, at.ravel()).T).clip(-MAX_LEVEL, MAX_LEVEL)
+        rows.append(features_of(window, x.astype(np.int16).reshape(-1, *at.shape)))
+    return np.hstack(rows)[list(window.kept)].T
 
 
 def varied_features(

@@ -9,8 +9,9 @@ import numpy as np
 from perceptui.core.data.groups import RowGroups
 from perceptui.core.data.motion import fitting
 from perceptui.core.data.motion.cutting import stream_activity
-from perceptui.core.data.motion.detection import are_gestures, is_motion
+from perceptui.core.data.motion.detection import is_motion
 from perceptui.core.data.motion.features import to_levels
+from perceptui.core.data.motion.gestures import are_gestures
 from perceptui.core.data.motion.recordings import in_hertz
 from perceptui.core.data.motion.samples import (
     Samples,

@@ -1,27 +1,23 @@
-"""Tells motion from steady readings, and gestures from continuous motion, by their values."""
+"""Tells motion from steady readings, by their values."""
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from perceptui.core.data.motion.samples import USUAL_RATE, Samples, counting_up
+from perceptui.core.data.motion.gestures import LONGEST_GESTURE
+from perceptui.core.data.motion.samples import USUAL_RATE, Samples, counting_up, filled
 from perceptui.core.data.motion.window import AXES
 from perceptui.core.data.names import words_in
 
-LONGEST_GESTURE = 6.0  # seconds; a longer take may hold several
-SHORTEST_REST = 0.5  # seconds, between two gestures of one take
-
 _SLOWEST_RATE, _FAST_RATE = 4.0, 20.0  # Hz
 _SHORTEST_PIECE, _LONGEST_PIECE, _MOST_PIECES = 16, 1024, 240
-_PIECES_OF_A_CLASS = 8
+_FEWEST_PIECES, _PIECES_OF_A_CLASS = 4, 8
 _MOVING, _MOSTLY_MOVING, _ONLY_MOVING = 0.2, 0.5, 0.8  # of the variance, which is within pieces
 _TELLING, _CLEARLY_BETTER = 0.2, 0.15  # of the way from guessing to a perfect score
 _SWING = 0.5  # how negative the autocorrelation is, half a cycle on
 _RIPPLE = 0.03  # of a level: less is flicker on a steady reading
-_UNEVEN = 0.3  # a gesture's calmest part moves less than this share of its wildest
-_AT_REST = 0.15  # of a take's strong movements
-_ALIKE = 0.15  # the cosine between the shapes of two takes of a class
 _MOTION_WORDS = re.compile(r"acc\w*|gyr\w*|vib\w*|imu|[ag][xyz]")
 
 
@@ -42,127 +38,73 @@ def is_motion(
     Steady readings differ more between takes than within them, or move in ways that say nothing
     of their class. Without `is_log`, the rows may be a table that is only sorted by class.
     """
-    sizes = samples.sizes
-    if (rate and rate < _SLOWEST_RATE) or np.median(sizes) < _SHORTEST_PIECE:
+    if (rate and rate < _SLOWEST_RATE) or np.median(samples.sizes) < _SHORTEST_PIECE:
         return False
     pieces, streams = _pieces(samples, classes, rate)
-    classes = classes[streams]
-    centred = pieces - pieces.mean(axis=2, keepdims=True)
-    spreads = np.square(centred).mean(axis=2)
-    totals = pieces.var(axis=(0, 2))
-    if len(pieces) < 4 or not totals.any():
+    if len(pieces) < _FEWEST_PIECES or not np.ptp(pieces, axis=2).any():
         return False
-    moving = float(np.mean(spreads.mean(axis=0)[totals > 0] / totals[totals > 0]))
-    if moving < _MOVING:
+    signs, classes = _signs(pieces), classes[streams]
+    fast, one_class = bool(rate and rate >= _FAST_RATE), not np.ptp(classes)
+    inertial = _are_inertial(names)
+    is_log |= inertial and signs.correlated
+    inertial |= fast and signs.alternates
+    if one_class and inertial and fast:
+        return True
+    if signs.moving < _MOVING:
         return False
 
-    alike = _autocorrelations(centred / np.sqrt(totals + 1e-300)[:, None])
-    swinging = alike.min(axis=1) < -max(_SWING, 3 / np.sqrt(pieces.shape[2]))
-    ripple = (spreads.mean(axis=0) > np.square(_RIPPLE * pieces.mean(axis=(0, 2)))).any()
-    swings = ripple and np.mean(swinging) > 0.25
-    inertial = any(are_axes(names[at : at + AXES]) for at in range(len(names)))
-    inertial |= any(_MOTION_WORDS.fullmatch(word) for name in names for word in words_in(name))
-    # The rows of a mere table are not correlated with their neighbours, however slightly.
-    neighbours = np.abs(alike[:, 1:5].mean(axis=0) + 1 / pieces.shape[2]).max()
-    is_log |= bool(inertial and neighbours > 4 / np.sqrt(pieces[:, 0].size))
-    # Nothing steady that is sampled fast keeps changing its sign.
-    inertial |= bool(
-        rate and rate >= _FAST_RATE and (spreads > np.square(pieces.mean(axis=2))).all(axis=0).any()
-    )
-    if moving > _MOSTLY_MOVING and (
-        swings or (inertial and is_log and (rate or moving > _ONLY_MOVING))
-    ):
+    # Where the level says little, the look of the samples is enough.
+    if signs.moving > _MOSTLY_MOVING and (signs.swings or (inertial and rate)):
         return True
-    smooth = np.average(alike[:, 1], weights=(spreads / (totals + 1e-300)).sum(axis=1)) > _SWING
-    if moving > _ONLY_MOVING and smooth and ripple and is_log:
+    if signs.moving > _ONLY_MOVING and is_log and (inertial or signs.smooth):
         return True
-    if not (np.ptp(classes) and (is_log or swings or inertial)):
+
+    # Else the way that they move has to tell their classes.
+    if one_class or not (is_log or signs.swings or inertial):
         return False
-    by_movement = _told_by(_movements(centred), classes, streams)
+    by_movement = _told_by(_movements(pieces), classes, streams)
     luck = 4 / np.sqrt(len(pieces) * (len(np.unique(classes)) - 1))
     if by_movement < max(_TELLING, luck):
         return False
-    if swings or (inertial and smooth and moving > _MOSTLY_MOVING):
+    if signs.swings or (inertial and signs.smooth and signs.moving > _MOSTLY_MOVING):
         return True
     instants = pieces[:, :, :: pieces.shape[2] // 3][:, :, :3].swapaxes(1, 2)
     by_instant = _told_by(instants.reshape(-1, len(names)), classes.repeat(3), streams.repeat(3), 3)
+    if signs.moving > _ONLY_MOVING:
+        return by_movement > by_instant
     # Plain noise with no clock may be a table's, whose classes differ in their spread.
-    in_time = rate or inertial or smooth or moving > _ONLY_MOVING
-    return bool(in_time and by_movement > by_instant + _CLEARLY_BETTER * (moving < _ONLY_MOVING))
+    return bool(rate or inertial or signs.smooth) and by_movement > by_instant + _CLEARLY_BETTER
 
 
-def are_gestures(samples: Samples, classes: np.ndarray, rate: float | None) -> bool:
-    """Whether the takes hold movements that begin and end."""
-    second = rate or USUAL_RATE
-    chosen = slice(None, None, len(classes) // _MOST_PIECES + 1)
-    scales = _deviations(samples.readings)
-    longest = int(60 * second)
-    takes = [_filled(samples.readings[span][:longest]) / scales for span in samples.spans()[chosen]]
-    kept = [at for at, take in enumerate(takes) if len(take) >= _SHORTEST_PIECE]
-    if not kept:
-        return False
-    long = np.median(samples.sizes) > LONGEST_GESTURE * second
-    size = max(int(SHORTEST_REST * second), 4)
-    parts = [_movement(takes[at], max(len(takes[at]) // size, 1) if long else 6) for at in kept]
-    peaks = np.array([np.quantile(part, 0.9) if long else part.max() for part in parts])
-    lively = np.flatnonzero(peaks > _AT_REST * np.quantile(peaks, 0.75))
-    if not len(lively):
-        return False
-    if long:
-        resting = [np.mean(parts[at] < _AT_REST * peaks[at]) for at in lively]
-        return bool(np.quantile(resting, 0.25) > 0.3)
-    if np.mean([parts[at].min() < _UNEVEN * peaks[at] for at in lively]) > 0.35:
-        return True
-    # Takes that were trimmed to their gesture have no rest, but each goes through the same strokes.
-    own = np.array(kept)[lively]
-    return _shapes_agree([takes[at] for at in own], classes[chosen][own])
+class _Signs(NamedTuple):
+    """What some pieces of recordings look like, whatever their classes."""
+
+    moving: float  # the share of their variance that lies within pieces
+    swings: bool  # to and fro, by more than flicker
+    smooth: bool  # each sample is like the one before, and they move by more than flicker
+    correlated: bool  # with their neighbours, however slightly, as a mere table's rows are not
+    alternates: bool  # some channel keeps changing its sign
 
 
-def gesture_starts(readings: np.ndarray, rate: float | None) -> np.ndarray:
-    """Where to cut a long take into one for each gesture: in the middle of each rest."""
-    size = max(int(SHORTEST_REST * (rate or USUAL_RATE) / 2), 4)
-    count = len(readings) // size
-    take = _filled(readings[: count * size]) / _deviations(readings)
-    movement = _movement(take, count)
-    calm, wild = np.quantile(movement, [0.1, 0.98])
-    moving = np.flatnonzero(movement > calm + _AT_REST * (wild - calm))
-    rests = np.flatnonzero(np.diff(moving) > 2)
-    return (moving[rests] + 1 + moving[rests + 1]) * size // 2
-
-
-def _filled(readings: np.ndarray) -> np.ndarray:
-    """As float64, with each channel's mean in place of what is missing."""
-    known = np.isfinite(readings)
-    values = np.where(known, readings, 0).astype(np.float64)
-    return values if known.all() else np.where(known, values, values.sum(0) / known.sum(0).clip(1))
-
-
-def _deviations(readings: np.ndarray) -> np.ndarray:
-    return _filled(readings[:: len(readings) // 20_000 + 1]).std(axis=0) + 1e-300
-
-
-def _movement(take: np.ndarray, parts: int) -> np.ndarray:
-    """The deviation within each of so many equal parts, on the channels that show most."""
-    blocks = take[: len(take) // parts * parts].reshape(parts, -1, take.shape[1])
-    variances = blocks.var(axis=1)
-    # What a channel always has is its noise, where other channels do come to rest.
-    floor = variances.min(axis=0)
-    uneven = variances.max(axis=0) > 25 * floor
-    return np.sqrt(
-        variances[:, uneven if 2 * uneven.sum() >= len(floor) else slice(None)].sum(axis=1)
+def _signs(pieces: np.ndarray) -> _Signs:
+    levels, spreads, totals = pieces.mean(axis=2), pieces.var(axis=2), pieces.var(axis=(0, 2))
+    scales, length = totals + 1e-300, pieces.shape[2]
+    alike = _autocorrelations((pieces - levels[:, :, None]) / np.sqrt(scales)[:, None])
+    ripple = (spreads.mean(axis=0) > np.square(_RIPPLE * levels.mean(axis=0))).any()
+    swinging = alike.min(axis=1) < -max(_SWING, 3 / np.sqrt(length))
+    neighbours = np.abs(alike[:, 1:5].mean(axis=0) + 1 / length).max()  # less the estimate's bias
+    return _Signs(
+        float(np.mean((spreads.mean(axis=0) / scales)[totals > 0])),
+        bool(ripple and np.mean(swinging) > 0.25),
+        bool(ripple and np.average(alike[:, 1], weights=(spreads / scales).sum(axis=1)) > _SWING),
+        bool(neighbours > 4 / np.sqrt(len(pieces) * length)),
+        bool((spreads > np.square(levels)).all(axis=0).any()),
     )
 
 
-def _shapes_agree(takes: Sequence[np.ndarray], classes: np.ndarray) -> bool:
-    shapes = []
-    for take in takes:
-        edges = np.arange(8) * len(take) // 8
-        shape = np.add.reduceat(take - take.mean(axis=0), edges) / (len(take) / 8)
-        # Over the take's whole deviation, so that many cycles, which blur in eighths, count little.
-        shapes.append(shape.ravel() / (np.sqrt(8 * take.var(axis=0).sum()) + 1e-300))
-    products = np.array(shapes) @ np.array(shapes).T
-    pairs = np.triu(classes[:, None] == classes, 1)
-    return bool(pairs.any() and products[pairs].mean() > _ALIKE + 0.5 / np.sqrt(pairs.sum()))
+def _are_inertial(names: Sequence[str]) -> bool:
+    axes = any(are_axes(names[at : at + AXES]) for at in range(len(names)))
+    return axes or any(_MOTION_WORDS.fullmatch(word) for name in names for word in words_in(name))
 
 
 def _pieces(
@@ -173,7 +115,7 @@ def _pieces(
     usual, of_a_class = np.median(sizes), sizes.sum() / len(np.unique(classes))
     length = usual if usual <= LONGEST_GESTURE * second else 2 * second
     length = max(min(length, of_a_class / _PIECES_OF_A_CLASS), _SHORTEST_PIECE)
-    if len(sizes) >= 3 * len(np.unique(classes)) and usual <= LONGEST_GESTURE * second:
+    if len(sizes) >= 2 * len(np.unique(classes)) and usual <= LONGEST_GESTURE * second:
         length = usual
     streams, places = counting_up((sizes / length + 0.25).astype(np.intp))
     chosen = np.unique(np.linspace(0, len(streams) - 1, _MOST_PIECES).astype(np.intp))
@@ -182,7 +124,7 @@ def _pieces(
     at = np.minimum(
         (samples.firsts[streams] + starts)[:, None] + steps, samples.lasts[streams, None]
     )
-    pieces = _filled(samples.readings[at.ravel()]).reshape(*at.shape, -1)
+    pieces = filled(samples.readings[at.ravel()]).reshape(*at.shape, -1)
     return np.ascontiguousarray(pieces.swapaxes(1, 2)), streams
 
 
@@ -194,8 +136,9 @@ def _autocorrelations(centred: np.ndarray) -> np.ndarray:
     return sums / (sums[:, :1] + 1e-300)
 
 
-def _movements(centred: np.ndarray) -> np.ndarray:
+def _movements(pieces: np.ndarray) -> np.ndarray:
     """How each piece moves, whatever its level: how far, how fast, and in what order."""
+    centred = pieces - pieces.mean(axis=2, keepdims=True)
     changes = [centred, *(centred[:, :, lag:] - centred[:, :, :-lag] for lag in (1, 4))]
     sizes = np.stack([np.abs(change).mean(axis=2) for change in changes], axis=2)
     sizes = np.log(sizes + 0.01 * sizes.mean(axis=0) + 1e-300)

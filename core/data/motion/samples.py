@@ -103,14 +103,14 @@ def resampled(samples: Samples, rates: np.ndarray, rate: float | None) -> Sample
         values, places = samples.readings[span], np.arange(span.stop - span.start)
         if change:
             at = np.arange(int(places[-1] * rate / own + 1e-6) + 1) * (own / rate)
-            values, places = _interpolated(values, at), np.rint(at).astype(np.intp)
+            values, places = interpolated(values, at), np.rint(at).astype(np.intp)
         readings.append(values)
         rows.append(samples.rows[span][places])
     edges = np.cumsum([0, *map(len, rows)])
     return Samples(np.concatenate(readings), np.concatenate(rows), edges)
 
 
-def _interpolated(values: np.ndarray, at: np.ndarray) -> np.ndarray:
+def interpolated(values: np.ndarray, at: np.ndarray) -> np.ndarray:
     """Nothing is filtered out first: a board that samples slowly gets the aliases too."""
     below = at.astype(np.intp)
     sums, weights = np.zeros((len(at), values.shape[1])), np.zeros((len(at), 1))
@@ -132,3 +132,10 @@ def counting_up(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For so many items of each owner: each item's owner, and its place among the owner's."""
     owners = np.repeat(np.arange(len(counts)), counts)
     return owners, np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
+
+
+def filled(readings: np.ndarray) -> np.ndarray:
+    """As float64, with each channel's mean in place of what is missing."""
+    known = np.isfinite(readings)
+    values = np.where(known, readings, 0).astype(np.float64)
+    return values if known.all() else np.where(known, values, values.sum(0) / known.sum(0).clip(1))

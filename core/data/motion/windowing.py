@@ -10,7 +10,7 @@ from msgspec import structs
 from perceptui.core.data.encoder import Encoder
 from perceptui.core.data.fitting import CLASSIFIER_MARGIN, fit_number
 from perceptui.core.data.motion import fitting
-from perceptui.core.data.motion.augmentation import varied_features
+from perceptui.core.data.motion.augmentation import at_other_speeds, scattered, varied_features
 from perceptui.core.data.motion.cutting import (
     Cuts,
     active_spans,
@@ -20,7 +20,7 @@ from perceptui.core.data.motion.cutting import (
     stream_activity,
     stream_levels,
 )
-from perceptui.core.data.motion.detection import LONGEST_GESTURE, gesture_starts
+from perceptui.core.data.motion.gestures import LONGEST_GESTURE, gesture_starts
 from perceptui.core.data.motion.samples import (
     USUAL_RATE,
     Samples,
@@ -36,6 +36,7 @@ from perceptui.core.data.table import Table, raw_values
 
 # To train on, where variation or overlap can make so many.
 _GESTURE_WINDOWS, _SLIDING_WINDOWS = 1000, 4000
+_AMPLE_TAKES, _STRETCHED_WINDOWS = 3, 300  # with fewer of a class, its speed is varied in so many
 _MOST_VARIATIONS = 60  # of one gesture
 # So many features, with the default network and the check, answer within 8 ms on an Uno.
 _FEATURES, _MOST_FEATURES, _FEW_CLASSES = 32, 48, 8
@@ -68,6 +69,24 @@ class WindowedPart(Part):
         """Flags the takes of a class that is no gesture which, rightly, did not fire."""
         labels = [it in self.windowing.background for it in self.encoder.labels]
         return ~self.cuts.fired & np.isin(self.answers[:, 0], np.flatnonzero(labels))
+
+    def with_leeway(self) -> np.ndarray:
+        """The raw rows to fit the unknown check on.
+
+        The windows of one recording of continuous motion are far more alike than the next one's
+        will be. Gestures have been varied already.
+        """
+        if self.window.trigger:
+            return self.raw
+        raw, breaks = self.raw.copy(), self.windowing.breaks(self.table)[self.sample_rows]
+        if np.count_nonzero(breaks) < _AMPLE_TAKES * len(self.encoder.labels):
+            samples = self.windowing.samples(self.table, self.sample_rows)
+            some = slice(None, None, max(self.rows // _STRETCHED_WINDOWS, 2))
+            starts = samples.rows.searchsorted(self.source_rows[some])
+            raw[some] = at_other_speeds(
+                self.window, stream_levels(self.window, samples), samples, starts
+            )
+        return scattered(self.window, raw)
 
     def take(self, rows: np.ndarray) -> "WindowedPart":
         cuts = self.cuts.take(rows)
