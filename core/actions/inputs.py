@@ -13,6 +13,7 @@ from perceptui.core.data.cells import Cells, NumberCells, TextCells
 from perceptui.core.data.names import unique_names
 from perceptui.core.data.reading.files import read_table
 from perceptui.core.data.table import Table
+from perceptui.core.data.times import find_times
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import real_path, user_path
 from perceptui.core.formats.sources import Opened, open_sources, suited_to, with_hints
@@ -81,7 +82,7 @@ def table_of(data: Data) -> Table:
     names = unique_names(str(name) if named else "" for name in frame.columns)
     columns = {name: _cells(values) for name, (_, values) in zip(names, frame.items(), strict=True)}
     table = Table.of_file(Path("the table"), columns, np.arange(1, len(frame) + 1))
-    table.has_header = named
+    table.has_header, table.times = named, find_times(columns)
     return with_hints(table)
 
 

@@ -14,6 +14,7 @@ SECTIONS = {
     "accuracy": "Accuracy",
     "unknown": "Unknown readings",
     "takes": "Takes",
+    "motion": "Motion",
     "board": "On the simulated Uno",
     "monitor": "At the bench",
     "workbench": "The workbench",

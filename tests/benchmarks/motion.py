@@ -136,9 +136,9 @@ def events_at_rest(model, takes, rate, seed):
     return len(windows_in(model.window, rest).firsts)
 
 
-def measured(name, seeds=SEEDS, taught=None, peers=True):
+def measured(name, seeds=SEEDS, taught=None, peers=True, takes=None):
     """Shares in percent, over every fold of every seed."""
-    takes, found = load(name), {}
+    takes, found = takes or load(name), {}
     for seed, learned in divisions(takes, seeds, taught):
         model = trained(takes, learned, seed)
         answers = list(our_answers(model, takes, ~learned))
@@ -153,6 +153,13 @@ def measured(name, seeds=SEEDS, taught=None, peers=True):
         for key, values in new.items():
             found.setdefault(key, []).extend(values)
     return {key: max(it) if key == "rest" else 100 * np.mean(it) for key, it in found.items()}
+
+
+def in_fifths(takes):
+    """Each take as five, which `divisions` cannot tell from takes of their own."""
+    rows = [piece for take in takes.rows for piece in np.array_split(take, FOLDS)]
+    readings = [piece for take in takes.readings for piece in np.array_split(take, FOLDS)]
+    return Takes(takes.table, readings, takes.labels.repeat(FOLDS), rows)
 
 
 def accuracy_row(work, results, target):
@@ -173,6 +180,8 @@ def accuracy_rows():
     for name, result in results.items():
         yield accuracy_row(f"{name}: right on held-back takes", [result], 90)
     yield accuracy_row("The mean of the five", list(results.values()), 95)
+    known = measured("uci-fan", SEEDS[:1], takes=in_fifths(load("uci-fan")))
+    yield accuracy_row("uci-fan, on other fifths of runs that it has learned from", [known], 90)
     few = [measured(name, taught=5) for name in GESTURES]
     yield accuracy_row("The three gesture sets, from five takes a class", few, 88)
     for name in GESTURES:

@@ -13,7 +13,7 @@ from perceptui.core.data.names import words_in
 
 _SLOWEST_RATE, _FAST_RATE = 4.0, 20.0  # Hz
 _SHORTEST_PIECE, _LONGEST_PIECE, _MOST_PIECES = 16, 1024, 240
-_FEWEST_PIECES, _PIECES_OF_A_CLASS = 4, 8
+_FEWEST_PIECES, _PIECES_OF_A_CLASS = 3, 8
 _MOVING, _MOSTLY_MOVING, _ONLY_MOVING = 0.2, 0.5, 0.8  # of the variance, which is within pieces
 _TELLING, _CLEARLY_BETTER = 0.2, 0.15  # of the way from guessing to a perfect score
 _SWING = 0.5  # how negative the autocorrelation is, half a cycle on
@@ -115,7 +115,7 @@ def _pieces(
     usual, of_a_class = np.median(sizes), sizes.sum() / len(np.unique(classes))
     length = usual if usual <= LONGEST_GESTURE * second else 2 * second
     length = max(min(length, of_a_class / _PIECES_OF_A_CLASS), _SHORTEST_PIECE)
-    if len(sizes) >= 2 * len(np.unique(classes)) and usual <= LONGEST_GESTURE * second:
+    if len(sizes) >= _FEWEST_PIECES and usual <= LONGEST_GESTURE * second:
         length = usual
     streams, places = counting_up((sizes / length + 0.25).astype(np.intp))
     chosen = np.unique(np.linspace(0, len(streams) - 1, _MOST_PIECES).astype(np.intp))

@@ -204,7 +204,7 @@ def _flows(table: Table, starts: np.ndarray) -> bool:
             shared = np.bincount(pieces, values * np.append(values[1:], 0))
             related.append(np.mean(np.abs(shared[varies]) / spread[varies]))
     by_chance = 2 / np.sqrt(np.median(sizes))
-    return bool(related) and np.median(related) > np.clip(by_chance, 0.15, 0.6)
+    return bool(related) and np.median(related) > np.clip(by_chance, 0.1, 0.6)
 
 
 def _settings(table: Table) -> list[str]:
