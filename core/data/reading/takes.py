@@ -23,6 +23,7 @@ _JUDGED_ROWS = 100_000
 _JUDGED_COLUMNS = 24
 _FILLER = b' \t,;"'  # what a spreadsheet makes of a blank line
 _DIGITS = re.compile(rb"\d+")
+_WORDS = re.compile(rb"[A-Za-z]{2,}")
 _STAMP = re.compile(rb"^[\[ 0-]*0:0:0[.,0]*\]? *-?>?")  # a monitor's, once its digits are zeros
 _DASHES = re.compile(rb"^[ \t]*-[ \t]*[,;\t ][-,;\t ]*$", re.MULTILINE)
 
@@ -72,10 +73,15 @@ class _Gaps:
         # By the text of a line less its numbers: the rows that come next, and its line numbers.
         self._rows: dict[bytes, set[int]] = {}
         self._lines: dict[bytes, list[int]] = {}
+        # A message within a reading of several lines pushes the last of them into the gap.
+        unbroken = table.lines[:-1][np.diff(table.lines) == span][:50]
+        own = {self._words(first + line) for first in unbroken for line in range(1, span)} - {b""}
         for row in (0, *after_gaps.tolist(), table.rows):
-            for number in range(edges[row] + (span if row else 1), edges[row + 1]):
-                line = self._content[self._ends[number - 1] + 1 : self._ends[number]]
-                text = _STAMP.sub(b"", _DIGITS.sub(b"0", line)).strip(_FILLER)
+            numbers = range(edges[row] + (span if row else 1), edges[row + 1])
+            if row > 0 and own and any(self._words(number) in own for number in numbers):
+                continue
+            for number in numbers:
+                text = _STAMP.sub(b"", _DIGITS.sub(b"0", self._line(number))).strip(_FILLER)
                 self._rows.setdefault(text, set()).add(row)
                 self._lines.setdefault(text, []).append(number)
 
@@ -83,6 +89,7 @@ class _Gaps:
         """The first rows of all takes but the first, the markers' lines, and what to call them."""
         counts = Counter({text: len(rows) for text, rows in self._rows.items() if text})
         markers = [text for text, count in counts.most_common(3) if count > 1]
+        markers = [text for text in markers if not self._reports_a_value(text)]
         for text in [*markers, b""]:
             if len(starts := self._starts(text)):
                 # Other lines that come with it, such as "Move now", are markers too.
@@ -96,6 +103,20 @@ class _Gaps:
         numbers = np.sort(lines)
         firsts, lasts = [0, *self._ends[numbers]], [*self._ends[numbers - 1] + 1, None]
         return b"".join(self._content[a:b] for a, b in zip(firsts, lasts, strict=True))
+
+    def _line(self, number: int) -> bytes:
+        return self._content[self._ends[number - 1] + 1 : self._ends[number]]
+
+    def _words(self, number: int) -> bytes:
+        return b" ".join(_WORDS.findall(self._line(number)))
+
+    def _reports_a_value(self, text: bytes) -> bool:
+        """A marker may count takes or time. A line whose number rises and falls is a message."""
+        if b"0.0" in text or b"nan" in text.lower():
+            return True
+        numbers = [_DIGITS.findall(self._line(number))[-1:] for number in self._lines[text][:200]]
+        steps = np.diff([int(own[0][:18]) for own in numbers if own])
+        return b"0" in text and len(steps) > 0 and bool(np.mean(steps < 0) > 0.2)
 
     def _is_header(self, text: bytes) -> bool:
         names = (_DIGITS.sub(b"0", name.encode()) for name in self._table.names)
@@ -112,7 +133,7 @@ class _Gaps:
         usual = np.median(lengths)
         # A sketch prints its marker for every take, so there is one before or after them all.
         framed = table.rows in rows or (bool(text) and 0 in rows and not self._is_header(text))
-        announced = bool(text) and framed and not _is_damaged_row(text)
+        announced = bool(text) and framed
         if announced:
             patterned = True
         elif _even(lengths):
@@ -127,10 +148,6 @@ class _Gaps:
             return starts
         unbroken = not announced and _clock_runs_on(table, starts)
         return starts[:0] if unbroken or _is_plain_table(table, starts) else starts
-
-
-def _is_damaged_row(text: bytes) -> bool:
-    return b"nan" in text.lower() or b"0.0" in text
 
 
 def _without_dashes(table: Table, content: bytes) -> Table:

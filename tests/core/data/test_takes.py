@@ -132,3 +132,15 @@ def test_a_sensors_runs_at_each_setting_are_takes(read, vibrates, lengths):
 def test_public_tables_are_one_recording_each(public_data):
     paths = [path for path in (public_data / "tables").rglob("*.*") if path.suffix != ".md"]
     assert {len(read_table([path]).origins) for path in paths if "LICEN" not in path.name} == {1}
+
+
+@pytest.mark.parametrize("message", ["battery: 3.{} V\n", "Free heap: {} bytes\n"])
+def test_a_regular_message_with_a_measurement_ends_no_take(read, message):
+    values = (71, 69, 70, 66, 68)
+    takes = [take + message.format(n) for take, n in zip(swings([20] * 5), values, strict=True)]
+    assert lengths_in(read("".join(takes))) == [100]
+
+
+def test_messages_within_readings_of_two_lines_lose_no_reading(read):
+    lines = [f"Wind {n % 9}\n" + "timeout\n" * (n % 11 == 4) + f"Soil {n % 7}\n" for n in range(60)]
+    assert lengths_in(read("".join(lines))) == [60]
