@@ -11,13 +11,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from perceptui.core.boards import PUSH_PRECISION, Precision
 from perceptui.core.data.encoder import LabelColumn
-from perceptui.core.data.motion.window import MAX_LENGTH
+from perceptui.core.data.motion.window import BANDS, MAX_LENGTH
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.blob import BITS, VERSION, WINDOW_VERSION, Room
 from perceptui.core.firmware.quantize import BoardModel
 from perceptui.core.firmware.shape import FEATURES
 from perceptui.core.firmware.twin.fixed import EXP2_TABLE, FIXED_POINT
-from perceptui.core.firmware.window_record import record_size
+from perceptui.core.firmware.window_record import PAIR_SUMS, kept_sums, record_size
 
 _LONGEST_NAME = 40
 _SIGNS = {"+": "PLUS", "-": "MINUS", "<": "BELOW", ">": "ABOVE"}
@@ -49,6 +49,7 @@ def render_header(model: BoardModel, name: str = "model") -> str:
     }
     if window := model.window:
         sizes |= _window_sizes(model.channels, bool(window.trigger), window.length, model.inputs)
+        sizes |= {"EARLIER_SUMS": kept_sums(window) or 1, "IN_PLACE": shape.in_place}
     title = f"A neural network exported by perceptui: {'-'.join(map(str, shape.widths))}"
     if shape.encoder.detects:
         title = "A fault detector exported by perceptui: its output is the novelty"
@@ -84,7 +85,8 @@ def render_runtime(room: Room, name: str = "pushed") -> str:
     features = {*FEATURES, "SUM_SHIFT"}
     if room.channels:
         sizes |= _window_sizes(room.channels, room.gestures, MAX_LENGTH, room.inputs)
-        sizes["MAX_HOT"] = 1
+        sums = (len(BANDS) + PAIR_SUMS) * room.channels  # whatever a blob asks to keep
+        sizes |= {"EARLIER_SUMS": sums, "IN_PLACE": False, "MAX_HOT": 1}
         features -= {"LABELS", "ONE_HOT"}  # a feature is a number
     return _runtime(name, PUSH_PRECISION, sizes, features, pushed=True) + "\n"
 

@@ -142,12 +142,19 @@ class Shape(NamedTuple):
         return max(self.dense_widths[::2]) or 1, max(self.dense_widths[1::2], default=1)
 
     @property
+    def in_place(self) -> bool:
+        """Whether a window's features can become levels where they lie, being as many and wide."""
+        as_many = self.dense_widths[0] == len(self.encoder.inputs)
+        return bool(self.window) and self.precision == "int16" and as_many
+
+    @property
     def buffer_bytes(self) -> int:
         """The RAM that the network's buffers take on an AVR."""
         if self.encoder.detects:
             return 0
         sums = self.widths[-1] * (4 if self.precision == "float" else 3)
-        return sum(self.buffers) * BITS[self.precision] // 8 + 2 * self.one_hot_columns + sums
+        levels = sum(self.buffers) - self.in_place * len(self.encoder.inputs)
+        return levels * BITS[self.precision] // 8 + 2 * self.one_hot_columns + sums
 
     def _column_bytes(self, column: Column) -> int:
         scaled = not (is_one_hot(column) or self.encoder.detects)

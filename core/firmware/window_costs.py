@@ -7,23 +7,26 @@ from collections import Counter
 
 from perceptui.core.data.motion.window import BANDS, EIGHTHS, Window
 from perceptui.core.firmware.shape import Shape
+from perceptui.core.firmware.window_record import PAIR_SUMS, kept_sums
 
 FLASH: dict[str, float] = {"base": 2646, "pairs": 716, "several channels": 257, "trigger": 481}
 STACK: dict[str, float] = {"base": 20}
 SAMPLE_CYCLES: dict[str, float] = {"base": 57, "channel": 624, "eighth": 231, "pair": 73}
 ANSWER_CYCLES: dict[str, float] = {"base": 0, "channel": 5202, "feature": 82}
 
-_HISTORY_BYTES, _STATE_BYTES = 34, 18
+_HISTORY_BYTES, _RANGE_BYTES, _STATE_BYTES = 34, 4, 18
 _LONGEST_WITH_SHORT_SUMS = 512
 
 
-def stream_bytes(window: Window, length: int | None = None) -> int:
-    """The size of `model_stream` on an AVR, for the window's own length or the longest one."""
-    energy = 3 if (length or window.length) <= _LONGEST_WITH_SHORT_SUMS else 4
+def stream_bytes(window: Window, pushed: bool = False) -> int:
+    """The size of `model_stream` on an AVR. That for pushed models has room for any window."""
+    energy = 4 if pushed or window.length > _LONGEST_WITH_SHORT_SUMS else 3
     channels, pairs = len(window.channels), len(window.pairs) or 1
-    sums = channels * (4 + len(BANDS) * energy) + pairs * 4 * energy
-    own = _HISTORY_BYTES + energy + 2 * EIGHTHS
-    return _STATE_BYTES + channels * own + sums * (1 if window.trigger else 2)
+    sums = channels * len(BANDS) + pairs * PAIR_SUMS
+    size = _STATE_BYTES + channels * (_HISTORY_BYTES + _RANGE_BYTES + 2 * EIGHTHS + energy)
+    if window.trigger is None:  # the first half of the window
+        size += channels * _RANGE_BYTES + energy * (sums if pushed else kept_sums(window))
+    return size + energy * sums
 
 
 def held_bytes(shape: Shape) -> int:

@@ -5,7 +5,7 @@ import struct
 from msgspec.structs import replace
 
 from perceptui.core.data.encoder import NumberColumn
-from perceptui.core.data.motion.window import EIGHTHS, Trigger, Window
+from perceptui.core.data.motion.window import BANDS, EIGHTHS, Trigger, Window
 
 # Channels, gestures, samples in an eighth, their reciprocal, threshold, release, calm, rate.
 _HEAD = struct.Struct("<BBHIHHBf")
@@ -14,10 +14,20 @@ _CHANNEL = struct.Struct("<BiBI")
 _WHOLE_EXPONENT = 150  # that of a float32 whose last bit is worth 1
 _RECIPROCAL_BITS = 18
 _PAIR_FEATURES, _FIRST_PAIR_BIT = 2, 24
+_FIRST_BAND_BIT = 3
+PAIR_SUMS = 4
 
 
 def record_size(channels: int) -> int:
     return _HEAD.size + _CHANNEL.size * channels
+
+
+def kept_sums(window: Window) -> int:
+    """How many sums the kept features are made of: one for a band, and two for a pair's feature."""
+    places = _places(window)
+    bits = [places[position][1] for position in window.kept]
+    bands = sum(0 <= bit - _FIRST_BAND_BIT < len(BANDS) for bit in bits)
+    return bands + PAIR_SUMS // _PAIR_FEATURES * sum(bit >= _FIRST_PAIR_BIT for bit in bits)
 
 
 def pack_window(window: Window | None) -> bytes:

@@ -75,7 +75,12 @@ static inline
 #endif
 void model_run(model_address blob, const model_input *inputs, model_sum *sums, float *outputs) {
   /* The layers take turns to read one of these and write the other. */
-  model_level even[MODEL_MAX_EVEN], odd[MODEL_MAX_ODD], *filled = even, *spare = odd;
+#if MODEL_WINDOW_BYTES && MODEL_IN_PLACE /* each level takes the place of its feature */
+  model_level *even = (model_level *)inputs;
+#else
+  model_level even[MODEL_MAX_EVEN];
+#endif
+  model_level odd[MODEL_MAX_ODD], *filled = even, *spare = odd;
   model_one_hot store, *hot = MODEL_USES_ONE_HOT ? &store : NULL;
   model_address at, shape = blob + MODEL_AT_SHAPES;
   size_t count;

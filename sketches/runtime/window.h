@@ -21,6 +21,10 @@ enum {
 };
 enum { MODEL_AT_TRIGGERS = 5, MODEL_AT_KEPT = 6, MODEL_CHANNEL_BYTES = 10 };
 
+/* The bits of a channel's kept features: its bands, and those of the pair that it starts. */
+enum { MODEL_FIRST_BAND_BIT = 3, MODEL_AT_PAIR_KEPT = MODEL_AT_KEPT + 3 };
+enum { MODEL_KEEPS_CORRELATION = 1, MODEL_KEEPS_TURN = 2 };
+
 /* A sum in two parts. The high one seldom changes, which spares an 8-bit processor much work. */
 typedef struct {
   uint16_t low;
@@ -62,8 +66,8 @@ typedef struct {
   model_pair_sums pairs[MODEL_PAIR_ROOM];
   int16_t eighths[MODEL_CHANNELS][8]; /* rings of their means */
 #if !MODEL_GESTURES /* A window shares its first half with the one before it. */
-  model_channel_sums earlier_channels[MODEL_CHANNELS];
-  model_pair_sums earlier_pairs[MODEL_PAIR_ROOM];
+  int16_t earlier_least[MODEL_CHANNELS], earlier_most[MODEL_CHANNELS];
+  model_energy earlier[MODEL_EARLIER_SUMS]; /* only for the features that are kept, in their order */
 #endif
 } model_stream;
 
@@ -215,19 +219,40 @@ MODEL_APART void model_collect_pair(model_pair_sums *sums, const model_motion *a
   model_gather(1, turn < 0 ? &sums->backwards : &sums->forwards, turn);
 }
 
-MODEL_APART void model_start_sums(model_stream *stream, const int16_t *levels) {
+#if !MODEL_GESTURES
+static inline void model_keep_half(model_address window, model_stream *stream) {
+  model_address record = window + MODEL_AT_FIRST_CHANNEL;
+  model_energy *next = stream->earlier;
+  uint8_t at, band;
+  for (at = 0; at < MODEL_CHANNELS; at++, record += MODEL_CHANNEL_BYTES) {
+    const model_channel_sums *sums = &stream->channels[at].sums;
+    uint8_t kept = (uint8_t)(model_u16(record + MODEL_AT_KEPT) >> MODEL_FIRST_BAND_BIT);
+    stream->earlier_least[at] = sums->least;
+    stream->earlier_most[at] = sums->most;
+    for (band = 0; band < MODEL_BANDS; band++, kept = (uint8_t)(kept >> 1))
+      if (kept & 1) *next++ = sums->bands[band];
+  }
+  record = window + MODEL_AT_FIRST_CHANNEL;
+  for (at = 0; at != MODEL_PAIRS; at++, record += MODEL_CHANNEL_BYTES) {
+    const model_pair_sums *sums = stream->pairs + at;
+    uint8_t kept = model_byte(record + MODEL_AT_PAIR_KEPT);
+    if (kept & MODEL_KEEPS_CORRELATION) *next++ = sums->together, *next++ = sums->apart;
+    if (kept & MODEL_KEEPS_TURN) *next++ = sums->forwards, *next++ = sums->backwards;
+  }
+}
+#else
+#define model_keep_half(window, stream) (void)(window)
+#endif
+
+MODEL_APART void model_start_sums(model_address window, model_stream *stream,
+                                  const int16_t *levels) {
   uint8_t at;
+  model_keep_half(window, stream);
   for (at = 0; at < MODEL_CHANNELS; at++) {
     model_channel_sums *sums = &stream->channels[at].sums;
-#if !MODEL_GESTURES
-    stream->earlier_channels[at] = *sums;
-#endif
     memset(sums->bands, 0, sizeof sums->bands);
     sums->least = sums->most = levels[at];
   }
-#if !MODEL_GESTURES
-  memcpy(stream->earlier_pairs, stream->pairs, sizeof stream->pairs);
-#endif
   memset(stream->pairs, 0, sizeof stream->pairs);
 }
 
@@ -269,10 +294,12 @@ MODEL_APART uint8_t model_add_sample(model_address blob, model_stream *stream, c
   if (watches) model_trigger(window, stream, movement);
   else if (MODEL_GESTURES) stream->unwatched--;
   if (MODEL_GESTURES && stream->phase != MODEL_COLLECTING) {
-    for (at = 0; at < MODEL_CHANNELS; at++) model_step(stream->channels + at, clock, levels[at], 0, NULL);
+    for (at = 0; at < MODEL_CHANNELS; at++)
+      model_step(stream->channels + at, clock, levels[at], 0, NULL);
     return 0;
   }
-  if (!stream->samples && !(stream->eighth & (MODEL_GESTURES ? 7 : 3))) model_start_sums(stream, levels);
+  if (!stream->samples && !(stream->eighth & (MODEL_GESTURES ? 7 : 3)))
+    model_start_sums(window, stream, levels);
   for (at = 0; at < MODEL_CHANNELS; at++)
     model_collect(stream->channels + at, clock, levels[at], motions + at);
   for (at = 0; at + 3 <= MODEL_CHANNELS; at = (uint8_t)(at + 3)) {
@@ -280,6 +307,8 @@ MODEL_APART uint8_t model_add_sample(model_address blob, model_stream *stream, c
     model_collect_pair(stream->pairs + at + 1, motions + at + 1, motions + at + 2);
     model_collect_pair(stream->pairs + at + 2, motions + at + 2, motions + at);
   }
-  if (MODEL_CHANNELS % 3 == 2) model_collect_pair(stream->pairs + at, motions + at, motions + at + 1);
-  return ++stream->samples == model_u16(window + MODEL_AT_EIGHTH) && model_end_eighth(window, stream);
+  if (MODEL_CHANNELS % 3 == 2)
+    model_collect_pair(stream->pairs + at, motions + at, motions + at + 1);
+  return ++stream->samples == model_u16(window + MODEL_AT_EIGHTH) &&
+         model_end_eighth(window, stream);
 }
