@@ -179,7 +179,6 @@ def _require_no_clash(name: str, header: str, sketch: str) -> None:
 
 
 def _has_space_for_push(model: "BoardModel | None", board: Board, circuit: Circuit) -> bool:
-    from perceptui.core.data.motion.window import MAX_LENGTH
     from perceptui.core.firmware.estimate import estimate_shape
     from perceptui.core.firmware.window_costs import stream_bytes
 
@@ -190,5 +189,5 @@ def _has_space_for_push(model: "BoardModel | None", board: Board, circuit: Circu
     ram = 4 * room.widest + 6 * room.inputs + 8 * room.outputs + room.boxes + board.storage_ram
     if window := model.window:  # the two models share one stream, as large as the larger needs
         flash += _PUSHED_WINDOW_FLASH
-        ram += stream_bytes(window, MAX_LENGTH) - stream_bytes(window)
+        ram += stream_bytes(window, pushed=True) - stream_bytes(window)
     return needs.sketch_flash + flash <= board.flash and needs.sketch_ram + ram <= board.ram

@@ -9,10 +9,10 @@ from perceptui.core.data.motion.window import BANDS, EIGHTHS, Window
 from perceptui.core.firmware.shape import Shape
 from perceptui.core.firmware.window_record import PAIR_SUMS, kept_sums
 
-FLASH: dict[str, float] = {"base": 2646, "pairs": 716, "several channels": 257, "trigger": 481}
-STACK: dict[str, float] = {"base": 20}
-SAMPLE_CYCLES: dict[str, float] = {"base": 57, "channel": 624, "eighth": 231, "pair": 73}
-ANSWER_CYCLES: dict[str, float] = {"base": 0, "channel": 5202, "feature": 82}
+FLASH: dict[str, float] = {"base": 2809, "pairs": 801, "several channels": 266, "trigger": 241}
+STACK: dict[str, float] = {"base": 22}
+SAMPLE_CYCLES: dict[str, float] = {"base": 58, "channel": 628, "eighth": 234, "pair": 70}
+ANSWER_CYCLES: dict[str, float] = {"base": 388, "channel": 3872, "feature": 155}
 
 _HISTORY_BYTES, _RANGE_BYTES, _STATE_BYTES = 34, 4, 18
 _LONGEST_WITH_SHORT_SUMS = 512

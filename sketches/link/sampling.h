@@ -35,7 +35,7 @@ static uint8_t link_queue_first, link_queue_length;
 static LinkSensor link_sensor;
 
 // Readings that fell due since the model last had one. After a gap of unknown length, it is BREAK.
-const uint8_t LINK_BREAK = 255;
+const uint8_t LINK_BREAK = 255, LINK_MOST_REPEATS = 3;
 static uint8_t link_readings_due __attribute__((unused));
 
 static bool link_is_in_sensor = false, link_has_missed = false;

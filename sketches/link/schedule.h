@@ -160,6 +160,7 @@ inline bool link_next_reading(LinkSensor sensor, float *inputs) {
     link_readings_due = LINK_BREAK;
     link_say_too_slow();
   }
+  if (SKETCH_WINDOWS && link_readings_due > LINK_MOST_REPEATS) link_has_answer = false;
   if (const __FlashStringHelper *text = link_sensor_notice) {
     link_sensor_notice = NULL;
     link_notice(text);

@@ -67,8 +67,6 @@ static bool link_has_time_to_print() {
 }
 
 #if SKETCH_WINDOWS
-const uint8_t LINK_MOST_REPEATS = 3;
-
 // The model gets one sample for each period. A reading stands in for up to two that it did not get.
 static int link_feed_reading(const float *reading) {
   uint8_t repeats = link_readings_due;
@@ -77,7 +75,6 @@ static int link_feed_reading(const float *reading) {
   if (repeats > LINK_MOST_REPEATS) {
     if (repeats != LINK_BREAK) link_notice(F("gap in the readings: the window starts again"));
     current_reset();
-    link_has_answer = false;
     repeats = 1;
   }
   float inputs[SKETCH_INPUTS] = {};
