@@ -9,15 +9,14 @@ names than the readings that they are given. With a `history`, a model that is c
 the board's needs consent.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
+from perceptui.core.actions.measuring import measured_on
 from perceptui.core.actions.reporting import NeedsConsent, Reporter
 from perceptui.core.actions.wiring import (
     Wiring,
@@ -35,27 +34,18 @@ from perceptui.core.boards import (
     find_board,
     title_of,
 )
-from perceptui.core.data.matching import model_inputs
 from perceptui.core.device import ports
 from perceptui.core.device.bench import Bench
 from perceptui.core.device.client import BoardClient, PortChannel
 from perceptui.core.device.emulated.address import is_simulated
 from perceptui.core.device.emulated.rig import make_rig
 from perceptui.core.device.protocol import BAUD, Identity
-from perceptui.core.device.recording_replay import (
-    Recording,
-    generated_recordings,
-    recording_of,
-    replay_recordings,
-    shortened,
-)
-from perceptui.core.device.replay import Replayed, replay
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.circuit import GENERAL, Circuit, moved_note
 from perceptui.core.firmware.estimate import estimate_shape
 from perceptui.core.firmware.folder import export_circuit, export_sketch
 from perceptui.core.firmware.keys import stream_keys
-from perceptui.core.firmware.quantize import MAX_CHANGED, BoardModel, quantize
+from perceptui.core.firmware.quantize import MAX_CHANGED, BoardModel
 from perceptui.core.model.config import Config, data_paths, hardware, with_settings
 from perceptui.core.model.model import Model
 from perceptui.core.model.profile import Profile
@@ -72,7 +62,6 @@ _IN_RAM = (
     "These weights are in the board's RAM, so it loses them when it restarts."
     " To make them last, use flash."
 )
-Progress = Callable[[float], None] | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -181,7 +170,7 @@ def export(
     target = find_board(board or model.config.board)
     config = with_wiring(model.config, {**(wiring or {}), "board": target.key})
     model = model.with_hardware(hardware(config))
-    on_board = _measured(model, data, reporter).quantized(precision)
+    on_board = measured_on(model, data, reporter).quantized(precision)
     sensor = export_circuit(on_board, folder, sketch).sensor
     require_sensor(sensor, model.config, wiring or {}, sketch or folder)
     writer = _writer(model, data, workspace, reporter)
@@ -248,7 +237,7 @@ def flash(
     target = ports.board_for(_url(port), board, config.board)
     config = with_settings(config, {"board": target.key})
     model = model and model.with_hardware(hardware(config))
-    on_board = _measured(model, data, reporter).quantized(precision) if model else None
+    on_board = measured_on(model, data, reporter).quantized(precision) if model else None
     reporter.note(on_board.report.text() if on_board else None)
     config = config_to_build(config, wiring or {}, sketch, on_board, reporter)
     risks: list[str | None] = []
@@ -299,7 +288,7 @@ def push(
     Raises `NeedsConsent` if that changes answers, and `NeedsRename` if the board's keys and the
     model's inputs differ in name. A `Bench` remembers a rename that was allowed.
     """
-    measured = _measured(model, data, reporter)
+    measured = measured_on(model, data, reporter)
     on_board = measured.quantized(PUSH_PRECISION)
     reporter.note(on_board.report.text())
     changed = on_board.report.changed
@@ -344,7 +333,7 @@ def verify(
     A model of motion is fed whole recordings, and its rows are their windows.
     `rows` takes only so many, evenly spaced. The precision is by default whichever the board holds.
     """
-    measured = _measured(model, data, reporter)
+    measured = measured_on(model, data, reporter)
     if rows is not None and rows < 1:
         raise PerceptuiError("Verify at least 1 row.")
     expected = measured.quantized(precision)
@@ -369,52 +358,6 @@ def verify(
         distance=report.distance(),
         samples=result.samples,
     )
-
-
-class _Measured(NamedTuple):
-    """A model, and the user's raw rows to measure it on."""
-
-    model: Model
-    rows: np.ndarray | None
-    recordings: tuple[Recording, ...] = ()  # for a model of motion, in which those rows were found
-
-    def quantized(self, precision: Precision | None) -> BoardModel:
-        config = self.model.config
-        if precision:
-            config = with_settings(config, {"precision": precision})  # which checks it
-        return quantize(self.model, config.precision, self.rows)
-
-    def replay(
-        self, client: BoardClient, held: BoardModel, most: int | None, progress: Progress
-    ) -> Replayed:
-        model = self.model
-        if model.window:
-            recordings = self.recordings or generated_recordings(model.window)
-            return replay_recordings(client, model, held, shortened(recordings, most), progress)
-        raw = model.example_rows if self.rows is None else self.rows
-        if most and most < len(raw):
-            raw = raw[np.linspace(0, len(raw) - 1, most).astype(int)]
-        return replay(client, model, held, raw, progress)
-
-
-def _measured(model: Model, data: "Data | None", reporter: Reporter) -> _Measured:
-    reporter.note(model.warning)  # whichever way a poor model goes to a board, this goes with it
-    if data is None:
-        return _Measured(model, None)
-    from perceptui.core.actions.inputs import rows_for  # pandas is slow to load
-
-    model, table = rows_for(model, data)
-    reporter.note(*table.notes)
-    readings = model_inputs(table, model.sample_encoder)
-    if model.window is None:
-        return _Measured(model, readings)
-    from perceptui.core.data.motion.recordings import at_model_rate
-
-    samples, notes = at_model_rate(model.window, table, readings)
-    if model.window.rate and table.times is not None:  # the others advise a --rate, for predict
-        reporter.note(*notes)
-    found = tuple(recording_of(model.window, samples.readings[span]) for span in samples.spans())
-    return _Measured(model, np.vstack([recording.windows.raw for recording in found]), found)
 
 
 def _require_consent(risks: list[str | None], force: bool, reporter: Reporter) -> None:

@@ -123,7 +123,7 @@ def _runtime(
     settings["USES_SUM_SHIFT"] = "SUM_SHIFT" in features
     settings |= {f"USES_{feature}": feature in features for feature in FEATURES}
     parts = ["reader.h", "maths.h", *arithmetic, "columns.h", "novelty.h", "network.h"]
-    parts += ["window.h", "features.h"] * ("CHANNELS" in sizes) + ["pushed.h"] * pushed
+    parts += ["sums.h", "window.h", "features.h"] * ("CHANNELS" in sizes) + ["pushed.h"] * pushed
     source = _templates().get_template("runtime.h.jinja")
     text = source.render(settings=settings, tables=tables, parts=parts, pushed=pushed).rstrip()
     return re.sub(r"\bMODEL_", f"{name.upper()}_", re.sub(r"\bmodel_", f"{name}_", text))

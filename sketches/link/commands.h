@@ -147,7 +147,7 @@ static Refusal push_step(const Line &line) {
 static uint32_t link_samples_fed;  // by the PC, since `reset`
 static bool link_fed_a_window;     // on this line, whose further samples are then left out
 
-// A `feed` has any number of samples. Each is taken as it comes, and the slow work waits for the end.
+// A `feed` has any number of samples. Each is taken as it comes; the answer waits for the end.
 static void link_feed_from(Line *line) {
   if (line->command != COMMAND_FEED) link_fed_a_window = false;
   if (line->command != COMMAND_FEED || line->count != line->wanted) return;

@@ -10,7 +10,7 @@
 
 const uint32_t LINK_FIRST_WAIT = LINK_PERIOD < 100000 ? LINK_PERIOD : 100000;  // in microseconds
 const uint16_t LINK_LONGEST_PAUSE = 2000;  // milliseconds of silence, before the PC is given up on
-const uint8_t LINK_LONGEST_DEAF = 250;     // milliseconds for which queued readings go before the PC
+const uint8_t LINK_LONGEST_DEAF = 250;     // milliseconds that the PC may wait for the queue
 
 static Line link_line;
 static uint32_t link_last_heard;

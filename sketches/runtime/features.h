@@ -61,7 +61,8 @@ static inline void model_write_channel(model_feature_writer *writer, const model
   model_write(writer, mean);
   model_write(writer, model_log2((uint16_t)(most - mean + MODEL_LOG_FLOOR)));
   model_write(writer, model_log2((uint16_t)(mean - least + MODEL_LOG_FLOOR)));
-  for (at = 0; at < MODEL_BANDS; at++) model_write(writer, model_log_of_sum(writer, sums->bands + at));
+  for (at = 0; at < MODEL_BANDS; at++)
+    model_write(writer, model_log_of_sum(writer, sums->bands + at));
   model_write(writer, model_log2(drift));
   model_write(writer, model_log2(sway));
   for (at = 0; MODEL_GESTURES && at < 8; at++) model_write(writer, eighths[at] - mean);

@@ -1,8 +1,6 @@
-/* ---- Windows: sums that are kept up sample by sample, so that no sample has to be stored. ---- */
+/* ---- Windows: when they start and end. They hold running sums, and no samples. ---- */
 
 enum {
-  MODEL_MOST_LEVEL = 8191, /* so that a difference of differences fits 16 bits */
-  MODEL_BANDS = 7,
   /* Each axis of a sensor goes with the next, and the third with the first. */
   MODEL_PAIRS = MODEL_CHANNELS / 3 * 3 + (MODEL_CHANNELS % 3 == 2),
   MODEL_PAIR_ROOM = MODEL_CHANNELS == 1 ? 1 : MODEL_PAIRS /* an array cannot be empty */
@@ -25,33 +23,6 @@ enum { MODEL_AT_TRIGGERS = 5, MODEL_AT_KEPT = 6, MODEL_CHANNEL_BYTES = 10 };
 enum { MODEL_FIRST_BAND_BIT = 3, MODEL_AT_PAIR_KEPT = MODEL_AT_KEPT + 3 };
 enum { MODEL_KEEPS_CORRELATION = 1, MODEL_KEEPS_TURN = 2 };
 
-/* A sum in two parts. The high one seldom changes, which spares an 8-bit processor much work. */
-typedef struct {
-  uint16_t low;
-#if MODEL_MAX_WINDOW <= 512
-  uint8_t high;
-#else
-  uint16_t high;
-#endif
-} model_energy;
-
-typedef struct {
-  int16_t least, most;
-  model_energy bands[MODEL_BANDS];
-} model_channel_sums;
-
-typedef struct {
-  model_energy together, apart, forwards, backwards;
-} model_pair_sums;
-
-/* All that a sample changes lies together, within the reach of one of an AVR's pointers. */
-typedef struct {
-  int16_t levels[3]; /* the latest first */
-  model_energy sum;  /* of the levels in the eighth under way, each raised to be positive */
-  model_channel_sums sums;
-  int16_t of_2[2], of_4[4], of_8[8]; /* rings of the moving means of so many levels */
-} model_channel;
-
 enum { MODEL_ARMED, MODEL_COLLECTING, MODEL_SETTLING };
 
 /* All that is remembered of the samples so far. With every byte 0, there have been none. */
@@ -67,25 +38,13 @@ typedef struct {
   int16_t eighths[MODEL_CHANNELS][8]; /* rings of their means */
 #if !MODEL_GESTURES /* A window shares its first half with the one before it. */
   int16_t earlier_least[MODEL_CHANNELS], earlier_most[MODEL_CHANNELS];
-  model_energy earlier[MODEL_EARLIER_SUMS]; /* only for the features that are kept, in their order */
+  model_energy earlier[MODEL_EARLIER_SUMS]; /* of the kept features alone, in their order */
 #endif
 } model_stream;
-
-/* What a pair needs of each of its channels. */
-typedef struct {
-  int16_t quick, slow, step;
-} model_motion;
-
-/* A gesture's strokes are slow, and those of vibration are fast. */
-#define MODEL_STROKE(motion) (MODEL_GESTURES ? (motion).slow : (motion).step)
 
 MODEL_INLINE model_address model_window(model_address blob) {
   return model_columns(blob) - MODEL_WINDOW_BYTES;
 }
-
-MODEL_INLINE uint16_t model_size(int16_t value) { return (uint16_t)(value < 0 ? -value : value); }
-
-MODEL_INLINE int16_t model_halfway(int16_t a, int16_t b) { return (int16_t)((a + b) >> 1); }
 
 /* round(reading * 2^n) - offset, by shifts alone. A missing reading repeats the `last` level. */
 MODEL_INLINE int16_t model_sample_level(model_address at, float reading, int16_t last) {
@@ -114,23 +73,6 @@ MODEL_INLINE int16_t model_sample_level(model_address at, float reading, int16_t
                                      : (int16_t)((int16_t)size - MODEL_MOST_LEVEL);
 }
 
-/* As if the first sample had always been there. */
-static inline void model_fill_history(model_channel *channel, int16_t level) {
-  uint8_t at;
-  for (at = 0; at < 8; at++)
-    channel->levels[at < 3 ? at : 0] = channel->of_2[at & 1] = channel->of_4[at & 3] =
-        channel->of_8[at] = level;
-}
-
-/* How far a level lies from the mean of the last 16, over 16. */
-MODEL_INLINE uint16_t model_movement(const model_channel *channel, uint8_t clock, int16_t level) {
-  int16_t mean = model_halfway(level, channel->levels[0]);
-  mean = model_halfway(mean, channel->of_2[clock & 1]);
-  mean = model_halfway(mean, channel->of_4[clock & 3]);
-  mean = model_halfway(mean, channel->of_8[clock & 7]);
-  return model_size((int16_t)(level - mean)) >> 4;
-}
-
 /* Starts a gesture once the activity passes the threshold, but not before the last has settled. */
 MODEL_INLINE void model_trigger(model_address window, model_stream *stream, uint16_t movement) {
   uint16_t *ring = stream->movements, activity;
@@ -147,76 +89,6 @@ MODEL_INLINE void model_trigger(model_address window, model_stream *stream, uint
     stream->unwatched = (uint16_t)(length > watched ? length - watched : 0);
     stream->phase = MODEL_COLLECTING;
   }
-}
-
-/* Puts a new value in a ring, and gives the one that it replaces. */
-MODEL_INLINE int16_t model_swap(int16_t *place, int16_t value) {
-  int16_t old = *place;
-  *place = value;
-  return old;
-}
-
-MODEL_INLINE uint32_t model_value_of(const model_energy *sum) {
-  return (uint32_t)sum->high << 16 | sum->low;
-}
-
-MODEL_INLINE void model_raise(model_energy *sum, uint16_t size) {
-  uint16_t low = (uint16_t)(sum->low + size);
-  sum->low = low;
-  if (low < size) sum->high++;
-}
-
-MODEL_INLINE void model_gather(uint8_t collects, model_energy *sum, int difference) {
-  if (collects) model_raise(sum, model_size((int16_t)difference));
-}
-
-/* Moves a channel's history on. If it `collects`, it also adds to the sums and fills in `motion`. */
-MODEL_INLINE void model_step(model_channel *channel, uint8_t clock, int16_t level, uint8_t collects,
-                             model_motion *motion) {
-  model_energy *bands = channel->sums.bands;
-  int16_t before = channel->levels[0], earlier = channel->levels[1], mean, old;
-  if (collects) {
-    model_raise(&channel->sum, (uint16_t)(level + MODEL_MOST_LEVEL));
-    if (level < channel->sums.least) channel->sums.least = level;
-    if (level > channel->sums.most) channel->sums.most = level;
-    if (!MODEL_GESTURES) motion->step = (int16_t)(level - before);
-  }
-  model_gather(collects, bands + 3, level - model_swap(channel->levels + 2, earlier));
-  model_gather(collects, bands + 2, level - earlier);
-  model_gather(collects, bands + 1, level - before);
-  model_gather(collects, bands + 0, level - before - (before - earlier));
-  channel->levels[1] = before;
-  channel->levels[0] = level;
-  mean = model_halfway(level, before);
-  old = model_swap(channel->of_2 + (clock & 1), mean);
-  model_gather(collects, bands + 4, mean - old);
-  mean = model_halfway(mean, old);
-  old = model_swap(channel->of_4 + (clock & 3), mean);
-  if (collects) motion->quick = (int16_t)(mean - old);
-  model_gather(collects, bands + 5, mean - old);
-  mean = model_halfway(mean, old);
-  old = model_swap(channel->of_8 + (clock & 7), mean);
-  if (collects) motion->slow = (int16_t)(mean - old);
-  model_gather(collects, bands + 6, mean - old);
-}
-
-MODEL_APART void model_collect(model_channel *channel, uint8_t clock, int16_t level,
-                               model_motion *motion) {
-  model_step(channel, clock, level, 1, motion);
-}
-
-MODEL_INLINE int16_t model_signed_by(int16_t sign, int16_t value) {
-  return (int16_t)(sign < 0 ? -value : sign ? value : 0);
-}
-
-MODEL_APART void model_collect_pair(model_pair_sums *sums, const model_motion *a,
-                                    const model_motion *b) {
-  model_motion first = *a, second = *b;
-  int16_t turn = (int16_t)(model_signed_by(first.slow, second.quick) -
-                           model_signed_by(second.slow, first.quick));
-  model_gather(1, &sums->together, MODEL_STROKE(first) + MODEL_STROKE(second));
-  model_gather(1, &sums->apart, MODEL_STROKE(first) - MODEL_STROKE(second));
-  model_gather(1, turn < 0 ? &sums->backwards : &sums->forwards, turn);
 }
 
 #if !MODEL_GESTURES
@@ -277,7 +149,8 @@ MODEL_APART uint8_t model_end_eighth(model_address window, model_stream *stream)
 }
 
 /* Takes one sample, and tells whether it ends a window. */
-MODEL_APART uint8_t model_add_sample(model_address blob, model_stream *stream, const float *inputs) {
+MODEL_APART uint8_t model_add_sample(model_address blob, model_stream *stream,
+                                     const float *inputs) {
   model_address window = model_window(blob), record = window + MODEL_AT_FIRST_CHANNEL;
   model_channel *channel = stream->channels;
   model_motion motions[MODEL_CHANNELS];
