@@ -21,30 +21,13 @@ from tests.benchmarks.harness import Row
 from tests.benchmarks.motion import RATES, load
 from tests.conftest import DATA
 from tests.core.device.boards import Talk
+from tests.core.device.stack_watch import least_spare, watch_stack
 from tests.core.firmware import rig
 from tests.core.firmware.rig.feeding import feed_cost_on_uno
 
 UNO = BOARDS["uno"]
 TIMED_SAMPLES = 6_000
 MOST_CYCLES, MOST_MILLISECONDS, MOST_RAM = 2_400, 8, 900
-
-# Fills the free RAM with a pattern, and says once a second how much of it is still there.
-WATCH_STACK = """
-extern uint8_t __heap_start;
-void watch_stack() {
-  static uint32_t last = 0;
-  uint8_t *at = &__heap_start;
-  if (!last++) while (at < (uint8_t *)SP - 8) *at++ = 0xA5;
-  if (last % 119) return;
-  while (*at == 0xA5) at++;
-  link_print(F("# spare "));
-  print_whole(at - &__heap_start);
-  link_end_line();
-}
-
-void loop() {
-  watch_stack();
-"""
 
 
 def run():
@@ -96,8 +79,7 @@ def whole_sketch(model, samples, folder):
     model = replace(model, config=with_settings(model.config, {"sensor": "mpu6050"}))
     on_board, rate = quantize(model), RATES["nano-gestures"]
     refresh_sketch(folder, model.config, on_board)
-    main = folder / "sketch.ino"
-    main.write_text(main.read_text().replace("void loop() {", WATCH_STACK))
+    watch_stack(folder / "sketch.ino")
     board = make_rig("sim://uno?fast", on_board, sketch=folder)
     recording = Recording(samples, np.full(len(samples), round(1 / rate, 6)))
     board.sensor.play(recording)
@@ -112,7 +94,7 @@ def whole_sketch(model, samples, folder):
         lost = recording.skipped + recording.repeated
     steps = np.diff([int(re.search(r"#ms=(\d+)", line)[1]) for line in readings])
     lost += int(np.sum(steps > 1500 / rate))  # taken, but not printed
-    spare = min(int(line.split()[2]) for line in others if line.startswith("# spare"))
+    spare = least_spare(others)
     flash = sum(rig.sizes(board.firmware.with_name("sketch.ino.elf"))[:2])
     yield Row(
         "nano-gestures: the whole sketch, with an MPU-6050",

@@ -9,6 +9,7 @@ import pytest
 from perceptui.core import api
 from perceptui.core.actions import deploy
 from perceptui.core.actions.reporting import Reporter
+from perceptui.core.boards import find_board
 from perceptui.core.data.motion.stream import Stream
 from perceptui.core.device.emulated.held_model import expected_answers
 from perceptui.core.device.emulated.pretend.recording import Recording
@@ -17,8 +18,10 @@ from perceptui.core.device.ports import open_port
 from perceptui.core.device.protocol import parse_answer
 from perceptui.core.device.recording_replay import generated_recordings, replay_recordings
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.firmware.estimate import estimate_shape
 from perceptui.core.firmware.folder import refresh_sketch
 from tests.core.device.boards import Talk, needs_simulator, trained, until
+from tests.core.device.stack_watch import least_spare, watch_stack
 from tests.core.device.test_emulated_sensors import save, untimed, values_in
 from tests.core.device.test_sampling import lateness, next_readings
 from tests.core.firmware.gadgets import chooser, int16
@@ -85,6 +88,23 @@ def test_six_axes_at_119_hz_lose_no_sample_to_answers_printing_or_commands():
     assert len(said) > 10 and all(line.startswith(("ready", "ok ", "error ")) for line in said)
     assert events_in(lines) == expected_events(model, values_in(lines))
     assert len(events_in(lines)) == 5
+
+
+@needs_simulator
+def test_the_estimate_covers_the_ram_of_a_sketch_that_reads_its_sensor_during_an_answer():
+    settings = {"rate": 150, "sensor": "mpu6050", "outputs": {"class0": 2}}
+    model, said = int16(window_model(AXES, False, 32, 48, 32, **settings)), []
+    circuit = refresh_sketch(Path("deep"), model.config, model).circuit
+    watch_stack(Path("deep/deep.ino"))
+    with playing("sim://uno", model, gestures(2), "deep") as port:
+        talk = Talk(port)
+        for _ in range(12):
+            talk.channel.send("id")
+            next_readings(talk, 30, said)
+        assert port.sensor.recording.skipped == 0
+    uno = find_board("uno")
+    guess, used = estimate_shape(model.shape, uno, circuit), uno.ram - least_spare(said)
+    assert guess.fits and used <= guess.sketch_ram <= 1.05 * used
 
 
 @needs_simulator

@@ -163,17 +163,16 @@ def test_the_estimate_is_within_15_percent_of_a_simulated_uno(seed, tmp_path):
 def test_the_estimate_for_a_whole_sketch_is_close(tmp_path):
     model = quantize(window_model(AXES, True, 120, 32, rate=119, sensor="mpu6050"), "int16")
     sketch = make_sketch(model, UNO)
-    text, data, bss = rig.sizes(compile_sketch(sketch, UNO) / "sketch.ino.elf")
+    text, data, _ = rig.sizes(compile_sketch(sketch, UNO) / "sketch.ino.elf")
     guess = estimate_shape(model.shape, UNO, sketch.circuit)
     assert guess.fits and guess.sketch_flash == pytest.approx(text + data, rel=0.1)
-    assert guess.sketch_ram > data + bss + 400
 
 
 def test_the_default_network_gives_way_to_the_board():
     def width(model, **settings):
         return fitting_hidden(model.encoder, model.window, Config(**settings), 32)
 
-    three, six, twelve = (window_model(count, False, 128, 42) for count in (3, 6, 12))
+    three, six, twelve = (window_model(count, False, 128, 48) for count in (3, 6, 12))
     assert width(three) == 32 == width(six, board="esp32")
     assert 16 <= width(six) < 32
     assert width(twelve) == 32  # no width would fit an Uno
