@@ -297,7 +297,7 @@ class Bench:
             self.sensor.present(test.asking)
         if events := self.events:
             # A pretend sensor finishes the gesture of the class before, if it has begun one.
-            lag = round(events.rate) if self.emulated and events.window.trigger else 0
+            lag = events.window.length if self.emulated and events.window.trigger else 0
             self._tested_from = events.samples + self._settling + lag
         test.measure()
 

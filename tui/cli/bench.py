@@ -90,7 +90,7 @@ def capture(
     ] = None,
     rows: Annotated[
         int | None,
-        typer.Option(metavar="N", help="How many readings to record (100, or 10 s of motion)."),
+        typer.Option(metavar="N", help="How many readings: 100, or in a motion project 10 s."),
     ] = None,
     gestures: Annotated[
         int | None,

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from perceptui.core.boards import BOARDS, Board, find_board
+from perceptui.core.data.motion.samples import USUAL_RATE
 from perceptui.core.device.emulated.address import Address, parse_address
 from perceptui.core.device.emulated.pretend.analog import AnalogInputs
 from perceptui.core.device.emulated.pretend.colour import ColourSensor
@@ -157,6 +158,8 @@ def _as_addressed(
     is_free &= not (model and model.window and model.window.rate)
     if rate is None and is_free and config.rate is None and replay and replay.rate:
         rate = min(max(replay.rate, _SLOWEST_REPLAY), circuit_for(config, model).sensor.fastest)
+    elif rate is None and is_free and config.rate is None and model and model.window:
+        rate = None if model.window.rate or replay else USUAL_RATE  # rather than in slow motion
     return config if rate is None else with_settings(config, {"rate": rate})
 
 

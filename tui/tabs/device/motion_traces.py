@@ -19,7 +19,8 @@ from perceptui.tui.text import fit, safe
 from perceptui.tui.widgets.canvas import Canvas
 from perceptui.tui.widgets.dots import Dots, Range
 
-_CELLS_A_SECOND = 7
+_USUAL_SECONDS = 1.3  # of a gesture
+_MOST_WINDOWS = 10  # across the panel
 _WINDOW_CELLS = 9  # enough for a label
 _TALLEST_LANE = 4
 _LONGEST_NAME = 8
@@ -54,8 +55,8 @@ class MotionTraces(Canvas):
         pace = bench.readings.pace() if bench.readings.flowing else None
         if not pace or width < 2 * _LONGEST_NAME or height < 2:
             return self.centered("No readings." if bench.url else "Press p to choose a port.")
-        usual = events.window.length / _WINDOW_CELLS if events else pace.rate / _CELLS_A_SECOND
-        step = max(round(usual), 1)  # samples in a cell
+        window = events.window.length if events else _USUAL_SECONDS * pace.rate
+        step = max(round(window / max(_WINDOW_CELLS, width / _MOST_WINDOWS)), 1)  # samples a cell
         heard = events.samples if events else 0
         count, traces = bench.readings.count, bench.readings.traces((width + 2) * step)
         if events:

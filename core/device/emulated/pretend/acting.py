@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-_REST_BEFORE, _REST_AFTER = 1.0, 1.0  # seconds, around each gesture
+_REST = 1.0  # seconds, before and after each gesture
+_FEWEST_AT_REST = 40  # samples, for a trigger to arm itself again at a low rate
 _SHORTEST_RUN = 5.0  # seconds of continuous motion
 _VARIATION = 0.08  # of a recorded gesture's speed and size, as a logarithm
 
@@ -23,13 +24,24 @@ def of_takes(takes: Sequence[np.ndarray], rate: float, is_gesture: bool) -> Move
 
     def make(random: np.random.RandomState) -> np.ndarray:
         take = takes[random.randint(len(takes))]
-        if not is_gesture:
+        if not is_gesture:  # at the level of the first, since a jump would be a jolt
+            take = take - take.mean(axis=0) + takes[0].mean(axis=0)
             return np.tile(take, (int(np.ceil(_SHORTEST_RUN * rate / len(take))), 1))
         speed, size = np.exp(random.uniform(-_VARIATION, _VARIATION, 2))
         samples = np.arange(0, len(take) - 0.5, speed).round().astype(int)
-        return take[0] + size * (take[samples] - take[0])
+        # A take may begin or end in full swing, and is then joined to its rest.
+        pose, steps = resting_pose(take), len(take) // 16 + 1
+        ways = np.linspace(pose, take[0], steps, False), np.linspace(pose, take[-1], steps, False)
+        return pose + size * (np.vstack([ways[0], take[samples], ways[1][::-1]]) - pose)
 
     return Movement(make, rate, is_gesture)
+
+
+def resting_pose(take: np.ndarray) -> np.ndarray:
+    """The mean of the calmer end of a gesture's take."""
+    count, spread = len(take) // 8 + 1, take.std(axis=0) + 1e-30
+    calmer = min(take[:count], take[-count:], key=lambda end: (end.std(axis=0) / spread).sum())
+    return calmer.mean(axis=0)
 
 
 class Actor:
@@ -55,7 +67,7 @@ class Actor:
         """While it rests before a gesture, it turns slowly from `pose` to where that starts."""
         samples, before, after = movement.make(self._random), 0, 0
         if movement.is_gesture:
-            before, after = (round(rest * movement.rate) for rest in (_REST_BEFORE, _REST_AFTER))
+            before = after = max(round(_REST * movement.rate), _FEWEST_AT_REST)
             turning = np.linspace(samples[0] if pose is None else pose, samples[0], before)
             samples = np.vstack([turning, samples, samples[-1:].repeat(after, axis=0)])
         self.movement, self._samples, self._began = movement, samples, seconds

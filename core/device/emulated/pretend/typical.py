@@ -14,7 +14,7 @@ from perceptui.core.data.cells import label_key
 from perceptui.core.data.motion.window import MIN_LENGTH
 from perceptui.core.data.names import loose, tidy
 from perceptui.core.device.capture import LABEL_COLUMN
-from perceptui.core.device.emulated.pretend.acting import of_takes
+from perceptui.core.device.emulated.pretend.acting import of_takes, resting_pose
 from perceptui.core.device.emulated.pretend.sensor import Typical, Values
 from perceptui.core.sensors import Sensor, key_for
 
@@ -89,7 +89,7 @@ def typical_of_windows(sensor: Sensor, dataset: "Dataset") -> Typical:
         return Typical({})
     takes = [take for group in groups.values() for take in group]
     if is_gesture and _REST not in groups:
-        groups[_REST] = [np.median([take[:1] for take in takes], axis=0)]
+        groups[_REST] = [np.median([resting_pose(take)[None] for take in takes], axis=0)]
     steps = np.quantile([np.abs(np.diff(take, axis=0)).mean(axis=0) for take in takes], 0.1, axis=0)
     rate = window.rate or sensor.rate
     return Typical(
