@@ -22,6 +22,8 @@ from perceptui.core.wording import from_here
 FLAGS = {
     "data.holdback": "--holdback",
     "data.split": "--split",
+    "data.window": "--window",
+    "data.motion": "--motion",
     "seed": "--seed",
     "network.hidden": "--hidden",
     "network.activation": "--activation",

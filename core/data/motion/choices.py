@@ -35,6 +35,7 @@ from perceptui.core.wording import counted, listing
 
 _MISREAD = 200  # a clock that is this many times off the stated rate counts in another unit
 _MOST_UPSAMPLING = 10
+_FEWEST_WINDOWS = 5  # of a class, or else its tail would hold none
 # What a class means cannot be read from its values: these say that it is no gesture.
 _BACKGROUND = re.compile(
     r"negatives?|idle|none|nothing|noise|rest|resting|still|others?|background|random"
@@ -103,8 +104,15 @@ def choose_windowing(
         labels = codes.texts if codes and target.kind == "label" else ()
         return replace(windowing, background=_background(windowing, samples, classes, labels))
     length = length or fitting.continuous_length(samples, classes, rate)
+    if (
+        not asked
+        and np.median(np.bincount(classes, samples.sizes)[classes]) < _FEWEST_WINDOWS * length
+    ):
+        return None
     for label in np.unique(classes):
         if (longest := samples.sizes[classes == label].max()) < length:
+            if not asked:
+                return None
             raise PerceptuiError(
                 f"A window of {length:,} samples is longer than any training recording"
                 f"{f' of {codes.texts[label]}' if codes else ''}, which has at most {longest:,}. "

@@ -47,8 +47,7 @@ def is_motion(
     fast, one_class = bool(rate and rate >= _FAST_RATE), not np.ptp(classes)
     inertial = _are_inertial(names)
     is_log |= inertial and signs.correlated
-    inertial |= fast and signs.alternates
-    if one_class and inertial and fast:
+    if one_class and fast and (inertial or signs.alternates):
         return True
     if signs.moving < _MOVING:
         return False

@@ -169,7 +169,7 @@ def most_useful(
     Where the targets do not vary, as for a fault detector, those go that the others restate.
     """
     doubtful = np.array(window.of_pairs) & (window.trigger is None)
-    count = min(count, np.count_nonzero(~doubtful))
+    count = min(count, int(np.sum(~doubtful)))
     if features.shape[1] <= count:
         return tuple(range(features.shape[1]))
     every = len(features) // 4000 + 1
