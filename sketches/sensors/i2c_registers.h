@@ -30,5 +30,6 @@ static void i2c_set(uint8_t chip, uint8_t target, uint8_t value) {
 static bool i2c_fetch(uint8_t chip, uint8_t first, uint8_t count) {
   Wire.beginTransmission(chip);
   Wire.write(first);
-  return Wire.endTransmission() == 0 && Wire.requestFrom(chip, count) == count;
+  // With two ints, no core finds this call ambiguous.
+  return Wire.endTransmission() == 0 && Wire.requestFrom((int)chip, (int)count) == count;
 }

@@ -16,11 +16,12 @@ needs_compiler = pytest.mark.skipif(not shutil.which("g++"), reason="no g++")
 
 
 class Firmware:
-    def __init__(self, folder, sketch):
+    def __init__(self, folder, sketch, macros=()):
         self.program, self.eeprom = folder / "board", folder / "eeprom"
         sketch.write(folder / "sketch")
         flags = "-std=c++17 -Wall -Wextra -Werror -fno-sanitize-recover=all"
         flags += " -fsanitize=address,undefined,float-cast-overflow"
+        flags += "".join(f" -D{macro}" for macro in macros)
         sources = [f"-I{HOST}", f"-I{folder / 'sketch'}", HOST / "main.cpp"]
         subprocess.run(["g++", *flags.split(), *sources, "-o", self.program], check=True)
 

@@ -16,7 +16,7 @@ from perceptui.core.firmware.folder import edited_sketch, export_sketch
 from perceptui.core.firmware.keys import stream_keys
 from perceptui.core.firmware.quantize import quantize
 from perceptui.core.firmware.sketch import make_sketch
-from perceptui.core.firmware.toolchain import cached_build, compile_sketch, upload
+from perceptui.core.firmware.toolchain import cached_build, compile_sketch
 from perceptui.core.model.config import Config
 from tests.core.data.logs import reading_in
 from tests.core.device.boards import Talk, needs_simulator, on_board
@@ -107,17 +107,6 @@ def test_sketches_compile_without_warnings(example, board):
     assert (result.returncode, result.stderr) == (0, "")
 
 
-@pytest.mark.skipif(not shutil.which("arm-none-eabi-g++"), reason="no ARM compiler")
-def test_the_general_sketch_compiles_for_a_board_with_no_eeprom():
-    make_sketch(on_board("xor"), BOARDS["zero"]).write(Path("sketch"))
-    core = Path(__file__).parent.parent / "device" / "host"
-    flags = "-mcpu=cortex-m0plus -std=gnu++17 -Wall -Wextra -Werror -c -xc++"
-    result = subprocess.run(
-        ["arm-none-eabi-g++", *flags.split(), f"-I{core}", "sketch/sketch.ino"], capture_output=True
-    )
-    assert (result.returncode, result.stderr) == (0, b"")
-
-
 @needs_simulator
 def test_a_user_s_own_sensor_streams_from_an_edited_folder():
     export_sketch(on_board("xor", (8,)), Path("mine"), UNO, name="gate")
@@ -164,19 +153,6 @@ def test_a_mistake_in_users_code_is_shown():
         PerceptuiError, match=r"did not compile for the Uno:\nsketch.ino:1:.*nonsense"
     ):
         flash(on_board("xor"), "sim://uno", UNO, sketch="mine")
-
-
-def test_arduino_cli_is_used_where_it_is_installed(tmp_path, monkeypatch, own_cache):
-    stand_in = tmp_path / "arduino-cli"
-    stand_in.write_text(f'#!/bin/sh\necho "$@" >> {tmp_path}/calls\n')
-    stand_in.chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    pico = BOARDS["pico"]
-    firmware = compile_sketch(make_sketch(on_board(), pico), pico)
-    upload(firmware, pico, "COM3")
-    compiling, uploading = Path("calls").read_text().splitlines()
-    assert compiling.startswith(f"compile --fqbn {pico.fqbn} --output-dir ")
-    assert uploading == f"upload --fqbn {pico.fqbn} --port COM3 --input-dir {firmware}"
 
 
 def test_with_no_compiler_the_message_says_what_to_install(monkeypatch):

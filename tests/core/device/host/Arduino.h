@@ -13,14 +13,7 @@
 #define E2END 1023
 #endif
 
-struct __FlashStringHelper;
-#define PROGMEM
-#define PSTR(text) (text)
-#define F(text) ((const __FlashStringHelper *)(text))
-#define pgm_read_byte(at) (*(const uint8_t *)(at))
-#define pgm_read_dword(at) (*(const uint32_t *)(at))
-#define strcmp_P strcmp
-#define memcpy_P memcpy
+#include "plain_memory.h"
 
 // Time passes only while the sketch has nothing to read.
 inline uint32_t now;
@@ -42,9 +35,10 @@ inline void analogWrite(uint8_t pin, int duty) {
 }
 inline void digitalWrite(uint8_t pin, uint8_t level) { analogWrite(pin, level ? 255 : 0); }
 
-inline struct {
+struct Port {
   void begin(long) {}
-  operator bool() { return true; }
+  bool dtr() { return true; }
+  explicit operator bool() { return true; }
   int availableForWrite() { return 63; }
   // A form feed stands for 200 ms of silence.
   uint32_t silent_until = 0;
@@ -58,4 +52,15 @@ inline struct {
   void print(const __FlashStringHelper *text) { fputs((const char *)text, stdout); }
   void print(long number) { printf("%ld", number); }  // for the sketches of version 0.1.0
   void println(const __FlashStringHelper *text = F("")) { printf("%s\r\n", (const char *)text); }
+};
+
+#ifdef ARDUINO_ARCH_SAMD  // with the cable in its native port, and nothing in the other
+#define SERIAL_PORT_USBVIRTUAL SerialUSB
+inline Port SerialUSB;
+inline struct : Port {
+  int read() { return -1; }
+  void write(uint8_t) {}
 } Serial;
+#else
+inline Port Serial;
+#endif

@@ -1,4 +1,4 @@
-"""Feeds recordings to the exported header of a model of motion, on the PC or a simulated AVR."""
+"""Feeds recordings to the exported header of a model of motion, on the PC or an emulated chip."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from perceptui.core.data.motion.stream import Stream
 from perceptui.core.device.emulated.held_model import expected_answers
 from perceptui.core.firmware.header import render_header
 from tests.core.firmware import rig
+from tests.core.firmware.rig.arm import CHIPS
 
 SOURCE = rig.HERE / "feed.c"
 _RESET = np.uint32(0xFFFFFFFF).view(np.float32)
@@ -25,13 +26,19 @@ class FeedCost(NamedTuple):
 def assert_feeds_as_twin(folder, model, recordings, mcu=None, flags=()):
     """With `model_reset` between the recordings. Gives the number of answers."""
     compiler = ["gcc", "-std=c99", *rig.SANITIZED]
-    if mcu:
+    if chip := CHIPS.get(mcu):
+        compiler = chip.compiler()
+    elif mcu:
         compiler = ["avr-gcc", f"-mmcu={mcu}", "-std=c99", "-Os"]
     program = rig.build(folder, render_header(model), *compiler, *rig.STRICT, *flags, source=SOURCE)
     reset = np.full((1, model.channels), _RESET)
     samples = np.vstack([part for it in recordings for part in (np.float32(it), reset)])
-    runner = [rig.stopwatch(), mcu] if mcu else []
-    answers = _parse(model, rig.run(*runner, program, feed=samples.tobytes()).stdout, model.inputs)
+    if chip:
+        written = chip.run(program, samples.tobytes())
+    else:
+        runner = [rig.stopwatch(), mcu] if mcu else []
+        written = rig.run(*runner, program, feed=samples.tobytes()).stdout
+    answers = _parse(model, written, model.inputs)
 
     starts = np.cumsum([0, *(len(recording) + 1 for recording in recordings[:-1])])
     windows = [Stream(model.window).feed(recording) for recording in recordings]

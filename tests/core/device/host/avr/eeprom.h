@@ -5,7 +5,11 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-inline uint8_t eeprom[1024];
+#ifndef EEPROM_SIZE
+#define EEPROM_SIZE 1024
+#endif
+
+inline uint8_t eeprom[EEPROM_SIZE];
 inline long writes_until_power_fails = -1;
 
 inline bool eeprom_is_ready() { return true; }
