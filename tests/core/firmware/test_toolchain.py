@@ -112,5 +112,5 @@ def test_a_long_output_keeps_its_causes_and_its_last_words():
 
 
 def test_a_tool_that_hangs_still_shows_what_it_said():
-    with pytest.raises(PerceptuiError, match="No:\nnot in sync\nsh did not finish.\nReset"):
+    with pytest.raises(PerceptuiError, match=r"No:\nnot in sync\nsh did not finish\.\nReset"):
         run_tool(["sh", "-c", "echo not in sync; exec sleep 30"], "No:", 1, {"sync": "Reset"})
