@@ -6,6 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from perceptui import core
+from perceptui.core.actions import deploy
+from perceptui.core.actions.reporting import Reporter
 from perceptui.core.boards import BOARDS, find_board
 from perceptui.core.device import flashing, ports
 from perceptui.core.device.ports import board_for
@@ -82,7 +84,7 @@ def test_only_an_avr_board_gets_a_time():
     ],
 )
 def test_the_traffic_light_takes_pins_that_the_board_can_spare(board, lights, lamp):
-    exported = core.export(trained(), "lamp", board=board)
+    exported = deploy.export(trained(), Path("lamp"), Reporter(), board=board)
     built = folder_circuit(Path("lamp"))
     assert ([output.pin for output in built.outputs], built.sensor.pins) == ([*lights], (lamp,))
     assert (built.kind, built.hash) == ("traffic-light", exported.circuit.hash)
