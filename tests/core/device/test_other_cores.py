@@ -32,7 +32,8 @@ def sketch_for_uno(model, **outputs):
 def emulated_m0(folder):
     """Builds the sketch in `folder`, and gives the URL of the emulated board's serial port."""
     chip = CHIPS["cortex-m0"]
-    flags = "-std=gnu++17 -nostdinc++ -fno-exceptions -fno-threadsafe-statics -Wall -Wextra -Werror -c -Os"
+    flags = "-std=gnu++17 -nostdinc++ -fno-exceptions -fno-threadsafe-statics"
+    flags += " -Wall -Wextra -Werror -c -Os"
     source = [f"-I{MICROBIT}", f"-I{folder}", MICROBIT / "main.cpp"]
     rig.run("arm-none-eabi-g++", chip.flags, "-mthumb", *flags.split(), *source, "-o", "main.o")
     rig.run(*chip.compiler("main.o", "-o", "board", "-lm"))
