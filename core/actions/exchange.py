@@ -1,0 +1,81 @@
+"""Networks from other programs, and ours for them."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from perceptui.core.actions.inputs import Data, paths_in, table_of
+from perceptui.core.actions.reporting import Reporter
+from perceptui.core.data.settings import DataSettings
+from perceptui.core.errors import PerceptuiError
+from perceptui.core.formats.dense import Foreign
+from perceptui.core.formats.estimators import read_estimator
+from perceptui.core.formats.import_columns import Choices
+from perceptui.core.formats.importing import imported_model
+from perceptui.core.formats.onnx_reader import read_onnx
+from perceptui.core.formats.onnx_writer import onnx_content
+from perceptui.core.formats.sources import open_sources, read_data
+from perceptui.core.model.config import data_paths, with_settings
+from perceptui.core.model.model import Model
+from perceptui.core.outputs import Writer
+from perceptui.core.wording import counted, listing
+
+
+def import_onnx(
+    path: Path,
+    data: Data | None,
+    choices: Choices,
+    reporter: Reporter,
+    *,
+    header: bool | None = None,
+    out: Path | None = None,
+    force: bool = False,
+    workspace: Path | None = None,
+) -> Model:
+    """The dense network in an ONNX file as a model, which is saved if there is an `out`."""
+    foreign, beside = read_onnx(path)
+    if data is None:
+        raise PerceptuiError("Give --data ROWS: some rows like those that it was trained on.")
+    writer = Writer([path, *beside, *paths_in(data)], workspace, reporter.note)
+    if out:
+        writer.check(out, force)
+    model = _imported(foreign, data, choices, reporter, header)
+    if out:
+        writer.write(out, model.file_content(out))
+    return model
+
+
+def from_sklearn(estimator: Any, data: Data, choices: Choices, reporter: Reporter) -> Model:
+    return _imported(read_estimator(estimator), data, choices, reporter)
+
+
+def _imported(
+    foreign: Foreign, data: Data, choices: Choices, reporter: Reporter, header: bool | None = None
+) -> Model:
+    if not (paths := paths_in(data)):
+        return imported_model(foreign, table_of(data), choices)
+    settings = DataSettings(open_sources(paths).config.data.sources, header)
+    table = read_data(settings, reporter.progress("Reading"))
+    model = imported_model(foreign, table, choices, settings.sources)
+    return replace(model, config=with_settings(model.config, {"data.header": header}))
+
+
+def export_onnx(
+    model: Model,
+    path: Path,
+    reporter: Reporter,
+    *,
+    force: bool = False,
+    workspace: Path | None = None,
+) -> str:
+    """Write the model as an ONNX file, and say what that takes and gives."""
+    content = onnx_content(model)
+    writer = Writer([model.path, *data_paths(model.config)], workspace, reporter.note)
+    writer.check(path, force)
+    writer.write(path, content)
+    encoder = model.encoder
+    return (
+        f"Wrote {path}. It takes rows of {counted(len(encoder.inputs), 'raw input')}, as model.h "
+        f"does, and gives {counted(encoder.output_width, 'score')}: "
+        f"{listing(encoder.output_names(), 6)}. It never answers unknown."
+    )

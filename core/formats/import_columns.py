@@ -1,0 +1,174 @@
+"""Which columns of a table a foreign network reads, and what its outputs mean.
+
+Its file seldom says, and a wrong guess gives wrong answers. So each guess is told in a note, and
+one that the data contradicts is refused.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from perceptui.core.data.cells import label_key
+from perceptui.core.data.encoder import LabelColumn
+from perceptui.core.data.names import TARGET_WORDS, find_column, match_names, position_in, tidy
+from perceptui.core.data.reasons import Reason
+from perceptui.core.data.roles import assign_roles
+from perceptui.core.data.screening import reason_to_ignore
+from perceptui.core.data.settings import ColumnSettings, DataSettings
+from perceptui.core.data.table import Table, raw_values
+from perceptui.core.errors import PerceptuiError
+from perceptui.core.formats.dense import Foreign
+from perceptui.core.wording import counted, listing
+
+_NO_READINGS = (Reason.TIME, Reason.IDENTIFIER, Reason.ROW_NUMBER, Reason.RECORDING)
+
+
+class Choices(NamedTuple):
+    """What the user says of a network. Columns are given by name, or by position from 1."""
+
+    targets: Sequence[str] = ()
+    inputs: Sequence[str] = ()  # in the network's order
+    ignore: Sequence[str] = ()
+    labels: Sequence[str] = ()  # in the order of its outputs
+
+
+class Columns(NamedTuple):
+    inputs: list[str]
+    targets: list[str]  # none where the table has no answers
+    doubtful: bool  # the target may be one of the inputs
+    notes: list[str]
+
+
+def find_columns(foreign: Foreign, table: Table, choices: Choices) -> Columns:
+    def found(names: Sequence[str]) -> list[str]:
+        return [find_column(str(name), table.names) for name in names]
+
+    layers = foreign.outputs.layers
+    width = layers[0].weights.shape[1] if layers else foreign.outputs.sources
+    targets, inputs, ignored = found(choices.targets), found(choices.inputs), found(choices.ignore)
+    if foreign.inputs and not inputs:
+        inputs = _by_name(foreign, table)
+    free = [name for name in table.names if name not in {*targets, *inputs, *ignored}]
+    doubtful, notes = False, []
+    if inputs:
+        named = [name for name in free if _named_as_target(table, name)] or free
+        if not targets and (len(named) == 1 or len(named) == foreign.outputs.width):
+            targets = [name for name in named if not reason_to_ignore(table, name)]
+    else:
+        readings = [name for name in free if _may_be_read(table, name)]
+        if not targets and (len(readings) != width or len(free) > width):
+            targets = _guessed_targets(table, ignored, free, readings, width)
+            doubtful = any(it in readings and not _named_as_target(table, it) for it in targets)
+        others = [name for name in free if name not in targets]
+        inputs = others if len(others) == width else [it for it in others if it in readings]
+        if not targets:
+            inputs = [name for name in inputs if not _named_as_target(table, name)]
+        notes.append(
+            f"The network does not name its inputs, so they are taken in the data's order: "
+            f"{listing(inputs)}. If it was trained on another order, give --inputs."
+        )
+    if len(inputs) != width:
+        raise PerceptuiError(
+            f"{foreign.origin} takes {counted(width, 'input')}, but {table.title} gives "
+            f"{len(inputs):,}: {listing(inputs)}. Name them in the network's order with --inputs, "
+            "or use --target and --ignore. Labels must be as the numbers that it was trained on."
+        )
+    if len({*inputs, *targets}) < len(inputs) + len(targets):
+        raise PerceptuiError("A column is named twice among the inputs and the targets.")
+    if words := [name for name in inputs if not table.columns[name].numeric]:
+        raise PerceptuiError(
+            f"{foreign.origin} takes numbers, but {table.title} has none in {listing(words)}. "
+            "Give the numbers that it was trained on, or name other columns with --inputs."
+        )
+    if unused := [name for name in free if name not in {*inputs, *targets}]:
+        notes.append(f"Left out {listing(unused)}.")
+    return Columns(inputs, targets, doubtful, notes)
+
+
+def _by_name(foreign: Foreign, table: Table) -> list[str]:
+    """skl2onnx writes `_` for each character that a C name cannot have."""
+
+    def plain(name: str) -> str:
+        return "".join(filter(str.isalnum, name))
+
+    if not table.has_header:
+        return []
+    exact = match_names(foreign.inputs, table.names)
+    similar = [[own for own in table.names if plain(own) == plain(it)] for it in foreign.inputs]
+    found = [it or (like[0] if len(like) == 1 else "") for it, like in zip(exact, similar, strict=True)]
+    if missing := [name for name, own in zip(foreign.inputs, found, strict=True) if not own]:
+        raise PerceptuiError(
+            f"{foreign.origin} reads {listing(missing)}, which {table.title} does not have. "
+            "Name its columns in the network's order with --inputs."
+        )
+    return found
+
+
+def _named_as_target(table: Table, name: str) -> bool:
+    return name.casefold() in TARGET_WORDS or name == table.file_class
+
+
+def _may_be_read(table: Table, name: str) -> bool:
+    """A constant or a nearly empty column may well have been an input; a row number was not."""
+    return table.columns[name].numeric and reason_to_ignore(table, name) not in _NO_READINGS
+
+
+def _guessed_targets(
+    table: Table, ignored: list[str], free: list[str], readings: list[str], width: int
+) -> list[str]:
+    settings = DataSettings(columns=dict.fromkeys(ignored, ColumnSettings(role="ignore")))
+    try:
+        guessed = [it.name for it in assign_roles(table, settings) if it.role == "target"]
+    except PerceptuiError:
+        return []
+    needed = len(readings) == width and not set(guessed).isdisjoint(readings)
+    if needed and not any(_named_as_target(table, name) for name in guessed):
+        # As in x,y where x counts the rows; else the one spare column is a clock or an identifier.
+        return guessed if len(free) == 2 and position_in(free[0]) is None else []
+    return guessed
+
+
+def class_labels(
+    foreign: Foreign, table: Table, target: str | None, count: int, given: Sequence[str]
+) -> tuple[tuple[str, ...], bool]:
+    """A label for each of `count` classes, in the outputs' order; and whether that is a guess."""
+    own = tuple(map(_text, given or foreign.classes))
+    if own and len({label_key(label) for label in own} - {""}) != count or len(own) > count:
+        raise PerceptuiError(
+            f"{foreign.origin} has {count:,} classes, and each needs a label of its own, but they "
+            f"are named {listing(own)}. Give them in the order of its outputs with --labels."
+        )
+    numbers = tuple(map(str, range(count)))
+    if target is None:
+        return own or numbers, False
+    cells = table.columns[target]
+    found = [label for label in cells.labels[1] if label]
+    known = raw_values(cells, LabelColumn(target, own or numbers, "one-hot"))[~cells.blank] >= 0
+    if known.all() or (own and known.any()):
+        return own or numbers, False
+    if len(found) == count and not given and own in ((), numbers):
+        # As LabelEncoder, pandas' categories and numpy's unique would have numbered them.
+        if cells.numeric and len(cells.distinct) == count:
+            return tuple(map(_text, cells.distinct.tolist())), True
+        return tuple(sorted(found)), True
+    raise PerceptuiError(
+        f"{foreign.origin} has the classes {listing(own or numbers, 6)}, but the column {target} "
+        f"holds {listing(sorted(found), 6)}. Name the classes in the order of its outputs with "
+        "--labels, or the column of answers with --target."
+    )
+
+
+def _text(label: object) -> str:
+    return tidy(str(int(label) if isinstance(label, float) and label.is_integer() else label))
+
+
+def better_order(actual: np.ndarray, given: np.ndarray, count: int) -> np.ndarray | None:
+    """The class that each output stands for, if the answers clearly show it is not its own."""
+    known = actual >= 0
+    counts = np.zeros((count, count), np.int64)
+    np.add.at(counts, (given[known].astype(np.intp), actual[known].astype(np.intp)), 1)
+    order = counts.argmax(axis=1)
+    gain = counts.max(axis=1).sum() - counts.trace()
+    clear = gain > max(0.1 * known.sum(), 2) and counts.max(axis=1).sum() > 0.7 * known.sum()
+    return order if clear and len(set(order)) == count else None

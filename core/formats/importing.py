@@ -1,0 +1,340 @@
+"""A foreign network and some rows, made into a model like one that was trained here.
+
+The model gets the encoder that its config gives for those rows, and the network's own scaling is
+folded into the first layer to suit. So every view and command that works on a trained model does on
+this one, and fixed point meets inputs of a known size.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import structs
+
+from perceptui.core.data.encoder import UNSEEN, Column, Encoder, LabelColumn, NumberColumn
+from perceptui.core.data.fitting import CLASSIFIER_MARGIN, REGRESSION_MARGIN, fit_number
+from perceptui.core.data.limits import MAX_LABELS
+from perceptui.core.data.matching import misread_notes, source_columns
+from perceptui.core.data.names import unique_names
+from perceptui.core.data.part import Part
+from perceptui.core.data.roles import kind_of
+from perceptui.core.data.settings import ColumnSettings, DataSettings
+from perceptui.core.data.table import Table
+from perceptui.core.errors import PerceptuiError
+from perceptui.core.firmware.quantize import with_measurements
+from perceptui.core.formats.dense import Foreign, Signal
+from perceptui.core.formats.import_columns import (
+    Choices,
+    Columns,
+    better_order,
+    class_labels,
+    find_columns,
+)
+from perceptui.core.model.config import Config
+from perceptui.core.model.familiarity import Box, Familiarity, fit_familiarity
+from perceptui.core.model.metrics import Metrics
+from perceptui.core.model.model import Model
+from perceptui.core.model.profile import profile_of, sample_rows
+from perceptui.core.net.backprop import Layer, forward, sigmoid
+from perceptui.core.net.metrics import baseline
+from perceptui.core.net.network import Network
+from perceptui.core.net.settings import NetworkSettings
+from perceptui.core.training.scoring import try_on
+from perceptui.core.wording import counted, listing
+
+MAY_HAVE_TRAINED = (
+    "We cannot know whether the network was trained on these rows. If it was, it will do worse on "
+    "new ones."
+)
+_MISMATCH = "Check that the data has the columns, order and units that the network was trained on."
+_FEW_ROWS = 30
+_FAR = 10  # a scaled reading, where about 1 is usual
+
+
+class _Outputs(NamedTuple):
+    """What the network answers, and a setting for each target that makes it so."""
+
+    signal: Signal
+    targets: dict[str, ColumnSettings]
+    notes: list[str]
+    order_guessed: bool = False
+
+
+def imported_model(
+    foreign: Foreign, table: Table, choices: Choices, sources: Sequence[str] = ()
+) -> Model:
+    """`table` names the inputs and gives their ranges, and a score if it has the answers."""
+    columns = find_columns(foreign, table, choices)
+    outputs = _outputs(foreign, table, columns, choices.labels)
+    fills = foreign.outputs.fills
+    chosen = outputs.targets | {
+        name: ColumnSettings(
+            "input", "number", missing="flag" if at in fills else "median", missing_codes=()
+        )
+        for at, name in enumerate(columns.inputs)
+    }
+    answered = np.ones(table.rows, bool)
+    for name in columns.targets:
+        cells = table.columns[name]
+        answered &= ~(np.isnan(cells.numbers) if chosen[name].kind == "number" else cells.blank)
+    if not answered.any():
+        raise PerceptuiError(f"No row of {table.title} has an answer in {listing(columns.targets)}.")
+    encoder = _encoder(table, np.flatnonzero(answered), columns, chosen, foreign)
+    network = _network(foreign.origin, outputs.signal, encoder)
+    part = Part(table, encoder, np.flatnonzero(answered))
+    sample = sample_rows(part.raw, 0)
+    data = DataSettings(
+        tuple(sources),
+        targets=tuple(outputs.targets),
+        holdback=0,
+        window="none",
+        columns=dict.fromkeys(table.names, ColumnSettings("ignore")) | chosen,
+    )
+    shape = NetworkSettings(network.widths[1:-1], network.activation, network.output)
+    model = Model(
+        encoder,
+        network,
+        _familiarity(encoder, network, part.raw, list(fills)),
+        profile_of(encoder, network, sample),
+        Config(data=data, network=shape),
+        origin=foreign.origin,
+    )
+    notes = [*table.notes, *misread_notes(table, encoder), *foreign.notes, *columns.notes]
+    notes += [*outputs.notes, *table.left_out(~answered, "no answer"), *_input_notes(foreign, part)]
+    if columns.targets:
+        model = replace(model, metrics=_score(model, part, columns, outputs.order_guessed))
+        notes += model.metrics.notes if model.metrics else ()
+    else:
+        notes.append(f"There is no score, since {table.title} has no column of answers.")
+    return with_measurements(replace(model, notes=tuple(notes)), sample)
+
+
+def _outputs(foreign: Foreign, table: Table, columns: Columns, labels: Sequence[str]) -> _Outputs:
+    signal, names = foreign.outputs, columns.targets
+    width, ending = signal.width, signal.ends_in
+    if len(names) not in (0, 1, width):
+        raise PerceptuiError(
+            f"{foreign.origin} has {counted(width, 'output')}, but there are {len(names):,} "
+            f"targets: {listing(names)}. Give --target one column of classes, or one for each."
+        )
+    two_valued = [_is_two_valued(table, name) for name in names]
+    if foreign.regression and labels:
+        raise PerceptuiError(f"{foreign.origin} gives numbers, so it takes no labels.")
+    if foreign.regression or (width > 1 and len(names) == width):
+        classifies = False
+    elif foreign.classes or labels:
+        classifies = True
+    elif not names:
+        classifies = ending == "softmax" or (ending == "sigmoid" and width == 1)
+    elif width == 1:
+        classifies = two_valued[0]
+    else:
+        cells = table.columns[names[0]]
+        classifies = ending == "softmax" or kind_of(names[0], cells, ColumnSettings(), True) == "label"
+    if classifies:
+        return _classes(foreign, table, columns, labels)
+
+    if names and (len(names) != width or not all(table.columns[it].numeric for it in names)):
+        raise PerceptuiError(
+            f"{foreign.origin} gives {counted(width, 'number')}, and {listing(names)} cannot be "
+            "the answers. Give --target a column of numbers for each, or the classes with --labels."
+        )
+    notes = []
+    if not names:
+        names = _new_names(table, [f"output{at + 1}" for at in range(width)] if width > 1 else ["output"])
+        if not foreign.regression:
+            notes.append("The outputs are taken for numbers. If they score classes, give --labels.")
+    scaling = "none" if ending else "z-score"
+    own = ColumnSettings(kind="number", scaling=scaling, missing_codes=())  # type: ignore[arg-type]
+    if ending == "sigmoid" and two_valued and all(_is_flag(table, name) for name in names):
+        own = ColumnSettings(kind="label", labels=("0", "1"), encoding="spread")
+    return _Outputs(signal, dict.fromkeys(names, own), notes)
+
+
+def _is_two_valued(table: Table, name: str) -> bool:
+    cells = table.columns[name]
+    return not cells.numeric or (cells.whole and len(cells.distinct) <= 2)
+
+
+def _is_flag(table: Table, name: str) -> bool:
+    return set(table.columns[name].distinct.tolist()) <= {0, 1}
+
+
+def _new_names(table: Table, wanted: list[str]) -> list[str]:
+    return list(unique_names([*table.names, *wanted])[len(table.names) :])
+
+
+def _classes(foreign: Foreign, table: Table, columns: Columns, given: Sequence[str]) -> _Outputs:
+    signal, notes, target = foreign.outputs, [], next(iter(columns.targets), None)
+    if signal.width > MAX_LABELS:
+        raise PerceptuiError(f"{foreign.origin} is past the limit of {MAX_LABELS:,} classes.")
+    labels, guessed = class_labels(foreign, table, target, max(signal.width, 2), given)
+    if guessed:
+        notes.append(
+            f"The network does not name its classes, so they are taken in sorted order: "
+            f"{listing(labels)}. If its outputs have another, give --labels."
+        )
+    encoding = "one-hot" if signal.width > 1 else "spread"
+    own = ColumnSettings(kind="label", labels=labels, encoding=encoding)  # type: ignore[arg-type]
+    if not signal.ends_in:
+        if signal.width > 1:
+            signal = signal.activated("softmax")
+            notes.append("The network ends in logits; the scores are their softmax.")
+        elif foreign.classes or not target or _is_logit(signal, table, columns, labels):
+            signal = signal.activated("sigmoid")
+            notes.append("The network ends in a logit; the score is its sigmoid.")
+        else:
+            notes.append(f"The output is no logit: from 0.5 up it means {labels[1]}.")
+    return _Outputs(signal, {target or _new_names(table, ["label"])[0]: own}, notes, guessed)
+
+
+def _is_logit(signal: Signal, table: Table, columns: Columns, labels: tuple[str, ...]) -> bool:
+    """A bare output may have been trained towards 0 and 1 itself. Its errors show which it is."""
+    raw = np.column_stack([table.columns[name].numbers for name in columns.inputs])
+    truth = table.raw([LabelColumn(columns.targets[0], labels, "spread")], columns.targets)[:, 0]
+    for at, fill in signal.fills.items():
+        raw[np.isnan(raw[:, at]), at] = fill
+    usable = np.flatnonzero((truth >= 0) & np.isfinite(raw).all(axis=1))
+    rows = sample_rows(usable[:, None], 0)[:, 0]
+    values = forward(signal.finished(), raw[rows])[-1].values[:, 0]
+    return bool(np.sum((sigmoid(values) - truth[rows]) ** 2) <= np.sum((values - truth[rows]) ** 2))
+
+
+def _encoder(
+    table: Table,
+    rows: np.ndarray,
+    columns: Columns,
+    chosen: dict[str, ColumnSettings],
+    foreign: Foreign,
+) -> Encoder:
+    names = [name for name in chosen if name not in columns.inputs]
+    regression = any(chosen[name].kind == "number" for name in names)
+    margin = REGRESSION_MARGIN if regression else CLASSIFIER_MARGIN
+
+    def fitted(name: str) -> Column:
+        own = chosen[name]
+        if own.labels and own.encoding:
+            spelled = all(isinstance(it, str) and it.isdecimal() for it in foreign.classes)
+            return LabelColumn(name, own.labels, own.encoding, bool(foreign.classes) and spelled)
+        if name not in table.columns:
+            return NumberColumn(name, "none", center=0, scale=1, low=0, high=1, fill=0)
+        return fit_number(name, table.columns[name].numbers[rows], own, "z-score", margin)
+
+    inputs, targets = (tuple(map(fitted, it)) for it in (columns.inputs, names))
+    return Encoder(inputs, targets, source_columns(table))
+
+
+def _network(origin: str, signal: Signal, encoder: Encoder) -> Network:
+    """The layers, made to read the encoder's inputs and to give the outputs that it expects."""
+    if not signal.ends_in and not encoder.classifies:
+        center, scale = (np.array([getattr(it, n) for it in encoder.targets]) for n in ("center", "scale"))
+        signal = signal.scaled(1, -center).scaled(1 / scale)
+    (weights, biases, activation), *others = signal.finished()
+    blocks = []
+    for at, column in enumerate(encoder.inputs):
+        assert isinstance(column, NumberColumn)
+        blocks.append(weights[:, at] * column.scale)
+        biases = biases + weights[:, at] * column.center
+        if column.flag_missing:  # the flag makes up the way from our fill to the imputer's
+            blocks.append(weights[:, at] * (signal.fills[at] - column.fill))
+    layers = [Layer(np.column_stack(blocks), biases, activation), *others]
+    hidden = list(dict.fromkeys(layer.activation for layer in layers[:-1]))
+    if hidden[1:] or "softmax" in hidden:
+        raise PerceptuiError(
+            f"{origin} has {' and '.join(hidden)} before its last layer, which we cannot run. "
+            "All the hidden layers must have the same one of ReLU, tanh and sigmoid."
+        )
+    try:
+        with np.errstate(over="ignore"):
+            return Network(
+                tuple(layer.weights.astype(np.float32) for layer in layers),
+                tuple(layer.biases.astype(np.float32) for layer in layers),
+                (*hidden, "relu")[0],  # type: ignore[arg-type]
+                layers[-1].activation,  # type: ignore[arg-type]
+            )
+    except PerceptuiError as error:
+        raise PerceptuiError(f"{origin} cannot be used. {error}") from error
+
+
+def _familiarity(
+    encoder: Encoder, network: Network, raw: np.ndarray, imputed: list[int]
+) -> Familiarity:
+    """Unknown wherever we could differ from the source: at a clamped value, or one that we fill in."""
+    classes = None
+    if encoder.labels:
+        classes = encoder.answers(encoder.scores(network.forward(encoder.encode(raw))))[:, 0]
+    fit = fit_familiarity(encoder, raw, classes)
+    every = tuple(range(len(encoder.inputs)))
+    low, high = (np.array([getattr(it, end) for it in encoder.inputs]) for end in ("low", "high"))
+    if fit.watched != every:
+        fit = Familiarity()
+    elif not fit.allowance:
+        low, high = np.maximum(low, fit.boxes[0].low), np.minimum(high, fit.boxes[0].high)
+    return structs.replace(
+        fit,
+        watched=every,
+        boxes=(Box(tuple(low.tolist()), tuple(high.tolist())),),
+        complete=tuple(sorted(set(every).difference(imputed))),
+        allowance=0,
+    )
+
+
+def _input_notes(foreign: Foreign, part: Part) -> list[str]:
+    signal, names = foreign.outputs, [column.name for column in part.encoder.inputs]
+    notes = [
+        f"Beyond the ranges of these {counted(part.rows, 'row')}, with a margin, inputs are "
+        "clamped and a board answers unknown."
+        + " Import with more rows to widen them." * (part.rows < _FEW_ROWS)
+    ]
+    blank = np.isnan(part.raw).any(axis=0)
+    if gaps := [name for at, name in enumerate(names) if blank[at] and at not in signal.fills]:
+        notes.append(
+            f"The network has no imputer, so a row that lacks {listing(gaps)} is unknown."
+        )
+    scaler = signal.scaler
+    if scaler and scaler.picks is not None:
+        middles = np.array([getattr(column, "fill", 0) for column in part.encoder.inputs])
+        far = np.abs(middles[scaler.picks] * scaler.weights + scaler.biases) > _FAR
+        if strange := [names[at] for at in scaler.picks[far & (scaler.biases != 0)]]:
+            notes.append(
+                f"The network's scaler expects quite other values of {listing(strange)}. {_MISMATCH}"
+            )
+    return notes
+
+
+def _score(model: Model, part: Part, columns: Columns, order_guessed: bool) -> Metrics:
+    encoder, answers = model.encoder, try_on(model, part).answers
+    labels, cautions, recall = encoder.labels, [MAY_HAVE_TRAINED], {}
+    if labels:
+        actual = answers.actual[:, 0]
+        order = better_order(actual, answers.given[:, 0], len(labels)) if order_guessed else None
+        if order is not None:
+            raise PerceptuiError(
+                f"{model.origin} does not name its classes, and its answers do not fit their sorted "
+                f"order. They fit --labels {','.join(labels[at] for at in order)}: give that, if it "
+                "is the order that it was trained with."
+            )
+        if strange := int(np.sum(actual == UNSEEN)):
+            cautions.append(f"The network lacks the class of {counted(strange, 'row')}.")
+        shares = answers.confusion(encoder).recall.tolist()
+        recall = {it: share for it, share in zip(labels, shares, strict=True) if share >= 0}
+    metrics = Metrics(
+        split="imported",
+        split_description=f"the rows of {part.table.title}",
+        train_rows=0,
+        test_rows=0,
+        samples=0,
+        train_seconds=0,
+        scores=answers.scores(encoder),
+        baseline=baseline(encoder, part.answers, part.answers).accuracy,
+        recall=recall,
+        lost=tuple(label for label, share in recall.items() if not share),
+        cautions=tuple(cautions),
+    )
+    if metrics.problem and columns.doubtful:
+        raise PerceptuiError(
+            f"With {listing(columns.targets)} as the target and the other columns as inputs, "
+            f"{model.origin} does badly, so that may be a wrong guess. Give --target or --inputs."
+        )
+    return structs.replace(metrics, advice=(_MISMATCH,)) if metrics.problem else metrics
