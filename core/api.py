@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from perceptui.core.actions.runs import Runs
     from perceptui.core.actions.takes import Review
     from perceptui.core.actions.teach import Taught
+    from perceptui.core.formats.import_columns import Choices
     from perceptui.core.training.before_after import BeforeAfter
 
 ModelOrPath = Model | str | Path | None
@@ -124,6 +125,33 @@ def train(
     if trained.run.trainer.diverged:
         warnings.warn(DIVERGED, RuntimeWarning, stacklevel=2)
     return trained.model
+
+
+def import_onnx(
+    path: str | Path, data: Data, target: Target = None, **names: Sequence[str | int] | str
+) -> Model:
+    """A dense network in an ONNX file, with rows that name its inputs and give their ranges.
+
+    Where the file does not say them, `inputs` and `labels` give the network's order of columns and
+    of classes. `ignore` leaves columns out.
+    """
+    from perceptui.core.actions import exchange
+
+    choices = _choices(data, target, **names)
+    model = exchange.import_onnx(user_path(path), data, choices, Reporter())
+    _log_notes(model.notes, routine=set())
+    return model
+
+
+def from_sklearn(
+    estimator: Any, data: Data, target: Target = None, **names: Sequence[str | int] | str
+) -> Model:
+    """A fitted MLP or linear model, bare or in a pipeline. The rest is as for `import_onnx`."""
+    from perceptui.core.actions import exchange
+
+    model = exchange.from_sklearn(estimator, data, _choices(data, target, **names), Reporter())
+    _log_notes(model.notes, routine=set())
+    return model
 
 
 def runs(*, use: int | None = None, workspace: str | Path | None = None) -> "Runs":
@@ -226,6 +254,23 @@ def export(
     return str(exported)
 
 
+def export_onnx(
+    model: ModelOrPath,
+    path: str | Path,
+    force: bool = False,
+    *,
+    workspace: str | Path | None = None,
+    run: int | None = None,
+) -> str:
+    """Write an ONNX file that takes raw rows, as `model.h` does, and gives the scores."""
+    from perceptui.core.actions import exchange
+
+    here, reporter = Here(workspace), Reporter(_log.warning)
+    return exchange.export_onnx(
+        here.model(model, run), user_path(path), reporter, force=force, workspace=here.root
+    )
+
+
 def flash(
     model: ModelOrPath = None,
     port: str | None = None,
@@ -322,6 +367,20 @@ def _open(
         raise PerceptuiError("To train or inspect with a model's settings, give the model's file.")
     sources = paths_in(data)
     return configure(sources, settings, recipe, reporter), None if sources else table_of(data)
+
+
+def _choices(
+    data: Data, target: Target, *, inputs: Any = None, ignore: Any = None, labels: Any = None
+) -> "Choices":
+    from perceptui.core.formats.import_columns import Choices
+
+    def listed(names: Any) -> list:
+        return [] if names is None else [names] if isinstance(names, str | Integral) else [*names]
+
+    targets, named, ignored = (
+        [_column(name, data) for name in listed(it)] for it in (target, inputs, ignore)
+    )
+    return Choices(targets, named, ignored, listed(labels))
 
 
 def _column(target: object, data: Data) -> str:

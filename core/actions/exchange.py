@@ -1,8 +1,9 @@
 """Networks from other programs, and ours for them."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from perceptui.core.actions.inputs import Data, paths_in, table_of
 from perceptui.core.actions.reporting import Reporter
@@ -15,7 +16,7 @@ from perceptui.core.formats.importing import imported_model
 from perceptui.core.formats.onnx_reader import read_onnx
 from perceptui.core.formats.onnx_writer import onnx_content
 from perceptui.core.formats.sources import open_sources, read_data
-from perceptui.core.model.config import data_paths, with_settings
+from perceptui.core.model.config import data_paths
 from perceptui.core.model.model import Model
 from perceptui.core.outputs import Writer
 from perceptui.core.wording import counted, listing
@@ -53,11 +54,11 @@ def _imported(
     foreign: Foreign, data: Data, choices: Choices, reporter: Reporter, header: bool | None = None
 ) -> Model:
     if not (paths := paths_in(data)):
-        return imported_model(foreign, table_of(data), choices)
-    settings = DataSettings(open_sources(paths).config.data.sources, header)
-    table = read_data(settings, reporter.progress("Reading"))
-    model = imported_model(foreign, table, choices, settings.sources)
-    return replace(model, config=with_settings(model.config, {"data.header": header}))
+        return imported_model(foreign, table_of(data), choices, DataSettings())
+    source = open_sources(paths).config.data
+    source = source if header is None else replace(source, header=header)
+    choices = choices._replace(targets=choices.targets or source.targets)
+    return imported_model(foreign, read_data(source, reporter.progress("Reading")), choices, source)
 
 
 def export_onnx(

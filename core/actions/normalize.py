@@ -36,7 +36,7 @@ def normalize(
     settings = opened.config.data
     table = read_data(settings, reporter.progress("Reading"))
     dataset = normalized.prepare_all(table, settings, missing=missing, keep_columns=keep_columns)
-    if opened.model and not opened.model.imported:
+    if opened.model and not opened.model.bare:
         dataset = normalized.as_trained(dataset, opened.model.encoder)
     with writer.open(out) as file:
         normalized.write_normalized(dataset, file, header=write_header, rownum=rownum)

@@ -43,7 +43,7 @@ class Predicted(NamedTuple):
         return pd.DataFrame(self._columns(printed=False))
 
     def _columns(self, printed: bool) -> dict[str, np.ndarray | Coded]:
-        names = output_names(self.model.encoder.output_width) if self.model.imported else ()
+        names = output_names(self.model.encoder.output_width) if self.model.bare else ()
         spans = {
             name: np.array(it.texts, object)[it.codes]
             if isinstance(it, Coded) and not printed
@@ -91,7 +91,7 @@ def predict(
     elif rate is not None:
         raise PerceptuiError("--rate is for a model of motion. This one takes a row at a time.")
     prediction = model.predict(raw)
-    expected = FIRST_EXPECTED if model.imported else None
+    expected = FIRST_EXPECTED if model.bare else None
     said = remarks(model, answered, prediction, expected) if len(raw) or not spans else []
     notes = (*table.notes, *found, *said)
     result = Predicted(model, table, prediction, notes, spans)

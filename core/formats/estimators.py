@@ -52,7 +52,9 @@ def _steps(step: Any) -> list[Any]:
         return [inner for _, outer in step.steps for inner in _steps(outer)]
     # A fitted ColumnTransformer has an empty FunctionTransformer for "passthrough".
     idle = _kind(step) == "FunctionTransformer" and step.func is None
-    return [] if idle or step is None or (isinstance(step, str) and step == "passthrough") else [step]
+    return (
+        [] if idle or step is None or (isinstance(step, str) and step == "passthrough") else [step]
+    )
 
 
 def _is_linear(step: Any) -> bool:

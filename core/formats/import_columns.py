@@ -96,7 +96,9 @@ def _by_name(foreign: Foreign, table: Table) -> list[str]:
         return []
     exact = match_names(foreign.inputs, table.names)
     similar = [[own for own in table.names if plain(own) == plain(it)] for it in foreign.inputs]
-    found = [it or (like[0] if len(like) == 1 else "") for it, like in zip(exact, similar, strict=True)]
+    found = [
+        it or (like[0] if len(like) == 1 else "") for it, like in zip(exact, similar, strict=True)
+    ]
     if missing := [name for name, own in zip(foreign.inputs, found, strict=True) if not own]:
         raise PerceptuiError(
             f"{foreign.origin} reads {listing(missing)}, which {table.title} does not have. "
@@ -134,7 +136,7 @@ def class_labels(
 ) -> tuple[tuple[str, ...], bool]:
     """A label for each of `count` classes, in the outputs' order; and whether that is a guess."""
     own = tuple(map(_text, given or foreign.classes))
-    if own and len({label_key(label) for label in own} - {""}) != count or len(own) > count:
+    if (own and len({label_key(label) for label in own} - {""}) != count) or len(own) > count:
         raise PerceptuiError(
             f"{foreign.origin} has {count:,} classes, and each needs a label of its own, but they "
             f"are named {listing(own)}. Give them in the order of its outputs with --labels."

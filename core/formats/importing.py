@@ -33,7 +33,7 @@ from perceptui.core.formats.import_columns import (
 )
 from perceptui.core.model.config import Config
 from perceptui.core.model.familiarity import Box, Familiarity, fit_familiarity
-from perceptui.core.model.metrics import Metrics
+from perceptui.core.model.metrics import IMPORTED, Metrics
 from perceptui.core.model.model import Model
 from perceptui.core.model.profile import profile_of, sample_rows
 from perceptui.core.net.backprop import Layer, forward, sigmoid
@@ -61,31 +61,36 @@ class _Outputs(NamedTuple):
     order_guessed: bool = False
 
 
-def imported_model(
-    foreign: Foreign, table: Table, choices: Choices, sources: Sequence[str] = ()
-) -> Model:
-    """`table` names the inputs and gives their ranges, and a score if it has the answers."""
+def imported_model(foreign: Foreign, table: Table, choices: Choices, source: DataSettings) -> Model:
+    """`table` names the inputs and gives their ranges, and a score if it has the answers.
+
+    `source` says how the table was read, for the model to find it again.
+    """
     columns = find_columns(foreign, table, choices)
     outputs = _outputs(foreign, table, columns, choices.labels)
-    fills = foreign.outputs.fills
+    imputed = {columns.inputs[at] for at in foreign.outputs.fills}
     chosen = outputs.targets | {
         name: ColumnSettings(
-            "input", "number", missing="flag" if at in fills else "median", missing_codes=()
+            "input", "number", missing="flag" if name in imputed else "median", missing_codes=()
         )
-        for at, name in enumerate(columns.inputs)
+        for name in columns.inputs
     }
     answered = np.ones(table.rows, bool)
     for name in columns.targets:
         cells = table.columns[name]
         answered &= ~(np.isnan(cells.numbers) if chosen[name].kind == "number" else cells.blank)
     if not answered.any():
-        raise PerceptuiError(f"No row of {table.title} has an answer in {listing(columns.targets)}.")
+        raise PerceptuiError(
+            f"No row of {table.title} has an answer in {listing(columns.targets)}."
+        )
     encoder = _encoder(table, np.flatnonzero(answered), columns, chosen, foreign)
-    network = _network(foreign.origin, outputs.signal, encoder)
+    network = _network(foreign.origin, outputs, columns.inputs, encoder)
     part = Part(table, encoder, np.flatnonzero(answered))
     sample = sample_rows(part.raw, 0)
     data = DataSettings(
-        tuple(sources),
+        source.sources,
+        source.header,
+        source.takes,
         targets=tuple(outputs.targets),
         holdback=0,
         window="none",
@@ -95,13 +100,17 @@ def imported_model(
     model = Model(
         encoder,
         network,
-        _familiarity(encoder, network, part.raw, list(fills)),
+        _familiarity(encoder, network, part.raw),
         profile_of(encoder, network, sample),
         Config(data=data, network=shape),
         origin=foreign.origin,
     )
     notes = [*table.notes, *misread_notes(table, encoder), *foreign.notes, *columns.notes]
-    notes += [*outputs.notes, *table.left_out(~answered, "no answer"), *_input_notes(foreign, part)]
+    notes += [
+        *outputs.notes,
+        *table.left_out(~answered, "no answer"),
+        *_input_notes(foreign, columns.inputs, part),
+    ]
     if columns.targets:
         model = replace(model, metrics=_score(model, part, columns, outputs.order_guessed))
         notes += model.metrics.notes if model.metrics else ()
@@ -131,7 +140,9 @@ def _outputs(foreign: Foreign, table: Table, columns: Columns, labels: Sequence[
         classifies = two_valued[0]
     else:
         cells = table.columns[names[0]]
-        classifies = ending == "softmax" or kind_of(names[0], cells, ColumnSettings(), True) == "label"
+        classifies = (
+            ending == "softmax" or kind_of(names[0], cells, ColumnSettings(), True) == "label"
+        )
     if classifies:
         return _classes(foreign, table, columns, labels)
 
@@ -142,7 +153,9 @@ def _outputs(foreign: Foreign, table: Table, columns: Columns, labels: Sequence[
         )
     notes = []
     if not names:
-        names = _new_names(table, [f"output{at + 1}" for at in range(width)] if width > 1 else ["output"])
+        names = _new_names(
+            table, [f"output{at + 1}" for at in range(width)] if width > 1 else ["output"]
+        )
         if not foreign.regression:
             notes.append("The outputs are taken for numbers. If they score classes, give --labels.")
     scaling = "none" if ending else "z-score"
@@ -221,24 +234,35 @@ def _encoder(
             return NumberColumn(name, "none", center=0, scale=1, low=0, high=1, fill=0)
         return fit_number(name, table.columns[name].numbers[rows], own, "z-score", margin)
 
-    inputs, targets = (tuple(map(fitted, it)) for it in (columns.inputs, names))
+    places = {name: at for at, name in enumerate(table.names)}
+    inputs, targets = (
+        tuple(map(fitted, sorted(it, key=lambda name: places.get(name, 0))))
+        for it in (columns.inputs, names)
+    )
     return Encoder(inputs, targets, source_columns(table))
 
 
-def _network(origin: str, signal: Signal, encoder: Encoder) -> Network:
-    """The layers, made to read the encoder's inputs and to give the outputs that it expects."""
-    if not signal.ends_in and not encoder.classifies:
-        center, scale = (np.array([getattr(it, n) for it in encoder.targets]) for n in ("center", "scale"))
-        signal = signal.scaled(1, -center).scaled(1 / scale)
+def _network(origin: str, outputs: _Outputs, inputs: list[str], encoder: Encoder) -> Network:
+    """The layers, made to take and give the encoder's columns, in its order and at its scales."""
+    signal, targets = outputs.signal, list(outputs.targets)
     (weights, biases, activation), *others = signal.finished()
-    blocks = []
-    for at, column in enumerate(encoder.inputs):
-        assert isinstance(column, NumberColumn)
-        blocks.append(weights[:, at] * column.scale)
-        biases = biases + weights[:, at] * column.center
+    places, blocks = {name: at for at, name in enumerate(inputs)}, []
+    for column in _numbers(encoder.inputs):
+        own = weights[:, places[column.name]]
+        blocks.append(own * column.scale)
+        biases = biases + own * column.center
         if column.flag_missing:  # the flag makes up the way from our fill to the imputer's
-            blocks.append(weights[:, at] * (signal.fills[at] - column.fill))
+            blocks.append(own * (signal.fills[places[column.name]] - column.fill))
     layers = [Layer(np.column_stack(blocks), biases, activation), *others]
+
+    weights, biases, activation = layers[-1]
+    if targets[1:]:
+        order = [targets.index(column.name) for column in encoder.targets]
+        weights, biases = weights[order], biases[order]
+    if numbers := _numbers(encoder.targets):  # they are unscaled unless the layer is linear
+        center, scale = np.array([(column.center, column.scale) for column in numbers]).T
+        weights, biases = weights / scale[:, None], (biases - center) / scale
+    layers[-1] = Layer(weights, biases, activation)
     hidden = list(dict.fromkeys(layer.activation for layer in layers[:-1]))
     if hidden[1:] or "softmax" in hidden:
         raise PerceptuiError(
@@ -257,16 +281,19 @@ def _network(origin: str, signal: Signal, encoder: Encoder) -> Network:
         raise PerceptuiError(f"{origin} cannot be used. {error}") from error
 
 
-def _familiarity(
-    encoder: Encoder, network: Network, raw: np.ndarray, imputed: list[int]
-) -> Familiarity:
-    """Unknown wherever we could differ from the source: at a clamped value, or one that we fill in."""
+def _numbers(columns: Sequence[Column]) -> list[NumberColumn]:
+    return [column for column in columns if isinstance(column, NumberColumn)]
+
+
+def _familiarity(encoder: Encoder, network: Network, raw: np.ndarray) -> Familiarity:
+    """Unknown wherever we could differ from the source: at a value that we clamp or fill in."""
     classes = None
     if encoder.labels:
         classes = encoder.answers(encoder.scores(network.forward(encoder.encode(raw))))[:, 0]
     fit = fit_familiarity(encoder, raw, classes)
-    every = tuple(range(len(encoder.inputs)))
-    low, high = (np.array([getattr(it, end) for it in encoder.inputs]) for end in ("low", "high"))
+    inputs = _numbers(encoder.inputs)
+    every = tuple(range(len(inputs)))
+    low, high = np.array([(column.low, column.high) for column in inputs]).T
     if fit.watched != every:
         fit = Familiarity()
     elif not fit.allowance:
@@ -275,31 +302,29 @@ def _familiarity(
         fit,
         watched=every,
         boxes=(Box(tuple(low.tolist()), tuple(high.tolist())),),
-        complete=tuple(sorted(set(every).difference(imputed))),
+        complete=tuple(at for at in every if not inputs[at].flag_missing),
         allowance=0,
     )
 
 
-def _input_notes(foreign: Foreign, part: Part) -> list[str]:
-    signal, names = foreign.outputs, [column.name for column in part.encoder.inputs]
+def _input_notes(foreign: Foreign, names: list[str], part: Part) -> list[str]:
+    """`names` are in the network's order."""
+    columns, scaler = _numbers(part.encoder.inputs), foreign.outputs.scaler
+    more = " Import with more rows to widen them." if part.rows < _FEW_ROWS else ""
     notes = [
-        f"Beyond the ranges of these {counted(part.rows, 'row')}, with a margin, inputs are "
-        "clamped and a board answers unknown."
-        + " Import with more rows to widen them." * (part.rows < _FEW_ROWS)
+        f"Beyond the ranges of the {counted(part.rows, 'row')}, with a margin, inputs are "
+        f"clamped and a board answers unknown.{more}"
     ]
-    blank = np.isnan(part.raw).any(axis=0)
-    if gaps := [name for at, name in enumerate(names) if blank[at] and at not in signal.fills]:
-        notes.append(
-            f"The network has no imputer, so a row that lacks {listing(gaps)} is unknown."
-        )
-    scaler = signal.scaler
+    blanks = zip(columns, np.isnan(part.raw).any(axis=0), strict=True)
+    if gaps := [column.name for column, blank in blanks if blank and not column.flag_missing]:
+        notes.append(f"The network has no imputer, so a row that lacks {listing(gaps)} is unknown.")
     if scaler and scaler.picks is not None:
-        middles = np.array([getattr(column, "fill", 0) for column in part.encoder.inputs])
-        far = np.abs(middles[scaler.picks] * scaler.weights + scaler.biases) > _FAR
-        if strange := [names[at] for at in scaler.picks[far & (scaler.biases != 0)]]:
-            notes.append(
-                f"The network's scaler expects quite other values of {listing(strange)}. {_MISMATCH}"
-            )
+        medians = {column.name: column.fill for column in columns}
+        scaled = np.array([medians[names[at]] for at in scaler.picks]) * scaler.weights
+        far = (np.abs(scaled + scaler.biases) > _FAR) & (scaler.biases != 0)
+        if far.any():
+            strange = listing([names[at] for at in scaler.picks[far]])
+            notes.append(f"Its scaler expects quite other values of {strange}. {_MISMATCH}")
     return notes
 
 
@@ -311,16 +336,16 @@ def _score(model: Model, part: Part, columns: Columns, order_guessed: bool) -> M
         order = better_order(actual, answers.given[:, 0], len(labels)) if order_guessed else None
         if order is not None:
             raise PerceptuiError(
-                f"{model.origin} does not name its classes, and its answers do not fit their sorted "
-                f"order. They fit --labels {','.join(labels[at] for at in order)}: give that, if it "
-                "is the order that it was trained with."
+                f"{model.origin} does not name its classes, and its answers do not fit their "
+                f"sorted order. They fit --labels {','.join(labels[at] for at in order)}: give "
+                "that, if it is the order that it was trained with."
             )
         if strange := int(np.sum(actual == UNSEEN)):
             cautions.append(f"The network lacks the class of {counted(strange, 'row')}.")
         shares = answers.confusion(encoder).recall.tolist()
         recall = {it: share for it, share in zip(labels, shares, strict=True) if share >= 0}
     metrics = Metrics(
-        split="imported",
+        split=IMPORTED,
         split_description=f"the rows of {part.table.title}",
         train_rows=0,
         test_rows=0,

@@ -54,7 +54,9 @@ def _parse(content: bytes, path: Path) -> "ModelProto":
     if unknown:
         names = listing([name.removeprefix("ai.onnx.ml.") for name in dict.fromkeys(unknown)], 6)
         raise PerceptuiError(f"{path} has {names}, which we cannot run. {_WE_RUN}")
-    ordinary = any("." not in _kind(node) and node.op_type != "Identity" for node in model.graph.node)
+    ordinary = any(
+        "." not in _kind(node) and node.op_type != "Identity" for node in model.graph.node
+    )
     if ordinary and any(not it.domain and it.version < _OLDEST_OPSET for it in model.opset_import):
         raise PerceptuiError(f"{path} is older than opset {_OLDEST_OPSET}. Export it again.")
     return model

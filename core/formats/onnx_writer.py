@@ -1,13 +1,14 @@
 """Writes a model as ONNX: the encoder and the network, in float32 and standard operators only."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from perceptui.core.data.encoder import BLANK, UNSEEN, LabelColumn, NumberColumn, is_one_hot
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.formats.foreign_files import require_onnx
+from perceptui.core.formats.foreign_files import is_onnx, require_onnx
 from perceptui.core.model.familiarity import as_float32
 from perceptui.core.model.model import Model
 
@@ -43,6 +44,11 @@ class _Graph:
         name = f"constant{len(self.constants)}"
         self.constants.append(self.onnx.numpy_helper.from_array(np.asarray(array), name))
         return name
+
+
+def model_file_content(model: Model, path: Path) -> bytes:
+    """In the format that the file's name asks for."""
+    return onnx_content(model) if is_onnx(path) else model.file_content(path)
 
 
 def onnx_content(model: Model) -> bytes:

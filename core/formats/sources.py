@@ -22,6 +22,7 @@ from perceptui.core.files import (
     user_path,
 )
 from perceptui.core.formats.corrections import with_corrections
+from perceptui.core.formats.foreign_files import is_onnx, refuse_unconverted
 from perceptui.core.formats.project_file import project_config
 from perceptui.core.model.config import Config, data_paths, load_config
 from perceptui.core.model.examples import EXAMPLES, FOLDER, fetch_if_needed
@@ -70,6 +71,10 @@ def open_sources(
     if len(paths) == 1 and (project := project_named(paths[0])):
         config = with_corrections(project_config(project), workspace or project.workspace)
         return Opened(project.name, config, definition=project.file, project=project)
+    for path in paths:
+        refuse_unconverted(path)
+    if networks := [path for path in paths if is_onnx(path)]:
+        return _open_onnx(networks[0], [path for path in paths if path != networks[0]], workspace)
     definitions = [path for path in paths if is_definition_file(path)]
     data = [path for path in paths if path not in definitions]
     if len(definitions) > 1:
@@ -99,6 +104,9 @@ def load_model(path: Path | str) -> Model:
         raise PerceptuiError(
             f"{path} is an example, not a model. Run: perceptui train {path} --out model.json"
         )
+    if is_onnx(path):
+        raise _needs_rows(path)
+    refuse_unconverted(path)
     return dataclasses.replace(_model(read_json(path), path), path=real_path(path))
 
 
@@ -145,11 +153,32 @@ def suited_to(model: Model, data: "Table") -> Model:
     from perceptui.core.formats.evolve_names import alias_inputs
 
     alias_inputs(data)
-    if not model.imported:
+    if not model.bare:
         return model
     from perceptui.core.formats.evolve import bare_model
 
     return bare_model(model.network, data.raw(model.encoder.inputs))
+
+
+def _open_onnx(path: Path, others: list[Path], workspace: Path | None) -> Opened:
+    """Imported as `perceptui import` would with no options, but for the target of a config."""
+    from perceptui.core.formats.import_columns import Choices
+    from perceptui.core.formats.importing import imported_model
+    from perceptui.core.formats.onnx_reader import read_onnx
+
+    foreign, _ = read_onnx(path)
+    if not others or any(map(is_onnx, others)):
+        raise _needs_rows(path)
+    data = open_sources(others, workspace=workspace).config.data
+    model = imported_model(foreign, read_data(data), Choices(data.targets), data)
+    return Opened(path.stem, model.config, model, definition=path)
+
+
+def _needs_rows(path: Path) -> PerceptuiError:
+    return PerceptuiError(
+        f"{path} is an ONNX network, which needs some rows of its data to become a model. "
+        f"Run: perceptui import {path} --data ROWS --out model.json"
+    )
 
 
 def _model(tree: dict, path: Path) -> Model:

@@ -10,6 +10,7 @@ from perceptui.core.wording import counted, listing, percent
 
 Interval = tuple[float, float]
 
+IMPORTED = "imported"  # the split of a network that was trained elsewhere
 LITTLE_GAIN = 0.2  # of the way from guessing to a perfect score
 _MANY_ALARMS = 0.2
 _OTHER_SPLITS = {
@@ -73,6 +74,11 @@ class Metrics(msgspec.Struct, frozen=True):
     faults: Faults | None = None  # only a fault detector has it; its `scores` are of normal rows
     motion: Motion | None = None  # with it, the rows above are windows, and a gesture has one
     missed: int = 0  # gestures that did not fire the trigger, which are among the unknown
+
+    @property
+    def rows_kind(self) -> str:
+        """What the scored rows are to the network. Of an imported one's, we cannot know."""
+        return "given" if self.split == IMPORTED else "held-back" if self.test_rows else "training"
 
     @property
     def _trained_noun(self) -> str:
@@ -168,13 +174,15 @@ class Metrics(msgspec.Struct, frozen=True):
     def lines(self) -> list[tuple[str, str]]:
         """Each is a heading and its text."""
         scores, noun = self.scores, self._tested_noun
-        tested = counted(scores.rows, f"{'held-back' if self.test_rows else 'training'} {noun}")
+        tested = counted(scores.rows, f"{self.rows_kind} {noun}")
         if self.faults:
             return self._detector_lines(self.faults, tested) + self.remarks()
         updates = "" if self.steps is None else f": {counted(self.steps, 'update')}"
         learned = counted(self.train_rows, self._trained_noun)
         trained = f"on {learned}{updates} in {self.train_seconds:.2g} s"
         lines = [("Trained", trained), ("Split", self.split_description)]
+        if self.split == IMPORTED:
+            lines = [("Scored", f"on {self.split_description}")]
         if scores.accuracy is not None:
             lines.append(("Accuracy", f"{percent(scores.accuracy)}: {tally(scores)} of {tested}"))
         if scores.r2 is not None:

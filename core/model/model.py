@@ -51,10 +51,11 @@ class Model:
     familiarity: Familiarity
     profile: Profile | HeldRows  # so that export and verify need no data file
     config: Config = field(default_factory=Config)
-    metrics: Metrics | None = None  # an imported network has none
+    metrics: Metrics | None = None  # none for an imported network with no answers to go by
     notes: tuple[str, ...] = ()  # what was chosen about the data, and what was left out
     path: Path | None = None  # the file that it was loaded from
     window: Window | None = None
+    origin: str | None = None  # the ONNX file or the estimator that it was imported from
 
     def __post_init__(self) -> None:
         widths, encoder = self.network.widths, self.encoder
@@ -77,8 +78,13 @@ class Model:
 
     @property
     def imported(self) -> bool:
-        """Whether this is a bare network from evolve's state format."""
-        return self.metrics is None
+        """Whether it was trained by another program."""
+        return self.bare or self.origin is not None
+
+    @property
+    def bare(self) -> bool:
+        """Whether this is a network from evolve's state format, which knows nothing of its data."""
+        return self.metrics is None and self.origin is None
 
     @property
     def warning(self) -> str | None:
@@ -130,6 +136,7 @@ class Model:
         if self.encoder.detects:
             inputs = counted(len(self.encoder.inputs), "input")
             rows = [("Detector", f"{inputs}, {counted(len(self.familiarity.centres), 'centre')}")]
+        rows += [("Imported", f"from {self.origin}")] if self.origin else []
         rows += [("Motion", self.window.describe())] if self.window else []
         rows += self.metrics.lines() if self.metrics else []
         said = (self.warning, *(text for _, text in rows))
@@ -162,6 +169,7 @@ class Model:
             profile=profile,
             notes=self.notes,
             window=self.window,
+            origin=self.origin,
         )
         return encode_json(stored) + b"\n"
 
@@ -180,6 +188,7 @@ class _ModelFile(msgspec.Struct, omit_defaults=True):
     sample: list[list[float | None]] | None = None  # in format 1; JSON has null for NaN
     notes: tuple[str, ...] = ()
     window: Window | None = None
+    origin: str | None = None
 
 
 def model_from_json(tree: dict[str, Any], path: Path) -> Model:
@@ -205,6 +214,7 @@ def model_from_json(tree: dict[str, Any], path: Path) -> Model:
                 stored.metrics,
                 stored.notes,
                 window=stored.window,
+                origin=stored.origin,
             )
         # Parts that are each well formed may still not fit together: a trial run shows it.
         with np.errstate(all="ignore"):

@@ -55,7 +55,7 @@ def export(
         Path | None,
         typer.Option(
             metavar="DIR",
-            help="The sketch folder: by default the project's. With --evolve, a file.",
+            help="The sketch folder: by default the project's. With --onnx or --evolve, a file.",
         ),
     ] = None,
     run: RunNumber = None,
@@ -73,6 +73,9 @@ def export(
     rate: Rate = None,
     outputs: Outputs = None,
     rename: Rename = False,
+    onnx: Annotated[
+        bool, typer.Option("--onnx", help="Write an ONNX file, from raw rows to scores, instead.")
+    ] = False,
     evolve: Annotated[
         bool, typer.Option("--evolve", help="Write the network in evolve's state format instead.")
     ] = False,
@@ -87,6 +90,15 @@ def export(
     from perceptui.core.actions.here import Here
 
     here = Here(workspace)
+    if onnx:
+        from perceptui.core.actions.exchange import export_onnx
+
+        if out is None or evolve or precision:
+            raise PerceptuiError("With --onnx, give --out FILE, and no --evolve or --precision.")
+        with reporting() as reporter:
+            chosen = here.model(model, run)
+            show(export_onnx(chosen, out, reporter, force=force, workspace=here.root))
+        return
     if evolve:
         if out is None:
             raise PerceptuiError("With --evolve, give --out FILE.")

@@ -59,7 +59,14 @@ def import_(
     choices = Choices(target or (), _split(inputs), ignore or (), _split(labels))
     with reporting() as reporter:
         model = import_onnx(
-            network, data, choices, reporter, header=header, out=out, force=force, workspace=workspace
+            network,
+            data,
+            choices,
+            reporter,
+            header=header,
+            out=out,
+            force=force,
+            workspace=workspace,
         )
     for line in model.notes:
         if json or not (model.metrics and line in model.metrics.notes):  # else the summary has it

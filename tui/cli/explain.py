@@ -55,7 +55,7 @@ def explain(
         sources, {"hidden": hidden, "seed": seed}, targets=target, recipe=recipe, others=others
     )
     config, model = opened.config, opened.model
-    if model and model.imported:
+    if model and model.bare:
         raise PerceptuiError(
             "This network does not say how it was trained. To explain it, make it the Network "
             "of one of evolve's configs, and name that config."

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable
 from functools import wraps
 from importlib import import_module
+from keyword import iskeyword
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -27,6 +28,7 @@ COMMANDS = {
     "takes": "takes",
     "normalize": "data",
     "train": "train",
+    "import": "exchange",
     "runs": "project",
     "predict": "predict",
     "explain": "explain",
@@ -141,7 +143,8 @@ def _application(command: str | None) -> typer.Typer:
     )
     for name in [command] if command in COMMANDS else COMMANDS:
         module = import_module(f"perceptui.tui.cli.{COMMANDS[name]}")
-        app.command(name, cls=_Command)(_with_user_paths(getattr(module, name)))
+        function = getattr(module, f"{name}_" if iskeyword(name) else name)
+        app.command(name, cls=_Command)(_with_user_paths(function))
     return app
 
 

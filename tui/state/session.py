@@ -11,6 +11,7 @@ from perceptui.core.actions.runs import choose, current_run, model_of, settings_
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import user_path
+from perceptui.core.formats.foreign_files import is_onnx
 from perceptui.core.formats.project_file import project_config
 from perceptui.core.formats.sources import Opened, load_model, open_sources
 from perceptui.core.model.config import Config, data_paths, setting, with_settings
@@ -102,7 +103,9 @@ class Session:
         """
         opened, model = self._opened, self.training.model
         own = "model" if opened.model else "config"
-        saved_back = saving == own and not opened.experiment
+        saved_back = saving == own and not (
+            opened.experiment or is_onnx(opened.definition or Path())
+        )
         inputs = [*data_paths(self.design.config), *(data_paths(model.config) if model else ())]
         definition = None if saved_back else opened.definition
         return Writer([*inputs, definition], self.workspace.root, inputs_are="open here")
@@ -128,6 +131,8 @@ class Session:
         if len(sources) == 1 and (project := project_named(user_path(sources[0]))):
             self._open_project(project)
             return
+        if len(sources) == 1 and is_onnx(user_path(sources[0])):  # it takes the open data's rows
+            sources = [*sources, *self.design.config.data.sources]
 
         def read(progress: Progress) -> tuple[Opened, Loaded]:
             opened = open_sources(sources, progress, self.workspace.root)

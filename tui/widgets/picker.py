@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 _MOST_ENTRIES = 2000  # typing narrows a larger folder down
 _KINDS = ("open", "recent", "file", "example", "folder")  # in the order in which they are listed
-_SUFFIXES = {*DATA_SUFFIXES, ".toml"}
+_SUFFIXES = {*DATA_SUFFIXES, ".toml", ".onnx"}
 
 
 class _Entry(NamedTuple):

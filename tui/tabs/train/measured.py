@@ -53,9 +53,11 @@ class MeasuredView(View):
             rows = len(scored.source_rows) if scored else dataset.tested.rows
 
             unit = "row" if not dataset.window else self.row_word if held else "window"
+            model = None if run else self.session.training.model
+            kind = "held-back" if held else "given" if model and model.imported else "training"
 
             def done(result: Any) -> None:
-                self.border_subtitle = f"{rows:,} {'held-back' if held else 'training'} {unit}s"
+                self.border_subtitle = f"{rows:,} {kind} {unit}s"
                 self.present(result)
                 if self.is_on_screen:
                     self.update()

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from perceptui.core.model.metrics import Faults, Metrics
+from perceptui.core.model.metrics import IMPORTED, Faults, Metrics
 from perceptui.core.net.metrics import Scores
 from perceptui.tui.state.comparison import distinctions
 from perceptui.tui.state.live_run import Frame
@@ -59,6 +59,8 @@ class Status(Canvas):
 
         kind = " accuracy" if scores.accuracy is not None else ""
         name = f"{'held-back' if held else 'training'}{kind}"
+        if metrics and metrics.split == IMPORTED:
+            name = "on the given rows"
         # Only a finished model without a problem is shown as a success.
         judged = metrics and (run is None or run.finished)
         style = "bold" if not (metrics and judged) else f"bold {BAD if metrics.problem else GOOD}"

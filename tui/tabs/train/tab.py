@@ -9,6 +9,7 @@ from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 from textual.widget import Widget
 
+from perceptui.core.formats.onnx_writer import model_file_content
 from perceptui.core.training.history import history_csv
 from perceptui.tui.state.comparison import LIVE_SETTINGS
 from perceptui.tui.state.events import Changed
@@ -250,10 +251,10 @@ class TrainTab(Tab):
                 suggested = suggested.with_stem(f"{suggested.stem}-model")
             ask_to_save(
                 self.app,
-                "Save the model",
+                "Save the model (as ONNX if the name ends in .onnx)",
                 suggested,
                 self.session.writer("model"),
-                lambda path, writer: writer.write(path, model.file_content(path)),
+                lambda path, writer: writer.write(path, model_file_content(model, path)),
             )
 
     def action_export_history(self) -> None:
