@@ -95,16 +95,13 @@ def board_on(url: str) -> str | None:
 def board_for(url: str, asked: str | None, configured: str) -> Board:
     """The board that was asked for, or else the port's, or else the config's.
 
-    An FQBN stands as it is, where the port agrees about the core. With a name, the port still
-    decides the edition, such as an Uno R4 WiFi.
+    An FQBN stands as it is, even the config's, since a USB id does not tell which core is wanted.
+    With a name, the port still decides the edition, such as an Uno R4 WiFi.
     """
     named, key = find_board(asked or configured), board_on(url)
-    if key is None:
+    if key is None or (is_fqbn(asked or configured) and not is_emulated(url)):
         return named
     seen = find_board(key)
-    shares_core = seen.core == named.core and not is_emulated(url)
-    if is_fqbn(asked or configured) and (asked or shares_core):
-        return named
     return named if asked and seen.name != named.name else seen
 
 

@@ -100,7 +100,7 @@ def test_streaming_stops_and_starts(connect):
     [
         ({"connected": False}, "# sensor missing"),
         ({"strength": 0}, "# too dark"),
-        ({"strength": 9}, "# saturated"),
+        ({"strength": 3}, "# saturated"),  # 18,000 counts: under full scale, but over 3/4 of it
     ],
 )
 def test_sensor_trouble_is_reported_and_recovered_from(connect, trouble, notice):

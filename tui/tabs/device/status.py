@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
-from perceptui.core.boards import BOARDS
+from perceptui.core.boards import title_of
 from perceptui.core.device.bench import Bench
 from perceptui.core.device.emulated.rig import Rig
 from perceptui.core.device.ports import VIRTUAL
@@ -45,8 +45,8 @@ def _port(bench: Bench) -> Text:
     identity = bench.identity
     if not bench.link.connected:
         board = "not connected"
-    elif identity and identity.board in BOARDS:
-        board = f"{'simulated ' * bench.emulated}{BOARDS[identity.board].title}"
+    elif identity and (title := title_of(identity.board)):
+        board = f"{'simulated ' * bench.emulated}{title}"
     else:
         board = "emulated board" if bench.emulated else f"{bench.baud} baud"
     lamp = ("● ", GOOD) if bench.link.connected else ("○ ", BAD)
@@ -62,6 +62,8 @@ def _holding(bench: Bench, model_stale: bool, roomy: bool) -> Text:
     detail = Text(f" ({identity.model}, {identity.source})" * bool(roomy and identity.model), MUTED)
     if bench.held and model_stale:
         return Text.assemble(("! holds the model from before your edits", WARN), detail)
+    if bench.held and identity.kept:
+        return Text.assemble(("● holds the model", GOOD), (" in RAM: f makes it last", WARN))
     if bench.held:
         return Text.assemble(("● holds the current model", GOOD), detail)
     held = "another model" if identity.model else "no model"
