@@ -78,6 +78,7 @@ class NewProject:
         keys, sources = find_sensor(self._wiring["sensor"]).keys, self._config.data.sources
         is_set = len(sources) == 1 and not project_named(Path(sources[0]))
         takes = Path(sources[0]) if is_set and takes_fit(keys, Path(sources[0])) else None
-        started = new(self._folder, self._wiring | {"outputs": outputs}, Reporter(), takes)
+        wiring = self._wiring | {"outputs": outputs}
+        started = new(self._folder, wiring, Reporter(), takes, self._config.data.edits)
         self._opened(started.folder)
         self._app.push_screen(Notice("Your project", "\n".join([str(started), *started.notes])))

@@ -1,6 +1,6 @@
 """Starting a project, and keeping its sketch in step with its config."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from perceptui.core.actions.deploy import Deployed, Port
 from perceptui.core.actions.reporting import Reporter
 from perceptui.core.actions.wiring import with_wiring
 from perceptui.core.boards import Board, find_board
+from perceptui.core.data.settings import TakeEdit
 from perceptui.core.device.emulated.address import is_virtual
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import DEFAULT_WORKSPACE, explaining, read_bytes, real_path, unused_path
@@ -17,7 +18,7 @@ from perceptui.core.firmware.folder import folder_circuit, refresh_sketch
 from perceptui.core.firmware.quantize import quantize
 from perceptui.core.firmware.sketch import main_file, make_sketch
 from perceptui.core.formats.corrections import with_corrections
-from perceptui.core.formats.project_file import first_text
+from perceptui.core.formats.project_file import first_text, save_changes
 from perceptui.core.model.config import Config, hardware, with_settings
 from perceptui.core.model.model import Model
 from perceptui.core.outputs import Writer
@@ -56,13 +57,18 @@ class Started:
 
 
 def new(
-    folder: Path, wiring: Mapping[str, Any], reporter: Reporter, takes: Path | None = None
+    folder: Path,
+    wiring: Mapping[str, Any],
+    reporter: Reporter,
+    takes: Path | None = None,
+    edits: Sequence[TakeEdit] | None = None,
 ) -> Started:
     """Make a project in a folder, which may exist already. No file in it is replaced.
 
     `wiring` has the `sensor` and any of `board`, `rate` and `outputs`, as values or as typed.
     It starts with copies of the `takes` in a folder, and of their corrections: by default those
-    that the workbench has recorded from such a sensor in the project's own folder.
+    that the workbench has recorded from such a sensor in the project's own folder. Their `edits`
+    come with them: by default those of the last run on them.
     """
     project, config = Project(real_path(folder)), with_wiring(Config(), wiring)
     if config.sensor is None:
@@ -84,6 +90,8 @@ def new(
         _copy_corrections(project.takes, project, writer)
     _ignore_workspace(project, writer)
     writer.write(project.file, first_text(config))  # last, so that a failure can be tried again
+    if takes and (edits := _last_edits(takes, project) if edits is None else edits):
+        save_changes(project, config, with_settings(config, {"data.edits": edits}), writer)
     return Started(project, board, circuit, reporter.notes)
 
 
@@ -173,6 +181,14 @@ def _earlier_takes(project: Project, keys: tuple[str, ...], reporter: Reporter) 
         others = listing([from_here(it) for it in sets[:-1]], 3)
         reporter.note(f"There are more takes in {others}. Copy any that you want into takes/.")
     return sets[-1] if sets else None
+
+
+def _last_edits(takes: Path, project: Project) -> Sequence[TakeEdit]:
+    from perceptui.core.training.workspace import Workspace  # slow to import
+
+    records = [*Workspace(project.workspace).records(), *Workspace().records()]
+    ours = (it.config.data for it in records if it.config.data.sources == (str(real_path(takes)),))
+    return next((data.edits for data in ours), ())
 
 
 def _copy_takes(folder: Path, project: Project, writer: Writer, reporter: Reporter) -> None:

@@ -51,6 +51,7 @@ class Deleted(NamedTuple):
     dataset: Dataset
     deletion: Deletion | None  # None where the take could only be left out
     note: str
+    obstacle: str = ""  # why it could only be left out
 
 
 def relabelled(config: Config, dataset: Dataset, labels: Mapping[Take, str]) -> Config:
@@ -105,8 +106,9 @@ def delete_take(
             Backups(workspace).restore(deletion.backup)
             raise
     except CannotCut as reason:
-        note = f"Left {take.name} out. It cannot be deleted, since {reason}."
-        return Deleted(*loaded(with_use(config, dataset, {take: False})), None, note)
+        obstacle = f"{take.name} cannot be deleted, since {reason}."
+        note = f"{obstacle} It is left out instead."
+        return Deleted(*loaded(with_use(config, dataset, {take: False})), None, note, obstacle)
     except PerceptuiError as error:
         raise PerceptuiError(f"Did not delete {take.name}. {error}") from error
     kept = "The file as it was" if deletion.left else "It"

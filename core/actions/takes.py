@@ -97,12 +97,11 @@ def takes(
         keeper.keep(config)
         for number in doomed:  # the last first, so that the others keep their numbers
             take = list_takes(dataset)[number]
-            config, _, dataset, deletion, note = delete_take(
-                config, dataset, take, workspace, parsed
-            )
-            if not (deletion or keeper.file):
-                raise PerceptuiError(f"{note.partition(' out. ')[2]} {_NO_CONFIG}")
-            reporter.note(note)
+            deleted = delete_take(config, dataset, take, workspace, parsed)
+            if deleted.obstacle and not keeper.file:
+                raise PerceptuiError(f"{deleted.obstacle} It can be left out. {_NO_CONFIG}")
+            config, dataset = deleted.config, deleted.dataset
+            reporter.note(deleted.note)
             if keeper.file:
                 keeper.keep(config)
     reporter.note(*dataset.takes.warnings())

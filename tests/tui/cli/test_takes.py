@@ -87,3 +87,10 @@ def test_a_slip_gets_a_message_and_changes_nothing(cli, arguments, message):
     result = cli("takes", "takes", *arguments)
     assert (result.code, files_here()) == (1, before)
     assert message in result.err
+
+
+def test_edits_go_with_the_takes_into_a_new_project(cli):
+    core.takes(record(), relabel={"red_2": "green"}, save="my.toml")
+    assert cli("train", "my.toml").code == 0
+    assert cli("new", "lamp", "--sensor", "custom:R,G,B", "--takes", "takes").code == 0
+    assert line_of(cli("inspect", "lamp").out, "red_2.csv") == "red_2.csv green 30 was red"
