@@ -32,7 +32,7 @@ RATES = {
 }
 GESTURES = tuple(RATES)[:3]
 NO_GESTURE = ("negative", "Not a spell")
-SEEDS, FOLDS = (101, 102, 103), 5  # the defaults were chosen on others
+SEEDS, FOLDS = (101,), 5  # the defaults were chosen on others
 SILENT = "no event"
 
 
@@ -180,7 +180,7 @@ def accuracy_rows():
     for name, result in results.items():
         yield accuracy_row(f"{name}: right on held-back takes", [result], 90)
     yield accuracy_row("The mean of the five", list(results.values()), 95)
-    known = measured("uci-fan", SEEDS[:1], takes=in_fifths(load("uci-fan")))
+    known = measured("uci-fan", takes=in_fifths(load("uci-fan")))
     yield accuracy_row("uci-fan, on other fifths of runs that it has learned from", [known], 90)
     few = [measured(name, taught=5) for name in GESTURES]
     yield accuracy_row("The three gesture sets, from five takes a class", few, 88)

@@ -21,6 +21,7 @@ from perceptui.core.data.motion.samples import (
     rates_of,
     resampled,
     usual_rate,
+    without_glitches,
 )
 from perceptui.core.data.motion.window import MAX_CHANNELS, MAX_LENGTH, MIN_LENGTH
 from perceptui.core.data.motion.windowing import WindowedPart, Windowing
@@ -78,6 +79,7 @@ def choose_windowing(
 
     names = tuple(column.name for column in channels)
     samples = gather(table, names, trained, breaks)
+    samples = samples._replace(readings=without_glitches(samples.readings))
     codes = table.columns[target.name].labels if by_take else None
     classes = codes.codes[samples.rows[samples.firsts]] if codes else 0 * samples.firsts
     rates = rates_of(samples, table.times)

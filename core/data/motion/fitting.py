@@ -7,7 +7,7 @@ import numpy as np
 
 from perceptui.core.data.fitting import CLASSIFIER_MARGIN, fit_number
 from perceptui.core.data.motion.detection import are_axes
-from perceptui.core.data.motion.samples import USUAL_RATE, Samples
+from perceptui.core.data.motion.samples import USUAL_RATE, Samples, without_glitches
 from perceptui.core.data.motion.window import (
     AXES,
     EIGHTHS,
@@ -51,7 +51,7 @@ def whole_length(samples: float) -> int:
 
 def fit_scales(names: Sequence[str], readings: np.ndarray, rate: float | None) -> Window:
     """A window with its channels and their levels, but no length, trigger or features yet."""
-    some = readings[:: len(readings) // _MOST_SAMPLES + 1].astype(np.float64)
+    some = without_glitches(readings[:: len(readings) // _MOST_SAMPLES + 1]).astype(np.float64)
     some[np.isinf(some)] = np.nan
     channels = tuple(
         fit_number(name, values, PLAIN, "z-score", CLASSIFIER_MARGIN)

@@ -9,6 +9,7 @@ from perceptui.core.data.table import Table
 
 _GAP_STEPS, _GAP_SECONDS = 10, 0.25  # a pause past both ends a stream
 _SAME_RATE = 0.05  # a sensor's own clock is no better
+_GLITCH = 100  # times as far out as 99% of the readings
 _LOBES = 4  # of the Lanczos kernel
 USUAL_RATE = 64.0  # Hz: what lengths in seconds go by where the rate is not known
 
@@ -139,3 +140,12 @@ def filled(readings: np.ndarray) -> np.ndarray:
     known = np.isfinite(readings)
     values = np.where(known, readings, 0).astype(np.float64)
     return values if known.all() else np.where(known, values, values.sum(0) / known.sum(0).clip(1))
+
+
+def without_glitches(readings: np.ndarray) -> np.ndarray:
+    """With NaN for the rare readings that lie far beyond all others, such as a code of -9999."""
+    some = filled(readings[:: len(readings) // 20_000 + 1])
+    middle = np.median(some, axis=0)
+    reach = _GLITCH * np.quantile(np.abs(some - middle), 0.99, axis=0)
+    far = (np.abs(readings - middle) > reach) & (reach > 0)
+    return np.where(far, np.nan, readings) if far.any() else readings

@@ -25,6 +25,11 @@ def colour(random, label, rate, noise=0.03, drift=0.0):
     return level * wander * random.normal(1, noise, (150, 3))
 
 
+def with_glitches(random, label, rate):
+    take = vibration(random, label, rate)
+    return np.where(random.random(take.shape) < 0.003, -9999, take)
+
+
 def several_gestures(random, label, rate):
     return np.vstack([gesture(random, label, rate, rest=0.9) for _ in range(6)])
 
@@ -39,6 +44,7 @@ def several_gestures(random, label, rate):
         (gesture, 4, 50, {"rest": 4}, "gesture"),
         (several_gestures, 1, 50, {}, "gesture"),
         (vibration, 1, 50, {"channels": 2, "unit": 1000, "clock": False}, "continuous"),
+        (with_glitches, 2, 50, {}, "continuous"),
         (vibration, 10, 100, {"seconds": 1}, "continuous"),
         (vibration, 2, 4000, {"seconds": 1, "channels": 1}, "continuous"),
         (colour, 1, 10, {"clock": False}, None),
