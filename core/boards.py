@@ -145,7 +145,7 @@ _PROFILES = (
         usb_ids=_arduino_ids(0x0036, 0x8036),
         upload=Upload("atmega32u4", "avr109", 57_600),
         native_usb=True,
-        core_flash=2_400,
+        core_flash=2_500,
         pins=pinouts.LEONARDO,
     ),
     _UNO._replace(

@@ -147,3 +147,16 @@ async def test_every_view_draws_in_ascii_with_a_deep_and_wide_network(bench, siz
         for _ in range(6):
             await ui.press("end", "right", "v")
             assert ui.text().isascii()
+
+
+async def test_any_other_board_is_chosen_by_typing_its_fqbn(bench):
+    async with bench("xor") as ui:
+        await show(ui, "design")
+        await go_to(ui, "  FQBN")
+        await ui.press("enter", *"esp32:esp32:esp32s3", "enter")
+        assert "fits the ESP32-S3" in ui.text() and "if it were an Uno" in ui.text()
+        await ui.press("enter", *"esp32:esp32:XIAO_C3", "enter")
+        assert ui.session.design.config.board == "esp32:esp32:XIAO_C3"
+        assert "for the XIAO_C3" in ui.text() and "fits the" not in ui.text()
+        await ui.press("enter", *"a:b", "enter")
+        assert "is not an FQBN" in ui.text()

@@ -67,7 +67,7 @@ def costs(session: Session) -> list[Text]:
     verdict = ("fits", f"bold {GOOD}") if estimate.fits else ("too big for", f"bold {BAD}")
     count = (f"{parameter_count(widths):,}", "bold")
     time = f"{number(estimate.milliseconds, 2):>5} ms"
-    timed = "  for each answer" if is_timed(board) else "  on an Uno, not this board"
+    timed = "  for each answer" if is_timed(board) else "  if it were an Uno"
     if not board.is_known:
         return [
             Text.assemble(count, f" parameters, for the {board.title}"),
