@@ -16,6 +16,7 @@ SECTIONS = {
     "takes": "Takes",
     "motion": "Motion",
     "board": "On the simulated Uno",
+    "feed": "Motion on the simulated Uno",
     "monitor": "At the bench",
     "workbench": "The workbench",
 }

@@ -31,7 +31,7 @@ MOST_CYCLES, MOST_MILLISECONDS, MOST_RAM = 2_400, 8, 900
 
 
 def run():
-    misestimates = []
+    misestimates, mismatches = [], 0
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         for name, rate in RATES.items():
@@ -48,10 +48,11 @@ def run():
             misestimates += [abs(guessed / real - 1) for guessed, real in figures]
             yield cost_row(name, on_board, cost)
             verified = api.verify(model, "sim://uno", data=data, workspace=folder / "workspace")
-            work = f"{name}: `verify`, {verified.rows:,} windows in {verified.samples:,} samples"
-            yield Row(work, f"{verified.mismatches} mismatches", "", "0", not verified.mismatches)
+            mismatches += verified.mismatches
             if name == "nano-gestures":
                 yield from whole_sketch(model, np.vstack(takes[::4]), folder / "sketch")
+    work = "All five sets: `verify`, on every recording"
+    yield Row(work, f"{mismatches} mismatches", "", "0", not mismatches)
     worst = max(misestimates)
     yield Row(
         "Worst estimate of time, flash or RAM", f"{worst:.1%} off", "", "≤ 15%", worst <= 0.15
