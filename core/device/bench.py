@@ -24,8 +24,8 @@ from perceptui.core.device.demo_rows import DemoRows
 from perceptui.core.device.emulated.address import is_emulated, is_virtual
 from perceptui.core.device.emulated.pretend.sensor import PretendSensor
 from perceptui.core.device.emulation import Emulation
-from perceptui.core.device.events import Event, Events
-from perceptui.core.device.guided import GuidedTest, settling_readings
+from perceptui.core.device.events import Events
+from perceptui.core.device.guided import GuidedTest, MotionTest, settling_readings
 from perceptui.core.device.hands_free import HandsFree
 from perceptui.core.device.link import Link
 from perceptui.core.device.listener import Listener
@@ -47,7 +47,6 @@ if TYPE_CHECKING:
     from perceptui.core.model.model import Model
 
 _FEWEST_TO_TEACH = 8
-_SECONDS_FOR_A_GESTURE = 5  # in the guided test, before it counts as missed
 
 
 class CurrentModel(NamedTuple):
@@ -85,7 +84,6 @@ class Bench:
         self._demo_rows: DemoRows | None = None
         self._asked_identity = False
         self._stale_lines = 0
-        self._tested_from = 0  # the first sample that may count towards the test's next answer
 
     @property
     def emulated(self) -> bool:
@@ -287,18 +285,21 @@ class Bench:
         if not labels:
             raise PerceptuiError("The guided test is for a model that answers with labels.")
         self._require_answers()
-        motion = self.events.window.motion if self.events else None
-        self.test = GuidedTest(labels, 0 if motion else self._settling, motion)
+        if events := self.events:
+            window, dataset = events.window, self.emulation.dataset
+            windowing = dataset.pool.windowing if dataset else None
+            # A pretend sensor finishes the gesture of the class before, if it has begun one.
+            settling = self._settling + window.length * bool(self.emulated and window.trigger)
+            background = windowing.background if windowing else ()
+            self.test = MotionTest(labels, settling, window.motion, background)
+        else:
+            self.test = GuidedTest(labels, self._settling)
 
     def measure(self, test: GuidedTest) -> None:
         """Count answers for the class that the test asks for."""
         self._require_answers()
         if test.asking and self.sensor and self.sensor.cycling:
             self.sensor.present(test.asking)
-        if events := self.events:
-            # A pretend sensor finishes the gesture of the class before, if it has begun one.
-            lag = events.window.length if self.emulated and events.window.trigger else 0
-            self._tested_from = events.samples + self._settling + lag
         test.measure()
 
     def save_report(self, test: GuidedTest, folder: Path) -> Path:
@@ -335,7 +336,7 @@ class Bench:
 
     def _follow_events(self) -> None:
         model = self.current.model if self.current else None
-        self.events, self._tested_from = Events(model) if model and model.window else None, 0
+        self.events = Events(model) if model and model.window else None
 
     def _hold_for(self, take: Take | HandsFree) -> None:
         self.emulation.hold_for(take.label, take.folder, gesture=isinstance(take, HandsFree))
@@ -351,7 +352,9 @@ class Bench:
             stale, self._stale_lines = self._stale_lines, max(self._stale_lines - len(heard), 0)
             take.add(heard[stale:], listener.stream)
         if events := self.events:
-            self._count_events(events, events.hear(heard, bool(self.held)))
+            new = events.hear(heard, bool(self.held))
+            if isinstance(test := self.test, MotionTest):
+                test.follow(events, new)
         elif test := self.test:
             for _, parsed, answer in heard:
                 if not (test.measuring and parsed):
@@ -359,21 +362,6 @@ class Bench:
                 # At a high rate, our sketch prints its answer with only some of the readings.
                 if given := answer if self.held else self._pc_answer(self.current, parsed):
                     test.add(given.index)
-
-    def _count_events(self, events: Events, new: list[Event]) -> None:
-        test = self.test
-        if not (test and test.measuring):
-            return
-        for event in new:
-            if event.first >= self._tested_from:
-                test.add(event.answer.index)
-                self._tested_from = event.last if events.window.trigger else self._tested_from
-        waited = (events.samples - self._tested_from) / events.rate
-        if events.window.trigger and waited > _SECONDS_FOR_A_GESTURE and not events.moving:
-            dataset = self.emulation.dataset
-            windowing = dataset.pool.windowing if dataset else None
-            test.add_silence(is_right=bool(windowing and test.asking in windowing.background))
-            self._tested_from = events.samples
 
     def _pc_answer(self, current: CurrentModel | None, reading: Reading) -> Answer | None:
         if current:

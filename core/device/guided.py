@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from perceptui.core.boards import UNKNOWN_LABEL
 from perceptui.core.data.settings import Motion
+from perceptui.core.device.events import Event, Events
 
 READINGS_PER_CLASS, WINDOWS_PER_CLASS = 20, 10
 MISSED = "missed"  # the answer to a gesture that did not fire the trigger
 PASS_MARK = 0.9
+_SECONDS_FOR_A_GESTURE = 5  # before it counts as missed
 
 SETTLING_READINGS = 3
 _SETTLING_SECONDS = 0.15
@@ -19,19 +21,13 @@ def settling_readings(rate: float | None) -> int:
 
 
 class GuidedTest:
-    """Asks for one class at a time. `measure` starts counting the answers given to `add`.
+    """Asks for one class at a time. `measure` starts counting the answers given to `add`."""
 
-    For a model of `motion`, an answer is that to one gesture, or to one window.
-    """
+    motion: Motion | None = None
+    wanted = READINGS_PER_CLASS  # answers for a class
 
-    def __init__(
-        self,
-        labels: Sequence[str],
-        settling: int = SETTLING_READINGS,
-        motion: Motion | None = None,
-    ) -> None:
-        self.labels, self.motion = tuple(labels), motion
-        self.wanted = WINDOWS_PER_CLASS if motion else READINGS_PER_CLASS  # answers for a class
+    def __init__(self, labels: Sequence[str], settling: int = SETTLING_READINGS) -> None:
+        self.labels = tuple(labels)
         self.measuring = False
         self._position = 0
         self._settling, self._to_settle = 0, settling
@@ -65,11 +61,6 @@ class GuidedTest:
             self._settling -= 1
             return
         self._count(answer)
-
-    def add_silence(self, is_right: bool) -> None:
-        """No gesture has come in time. That is right for a class that is no gesture."""
-        if self.measuring:
-            self._count(self._position if is_right else len(self.labels))
 
     def _count(self, column: int) -> None:
         self._counts[self._position][column] += 1
@@ -131,3 +122,38 @@ class GuidedTest:
         ]
         about = [f"{name}: {value}" for name, value in facts.items()]
         return "\n".join(["Guided test", "", *about, "", self.verdict(), "", *matrix, ""])
+
+
+class MotionTest(GuidedTest):
+    """Counts the answers to gestures, or to windows, that begin once a class is being measured.
+
+    A gesture that does not come is missed, which is right only for a `background` class.
+    """
+
+    def __init__(
+        self, labels: Sequence[str], settling: int, motion: Motion, background: Sequence[str]
+    ) -> None:
+        self.motion, self.wanted = motion, WINDOWS_PER_CLASS
+        super().__init__(labels, settling=0)
+        self._samples_to_settle, self._background = settling, background
+        self._from: tuple[Events, int] | None = None  # the first sample that may count
+
+    def measure(self) -> None:
+        self._from = None
+        super().measure()
+
+    def follow(self, events: Events, new: Sequence[Event]) -> None:
+        if not self.measuring:
+            return
+        first = events.samples + self._samples_to_settle
+        if self._from and self._from[0] is events:  # a new connection counts from 0 again
+            first = self._from[1]
+        for event in new:
+            if event.first >= first:
+                self.add(event.answer.index)
+                first = event.last if self.motion == "gesture" else first
+        is_late = events.samples - first > _SECONDS_FOR_A_GESTURE * events.rate
+        if self.motion == "gesture" and self.measuring and is_late and not events.moving:
+            self._count(self._position if self.asking in self._background else len(self.labels))
+            first = events.samples
+        self._from = (events, first) if self.measuring else None

@@ -158,6 +158,19 @@ async def test_a_project_is_recorded_hands_free_trained_and_corrected(bench, mon
         assert np.loadtxt(correction, delimiter=",", skiprows=1, usecols=3).max() > 150
 
 
+async def test_a_slip_is_undone_while_recording_and_leaving_the_view_stops_it(bench):
+    async with bench(port="virtual://?sensor=mpu6050") as ui:
+        await ui.sees("holds no model")
+        await ui.press("c", "enter")
+        take = device(ui).take
+        await ui.sees("Saved punch_")
+        await ui.press("z")
+        assert len(list(ui.session.workspace.undone.glob("punch*"))) == 1
+        await ui.until(lambda: take.done >= 2, "more gestures")
+        await ui.press("l")
+        assert take.finished.is_set() and sorted(take.folder.glob("*.csv")) == sorted(take.saved)
+
+
 async def test_continuous_motion_is_corrected_by_its_last_windows(bench):
     async with bench("vibration") as ui:
         await ui.train()

@@ -3,6 +3,7 @@
 from textual.app import ComposeResult
 from textual.binding import Binding
 
+from perceptui.core.device.hands_free import HandsFree
 from perceptui.tui.state.device import Device
 from perceptui.tui.state.events import Changed
 from perceptui.tui.tabs.base import Tab, View
@@ -89,6 +90,7 @@ class DeviceTab(Tab):
 
     def hidden(self) -> None:
         self._timer.pause()
+        self._stop_hands_free()
         self.device.rest(True)
 
     def on_unmount(self) -> None:
@@ -133,11 +135,18 @@ class DeviceTab(Tab):
         return self._has_pretend_sensor if action.startswith("sensor_") else True
 
     def action_view(self, name: str) -> None:
+        if name != self._view_name:
+            self._stop_hands_free()
         self._view.display = False
         self._view_name = self._status.view = name
         self._view.display = True
         self.focus_first()
         self.device.show(None)
+
+    def _stop_hands_free(self) -> None:
+        """Out of sight, it would save every later movement under its label."""
+        if isinstance(take := self.device.bench.take, HandsFree):
+            take.finish()
 
     def action_next_view(self) -> None:
         names = list(_VIEWS)
