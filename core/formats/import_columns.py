@@ -1,4 +1,4 @@
-"""Which columns of a table a foreign network reads, and what its outputs mean.
+"""Which columns of a table a foreign network reads, and which hold the answers.
 
 Its file seldom says, and a wrong guess gives wrong answers. So each guess is told in a note, and
 one that the data contradicts is refused.
@@ -7,16 +7,12 @@ one that the data contradicts is refused.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from perceptui.core.data.cells import label_key
-from perceptui.core.data.encoder import LabelColumn
-from perceptui.core.data.names import TARGET_WORDS, find_column, match_names, position_in, tidy
+from perceptui.core.data.names import TARGET_WORDS, find_column, match_names, position_in
 from perceptui.core.data.reasons import Reason
 from perceptui.core.data.roles import assign_roles
 from perceptui.core.data.screening import reason_to_ignore
 from perceptui.core.data.settings import ColumnSettings, DataSettings
-from perceptui.core.data.table import Table, raw_values
+from perceptui.core.data.table import Table
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.formats.dense import Foreign
 from perceptui.core.wording import counted, listing
@@ -36,7 +32,7 @@ class Choices(NamedTuple):
 class Columns(NamedTuple):
     inputs: list[str]
     targets: list[str]  # none where the table has no answers
-    doubtful: bool  # the target may be one of the inputs
+    doubtful: bool  # the target is a guess, and may be an input or of no account
     notes: list[str]
 
 
@@ -55,6 +51,7 @@ def find_columns(foreign: Foreign, table: Table, choices: Choices) -> Columns:
         named = [name for name in free if _named_as_target(table, name)] or free
         if not targets and (len(named) == 1 or len(named) == foreign.outputs.width):
             targets = [name for name in named if not reason_to_ignore(table, name)]
+            doubtful = not all(_named_as_target(table, name) for name in targets)
     else:
         readings = [name for name in free if _may_be_read(table, name)]
         if not targets and (len(readings) != width or len(free) > width):
@@ -81,6 +78,8 @@ def find_columns(foreign: Foreign, table: Table, choices: Choices) -> Columns:
             f"{foreign.origin} takes numbers, but {table.title} has none in {listing(words)}. "
             "Give the numbers that it was trained on, or name other columns with --inputs."
         )
+    if doubtful:
+        notes.append(f"Took {listing(targets)} for the answers; --target names others.")
     if unused := [name for name in free if name not in {*inputs, *targets}]:
         notes.append(f"Left out {listing(unused)}.")
     return Columns(inputs, targets, doubtful, notes)
@@ -129,48 +128,3 @@ def _guessed_targets(
         # As in x,y where x counts the rows; else the one spare column is a clock or an identifier.
         return guessed if len(free) == 2 and position_in(free[0]) is None else []
     return guessed
-
-
-def class_labels(
-    foreign: Foreign, table: Table, target: str | None, count: int, given: Sequence[str]
-) -> tuple[tuple[str, ...], bool]:
-    """A label for each of `count` classes, in the outputs' order; and whether that is a guess."""
-    own = tuple(map(_text, given or foreign.classes))
-    if (own and len({label_key(label) for label in own} - {""}) != count) or len(own) > count:
-        raise PerceptuiError(
-            f"{foreign.origin} has {count:,} classes, and each needs a label of its own, but they "
-            f"are named {listing(own)}. Give them in the order of its outputs with --labels."
-        )
-    numbers = tuple(map(str, range(count)))
-    if target is None:
-        return own or numbers, False
-    cells = table.columns[target]
-    found = [label for label in cells.labels[1] if label]
-    known = raw_values(cells, LabelColumn(target, own or numbers, "one-hot"))[~cells.blank] >= 0
-    if known.all() or (own and known.any()):
-        return own or numbers, False
-    if len(found) == count and not given and own in ((), numbers):
-        # As LabelEncoder, pandas' categories and numpy's unique would have numbered them.
-        if cells.numeric and len(cells.distinct) == count:
-            return tuple(map(_text, cells.distinct.tolist())), True
-        return tuple(sorted(found)), True
-    raise PerceptuiError(
-        f"{foreign.origin} has the classes {listing(own or numbers, 6)}, but the column {target} "
-        f"holds {listing(sorted(found), 6)}. Name the classes in the order of its outputs with "
-        "--labels, or the column of answers with --target."
-    )
-
-
-def _text(label: object) -> str:
-    return tidy(str(int(label) if isinstance(label, float) and label.is_integer() else label))
-
-
-def better_order(actual: np.ndarray, given: np.ndarray, count: int) -> np.ndarray | None:
-    """The class that each output stands for, if the answers clearly show it is not its own."""
-    known = actual >= 0
-    counts = np.zeros((count, count), np.int64)
-    np.add.at(counts, (given[known].astype(np.intp), actual[known].astype(np.intp)), 1)
-    order = counts.argmax(axis=1)
-    gain = counts.max(axis=1).sum() - counts.trace()
-    clear = gain > max(0.1 * known.sum(), 2) and counts.max(axis=1).sum() > 0.7 * known.sum()
-    return order if clear and len(set(order)) == count else None

@@ -7,36 +7,31 @@ this one, and fixed point meets inputs of a known size.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from msgspec import structs
 
 from perceptui.core.data.encoder import UNSEEN, Column, Encoder, LabelColumn, NumberColumn
 from perceptui.core.data.fitting import CLASSIFIER_MARGIN, REGRESSION_MARGIN, fit_number
-from perceptui.core.data.limits import MAX_LABELS
 from perceptui.core.data.matching import misread_notes, source_columns
-from perceptui.core.data.names import unique_names
 from perceptui.core.data.part import Part
-from perceptui.core.data.roles import kind_of
 from perceptui.core.data.settings import ColumnSettings, DataSettings
 from perceptui.core.data.table import Table
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.quantize import with_measurements
-from perceptui.core.formats.dense import Foreign, Signal
+from perceptui.core.formats.dense import Foreign
 from perceptui.core.formats.import_columns import (
     Choices,
     Columns,
-    better_order,
-    class_labels,
     find_columns,
 )
+from perceptui.core.formats.import_outputs import Outputs, better_order, find_outputs
 from perceptui.core.model.config import Config
 from perceptui.core.model.familiarity import Box, Familiarity, fit_familiarity
 from perceptui.core.model.metrics import IMPORTED, Metrics
 from perceptui.core.model.model import Model
 from perceptui.core.model.profile import profile_of, sample_rows
-from perceptui.core.net.backprop import Layer, forward, sigmoid
+from perceptui.core.net.backprop import Layer
 from perceptui.core.net.metrics import baseline
 from perceptui.core.net.network import Network
 from perceptui.core.net.settings import NetworkSettings
@@ -52,22 +47,13 @@ _FEW_ROWS = 30
 _FAR = 10  # a scaled reading, where about 1 is usual
 
 
-class _Outputs(NamedTuple):
-    """What the network answers, and a setting for each target that makes it so."""
-
-    signal: Signal
-    targets: dict[str, ColumnSettings]
-    notes: list[str]
-    order_guessed: bool = False
-
-
 def imported_model(foreign: Foreign, table: Table, choices: Choices, source: DataSettings) -> Model:
     """`table` names the inputs and gives their ranges, and a score if it has the answers.
 
     `source` says how the table was read, for the model to find it again.
     """
     columns = find_columns(foreign, table, choices)
-    outputs = _outputs(foreign, table, columns, choices.labels)
+    outputs = find_outputs(foreign, table, columns, choices.labels)
     imputed = {columns.inputs[at] for at in foreign.outputs.fills}
     chosen = outputs.targets | {
         name: ColumnSettings(
@@ -119,101 +105,6 @@ def imported_model(foreign: Foreign, table: Table, choices: Choices, source: Dat
     return with_measurements(replace(model, notes=tuple(notes)), sample)
 
 
-def _outputs(foreign: Foreign, table: Table, columns: Columns, labels: Sequence[str]) -> _Outputs:
-    signal, names = foreign.outputs, columns.targets
-    width, ending = signal.width, signal.ends_in
-    if len(names) not in (0, 1, width):
-        raise PerceptuiError(
-            f"{foreign.origin} has {counted(width, 'output')}, but there are {len(names):,} "
-            f"targets: {listing(names)}. Give --target one column of classes, or one for each."
-        )
-    two_valued = [_is_two_valued(table, name) for name in names]
-    if foreign.regression and labels:
-        raise PerceptuiError(f"{foreign.origin} gives numbers, so it takes no labels.")
-    if foreign.regression or (width > 1 and len(names) == width):
-        classifies = False
-    elif foreign.classes or labels:
-        classifies = True
-    elif not names:
-        classifies = ending == "softmax" or (ending == "sigmoid" and width == 1)
-    elif width == 1:
-        classifies = two_valued[0]
-    else:
-        cells = table.columns[names[0]]
-        classifies = (
-            ending == "softmax" or kind_of(names[0], cells, ColumnSettings(), True) == "label"
-        )
-    if classifies:
-        return _classes(foreign, table, columns, labels)
-
-    if names and (len(names) != width or not all(table.columns[it].numeric for it in names)):
-        raise PerceptuiError(
-            f"{foreign.origin} gives {counted(width, 'number')}, and {listing(names)} cannot be "
-            "the answers. Give --target a column of numbers for each, or the classes with --labels."
-        )
-    notes = []
-    if not names:
-        names = _new_names(
-            table, [f"output{at + 1}" for at in range(width)] if width > 1 else ["output"]
-        )
-        if not foreign.regression:
-            notes.append("The outputs are taken for numbers. If they score classes, give --labels.")
-    scaling = "none" if ending else "z-score"
-    own = ColumnSettings(kind="number", scaling=scaling, missing_codes=())  # type: ignore[arg-type]
-    if ending == "sigmoid" and two_valued and all(_is_flag(table, name) for name in names):
-        own = ColumnSettings(kind="label", labels=("0", "1"), encoding="spread")
-    return _Outputs(signal, dict.fromkeys(names, own), notes)
-
-
-def _is_two_valued(table: Table, name: str) -> bool:
-    cells = table.columns[name]
-    return not cells.numeric or (cells.whole and len(cells.distinct) <= 2)
-
-
-def _is_flag(table: Table, name: str) -> bool:
-    return set(table.columns[name].distinct.tolist()) <= {0, 1}
-
-
-def _new_names(table: Table, wanted: list[str]) -> list[str]:
-    return list(unique_names([*table.names, *wanted])[len(table.names) :])
-
-
-def _classes(foreign: Foreign, table: Table, columns: Columns, given: Sequence[str]) -> _Outputs:
-    signal, notes, target = foreign.outputs, [], next(iter(columns.targets), None)
-    if signal.width > MAX_LABELS:
-        raise PerceptuiError(f"{foreign.origin} is past the limit of {MAX_LABELS:,} classes.")
-    labels, guessed = class_labels(foreign, table, target, max(signal.width, 2), given)
-    if guessed:
-        notes.append(
-            f"The network does not name its classes, so they are taken in sorted order: "
-            f"{listing(labels)}. If its outputs have another, give --labels."
-        )
-    encoding = "one-hot" if signal.width > 1 else "spread"
-    own = ColumnSettings(kind="label", labels=labels, encoding=encoding)  # type: ignore[arg-type]
-    if not signal.ends_in:
-        if signal.width > 1:
-            signal = signal.activated("softmax")
-            notes.append("The network ends in logits; the scores are their softmax.")
-        elif foreign.classes or not target or _is_logit(signal, table, columns, labels):
-            signal = signal.activated("sigmoid")
-            notes.append("The network ends in a logit; the score is its sigmoid.")
-        else:
-            notes.append(f"The output is no logit: from 0.5 up it means {labels[1]}.")
-    return _Outputs(signal, {target or _new_names(table, ["label"])[0]: own}, notes, guessed)
-
-
-def _is_logit(signal: Signal, table: Table, columns: Columns, labels: tuple[str, ...]) -> bool:
-    """A bare output may have been trained towards 0 and 1 itself. Its errors show which it is."""
-    raw = np.column_stack([table.columns[name].numbers for name in columns.inputs])
-    truth = table.raw([LabelColumn(columns.targets[0], labels, "spread")], columns.targets)[:, 0]
-    for at, fill in signal.fills.items():
-        raw[np.isnan(raw[:, at]), at] = fill
-    usable = np.flatnonzero((truth >= 0) & np.isfinite(raw).all(axis=1))
-    rows = sample_rows(usable[:, None], 0)[:, 0]
-    values = forward(signal.finished(), raw[rows])[-1].values[:, 0]
-    return bool(np.sum((sigmoid(values) - truth[rows]) ** 2) <= np.sum((values - truth[rows]) ** 2))
-
-
 def _encoder(
     table: Table,
     rows: np.ndarray,
@@ -242,7 +133,7 @@ def _encoder(
     return Encoder(inputs, targets, source_columns(table))
 
 
-def _network(origin: str, outputs: _Outputs, inputs: list[str], encoder: Encoder) -> Network:
+def _network(origin: str, outputs: Outputs, inputs: list[str], encoder: Encoder) -> Network:
     """The layers, made to take and give the encoder's columns, in its order and at its scales."""
     signal, targets = outputs.signal, list(outputs.targets)
     (weights, biases, activation), *others = signal.finished()
@@ -359,7 +250,8 @@ def _score(model: Model, part: Part, columns: Columns, order_guessed: bool) -> M
     )
     if metrics.problem and columns.doubtful:
         raise PerceptuiError(
-            f"With {listing(columns.targets)} as the target and the other columns as inputs, "
-            f"{model.origin} does badly, so that may be a wrong guess. Give --target or --inputs."
+            f"With {listing(columns.targets)} as the answers, "
+            f"{model.origin} does badly, so that may be a wrong guess. Say which column is "
+            "which with --target, --inputs or --ignore."
         )
     return structs.replace(metrics, advice=(_MISMATCH,)) if metrics.problem else metrics

@@ -133,6 +133,12 @@ def _clip(x: Tensor, low: Any = None, high: Any = None) -> Tensor:
     return _activation("relu", x)
 
 
+def _maximum(first: Any, second: Any) -> Value:
+    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray) and second.size == 1:
+        return np.asarray(np.maximum(first, second))
+    return _clip(first, second)
+
+
 def _softmax(logarithm: bool, x: Tensor, *, axis: int = -1) -> Tensor:
     if not 1 < _signal(x).width == x.shape[axis]:
         raise Unsupported("is not taken over a row's outputs")
@@ -280,7 +286,7 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "Log": _log,
     "LogSoftmax": partial(_softmax, True),
     "MatMul": _matmul,
-    "Max": _clip,
+    "Max": _maximum,
     "Mul": partial(_arithmetic, "mul"),
     "Neg": lambda x: _arithmetic("mul", x, np.array(-1)),
     "Reciprocal": _of_weights(np.reciprocal),

@@ -34,7 +34,7 @@ def test_the_commands_go_from_a_file_to_a_verified_board(cli):
 
 def test_a_spreadsheet_and_a_photo_are_read(cli):
     saved = Path(__file__).parents[2] / "core" / "data" / "saved"
-    assert "cannot" not in cli("inspect", saved / "readings.ods").err
+    assert "4 rows, 3 columns" in cli("inspect", saved / "readings.ods").out
     cli("train", "traffic-light", "--epochs", "5", "--out", "m.json")
     Image.new("RGB", (40, 40), (200, 30, 30)).save("red.png")
     assert cli("predict", "m.json", "red.png").code == 0
@@ -46,6 +46,13 @@ def test_a_spreadsheet_and_a_photo_are_read(cli):
 def test_a_damaged_model_gets_a_message(cli, content):
     Path("m.json").write_text(content)
     assert "is damaged" in cli("export", "m.json", "--out", "sketch").err
+
+
+def test_onnx_files_are_read_and_written(cli):
+    stored = Path(__file__).parents[2] / "fixtures" / "onnx"
+    network, rows = stored / "dynamo-logits.onnx", stored / "rows.csv"
+    assert "and 0 wrong" in cli("import", network, "--data", rows, "--out", "m.json").out
+    assert cli("export", "m.json", "--onnx", "--out", "m.onnx").code == 0
 
 
 def test_without_cbor2_a_cbor_file_gets_the_cure(cli, monkeypatch):
