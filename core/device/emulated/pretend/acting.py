@@ -28,11 +28,12 @@ def of_takes(takes: Sequence[np.ndarray], rate: float, is_gesture: bool) -> Move
             take = take - take.mean(axis=0) + takes[0].mean(axis=0)
             return np.tile(take, (int(np.ceil(_SHORTEST_RUN * rate / len(take))), 1))
         speed, size = np.exp(random.uniform(-_VARIATION, _VARIATION, 2))
-        samples = np.arange(0, len(take) - 0.5, speed).round().astype(int)
+        places = np.arange(0, len(take) - 0.5, speed)
+        paced = np.transpose([np.interp(places, np.arange(len(take)), own) for own in take.T])
         # A take may begin or end in full swing, and is then joined to its rest.
         pose, steps = resting_pose(take), len(take) // 16 + 1
         ways = np.linspace(pose, take[0], steps, False), np.linspace(pose, take[-1], steps, False)
-        return pose + size * (np.vstack([ways[0], take[samples], ways[1][::-1]]) - pose)
+        return pose + size * (np.vstack([ways[0], paced, ways[1][::-1]]) - pose)
 
     return Movement(make, rate, is_gesture)
 
