@@ -68,7 +68,9 @@ def _holding(bench: Bench, model_stale: bool, roomy: bool) -> Text:
         return Text.assemble(("● holds the current model", GOOD), detail)
     held = "another model" if identity.model else "no model"
     if bench.current:
-        return Text.assemble((f"! holds {held}: w pushes", WARN), detail)
+        window = bench.current.model.window  # a push cannot add the window stage to a sketch
+        cure = "w pushes" if identity.motion == (window and window.motion) else "f flashes"
+        return Text.assemble((f"! holds {held}: {cure}", WARN), detail)
     return Text.assemble((f"holds {'a model' if identity.model else held}", MUTED), detail)
 
 
