@@ -4,7 +4,9 @@ Its file seldom says, and a wrong guess gives wrong answers. So each guess is to
 one that the data contradicts is refused.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import filterfalse
 from typing import NamedTuple
 
 from perceptui.core.data.names import TARGET_WORDS, find_column, match_names, position_in
@@ -45,7 +47,7 @@ def find_columns(foreign: Foreign, table: Table, choices: Choices) -> Columns:
     targets, inputs, ignored = found(choices.targets), found(choices.inputs), found(choices.ignore)
     if foreign.inputs and not inputs:
         inputs = _by_name(foreign, table)
-    free = [name for name in table.names if name not in {*targets, *inputs, *ignored}]
+    free = _without(table.names, [*targets, *inputs, *ignored])
     doubtful, notes = False, []
     if inputs:
         named = [name for name in free if _named_as_target(table, name)] or free
@@ -57,8 +59,8 @@ def find_columns(foreign: Foreign, table: Table, choices: Choices) -> Columns:
         if not targets and (len(readings) != width or len(free) > width):
             targets = _guessed_targets(table, ignored, free, readings, width)
             doubtful = any(it in readings and not _named_as_target(table, it) for it in targets)
-        others = [name for name in free if name not in targets]
-        inputs = others if len(others) == width else [it for it in others if it in readings]
+        others = _without(free, targets)
+        inputs = others if len(others) == width else _without(readings, targets)
         if not targets:
             inputs = [name for name in inputs if not _named_as_target(table, name)]
         notes.append(
@@ -80,9 +82,13 @@ def find_columns(foreign: Foreign, table: Table, choices: Choices) -> Columns:
         )
     if doubtful:
         notes.append(f"Took {listing(targets)} for the answers; --target names others.")
-    if unused := [name for name in free if name not in {*inputs, *targets}]:
+    if unused := _without(free, [*inputs, *targets]):
         notes.append(f"Left out {listing(unused)}.")
     return Columns(inputs, targets, doubtful, notes)
+
+
+def _without(names: Sequence[str], unwanted: Sequence[str]) -> list[str]:
+    return list(filterfalse(set(unwanted).__contains__, names))
 
 
 def _by_name(foreign: Foreign, table: Table) -> list[str]:
@@ -93,11 +99,12 @@ def _by_name(foreign: Foreign, table: Table) -> list[str]:
 
     if not table.has_header:
         return []
-    exact = match_names(foreign.inputs, table.names)
-    similar = [[own for own in table.names if plain(own) == plain(it)] for it in foreign.inputs]
-    found = [
-        it or (like[0] if len(like) == 1 else "") for it, like in zip(exact, similar, strict=True)
-    ]
+    similar = defaultdict(list)
+    for name in table.names:
+        similar[plain(name)].append(name)
+    sole = {key: names[0] for key, names in similar.items() if len(names) == 1}
+    exact = zip(foreign.inputs, match_names(foreign.inputs, table.names), strict=True)
+    found = [own or sole.get(plain(name), "") for name, own in exact]
     if missing := [name for name, own in zip(foreign.inputs, found, strict=True) if not own]:
         raise PerceptuiError(
             f"{foreign.origin} reads {listing(missing)}, which {table.title} does not have. "

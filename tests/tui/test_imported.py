@@ -40,6 +40,7 @@ async def test_an_onnx_file_opens_on_the_rows_that_are_open(bench):
         await ui.type("net.onnx")
         await ui.press("enter")
         await ui.until(lambda: ui.session.training.model, "the model")
+        await ui.sees("does not name its inputs")
         assert ui.session.trained[0].widths == (4, 8, 3)
         with pytest.raises(core.PerceptuiError, match="open here"):
             ui.session.writer("model").check(network)

@@ -104,7 +104,7 @@ def capture(
     force: Force = False,
     workspace: WorkspaceFolder = None,
 ) -> None:
-    """Record a board's readings as one take of one class, or as a take for each gesture."""
+    """Record a take of one class, or a take for each gesture."""
     from perceptui.core.actions.here import Here
     from perceptui.core.device.capture import Take
     from perceptui.core.device.hands_free import HandsFree

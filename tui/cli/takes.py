@@ -39,7 +39,7 @@ def takes(
     json: Json = False,
     workspace: WorkspaceFolder = None,
 ) -> None:
-    """List the takes and mark likely mislabels; relabel, leave out or delete some.
+    """List and edit the takes, and mark likely mislabels.
 
     A TAKE is a name from the list; punch:3 is short for "punch.csv, take 3".
     """
