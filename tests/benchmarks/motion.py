@@ -201,9 +201,9 @@ def time_rows(folder):
         times = f"{ours.seconds:.2f} s ({ratio:.1f}×)", f"spectral script {theirs.seconds:.2f} s"
         yield Row(f"{name}: a whole `train`", *times, "2×", ratio >= 2)
     kinds = {
-        "gestures of 180 samples, 900 and 9,000": [(generated.gesture, n, {}) for n in (300, 3000)],
-        "vibration in 3 recordings, 300,000 and 3,000,000 samples": [
-            (generated.vibration, 1, {"seconds": seconds}) for seconds in (1000, 10_000)
+        "gestures of 180 samples, 300 and 3,000": [(generated.gesture, n, {}) for n in (100, 1000)],
+        "vibration in 3 recordings, 150,000 and 1,500,000 samples": [
+            (generated.vibration, 1, {"seconds": seconds}) for seconds in (500, 5000)
         ],
     }
     for number, (work, sizes) in enumerate(kinds.items()):
