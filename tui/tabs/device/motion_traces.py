@@ -69,10 +69,11 @@ class MotionTraces(Canvas):
         names = list(traces)[: height - 1]
         side = min(max(map(len, names), default=0), _LONGEST_NAME) + 1
         cells, behind = width - side, count % step
-        lane = min((height - 1) // max(len(names), 1), _TALLEST_LANE)
+        rows, spare = divmod(height - 1, max(len(names), 1))
         plain = self.app.has_class("-ascii")
         lines = [Text(" " * side) + _marks(events, heard - behind, step, cells)]
         for at, name in enumerate(names):
+            lane = min(rows + (rows == 1 and at < spare), _TALLEST_LANE)
             values = np.array(traces[name][: len(traces[name]) - behind])
             dots, along = Dots(cells, lane), (1 - len(values) / step / cells, 1 - 1 / step / cells)
             if len(values) > 1:
