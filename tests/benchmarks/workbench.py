@@ -23,8 +23,8 @@ TITLES = ("Error", "Accuracy", "Confusion", "Weights", "Decision")
 def run():
     with tempfile.TemporaryDirectory() as folder:
         yield first_frame(Path(folder))
+        yield from motion_traffic(Path(folder) / "motion")
         yield from traffic(Path(folder))
-        yield from motion_traffic(Path(folder))
         yield from under_load(Path(folder))
 
 
@@ -78,6 +78,7 @@ def traffic(folder):
 
 
 def motion_traffic(folder, size=SIZE):
+    folder.mkdir()
     for example, scene in (("gestures", "wave"), ("vibration", "rattling")):
         with Terminal(example, size=size, folder=folder) as terminal:
             terminal.sees("windows of")
