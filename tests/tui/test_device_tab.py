@@ -313,7 +313,7 @@ async def test_an_export_is_for_the_board_and_precision_chosen_after_training(be
 async def test_flash_asks_first_and_has_the_port_to_itself(bench, monkeypatch):
     uploads = []
 
-    def upload(model, url, board, progress, sketch, config, rename):
+    def upload(model, url, board, progress, sketch, config, rename, on_move):
         open_port(url).close()  # fails while the monitor has the port
         uploads.append((model, board.name))
         return Identity(1, "uno", "colour", None, "none", 0, True, ())

@@ -21,7 +21,7 @@ READY = (
 def uploads(monkeypatch):
     sketches = []
 
-    def upload(model, url, board, progress, sketch, *_):
+    def upload(model, url, board, progress, sketch, *_, **__):
         sketches.append(sketch)
         return parse_identity(READY)
 

@@ -38,7 +38,7 @@ inline void digitalWrite(uint8_t pin, uint8_t level) { analogWrite(pin, level ? 
 struct Port {
   void begin(long) {}
   bool dtr() { return true; }
-  explicit operator bool() { return true; }
+  operator bool() { return true; }
   int availableForWrite() { return 63; }
   // A form feed stands for 200 ms of silence.
   uint32_t silent_until = 0;
