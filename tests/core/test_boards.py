@@ -16,7 +16,7 @@ from perceptui.core.firmware.circuit import circuit_for
 from perceptui.core.firmware.folder import folder_circuit
 from perceptui.core.firmware.sketch import make_sketch
 from perceptui.core.model.config import Config, with_settings
-from tests.core.device.boards import on_board, trained
+from tests.core.device.boards import needs_simulator, on_board, trained
 
 XIAO = "esp32:esp32:XIAO_ESP32C3:CDCOnBoot=cdc"
 
@@ -144,3 +144,9 @@ def test_after_an_upload_the_board_is_waited_for_and_followed(back_on, monkeypat
     identity = flashing.flash(on_board(), "COM3", BOARDS["leonardo"], on_move=moves.append)
     assert (identity.model, moves) == (on_board().hash, [back_on] * (back_on != "COM3"))
     assert "COM9" not in opened
+
+
+@needs_simulator
+def test_an_upload_goes_through_a_megas_bootloader():
+    identity = flashing.flash(on_board("xor"), "sim://mega", BOARDS["mega"])
+    assert (identity.board, identity.model, identity.room) == ("mega", on_board("xor").hash, 4_084)

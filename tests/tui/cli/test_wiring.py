@@ -109,7 +109,9 @@ def test_flash_replaces_a_user_s_own_sketch_only_on_request(cli, monkeypatch, gr
 
     uploads = []
     monkeypatch.setattr(flashing, "open_port", reset)
-    monkeypatch.setattr(flashing, "flash", lambda *_, **__: uploads.append(1) or flashing.greeting_on(""))
+    monkeypatch.setattr(
+        flashing, "flash", lambda *_, **__: uploads.append(1) or flashing.greeting_on("")
+    )
     result = cli("flash", "--port", "COM3")
     assert (risk in result.err, len(uploads)) == (True, not risk)
     assert cli("flash", "--port", "COM3", "--force").code == 0
