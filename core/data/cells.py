@@ -20,6 +20,7 @@ from perceptui.core.data.notation import (
     parse_amounts,
     parse_numbers,
 )
+from perceptui.core.data.units import find_unit
 
 COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")  # a terminal's
 _SAMPLE = 500
@@ -267,7 +268,10 @@ class TextCells(Cells):
             return True  # to be refused by name, and not learnt as so many labels
         numbers, words = counts[is_number].sum(), counts[self._is_word].sum()
         # Among a few different numbers, a word that keeps coming back is a label: 2, 4, more.
+        # Beside 10p and 20p, whose letter is no unit, so is `none`.
         varied = is_number.sum() > max(10, 8 * self._is_word.sum())
+        if not varied and (unit := self.amounts.unit).isalpha() and not find_unit(unit):
+            words = counts[~is_number & [text not in self.missing for text in self.tidied]].sum()
         mostly = numbers > words and (varied or words <= max(1, numbers // 30))
         return bool(mostly and (varied or not self._has_lettered_twin()))
 

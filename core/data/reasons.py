@@ -28,6 +28,7 @@ class Reason(StrEnum):
     EMPTY = "empty"
     NEARLY_EMPTY = "nearly empty"
     CONSTANT = "constant"
+    CHECKSUM = "a checksum"
     SETTING = "the same throughout each take, so no part of the motion"
     TIME = "a date or time"
     DRIFTS = "drifts on from one class into the next, so it tells only when each was recorded"

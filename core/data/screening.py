@@ -18,6 +18,7 @@ _ID_WORDS = {"id", "uuid", "guid", "rownum", "rowid", "rownames", "unnamed", "id
 # These name an identifier only where the values are many: a sample, but not a UV index.
 _SERIAL_WORDS = {"index", "idx", "no", "nr", "num", "number", "code", "key", "serial", "row", "#"}
 _WHO_WORDS = {"subject", "patient", "participant", "customer", "user", "sample", "specimen"}
+_CHECKSUM_WORDS = {"checksum", "chksum", "cksum", "crc", "crc8", "crc16", "crc32"}
 _TEXT_WORDS = {"name", "comment", "comments", "note", "notes", "remarks", "description"}
 _STAMP_WORDS = {"timestamp", "datetime", "date", "unixtime"}
 _TIMER_WORDS = {"millis", "micros", "uptime"}  # a clock, but echo_micros is a measurement
@@ -42,6 +43,8 @@ def reason_to_ignore(table: Table, name: str) -> Reason | str | None:
         return hint.reason
     if names_recordings(name) and 3 * cells.variety <= table.rows:
         return Reason.RECORDING
+    if _CHECKSUM_WORDS.intersection(words[:1]) and cells.numeric and cells.variety > 10:
+        return Reason.CHECKSUM
     if _ID_WORDS & {words[0], words[-1]} and (cells.whole or not cells.numeric):
         return Reason.IDENTIFIER
     if cells.numeric:

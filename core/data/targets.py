@@ -19,7 +19,14 @@ _MOST_NUMBERED_CLASSES = 20
 _ANSWER_NAMES = re.compile(r"y|out(put)?|result|answer|colou?r|type|quality", re.I)
 _AMOUNT_WORDS = {"price", "cost", "charges", "sales", "salary", "amount", "total", "count", "cnt"}
 _AMOUNT_WORDS |= {"age", "rings", "score", "years", "days", "hours", "minutes", "quantity"}
-_NEVER = (Reason.TIME, Reason.ROW_NUMBER, Reason.IDENTIFIER, Reason.EMPTY, Reason.NEARLY_EMPTY)
+_NEVER = (
+    Reason.TIME,
+    Reason.ROW_NUMBER,
+    Reason.IDENTIFIER,
+    Reason.CHECKSUM,
+    Reason.EMPTY,
+    Reason.NEARLY_EMPTY,
+)
 
 
 def suggest_targets(

@@ -132,6 +132,8 @@ def _read_form(form: str, digits: np.ndarray) -> tuple[np.ndarray | float, np.nd
     def number(span: tuple[int, int]) -> np.ndarray:
         return (digits[:, slice(*span)] - 48.0) @ 10.0 ** np.arange(span[1] - span[0])[::-1]
 
+    if form.startswith("(0000, ") and form.count(",") == 7:
+        return _read_tuple(np.array([number(found.span()) for found in re.finditer("0+", form)]))
     seconds: np.ndarray | float = np.nan
     if time := _TIME.search(form):
         hours, minutes, whole, part, micros = (number(time.span(n)) for n in range(1, 6))
@@ -143,6 +145,12 @@ def _read_form(form: str, digits: np.ndarray) -> tuple[np.ndarray | float, np.nd
     if month := _MONTH.search(form):
         parts.insert(1, np.full(len(digits), MONTHS.index(month[0]) + 1))
     return seconds, np.array(parts[:3]) if len(parts) >= 3 else np.nan
+
+
+def _read_tuple(parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """MicroPython's `localtime` ends in the day of the year; an RTC's has a weekday fourth."""
+    local = np.all((abs(parts[7] - 30.4 * (parts[1] - 1) - parts[2]) < 3) & (parts[6] < 7))
+    return np.array([3600, 60, 1]) @ (parts[3:6] if local else parts[4:7]), parts[:3]
 
 
 def _days(dates: np.ndarray) -> np.ndarray:

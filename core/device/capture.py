@@ -141,7 +141,8 @@ class Take:
 
     def _end(self, problem: str) -> None:
         if not self.finished.is_set():
-            self.problem = problem
+            unread = self._stream and self._stream.problem()
+            self.problem = problem or (f"{unread[0].upper()}{unread[1:]}." if unread else "")
             if self.rows:
                 self._write(lambda: _append(self.path, "", sync=True), self.rows)
             self.finished.set()

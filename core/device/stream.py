@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 from perceptui.core.data.limits import FLOAT32_MAX
 from perceptui.core.data.notation import parse_numbers
+from perceptui.core.data.reading.doubts import mixed_messages
 from perceptui.core.data.reading.fields import Field
 from perceptui.core.data.reading.json_format import record_format
 from perceptui.core.data.reading.line_format import Format
+from perceptui.core.data.reading.remarks import ABSENT
 from perceptui.core.data.reading.serial_log import (
     CUT,
     ODD,
@@ -19,6 +21,7 @@ from perceptui.core.data.reading.serial_log import (
     LineReader,
     kind_of,
     learn_all,
+    unread_readings,
     why_no_value,
 )
 from perceptui.core.data.reading.stamps import STAMP
@@ -85,6 +88,17 @@ class Stream:
             return {reason: rows for reason, rows in self._reader.left_out.items() if rows}
         rows = [row for row in range(self._first, len(self.texts)) if self.texts[row].strip()]
         return {"no numbers": rows} if rows else {}
+
+    def problem(self) -> str:
+        """What is wrong, if several lines that are meant as readings were left out, or mixed up."""
+        if not (form := self.format):
+            return ""
+        if not form.header and any(own.kind == "word" and not own.group for own in form.columns):
+            found = map(re.compile(form.patterns[0]).fullmatch, self.texts[self._first :][:2000])
+            if problem := mixed_messages([match[1] for match in found if match]):
+                return problem
+        texts = [self.texts[row] for row in self.left_out().get(ODD, ())]
+        return unread_readings(form, texts, self._total)
 
     def _has_more_to_learn(self) -> bool:
         """Learning is slow, so in a flood of odd lines it gets only a small share of the time."""
@@ -190,7 +204,12 @@ class Stream:
                 continue
             if counted := row[-1] or clock:
                 moment = int(row[-1]) / 1000 if row[-1] else values[keys.index(clock)] * tick
-            labels = tuple([(field.name, " ".join(row[field.group].split())) for field in words])
+            labels = tuple(
+                [
+                    (field.name, " ".join((row[field.group] or ABSENT * field.optional).split()))
+                    for field in words
+                ]
+            )
             now = self._watch.tick(moment, self._arrivals[place], daily=not counted)
             readings[place] = Reading(keys, values, labels, now, clock, bool(counted))
         return readings

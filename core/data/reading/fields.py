@@ -31,6 +31,7 @@ class Field(NamedTuple):
     after: str
     title: str  # the heading above its line, or else the line's first words
     units: tuple[str, ...] = ()  # of a quantity
+    optional: bool = False  # whether it is a remark, which some readings lack
     stamp: bool = False  # whether it stands where a logging library puts its clock
 
     @property
@@ -119,9 +120,10 @@ def _keyed(line: list[Field]) -> list[Field]:
     """One line's fields with their keys; "" for a field that has none."""
     for at, field in enumerate(line):
         last = line[at - 1] if at else None
-        line[at] = field._replace(
-            name=_key(_without_unit(field.before, last) if last else field.before)
-        )
+        key = _key(_without_unit(field.before, last) if last else field.before)
+        if field.kind == "hex" and field.before.endswith("*"):  # as NMEA ends a sentence
+            key = "checksum"
+        line[at] = field._replace(name="" if field.optional else key)
     first = line[0]
     if first.kind == "number" and line[1:]:
         if first.name and first.after == ":" and not line[2:]:  # temp:1000:22.5

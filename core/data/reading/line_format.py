@@ -10,8 +10,9 @@ import numpy as np
 
 from perceptui.core.data.notation import parse_numbers
 from perceptui.core.data.reading.fields import Field, name_by_cells, name_by_keys
+from perceptui.core.data.reading.rounds import find_round
 from perceptui.core.data.reading.shapes import NUMBER, TIME, Masked, Shape, mask
-from perceptui.core.data.reading.statements import after_word_value, find_round, find_statements
+from perceptui.core.data.reading.statements import after_word_value, find_statements
 from perceptui.core.data.times import tick_seconds
 from perceptui.core.data.units import find_unit
 
@@ -38,6 +39,9 @@ class Format(NamedTuple):
     keyed: bool = False  # whether it starts as `R: 149` or `x=1.5` does
     plain: bool = False  # whether it is a row of a table, and nothing more
     convert: Callable[[str], str] | None = None  # what to do to a line before matching it
+    stand_ins: frozenset[str] = frozenset()  # messages that come in place of one of the lines
+    guessed: bool = False  # whether nothing showed which of the lines comes first
+    lookalike: str = "(?!)"  # finds a line that begins as one of these does, or has its keys
 
 
 class _Part(NamedTuple):
@@ -48,6 +52,7 @@ class _Part(NamedTuple):
     kind: str = ""
     values: Sequence[str] = ()
     units: tuple[str, ...] = ()
+    optional: bool = False
 
 
 def learn(lines: Sequence[str], times: Sequence[float] = ()) -> Format | None:
@@ -64,10 +69,10 @@ def learn(lines: Sequence[str], times: Sequence[float] = ()) -> Format | None:
         own: sum(1 if len({*p.values}) > 1 and p.kind != "time" else 0.2 for p in line if p.kind)
         for own, line in parts.items()
     }
-    turns = find_round(statements, masked, worth, times)
+    turns, stand_ins, guessed = find_round(statements, masked, worth, times)
     if not turns:
         return None
-    printed = [parts[own] for own in turns]
+    printed = [parts.get(own, [_Part(r"\s*+", "(blank)")]) for own in turns]
     fields, seen = _fields(printed)
     numbers = [field for field in fields if field.kind not in ("word", "time")]
     keyed = any(re.search(r"[^\W\d].*[:=]\W*$", field.before) for field in numbers[:2])
@@ -89,38 +94,67 @@ def learn(lines: Sequence[str], times: Sequence[float] = ()) -> Format | None:
     moments = tuple(field.group for field in fields if field.kind == "time")[:2]
     patterns = tuple("".join(part.pattern for part in line) + _END for line in printed)
     shown = _shown(printed, columns)
-    return Format(patterns, columns, moments, clock, masked.decimal, shown, header, keyed, plain)
+    form = Format(patterns, columns, moments, clock, masked.decimal, shown, header, keyed, plain)
+    messages = frozenset(lines[rows[own][0]].strip() for own in stand_ins)
+    lookalike = "|".join(_lookalikes(printed, form)) or form.lookalike
+    return form._replace(stand_ins=messages, guessed=guessed, lookalike=lookalike)
+
+
+def _lookalikes(printed: list[list[_Part]], form: Format) -> Iterator[str]:
+    """Patterns for lines that are meant as readings, whether or not they fit the format."""
+    clock = form.clock[0] if form.clock else None
+    for line, parts in enumerate(printed):
+        places = [at for at, part in enumerate(parts) if part.kind]
+        first = sum(bool(part.kind) for own in printed[:line] for part in own) + line
+        own = [
+            field
+            for field in form.columns
+            if field.line == line and field.kind != "word" and field.name != clock
+        ]
+        keys = [words[-1] for field in own if (words := re.findall(r"[^\W\d]\w*", field.before))]
+        keyed = bool(own and re.search(r"[^\W\d]\w*\W*$", own[0].before))
+        if keyed or own[1:]:  # up to its first key's value, or else through all its values
+            end = places[own[0 if keyed else -1].group - first]
+            yield "^" + "".join(part.pattern for part in parts[: end + 1])
+        if keyed and keys[1:]:
+            yield "^" + "".join(rf"(?>.*?(?<![^\W\d]){key}\W*\d)" for key in keys[:20])
+        elif own[1:]:  # as many numbers, and no words
+            yield rf"^(?:[^\w]*+[\d.]++){{{len(places)}}}\W*$"
 
 
 def _parts(masked: Masked, rows: list[int]) -> Iterator[_Part]:
     """One statement's lines, laid over one another."""
     shapes = Counter(masked.shapes[row] for row in rows)
     shape = shapes.most_common(1)[0][0]
-    slots = zip(*(masked.values[row] for row in rows), strict=True)
+    seen = list(zip(*(masked.values[row] for row in rows), strict=True))
+    slots = zip(seen, masked.hex_slots(shape, seen), strict=True)
     for at, (mark, text) in enumerate(zip(("", *shape.marks), shape.texts, strict=True)):
         variants = {tuple(other.texts[at].split()) for other in shapes}
+        values, is_hex = next(slots) if mark in (NUMBER, TIME) else ((), False)
         if mark == NUMBER:
             units = tuple(sorted({" ".join(words[:1]) for words in variants}))
             if units[1:] and all(map(find_unit, filter(None, units))):
                 pattern = rf"((?>{masked.number})\s*{_one_of(units)})"
-                yield _Part(pattern, "", "quantity", next(slots), units)
+                yield _Part(pattern, "", "quantity", values, units)
                 variants, text = {words[1:] for words in variants}, re.sub(r"^\s*\S*", "", text)
             else:
-                values = next(slots)
-                kind = "hex" if masked.is_hex(values, shape.texts[at - 1]) else "number"
+                kind = "hex" if is_hex else "number"
                 # Only the whole column shows whether its K is a thousand, or kelvin.
                 units = tuple(sorted({"K" * value.endswith("K") for value in values}))
                 kind, units = ("quantity", units) if "K" in units else (kind, ())
                 yield _Part(f"((?>{masked.number}))", "", kind, values, units)
         elif mark:
-            yield (
-                _Part(f"({masked.time})", "", "time", next(slots)) if mark == TIME else _fixed(mark)
-            )
+            yield (_Part(f"({masked.time})", "", "time", values) if mark == TIME else _fixed(mark))
         if len(variants) > 1 or _is_word(shape, at):
             yield from _word(shape, at, text, sorted(variants))
         else:
             touching = mark in (NUMBER, TIME) and shape.marks[at : at + 1] == (NUMBER,)
             yield _Part(r"\s++", text) if touching and text.isspace() else _fixed(text)
+    if remarks := sorted({masked.remarks[row] for row in rows} - {""}):
+        # A space or a separator comes first: `B:6Ready` is a line that a restart cut.
+        pattern = rf"(?:(?:[\s,;|]|- )*(?<=[\s,;|])({_one_of(remarks)}))?"
+        yield _Part("", " ")
+        yield _Part(pattern, "", "word", ["", *remarks], optional=True)
 
 
 def _is_word(shape: Shape, at: int) -> bool:
@@ -179,9 +213,8 @@ def _fields(printed: list[list[_Part]]) -> tuple[list[Field], dict[int, Sequence
         heading = heading if own else gaps[0]
         for at, part in enumerate(own):
             title = heading or gaps[0]
-            fields.append(
-                Field("", part.kind, group + at, line, gaps[at], gaps[at + 1], title, part.units)
-            )
+            field = Field("", part.kind, group + at, line, gaps[at], gaps[at + 1], title)
+            fields.append(field._replace(units=part.units, optional=part.optional))
             seen[group + at] = part.values
         group += len(own) + 1
     return fields, seen

@@ -12,6 +12,7 @@ from perceptui.core.data.cells import Cells, NumberCells, TextCells, join_cells
 from perceptui.core.data.notation import parse_numbers
 from perceptui.core.data.reading.fields import Field
 from perceptui.core.data.reading.line_format import Format, learn
+from perceptui.core.data.reading.remarks import ABSENT
 from perceptui.core.data.reading.shapes import COMMENT, MAX_LINE, NO_VALUE, UNREADABLE
 from perceptui.core.data.reading.sniffing import doubtful_comma
 from perceptui.core.data.reading.statements import RESTART
@@ -81,7 +82,7 @@ class LineReader:
         """Leave out the latest reading if its last value is shorter than those before it."""
         ends = [row[-2] for row in self.rows[-20:] if len(row) > 1]
         open_ended = self.form.shown.endswith("}") and not self._begun
-        if open_ended and self.lines[-1:] > [self._missed] and len(ends) > 2:
+        if open_ended and self.lines[-1:] > [self._missed] and len(ends) > 2 and all(ends):
             last = ends.pop()
             if len(last) < min(map(len, ends)) and not last[-1:].isalpha():
                 self.rows.pop()
@@ -89,10 +90,12 @@ class LineReader:
 
     def _miss(self, number: int, text: str) -> None:
         if text.strip() != self.form.header.strip():
-            if text.startswith(PARTIAL):
+            if text.startswith(PARTIAL) or text.strip() in self.form.stand_ins:
                 self.give_up()
             elif RESTART.search(text):
                 self.take_back_if_cut()
+                if self.form.patterns[:1] == self.form.patterns[1:2]:
+                    self.give_up()  # nothing else would show that these lines start again
             self.left_out[why_left_out(text)].append(number)
         self._missed = number
 
@@ -107,6 +110,26 @@ def why_left_out(text: str) -> str:
     if re.match(COMMENT, text):
         return "a comment"
     return ODD if re.search(rf"\d|{NO_VALUE}", text) else "no numbers"
+
+
+def unread_readings(form: Format, texts: Sequence[str], rows: int) -> str:
+    """What is wrong, if several of the `texts` that were left out beside `rows` are readings too.
+
+    A few may have been cut or garbled. More come from a print statement that the format lacks.
+    """
+    lookalike, patterns = re.compile(form.lookalike), list(map(re.compile, form.patterns))
+    found = [
+        text
+        for text in texts
+        if lookalike.match(text) and not any(pattern.fullmatch(text) for pattern in patterns)
+    ]
+    if len(found) <= max(2, rows / 50):
+        return ""
+    examples = list({kind_of(text): repr(text.strip()[:60]) for text in found[:1000]}.values())
+    return (
+        f"{counted(len(found), 'line')} look like readings but are unlike the other {rows:,}, "
+        f"such as {listing(examples[:2])}. Print each reading in the same way"
+    )
 
 
 def why_no_value(text: str) -> str:
@@ -168,13 +191,21 @@ def read_log(
         for reason, numbers in sorted(reader.left_out.items(), key=lambda item: item[1])
         if numbers
     ]
-    odd = sorted(line for line in reader.left_out[ODD] if table.rows and line > table.lines[0])
+    left_out = sorted(reader.left_out[ODD])
+    odd = sorted(line for line in left_out if table.rows and line > table.lines[0])
     if not table.rows or len(odd) > max(10, table.rows * len(form.patterns)):
         common = Counter(repr(lines[line - 1].strip()[:30]) for line in odd[:1000]).most_common(2)
         raise PerceptuiError(
             f"{path} has {counted(table.rows, 'whole reading')} in {counted(len(lines), 'line')}"
             + f", and others such as {listing([text for text, _ in common])}" * bool(odd)
             + f". Print each reading in the same way, or delete the other lines. {table.account}"
+        )
+    if problem := unread_readings(form, [lines[line - 1] for line in left_out], table.rows):
+        raise PerceptuiError(f"In {path}, {problem}, or delete those lines. {table.account}")
+    if form.guessed:
+        table.notes.append(
+            "Nothing shows which line starts a reading, so they are taken in the file's order: "
+            f"{table.shape[:200]}. If it starts in mid-reading, delete its first lines."
         )
     return table
 
@@ -248,6 +279,8 @@ def _cells(
 
 
 def _column(field: Field, texts: Sequence[str], decimal: str) -> Cells:
+    if field.optional:
+        return TextCells.of([text or ABSENT for text in texts], decimal)
     if field.kind in ("word", "quantity"):
         return TextCells.of(texts, decimal)
     return NumberCells(numbers_in(field, texts, decimal), field.unit)

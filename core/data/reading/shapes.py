@@ -7,6 +7,7 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from perceptui.core.data.notation import MOMENT, decimal_mark
+from perceptui.core.data.reading.remarks import label_keys, split_remarks
 from perceptui.core.data.times import is_running, moment_seconds
 
 NUMBER, TIME = "\0", "\1"  # the masks, which no readable line holds
@@ -22,7 +23,9 @@ _DECIMAL = (
 )
 _HEX = r"(?<![\w.])[0-9A-Fa-f]{1,8}(?![\w.]|\s*[:=])"
 _INDEXED = r"(?<=[A-Za-z] )(?<!ime )(?<! at )\d\d?:\d\d?(?![:\d])"  # Sensor 1:23
-_ANY_TIME = rf"(?<![\w.])(?!{_INDEXED})(?a:{MOMENT}|\d\d?:\d)(?![.:/]?\d|x)"
+_TUPLE = r"\(20\d\d, 1?\d(?:, [1-5]?\d){5}, \d+\)"  # MicroPython's date and time
+_PADDED_SIGN = r"(?:^|(?<=[:=,;(\t])|(?<=[:=,;] ))[-+] +(?=\d)"
+_ANY_TIME = rf"(?<![\w.])(?!{_INDEXED})(?a:{_TUPLE}|{MOMENT}|\d\d?:\d)(?![.:/]?\d|x)"
 _ADDRESS = r"\b\d+(?:\.\d+){2,}|\b(?:[0-9A-Fa-f]{2}:){5}[0-9A-Fa-f]{2}\b"  # or a version
 _MARK = re.compile(r"([^\w\s°%℃℉*/.^'-]|[*/.^'-](?!\w)|(?<!\w)[/.^'-]|\*(?![CF]\b))")
 _KEY_SO_FAR = re.compile(r"[^\W\d][^:=,;|\t]*$")
@@ -47,15 +50,31 @@ class Masked(NamedTuple):
 
     shapes: list[Shape]
     values: list[tuple[str, ...]]
+    remarks: list[str]  # words at the end that like lines lack, and that are no part of the shape
     number: str  # a pattern
     time: str
     decimal: str | None  # None if a comma could mark decimals or thousands
 
-    def is_hex(self, values: Sequence[str], key: str) -> bool:
-        """Whether values are hexadecimal with no 0x. Among many, one would have a letter."""
-        if not self.number.startswith(_HEX) or not all(re.fullmatch(_HEX, text) for text in values):
-            return False
-        return not all(map(str.isdecimal, values)) or (len(set(values)) < 8 and not key.strip())
+    def hex_slots(self, shape: Shape, slots: Sequence[Sequence[str]]) -> list[bool]:
+        """Which of a statement's values are hexadecimal with no 0x: those seen with a letter.
+
+        In a dump, where most are and all have one width and no key, so are those that hardly vary.
+        """
+        if not self.number.startswith(_HEX):
+            return [False] * len(slots)
+        lettered = [
+            all(re.fullmatch(_HEX, text) for text in own) and not all(map(str.isdecimal, own))
+            for own in slots
+        ]
+        dump = (
+            2 * sum(lettered) >= len(slots)
+            and len({len(text) for own in slots for text in own}) == 1
+            and not "".join(shape.texts[2:-1]).strip()
+        )
+        return [
+            seen or (dump and len(set(own)) < 8 and all(map(str.isdecimal, own)))
+            for seen, own in zip(lettered, slots, strict=True)
+        ]
 
 
 def mask(lines: Sequence[str]) -> Masked:
@@ -67,8 +86,11 @@ def mask(lines: Sequence[str]) -> Masked:
     untimed = [re.sub(time, " ", line) for line in lines]
     decimal = _decimal_mark(untimed)
     number = _DECIMAL.format("." if decimal == "." else ".,", NO_VALUE, 1 if decimal else 4)
-    number = f"{_HEX}|{number}" if _has_bare_hex(untimed) else number
-    values = re.compile(f"({time})|{_ADDRESS}|({number})")
+    number = f"(?:{_PADDED_SIGN})?{number}" if _has_padded_signs(untimed) else number
+    bare_hex = _has_bare_hex(untimed)
+    number = f"{_HEX}|{number}" if bare_hex else number
+    labels = "".join(rf"\b{key}\s*[:=]\s*[\w.]+|" for key in label_keys(untimed, bare_hex))
+    values = re.compile(f"({time})|{labels}{_ADDRESS}|({number})")
     found: list[list[str]] = []
 
     def hide(match: re.Match[str]) -> str:
@@ -81,16 +103,28 @@ def mask(lines: Sequence[str]) -> Masked:
         found.append([])
         masked.append(values.sub(hide, line))
     _restore_names(masked, found)
+    masked, remarks = split_remarks(masked, NUMBER)
     parts = {line: _MARK.split(line) for line in set(masked)}
     shapes = {line: Shape(tuple(own[1::2]), tuple(own[::2])) for line, own in parts.items()}
-    return Masked([shapes[line] for line in masked], list(map(tuple, found)), number, time, decimal)
+    seen = list(map(tuple, found))
+    return Masked([shapes[line] for line in masked], seen, remarks, number, time, decimal)
+
+
+def _has_padded_signs(lines: Sequence[str]) -> bool:
+    """The dash of `X:-  4.29` is a sign if other lines lack it, and otherwise punctuation."""
+    if not any(re.search(_PADDED_SIGN, line) for line in lines):
+        return False
+    dashes = defaultdict(set)
+    for line in lines:
+        dashes[re.sub(r"[-+\d\s]", "", line)].add(len(re.findall(_PADDED_SIGN, line)))
+    return any(len(counts) > 1 for counts in dashes.values())
 
 
 def _has_times(lines: Sequence[str]) -> bool:
     """12:34:56 is a time if it runs forwards, and otherwise three numbers."""
-    found = (re.findall(_ANY_TIME, line) for line in lines if re.search(r"\d[-:/ ]|\.\w+\.", line))
+    found = (re.findall(_ANY_TIME, line) for line in lines if re.search(r"\d[-:/ )]|\.\w+\.", line))
     texts = [" ".join(own[:2]) for own in found if own]
-    if any(re.search(r"[A-Za-z]{3}|\d{4}", text) for text in texts[len(texts) // 2 :][:1]):
+    if any(re.search(r"[A-Za-z]{3}|^[^(]*\d{4}", text) for text in texts[len(texts) // 2 :][:1]):
         return True  # a date that can be nothing else
     if all(re.fullmatch(r"\d+:\d+", text) for text in texts[len(texts) // 2 :][:1]):
         indexed = sum(bool(re.search(r"(?i)(?<!time|..at)(?<=\w) \d+:\d", line)) for line in lines)

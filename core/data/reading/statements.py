@@ -1,24 +1,19 @@
-"""The print statements behind some lines, and which of them, in what order, make up a reading."""
+"""The print statements behind some lines."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
-from statistics import median
-
-import numpy as np
 
 from perceptui.core.data.names import CLASS_WORDS
-from perceptui.core.data.notation import parse_numbers
-from perceptui.core.data.reading.shapes import NUMBER, TIME, Masked, Shape
-from perceptui.core.data.units import find_unit
+from perceptui.core.data.reading.shapes import NUMBER, TIME, Shape
+from perceptui.core.data.units import common_unit, find_unit
 
 SEPARATORS = (",", ";", "|")
 # What a board says as it starts, perhaps straight after a line that the restart cut.
 RESTART = re.compile(r"(?i:boot|start|reset|ready|init|setup)|rst[: ]|ets \w{3} |[\ufffd\0]")
 _ANY = "*"
-_MOST_TURNS = 8  # more like lines in a row are the readings of a take
 _STATES = CLASS_WORDS | {"state", "status", "mode"}
 
 
@@ -130,134 +125,24 @@ def _merge(marks: tuple[str, ...], at: int, lines: list[list[str]]) -> None:
         groups[(*line[:at], *line[at + 1 :])].append(line)
     is_name = at == 0 or (at < len(marks) and marks[at] in (NUMBER, *":=([\"'"))
     is_name = is_name or NUMBER not in marks[:at]
-    for rest, group in groups.items():
+    for group in groups.values():
         texts = [line[at] for line in group]
         counts = Counter(texts)
         runs = Counter(old for old, new in pairwise(texts) if old == new)
         units = {text for text in counts if marks[at - 1 : at] == (NUMBER,) and _has_unit(text)}
         merged = {text for text, count in counts.items() if count > 1 and text} | units
-        if sum(runs[text] > 1 for text in merged) > 1 or (
-            units == merged and 2 * runs.total() > len(texts)
-        ):
-            pass  # they come in runs
-        elif is_name or units == merged:
-            merged = set()
-        # A word may be printed on some lines only; but after one bare number it is a message.
-        if counts[""] > 1 and not is_name and (any(rest) or marks.count(NUMBER) > 1):
-            merged = merged if units else merged | {""}
+        in_runs = sum(runs[text] > 1 for text in merged) > 1
+        if units and units == merged:
+            # Units that strictly take turns, as °C and °F do, are printed by two statements.
+            names, rests = zip(*(text.partition(" ")[::2] for text in units), strict=True)
+            converts = len(set(rests)) == 1 and common_unit(set(names))
+            if not in_runs and runs.total() <= len(texts) / (10 if converts else 2):
+                continue
+        elif is_name and not in_runs:
+            continue
         for line in group if len(merged & set(counts)) > 1 else ():
             line[at] = _ANY if line[at] in merged else line[at]
 
 
 def _has_unit(text: str) -> bool:
     return bool(text and find_unit(text.split()[0]))
-
-
-def find_round(
-    statements: Sequence[int],
-    masked: Masked,
-    worth: dict[int, float],
-    times: Sequence[float],
-) -> tuple[int, ...]:
-    """The statements of one reading, in order: of the cycles that recur, that with most values.
-
-    `worth` has the statements that print anything, with how many values each has.
-    """
-    shapes, counts = masked.shapes, Counter(own for own in statements if own in worth)
-    shape_of = dict(zip(statements, shapes, strict=True))
-    numeric = [own for own, _ in counts.most_common() if NUMBER in shape_of[own].marks]
-    scores: dict[tuple[int, ...], float] = {}
-    for anchor in [own for own in counts if counts[own] > 1 and own not in numeric][:4] + numeric[
-        :8
-    ]:
-        count = counts[anchor]
-        rounds = [Counter[tuple[int, ...]]({(anchor,): count})]
-        for least, headings in ((0.75, False), (0.95, False), (0.75, True)) if count > 1 else ():
-            members = [
-                own
-                for own in statements
-                if counts[own] >= count * (least if own in numeric else 0.9)
-                and (headings or worth[own])
-            ]
-            starts = [at for at, own in enumerate(members) if own == anchor] + [len(members)]
-            rounds.append(Counter(tuple(members[a:b]) for a, b in pairwise(starts)))
-        for lines, found in (own.most_common(1)[0] for own in rounds if own):
-            if len(set(lines)) == len(lines):
-                lines = tuple(own for own in lines if worth[own])
-            elif not (
-                _tells_repeats_apart(lines, numeric, shape_of)
-                or (found > 2 and _differ_by_turn(lines, statements, masked))
-            ):
-                continue
-            if set(lines) & set(numeric) and (found > 1 or not lines[1:]):
-                # A line that came once is a banner beside one that comes again.
-                score = (found - 0.999999) * sum(map(worth.__getitem__, lines))
-                score *= 1.5 if len(set(lines)) < len(lines) else 1
-                scores[lines] = max(score, scores.get(lines, 0))
-    best = max(scores, key=scores.__getitem__, default=())
-    return _from_its_start(best, statements, shapes, times) if best[1:] else best
-
-
-def _tells_repeats_apart(
-    lines: tuple[int, ...], numeric: list[int], shapes: dict[int, Shape]
-) -> bool:
-    """Whether a line of its own, such as a heading, stands between any two of one statement."""
-    once = {own for own in lines if lines.count(own) == 1}
-    if len(set(lines) & set(numeric)) == 1 and not any(shapes[own].marks for own in once):
-        return False  # these are labels that take turns
-    twice = lines + lines
-    stretches = (
-        twice[at + 1 : twice.index(own, at + 1)] for at, own in enumerate(lines) if own not in once
-    )
-    return all(map(once.intersection, stretches))
-
-
-def _differ_by_turn(lines: tuple[int, ...], statements: Sequence[int], masked: Masked) -> bool:
-    """Whether like lines in a row are different sensors: each is most like its own last value."""
-    repeated = max(lines, key=lines.count)
-    turns = lines.count(repeated)
-    firsts = [
-        own[0]
-        for own, line in zip(masked.values, statements, strict=True)
-        if own and line == repeated
-    ]
-    if (
-        not 1 < turns <= _MOST_TURNS
-        or len(firsts) < 3 * turns
-        or len(set(lines)) + turns - 1 < len(lines)
-    ):
-        return False
-    values = parse_numbers(firsts, masked.decimal or ".")
-    return bool(
-        3 * np.median(abs(values[turns:] - values[:-turns])) < np.median(abs(np.diff(values)))
-    )
-
-
-def _from_its_start(
-    lines: tuple[int, ...],
-    statements: Sequence[int],
-    shapes: Sequence[Shape],
-    times: Sequence[float],
-) -> tuple[int, ...]:
-    """A reading starts after the longest wait, else after a blank line, else as it first came."""
-    rows = [row for row, own in enumerate(statements) if own in lines]
-    waits, breaks = defaultdict(list), Counter[int]()
-    for old, new in pairwise(rows):
-        waits[statements[new]].append(times[new] - times[old] if times else 0)
-        between = (
-            "".join(shape.texts).strip() or NUMBER in shape.marks for shape in shapes[old + 1 : new]
-        )
-        breaks[statements[new]] += not all(between)
-    wait = {own: median(waits[own] or [0]) for own in lines}
-
-    def evidence(own: int) -> tuple:
-        waited = wait[own] > 0.05 + 2 * max(wait[other] for other in lines if other != own)
-        return (
-            lines.count(own) == 1,
-            waited,
-            2 * breaks[own] > len(waits[own]),
-            -statements.index(own),
-        )
-
-    start = lines.index(max(lines, key=evidence))
-    return lines[start:] + lines[:start]

@@ -23,7 +23,8 @@ def is_plainly_table(layout: Layout) -> bool:
     if layout.header and any(row.end > row.line for row in layout.body):
         return True  # no sketch prints a quoted cell with a line break in it
     if layout.width == 1:
-        return all(is_number(cells[0]) and cells[0][0] != "(" for cells in rows)
+        unbroken = layout.body[-1].line - layout.body[0].line < len(rows)
+        return unbroken and all(is_number(cells[0]) and cells[0][0] != "(" for cells in rows)
     if is_number(rows[-1][-1]) and RESTART.search(" ".join(cells[-1] for cells in rows)):
         return False
     spaced = layout.separator in (SPACES, "\t")
@@ -56,6 +57,8 @@ class Trial:
         fitting = len(starts) * len(form.patterns)
         if fitting < 1 + bool(missed) or (fitting <= 10 and 4 * fitting <= len(missed)):
             return False
+        if form.patterns[1:] and re.fullmatch(form.patterns[-1], ""):
+            return True  # a reading of several lines that ends in a blank one
         # How the lines that fit would be cut, with no chatter to mislead us.
         cut = find_layout([self._lines[line - 1] for line in starts[:40]], path, header=False)
         mark = None if cut.separator == SPACES or cut.width == 1 else cut.separator

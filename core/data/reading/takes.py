@@ -5,14 +5,14 @@ line, and a log a message, so a gap ends a take only where the gaps form a patte
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from perceptui.core.data.cells import Cells
-from perceptui.core.data.names import TARGET_WORDS, names_recordings
+from perceptui.core.data.cells import Cells, TextCells
+from perceptui.core.data.names import CLASS_WORDS, TARGET_WORDS, names_recordings
 from perceptui.core.data.table import Origin, RoleHint, Table
 from perceptui.core.wording import listing
 
@@ -21,10 +21,16 @@ _SHORTEST_RUN = 100  # rows at one setting, where no line marks its end
 _FEWEST_UNEVEN = 4  # takes, to believe in ones of unlike lengths that only blank lines divide
 _JUDGED_ROWS = 100_000
 _JUDGED_COLUMNS = 24
+_MOST_TEXTS = 200  # different lines between the rows, among which to look for classes
 _FILLER = b' \t,;"'  # what a spreadsheet makes of a blank line
 _DIGITS = re.compile(rb"\d+")
 _WORDS = re.compile(rb"[A-Za-z]{2,}")
+_NAME = re.compile(rb"[A-Za-z\x80-\xff][A-Za-z_\x80-\xff]*")
 _STAMP = re.compile(rb"^[\[ 0-]*0:0:0[.,0]*\]? *-?>?")  # a monitor's, once its digits are zeros
+_MEANT = re.compile(  # what is surely a marker, whatever the readings around it do
+    rb"^[-=#*]|^[\W0]*$|start|begin|\bend|stop|next|take|record|trial|gesture", re.IGNORECASE
+)
+_BOOT = re.compile(rb"boot|rst[: ]|^ets ", re.IGNORECASE)
 _DASHES = re.compile(rb"^[ \t]*-[ \t]*[,;\t ][-,;\t ]*$", re.MULTILINE)
 
 
@@ -39,11 +45,16 @@ def with_takes(table: Table, content: bytes, reread: Callable[[bytes], Table]) -
     after_gaps = _after_gaps(rows.lines)
     gaps = _Gaps(rows, content, after_gaps) if len(after_gaps) else None
     if gaps and (found := gaps.takes()):
-        starts, markers, divider = found
+        starts, markers, divider, classes = found
         first_lines = rows.lines[starts]
         if markers:
             rows = _without_dashes(reread(gaps.text_without(markers)), content)
-        return _divided(rows, np.searchsorted(rows.lines, first_lines)), f"between {divider}"
+        rows = _divided(rows, np.searchsorted(rows.lines, first_lines))
+        labelled = any(name.casefold() in CLASS_WORDS for name in rows.names)
+        if len(classes) == len(rows.origins) and not labelled:
+            labels = TextCells.of(classes).take(rows.recordings)
+            rows = replace(rows, columns={**rows.columns, "label": labels})
+        return rows, f"between {divider}"
     if named := [name for name in table.names if names_recordings(name)]:
         changes = [np.diff(table.columns[name].labels.codes) != 0 for name in named]
         starts = np.flatnonzero(np.any(changes, axis=0)) + 1
@@ -84,9 +95,29 @@ class _Gaps:
                 text = _STAMP.sub(b"", _DIGITS.sub(b"0", self._line(number))).strip(_FILLER)
                 self._rows.setdefault(text, set()).add(row)
                 self._lines.setdefault(text, []).append(number)
+        self._classes: dict[bytes, dict[int, str]] = {}  # by text, and by the row that comes next
+        self._join_classes()
 
-    def takes(self) -> tuple[np.ndarray, list[int], str] | None:
-        """The first rows of all takes but the first, the markers' lines, and what to call them."""
+    def _join_classes(self) -> None:
+        """Lines that differ in one word, as `punch 1` and `flex 2` do, are one marker."""
+        alike: defaultdict[bytes, dict[bytes, str]] = defaultdict(dict)
+        for text in list(self._rows)[:_MOST_TEXTS]:
+            for word in _NAME.finditer(text[:200]):
+                if (rest := text[: word.start()] + b"\1" + text[word.end() :]) != b"\1":
+                    alike[rest][text] = word[0].decode(errors="replace")
+        for rest, words in alike.items():
+            pairs = [
+                (row, word) for text, word in words.items() for row in self._rows.get(text, ())
+            ]
+            # Two of them in one gap, as `take 1 ends` and `take 2 starts` are, name no class.
+            if len({word for _, word in pairs}) > 1 and len(dict(pairs)) == len(pairs):
+                self._classes[rest], self._rows[rest] = dict(pairs), {row for row, _ in pairs}
+                self._lines[rest] = sorted(n for text in words for n in self._lines.pop(text, ()))
+                for text in words:
+                    self._rows.pop(text, None)
+
+    def takes(self) -> tuple[np.ndarray, list[int], str, list[str]] | None:
+        """The later takes' first rows, the markers' lines, what to call them, and any classes."""
         counts = Counter({text: len(rows) for text, rows in self._rows.items() if text})
         markers = [text for text, count in counts.most_common(3) if count > 1]
         markers = [text for text in markers if not self._reports_a_value(text)]
@@ -94,8 +125,13 @@ class _Gaps:
             if len(starts := self._starts(text)):
                 # Other lines that come with it, such as "Move now", are markers too.
                 usual = [t for t in markers if 2 * len(self._rows[t] & {*starts}) > len(starts)]
+                # A board's first words stay, since they show that the line before may be cut.
+                usual = [t for t in usual if not _BOOT.search(t)]
                 lines = [n for t in usual for n in self._lines[t][self._is_header(t) :]]
-                return starts, lines, "marker lines" if text else "blank lines"
+                named = self._classes.get(text, {})
+                places = [0, *starts] if 0 in named else [*starts, self._table.rows]
+                classes = [named[row] for row in places if row in named]
+                return starts, lines, "marker lines" if text else "blank lines", classes
         return None
 
     def text_without(self, lines: list[int]) -> bytes:
@@ -112,11 +148,13 @@ class _Gaps:
 
     def _reports_a_value(self, text: bytes) -> bool:
         """A marker may count takes or time. A line whose number rises and falls is a message."""
-        if b"0.0" in text or b"nan" in text.lower():
+        keys = (re.escape(_DIGITS.sub(b"0", name.encode())) for name in self._table.names[:50])
+        if re.search(rb"0\.0|(?i:nan)|\b(?:%b)\s*[:=]\s*-?0" % b"|".join(keys), text):
             return True
         numbers = [_DIGITS.findall(self._line(number))[-1:] for number in self._lines[text][:200]]
-        steps = np.diff([int(own[0][:18]) for own in numbers if own])
-        return b"0" in text and len(steps) > 0 and bool(np.mean(steps < 0) > 0.2)
+        counts = np.array([int(own[0][:18]) for own in numbers if own])
+        falls = (np.diff(counts) < 0) & (counts[1:] > 1)  # a count may start again for each class
+        return b"0" in text and len(falls) > 0 and bool(falls.mean() > 0.2)
 
     def _is_header(self, text: bytes) -> bool:
         names = (_DIGITS.sub(b"0", name.encode()) for name in self._table.names)
@@ -144,6 +182,8 @@ class _Gaps:
             patterned = not text and enough and bool(alike) and _flows(table, starts[:0])
         if not patterned or usual < _SHORTEST:
             return starts[:0]
+        if text and not (_MEANT.search(text) or self._is_header(text) or _jumps(table, starts)):
+            return starts[:0]  # a message such as `WiFi OK`, amid a signal that runs on
         if announced and _flows(table, starts):
             return starts
         unbroken = not announced and _clock_runs_on(table, starts)
@@ -191,6 +231,16 @@ def _clock_runs_on(table: Table, starts: np.ndarray) -> bool:
     steps = np.diff(table.times)
     across = steps[starts - 1]
     return bool(np.mean((across > 0) & (across < 1.5 * np.nanmedian(steps))) > 0.5)
+
+
+def _jumps(table: Table, starts: np.ndarray) -> bool:
+    """Whether the time or some value changes far more from piece to piece than within them."""
+    columns = [table.columns[name].numbers for name in table.number_columns()[:_JUDGED_COLUMNS]]
+    for values in columns if table.times is None else [table.times, *columns]:
+        steps = np.nan_to_num(np.diff(values)) ** 2
+        if steps[starts - 1].mean() > 4 * np.delete(steps, starts - 1).mean():
+            return True
+    return False
 
 
 def _is_plain_table(table: Table, starts: np.ndarray) -> bool:

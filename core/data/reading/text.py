@@ -6,6 +6,7 @@ from pathlib import Path
 from perceptui.core.data.encoder import Column
 from perceptui.core.data.reading.aligned import aligned_as_tabs
 from perceptui.core.data.reading.budget import Budget
+from perceptui.core.data.reading.doubts import require_one_kind, without_cut_ends
 from perceptui.core.data.reading.json_format import record_format
 from perceptui.core.data.reading.line_format import Format
 from perceptui.core.data.reading.serial_log import learn_all, read_log
@@ -32,6 +33,7 @@ def read_text(
     `formats` has that of the file before, if it was a log, and is given this one's.
     """
     content, stamps = split_stamps(content)
+    content, notes = (content, []) if expected else without_cut_ends(content)
     first = content[: 10 * _SAMPLE_BYTES].decode(errors="ignore").split("\n")[:2000]
     # The logs in a folder are mostly of one format, and learning it takes longer than reading one.
     form = next((own for own in formats if Trial(own, first).is_flawless()), None)
@@ -55,10 +57,13 @@ def read_text(
         if layout.separator == SPACES and (tabbed := aligned_as_tabs(content, sample)):
             content, layout = tabbed, find_layout(_first_lines(tabbed), path, header)
         table = read_delimited(content, layout, path, progress, verbatim=bool(expected))
+        if not expected:
+            require_one_kind(table, path)
         table.is_log = stamps is not None
         table.times = find_times(table.columns, table.is_log)
         if table.times is None and stamps is not None:
             table.times = stamps[table.lines - 1]
+    table.notes += notes
     return table
 
 

@@ -58,6 +58,9 @@ STAMPS = (
     "I (MS) ",
     "[MS] ",
 )
+TUPLE = "(%Y, %-m, %-d, %-H, %-M, %-S, 5, %-j) "
+REMARKS = (" ALARM", " | Smoke detected!", ", too hot", " - LOW", "\t(saturated)")
+COINS = (("10c", "20c", "1e"), ("10p", "20p", "none"), ("2nd", "3rd", "4th"))
 CHATTER = (
     "Sending...",
     "WiFi connected, IP 192.168.1.{}",
@@ -83,6 +86,25 @@ BANNER = (
 WORDS = (("on", "off"), ("red", "dark red", "green"), ("IDLE", "RUN", "FAULT"), ("N", "NE", "S-SW"))
 
 
+def _checksum(pick, row):
+    value = pick.randrange(256)
+    return f"{value:02X}", value
+
+
+def _padded_sign(pick, row):
+    value = round(pick.uniform(1, 9), 2)
+    return (f"-{value:6.2f}", -value) if row % 3 == 1 else (f" {value:6.2f}", value)
+
+
+def _varying_unit(pick, row):
+    grams = pick.randrange(10, 99) * 10
+    return (f"{grams} g", grams) if row % 3 else (f"{1 + grams / 1000:.2f} kg", 1000 + grams)
+
+
+KEYED = {"CRC": _checksum, "tilt": _padded_sign, "mass": _varying_unit}
+TWISTS = ("tuple", "coins", "remark", "failure", *KEYED)
+
+
 def invent(seed):
     """A log's text, and each value that was printed, by column, with its key if it had one."""
     pick = random.Random(seed)
@@ -98,6 +120,9 @@ def invent(seed):
     rows, keys = pick.randint(15, 120), iter(pick.sample(NAMES.split(","), 16))
     with_units = pick.random() < 0.5
     lines, columns = [], []
+    twist = random.Random(-seed)
+    twists = {name for name in TWISTS if twist.random() < 0.12}
+    stamp = TUPLE if "tuple" in twists else stamp
     for _ in range(spans):
         fields = []
         for _ in range(pick.randint(1, 4)):
@@ -119,6 +144,23 @@ def invent(seed):
         place = pick.randint(0, len(fields)) if keyed else len(fields)
         fields.insert(place, [f"state{colon}{word}" if keyed else word for word in values])
         columns.append(("state" if keyed else "", values))
+    elif colon and colon.strip() and "coins" in twists:
+        values = [coin for coin in twist.choice(COINS) for _ in range(rows // 3 + 1)][:rows]
+        lines[-1].append([f"coin{colon}{coin}" for coin in values])
+        columns.append(("coin", values))
+    elif "remark" in twists and not end and (colon or lines[-1][1:]):
+        remark = twist.choice(REMARKS)
+        said = [remark * (row % 11 > 6) for row in range(rows)]
+        lines[-1][-1] = [own + more for own, more in zip(lines[-1][-1], said, strict=True)]
+        columns.append(("", [more.strip(" \t,|-") or "none" for more in said]))
+    for name in sorted(twists & KEYED.keys()) if colon and colon.strip() else ():
+        texts, values = zip(*(KEYED[name](twist, row) for row in range(rows)), strict=True)
+        lines[0].insert(0, [f"{name}{colon}{text}" for text in texts])
+        columns.append((name, list(values)))
+    # A message in place of a line costs that reading.
+    failed = range(twist.randrange(5), rows, 5) if "failure" in twists and spans > 1 else ()
+    failing = twist.choice(lines)
+    columns = [(key, [v for row, v in enumerate(own) if row not in failed]) for key, own in columns]
 
     text = [line + "\n" for line in pick.sample(BANNER, maybe(0.5, (1, 2, 5), 0))]
     chance, chatter = maybe(0.6, (0.02, 0.1, 0.2), 0), pick.sample(CHATTER, 3)
@@ -127,7 +169,8 @@ def invent(seed):
         ticks = 1000 + row * step + pick.randrange(3)
         when = (first + timedelta(milliseconds=ticks)).strftime(stamp).replace("MS", str(ticks))
         for fields in lines:
-            text.append(f"{when}{start}{separator.join(own[row] for own in fields)}{end}\n")
+            line = f"{when}{start}{separator.join(own[row] for own in fields)}{end}\n"
+            text.append("Out of range\n" if row in failed and fields is failing else line)
             if pick.random() < chance:
                 text.append(pick.choice(chatter).format(pick.randrange(200)) + "\n")
         text.append(spacer)

@@ -72,6 +72,13 @@ def test_capture_survives_noise_and_an_unplug(cli):
     assert "Left out" in result.err and "\x1b" not in result.err
 
 
+def test_capture_shows_the_shape_when_it_leaves_lines_out(cli):
+    with sketch(lambda cable: cable.say(b"\n" + b"T=21 C H=40\nSending\n" * 6)) as port:
+        result = capture(cli, port, "--rows", 4)
+    assert result.code == 0 and "no numbers, as in 'Sending'" in result.err
+    assert "Read the lines as: T={T} C H={H}\n" in result.err
+
+
 def test_capture_gives_up_on_a_sketch_with_no_readings(cli):
     with Cable() as cable:
         result = capture(cli, cable.url, "--timeout", 0.2)

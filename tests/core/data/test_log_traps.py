@@ -1,0 +1,134 @@
+"""Logs that invite a misread. All the values are generated."""
+
+import random
+
+import numpy as np
+import pytest
+
+from perceptui.core.data.dataset import prepare
+from perceptui.core.data.settings import DataSettings
+from perceptui.core.errors import PerceptuiError
+from tests.core.data.conftest import content
+from tests.core.data.logs import from_file, from_port, measured, record
+from tests.core.data.test_takes import lengths_in, swings
+
+_random = random.Random(1)
+A, B, C = ([_random.randrange(low, low + 99) for _ in range(40)] for low in (100, 300, 500))
+ROWS = "".join(f"{a},{b},{c}\n" for a, b, c in zip(A, B, C, strict=True))
+
+
+def log(line):
+    return "".join(line(row) + "\n" for row in range(40))
+
+
+def both(text):
+    columns = measured(from_file(text))
+    assert from_port(text, 4) == columns
+    return columns
+
+
+@pytest.mark.parametrize(
+    ("form", "name"), [("T={} CRC={:02X}", "CRC"), ("$PT,{},M*{:02X}", "checksum")]
+)
+def test_a_checksum_leaves_decimals_alone_and_is_not_learnt_from(form, name):
+    text = log(lambda n: f"H={B[n]} " + form.format(20 + A[n] % 5, C[n] * 37 % 256))
+    assert list(both(text).values()) == [B, [20 + a % 5 for a in A], [c * 37 % 256 for c in C]]
+    roles = {c.name: c.role for c in prepare(from_file(text), DataSettings(), 0).columns}
+    assert roles[name] == "ignore"
+
+
+@pytest.mark.parametrize("unit", ["", " ppm", "%"])
+@pytest.mark.parametrize("remark", [" ALARM", " | Smoke detected!", ", too hot"])
+def test_a_remark_on_some_readings_is_a_class_and_so_is_its_absence(remark, unit):
+    text = log(lambda n: f"T: {A[n]} Gas: {B[n]}{unit}" + remark * (n % 10 > 6))
+    labels = [remark.strip(" |,") if n % 10 > 6 else "none" for n in range(40)]
+    assert both(text) == {"T": A, "Gas": B, "label": labels}
+    assert set(prepare(from_file(text), DataSettings(), 0).encoder.labels) == set(labels)
+
+
+@pytest.mark.parametrize("odd", ["T:{} H:{} CO2:{}", "T:{} H:{} error {}", "! T:{} H:{} ({})"])
+def test_readings_that_fit_no_format_are_refused_and_shown(odd):
+    text = log(lambda n: (odd if n % 10 > 7 else "T:{} H:{}").format(A[n], B[n], C[n]))
+    with pytest.raises(PerceptuiError, match=r"8 lines look like readings.*T:\d+.* as: T:\{T\}"):
+        from_file(text)
+    assert "8 lines look like readings" in record(text)[0].problem
+
+
+@pytest.mark.parametrize(
+    ("key", "labels"), [("class", "10c 20c 50c 1e"), ("coin", "10p 20p 50p none")]
+)
+def test_labels_may_start_with_digits(key, labels):
+    labels = np.repeat(labels.split(), 10).tolist()
+    assert both(log(lambda n: f"w={A[n]} {key}={labels[n]}")) == {"w": A, key: labels}
+
+
+@pytest.mark.parametrize("every", [2, 4, 31])
+def test_a_message_in_place_of_a_line_costs_only_its_reading(every):
+    text = log(lambda n: (f"D: {A[n]} cm" if n % every else "Out of range") + f"\nL: {B[n]}")
+    kept = [n for n in range(40) if n % every]
+    assert both(text) == {"D": [A[n] for n in kept], "L": [B[n] for n in kept]}
+    assert "no numbers" in from_file(text).notes[0]
+
+
+def test_the_order_is_named_where_nothing_shows_the_start_of_a_reading():
+    text = log(lambda n: f"T = {A[n]}\nP = {B[n]}")
+    assert "order: P = {P} / T = {T}" in from_file("P = 300\n" + text).notes[-1]
+    assert "order" not in " ".join(from_file("Ready\n" + text).notes)
+
+
+@pytest.mark.parametrize(("text", "line"), [("7,350,550\n" + ROWS, 1), (ROWS + "150,350,5", 41)])
+def test_a_cut_first_or_last_line_is_left_out(text, line):
+    table = from_file(text)
+    assert list(content(table).values()) == [A, B, C]
+    assert table.notes[0].endswith(f"line {line}.")
+
+
+def test_a_clock_from_zero_and_a_whole_last_line_are_not_cut():
+    assert from_file(log(lambda n: f"{n * 100},{A[n]}").rstrip()).rows == 40
+
+
+@pytest.mark.parametrize("marker", ["--- {} {} ---\n", "Recording {}\n"])
+def test_markers_that_differ_in_a_word_name_their_takes_classes(marker):
+    names, lengths = ["punch", "punch", "flex", "flex"], [20, 31, 17, 26]
+    takes = enumerate(zip(names, swings(lengths), strict=True))
+    table = from_file("".join(marker.format(name, n % 2 + 1) + take for n, (name, take) in takes))
+    assert lengths_in(table) == lengths
+    assert content(table)["label"] == np.repeat(names, lengths).tolist()
+
+
+def test_a_regular_message_amid_an_unbroken_signal_makes_no_takes():
+    table = from_file(log(lambda n: "WiFi OK\n" * (n % 8 == 0) + f"R:{A[n]} G:{B[n]}"))
+    assert lengths_in(table) == [40] and "5 lines" in table.notes[0]
+
+
+def test_a_dash_before_padding_is_a_sign_only_if_some_lines_lack_it():
+    signed = [-a if a % 2 else a for a in A]
+    assert both(log(lambda n: f"X:{' -'[A[n] % 2]}{A[n]:6} Y:{B[n]}")) == {"X": signed, "Y": B}
+    assert both(log(lambda n: f"X:- {A[n]} Y:- {B[n]}")) == {"X": A, "Y": B}
+
+
+def test_a_unit_that_changes_on_every_third_line_is_converted():
+    text = log(lambda n: "W: " + (f"{A[n]} g" if n % 3 else f"{A[n] / 100} kg") + f" T: {B[n]}")
+    assert both(text) == {"W": [a if n % 3 else 10 * a for n, a in enumerate(A)], "T": B}
+
+
+def test_two_tagged_messages_never_share_columns():
+    text = log(lambda n: f"XYZ,{A[n]},{B[n]}" + f"\nBAT,{C[n]},1" * (n % 8 == 0))
+    with pytest.raises(PerceptuiError, match=r"start with XYZ.*every 9 with BAT"):
+        from_file(text)
+    assert "every 9 with BAT" in record(text)[0].problem
+
+
+@pytest.mark.parametrize(
+    "form", ["(2024, 5, 17, 12, {}, {}, 4, 138)", "(2024, 5, 17, 4, 12, {}, {}, 0)"]
+)
+def test_a_time_tuple_is_a_time(form):
+    text = log(lambda n: f"{form.format(*divmod(7 * n, 60))} {A[n]} {B[n]}")
+    assert list(both(text).values()) == [A, B]
+    assert set(np.diff(from_file(text).times)) == {7}
+
+
+@pytest.mark.parametrize("restart", ["", "150\nReady\n"])
+def test_lone_numbers_between_blank_lines_are_one_reading(restart):
+    text = log(lambda n: restart * (n == 20) + f"{A[n]}\n{B[n]}\n{C[n]}\n")
+    assert list(both(text).values()) == [A, B, C]
