@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from perceptui.core.data.names import unique_names
 from perceptui.core.data.notation import parse_numbers
-from perceptui.core.data.reading.fields import Field, name_by_cells, name_by_keys
+from perceptui.core.data.reading.fields import Field, Named, name_by_cells, name_by_keys
 from perceptui.core.data.reading.rounds import find_round
 from perceptui.core.data.reading.shapes import NUMBER, TIME, Masked, Shape, mask
 from perceptui.core.data.reading.statements import after_word_value, find_statements
@@ -80,12 +81,16 @@ def learn(lines: Sequence[str], times: Sequence[float] = ()) -> Format | None:
     if len(turns) == 1:
         own = rows[turns[0]]
         above = [line for line in lines[: own[0]] if not _VALUE.search(line)][-20:]
-        below = [lines[row] for row in own[:20]]
-        named = None if keyed else name_by_cells(fields, above, below)
-        if not named and len(numbers) > 1:  # a header names the values in a frame too
+        below = [lines[row] for row in own if not masked.remarks[row]][:20]
+        cells = [field for field in fields if not field.optional]  # no header names a remark
+        named = None if keyed or not below else name_by_cells(cells, above, below)
+        if not named and below and len(numbers) > 1:  # a header names the values in a frame too
             inner = (_unwrapped(printed[0], part) for part in (above, below))
-            if (framed := name_by_cells(fields, *inner)) and framed.header is not None:
+            if (framed := name_by_cells(cells, *inner)) and framed.header is not None:
                 named = framed._replace(plain=False)
+        if named and cells != fields:
+            name = unique_names([*(field.name for field in named.columns), "label"])[-1]
+            named = Named([*named.columns, fields[-1]._replace(name=name)], named.header, False)
     header = above[named.header] if named and named.header is not None else ""
     plain = bool(named and named.plain)
     given = named.columns if named else name_by_keys(fields)

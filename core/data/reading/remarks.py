@@ -26,11 +26,14 @@ def label_keys(lines: Sequence[str], among_hex: bool) -> list[str]:
     keys = []
     for key, counts in seen.items():
         usual = [value for value, count in counts.items() if count > 2]
+        usual += [value for value in counts if len(value) < 5 and _LABEL.fullmatch(value)]
         endings = {found[1] if (found := _LABEL.fullmatch(value)) else "" for value in usual}
         if len(counts) > _MOST_LABELS or not any(endings):
             continue
-        numbers = r"[\d.A-Fa-f]+" if among_hex else r"[\d.]+"
-        measured = any(re.fullmatch(numbers, value) for value in usual)
+        measured = any(re.fullmatch(r"[\d.]+", value) for value in usual)
+        if among_hex and all(re.fullmatch(r"[0-9A-Fa-f]+", value) for value in usual):
+            values = [int(value, 16) for value in usual]  # a steady sensor gives 1A, 1B and 1C
+            measured = measured or max(values) - min(values) < 16
         known = all(map(find_unit, endings - {""}))
         if key.casefold() in CLASS_WORDS or (len(endings) > 1 and not measured and not known):
             keys.append(key)

@@ -25,6 +25,7 @@ ODD = "cut short, or unlike the other lines"
 CUT = "cut by a restart"
 PARTIAL = "\x02"  # in front of a line from a port, whose start or end may be missing
 _CHUNK = 20_000  # lines between two reports of progress
+_KEY = re.compile(r"\b[^\W\d]\w*\s*[:=]")
 _NO_DIGITS = str.maketrans("", "", "0123456789-")
 
 
@@ -118,11 +119,11 @@ def unread_readings(form: Format, texts: Sequence[str], rows: int) -> str:
     A few may have been cut or garbled. More come from a print statement that the format lacks.
     """
     lookalike, patterns = re.compile(form.lookalike), list(map(re.compile, form.patterns))
-    found = [
-        text
-        for text in texts
-        if lookalike.match(text) and not any(pattern.fullmatch(text) for pattern in patterns)
-    ]
+    texts = [text for text in texts if not any(own.fullmatch(text) for own in patterns)]
+    keys = [key[0] if (key := _KEY.search(text[:200])) else "" for text in texts]
+    # A key that comes with every reading is part of it, though its lines fit no one pattern.
+    regular = {key for key, count in Counter(keys).items() if key and count > max(0.9 * rows, 10)}
+    found = [t for t, key in zip(texts, keys, strict=True) if key in regular or lookalike.match(t)]
     if len(found) <= max(2, rows / 50):
         return ""
     examples = list({kind_of(text): repr(text.strip()[:60]) for text in found[:1000]}.values())

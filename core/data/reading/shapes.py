@@ -162,7 +162,8 @@ def _has_bare_hex(lines: Sequence[str]) -> bool:
     found = [word.upper() for line in lines for word in re.findall(_HEX, line)]
     lettered = [word for word in found if re.fullmatch(r"(?!\d+E\d*$)\d+[A-F].*", word)]
     ends = {word.lstrip("0123456789") for word in lettered}
-    return 20 * len(lettered) > len(lines) and len(ends) > 1 and bool(ends - {*"ACF"})
+    several = len(ends) > (1 if 20 * len(lettered) > len(lines) else 3)
+    return several and bool(ends - {*"ACF"})
 
 
 def _restore_names(masked: list[str], found: list[list[str]]) -> None:

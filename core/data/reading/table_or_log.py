@@ -27,6 +27,8 @@ def is_plainly_table(layout: Layout) -> bool:
         return unbroken and all(is_number(cells[0]) and cells[0][0] != "(" for cells in rows)
     if is_number(rows[-1][-1]) and RESTART.search(" ".join(cells[-1] for cells in rows)):
         return False
+    if is_number(rows[0][-1]) and 0 < sum(" " in cells[-1].strip() for cells in rows) < len(rows):
+        return False  # some rows end in a remark
     spaced = layout.separator in (SPACES, "\t")
     judged = 1 if layout.header and not spaced and is_number(rows[-1][-1]) else 40
     ends = (cell for cells in rows[:2] + rows[-2:] for cell in cells[:judged])
@@ -71,6 +73,9 @@ class Trial:
         kinds = Counter(field.kind for field in form.columns)
         if kinds["hex"] and rows < fitting and (not headed or kinds["hex"] == kinds.total()):
             return True
+        remarked = any(field.optional for field in form.columns)
+        if remarked and not rows and (not layout.header or layout.width < len(form.columns)):
+            return True  # a table has no column for the remark
         if form.plain:
             # The table's reader knows more of tables. But it may take chatter for a header or a
             # row, and it knows nothing of restarts.

@@ -144,7 +144,7 @@ def invent(seed):
         place = pick.randint(0, len(fields)) if keyed else len(fields)
         fields.insert(place, [f"state{colon}{word}" if keyed else word for word in values])
         columns.append(("state" if keyed else "", values))
-    elif colon and colon.strip() and "coins" in twists:
+    elif colon and colon.strip() and "coins" in twists and end != " OK":
         values = [coin for coin in twist.choice(COINS) for _ in range(rows // 3 + 1)][:rows]
         lines[-1].append([f"coin{colon}{coin}" for coin in values])
         columns.append(("coin", values))

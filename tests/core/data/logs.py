@@ -8,6 +8,7 @@ from perceptui.core.data.times import TIME_COLUMN
 from perceptui.core.device.capture import MOST_ROWS, Take
 from perceptui.core.device.listener import Listener
 from perceptui.core.device.transcript import RECEIVED, Line, LineSplitter
+from perceptui.core.errors import PerceptuiError
 from tests.core.data.conftest import content
 
 
@@ -36,6 +37,8 @@ def from_port(text, lines_at_once=1):
     """The take's columns, less the two that every take has."""
     Path("take.csv").unlink(missing_ok=True)
     take, listener = record(text, lines_at_once=lines_at_once)
+    if take.problem:
+        raise PerceptuiError(take.problem)
     columns = measured(read_table([take.path]))
     del columns["label"]
     live = listener.readings.recent()[-1]

@@ -132,3 +132,12 @@ def test_a_time_tuple_is_a_time(form):
 def test_lone_numbers_between_blank_lines_are_one_reading(restart):
     text = log(lambda n: restart * (n == 20) + f"{A[n]}\n{B[n]}\n{C[n]}\n")
     assert list(both(text).values()) == [A, B, C]
+
+
+@pytest.mark.parametrize("header", ["", "a,b\n"])
+@pytest.mark.parametrize("remark", [" ALARM", ",ALARM"])
+def test_a_remark_after_bare_values_is_a_class_too(header, remark):
+    text = header + log(lambda n: f"{A[n]},{B[n]}" + remark * (n % 9 > 6))
+    labels = ["ALARM" if n % 9 > 6 else "none" for n in range(40)]
+    assert list(both(text).values()) == [A, B, labels]
+    assert from_file(text).names[0] == ("a" if header else "field0")
