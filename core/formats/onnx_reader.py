@@ -172,6 +172,9 @@ def _ranks_alike(chooser: Signal, scores: Signal) -> bool:
     """Whether the label is chosen from the scores themselves, or from the sums before them."""
     if chooser is scores:
         return True
+    if (chooser.width, scores.width) == (2, 1) and chooser.layers is scores.layers:  # −z and z
+        both, one = (np.c_[it.matrix(), it.biases] for it in (chooser, scores))
+        return np.array_equal(both, np.r_[-one, one])
     before = scores.ends_in in ("softmax", "sigmoid") and not chooser.ends_in
     return before and all(
         map(np.array_equal, (chooser.matrix(), chooser.biases), scores.layers[-1][:2])

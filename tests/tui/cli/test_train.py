@@ -143,7 +143,7 @@ def test_out_may_be_a_pipe(cli):
 def test_help_is_whole_and_names_no_python_type(cli):
     assert "..." not in cli("--help").out.partition("Commands:")[2]
     help = cli("predict", "--help").out
-    assert "MODEL DATA..." in help and "--out FILE" in help and "<" not in help
+    assert "[MODEL] DATA..." in help and "--out FILE" in help and "<" not in help
 
 
 def test_training_goes_on_where_no_run_can_be_kept(cli):
