@@ -10,7 +10,7 @@ from perceptui.core.formats.sources import load_data, open_sources
 from perceptui.core.model.config import with_settings
 from perceptui.core.training.history import history_csv
 from perceptui.core.training.run import Run
-from perceptui.core.training.workspace import Workspace
+from perceptui.core.training.workspace import Draft, Workspace
 
 
 def start(source="circles", **settings):
@@ -139,7 +139,7 @@ def test_two_workspaces_in_one_folder_leave_each_other_alone():
     numbers = [mine.new_number(), theirs.new_number()]
     assert numbers == [1, 2]
     mine.save(1, run, "mine")
-    mine.save_draft("circles", run.config, 1)
+    mine.save_draft(Draft("circles", run.config, 1))
     for meddle in (theirs.delete, lambda n: theirs.restore(n, run.dataset)):
         with pytest.raises(PerceptuiError, match="another perceptui"):
             meddle(1)
