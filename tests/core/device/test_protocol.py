@@ -31,7 +31,7 @@ identities = st.builds(
     st.sampled_from([None, 0.01, 19.6, 1000]),
     st.none() | names,
     st.sampled_from([None, "gesture", "continuous"]),
-    st.none() | names,
+    st.sampled_from([None, "ram"]),
 )
 
 
