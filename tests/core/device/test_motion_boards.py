@@ -169,7 +169,7 @@ def test_pins_keep_the_last_event_until_the_sensor_fails(board):
         next_readings(Talk(port), last + 12)
         assert {pin for pin, duty in port.pins.items() if duty} == {2 + label}
         port.sensor.connected = False
-        until(lambda: not any(port.pins.values()) or port.read(port.in_waiting or 1) is None)
+        until(lambda: not any(port.pins.values()) or port.read(port.in_waiting) is None)
 
 
 @pytest.mark.parametrize("board", BOARDS)
