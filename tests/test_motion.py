@@ -100,6 +100,22 @@ def test_a_class_at_rest_is_right_to_give_no_event():
     assert any("desk is taken to be no gesture" in note for note in model.notes)
 
 
+def test_a_gentle_gesture_beside_strong_ones_fires_the_trigger_unless_overruled(cli):
+    def take(random, label, rate):
+        size = {"jab": 3, "loop": 2, "shake": 0.15, "desk": 0}[label]
+        strokes = gesture(random, label if size else "jab", rate, noise=0) - [0, 0, 1]
+        return size * strokes + random.normal([0, 0, 1], 0.01, strokes.shape)
+
+    model = core.train(write_takes(Path("takes"), take, 6, RATE, labels=[*CLASSES, "desk"]))
+    assert any(note.startswith("desk is taken to be no gesture") for note in model.notes)
+    assert core.predict(model, "takes/shake_1.csv").prediction.tolist() == ["shake"]
+    assert core.predict(model, "takes/desk_1.csv").empty
+    assert not any("no gesture" in it for it in core.train("takes", background="none").notes)
+    chosen = cli("train", "takes", "--set", "data.background=Shake, desk")
+    assert "desk and shake" in chosen.err
+    assert "no class of this data" in cli("train", "takes", "--set", "data.background=sofa").err
+
+
 def test_another_rate_is_resampled_or_refused(wand, machine):
     readings, labels, _ = performance(4 * RATE)
     for data, options in (frame_of(readings, 4 * RATE), {}), (readings, {"rate": 4 * RATE}):
@@ -130,6 +146,52 @@ def test_a_fault_detector_hears_a_pitch_that_no_single_sample_shows():
     assert core.predict(detector, normal).familiar.mean() > 0.9
     assert set(core.predict(detector, faulty).prediction) == {"unknown"}
     assert core.predict(by_row, faulty).familiar.mean() > 0.9
+
+
+def hum(random, label, rate, seconds=10):
+    """A clean tone at an eighth of the rate, which the slowest band hears only as it starts up."""
+    pitch = (0.3 if label == "shake" else 0.125) * random.uniform(0.98, 1.02)
+    angles = 2 * np.pi * pitch * np.arange(seconds * rate)[:, None] + random.uniform(0, 6)
+    take = 0.3 * random.uniform(0.9, 1.1) * np.sin(angles + np.arange(3))
+    return take + random.normal([0.3 * (label == "tilted"), 0, 1], 0.02, take.shape)
+
+
+def familiar_in_new_takes(model):
+    """[take, window]"""
+    random = np.random.default_rng(7)
+    return np.array([core.predict(model, hum(random, "flat", RATE)).familiar for _ in range(20)])
+
+
+def test_numbered_takes_of_one_name_make_a_detector():
+    model = core.train(write_takes(Path("takes"), hum, 4, RATE, labels=["flat"]))
+    assert model.encoder.detects and model.window and not model.metrics.cautions
+    assert any("as takes of one class, flat. If each" in note for note in model.notes)
+
+
+def test_one_recording_of_axes_makes_a_detector_that_allows_for_the_next():
+    readings, names = hum(np.random.default_rng(0), "flat", RATE, 60), ["x", "y", "z"]
+    frame_of(readings, RATE, names).to_csv("fan.csv", index=False)
+    model = core.train("fan.csv")
+    assert model.encoder.detects and "one sitting" in model.metrics.cautions[0]
+    assert familiar_in_new_takes(model).mean() > 0.9
+    assert not core.predict(model, (readings - [0, 0, 1]) * 1.7 + [0, 0, 1]).familiar.any()
+    assert not core.train("fan.csv", "z", epochs=1).encoder.labels
+    table = core.train(frame_of(readings, None, names), epochs=1)
+    assert not table.encoder.labels and any("--target none" in note for note in table.notes)
+
+
+@pytest.mark.parametrize("labels", [["flat"], ["flat", "shake"]])
+def test_the_first_window_after_power_up_is_familiar(labels):
+    model = core.train(write_takes(Path("takes"), hum, 4, RATE, labels=labels, seconds=40))
+    assert familiar_in_new_takes(model)[:, 0].mean() >= 0.9
+
+
+@pytest.mark.parametrize("takes", [3, 4, 5])
+def test_vibrations_that_differ_only_by_tilt_are_told_apart(takes):
+    model = core.train(write_takes(Path("takes"), hum, takes, RATE, labels=["flat", "tilted"]))
+    assert model.window and model.metrics.scores.top_label_accuracy > 0.95
+    stopped = np.random.default_rng(0).normal([0, 0, 1], 0.02, (500, 3))
+    assert not core.predict(model, stopped).familiar.any()
 
 
 def test_a_number_is_learned_from_windows():

@@ -7,6 +7,7 @@ import numpy as np
 from perceptui.core.data.cells import Cells, TextCells
 from perceptui.core.data.encoder import Encoder, NumberColumn
 from perceptui.core.data.matching import words_as_missing
+from perceptui.core.data.motion.detection import axes_among
 from perceptui.core.data.outliers import find_outliers, means_missing
 from perceptui.core.data.reasons import Reason
 from perceptui.core.data.roles import ColumnRole
@@ -24,7 +25,7 @@ def target_notes(roles: Sequence[ColumnRole], encoder: Encoder) -> list[str]:
             "answers unknown to readings unlike these. To tell classes apart, add another's rows."
         ]
     by_name = {column.name: column for column in roles}
-    notes = []
+    notes, axes = [], axes_among(list(by_name))
     for target in encoder.targets[:5]:
         task = "a number to predict"
         if not isinstance(target, NumberColumn):
@@ -32,6 +33,8 @@ def target_notes(roles: Sequence[ColumnRole], encoder: Encoder) -> list[str]:
         role = by_name[target.name]
         why = "" if role.reason is Reason.CHOSEN else f" ({role.reason})"
         notes.append(f"The target is {target.name}{why}: {task}.")
+        if role.reason is Reason.LAST_COLUMN and axes and isinstance(target, NumberColumn):
+            notes[-1] += " If these are normal readings, --target none makes a fault detector."
     return notes
 
 

@@ -7,13 +7,21 @@ import numpy as np
 from msgspec import structs
 
 from perceptui.core.data.cells import Cells, TextCells
+from perceptui.core.data.motion.detection import axes_among, names_motion
 from perceptui.core.data.names import TARGET_WORDS, find_column, unique_names
+from perceptui.core.data.reasons import Reason
+from perceptui.core.data.screening import reason_to_ignore
 from perceptui.core.data.settings import ColumnSettings, DataSettings
 from perceptui.core.data.table import Table
 
 NO_TARGET = "none"  # as the target, unless a column has that name
 NORMAL = "normal"  # the class of rows that come with none
+_CLOCKS = (Reason.TIME, Reason.ROW_NUMBER)
 FEWEST_ROWS = 10
+_BARE_MOTION = (
+    "Took the columns as a motion sensor's axes, with no class. To predict one of them from the "
+    "others, give --target."
+)
 
 
 def has_no_target(columns: Iterable[str], settings: DataSettings) -> bool:
@@ -24,10 +32,13 @@ def has_no_target(columns: Iterable[str], settings: DataSettings) -> bool:
 def with_one_class(table: Table, settings: DataSettings) -> tuple[Table, DataSettings]:
     """Where the target is `none`, a column of one class takes its place. Else nothing changes.
 
+    So it is, unless a target is chosen, for a recording of nothing but a motion sensor's axes.
     A board will not be told the class, so a column of classes does not become an input.
     """
     if not has_no_target(table.names, settings):
-        return table, settings
+        if not _is_bare_motion(table, settings):
+            return table, settings
+        table = replace(table, notes=[*table.notes, _BARE_MOTION])
     classes = [
         name
         for name in table.names
@@ -53,6 +64,20 @@ def with_one_class(table: Table, settings: DataSettings) -> tuple[Table, DataSet
 def all_of(label: str, table: Table) -> Cells:
     """A column that has `label` in each of the table's rows."""
     return TextCells.of(np.array([label], object)).take(np.zeros(table.rows, np.intp))
+
+
+def _is_bare_motion(table: Table, settings: DataSettings) -> bool:
+    """With no clock, plain x, y and z may as well be a table of z = f(x, y)."""
+    chosen = [*settings.columns.values(), *table.hints.values()]
+    if settings.targets or table.file_class or any(it.role == "target" for it in chosen):
+        return False
+    axes = axes_among(table.names)
+    if not axes or (table.times is None and not names_motion(axes)):
+        return False
+    return all(
+        cells.numeric if name in axes else reason_to_ignore(table, name) in _CLOCKS
+        for name, cells in table.columns.items()
+    )
 
 
 def _is_one_class(cells: Cells) -> bool:

@@ -55,6 +55,7 @@ class DataSettings(Settings, frozen=True):
     split: SplitChoice = "auto"
     window: WindowLength | None = None
     motion: Motion | None = None
+    background: tuple[str, ...] | None = None  # the classes that are no gesture
     rate: Annotated[float, Meta(ge=1e-6, le=1e7)] | None = None  # of the samples, in Hz
     scaling: Scaling = "z-score"
     encoding: Encoding = "one-hot"

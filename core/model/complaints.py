@@ -75,7 +75,9 @@ def _wrong_value(value: Any, kind: Any, key: str) -> str:
     given = given if len(given) <= _LONGEST_VALUE else f"{given[: _LONGEST_VALUE - 3]}..."
     if option := OPTIONS.get(key):
         # A file spells a list and a switch otherwise than a command line does.
-        if option.form in ("widths", "range", "switch") and not isinstance(value, list | tuple):
+        if option.form in ("widths", "range", "switch", "labels") and not isinstance(
+            value, list | tuple
+        ):
             given += f"; write it as in {key.rpartition('.')[2]} = {option.example}"
         return f"{option.complaint()} It is {given}."
     return f"The setting {key} must be {_allowed(inspect.type_info(kind))}. It is {given}."

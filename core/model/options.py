@@ -18,7 +18,9 @@ from perceptui.core.net import settings as net
 from perceptui.core.pins import format_outputs, parse_outputs
 from perceptui.core.sensors import FASTEST_RATE, FORMS, SLOWEST_RATE
 
-Form = Literal["choice", "switch", "count", "number", "widths", "range", "text", "pins", "window"]
+Form = Literal[
+    "choice", "switch", "count", "number", "widths", "range", "text", "pins", "window", "labels"
+]
 _SWITCH = {"yes": True, "true": True, "on": True, "no": False, "false": False, "off": False}
 _UNITS = {"data.holdback": "%", "data.rate": "hz", "rate": "hz"}
 _SECTIONS: dict[str, type[Settings]] = {
@@ -114,6 +116,9 @@ OPTIONS = {option.key: option for option in (
            "auto, none, a number of samples, or seconds such as 1.5s"),
     _choice("data.motion", "motion", Motion,
             "A gesture is answered once, after it starts; continuous motion, again and again."),
+    Option("data.background", "background", "labels", '["idle"]',
+           "The classes that are no gesture, and so are right to give no event.",
+           "auto, none, or classes with commas between them"),
     Option("data.rate", "data rate", "number", "100",
            "Samples a second, for data with no clock. Data with one is resampled to this.",
            "a number of samples a second, above 0"),
@@ -183,6 +188,9 @@ def parse_setting(key: str, text: str) -> Any:
                 return tuple(map(float, parts))
             case "text":
                 return text.strip()
+            case "labels":
+                names = (name.strip(" \"'") for name in text.strip().strip("[]").split(","))
+                return () if word == "none" else tuple(filter(None, names))
             case "window":
                 return int(word) if word.isdecimal() else word
             case "pins":

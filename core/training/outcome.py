@@ -120,9 +120,12 @@ def _counted_in(dataset: Dataset, tested: Tested) -> str:
 
 
 def _one_sitting(dataset: Dataset) -> list[str]:
-    """Where a class has a sitting to itself and no other, the two cannot be told apart."""
+    """Where a class has a sitting to itself and no other, the two cannot be told apart.
+
+    A fault detector then takes whatever differs in the next sitting for a fault.
+    """
     groups, labels = dataset.pool.groups, dataset.encoder.labels
-    if not labels[1:] or dataset.split.kind not in ("tail", "files"):
+    if not labels or dataset.split.kind not in ("tail", "files"):
         return []
     changes = np.diff(groups.classes, prepend=-1) | np.diff(groups.sittings, prepend=-1)
     starts, held = np.flatnonzero(changes), dataset.folds == 0
@@ -131,6 +134,11 @@ def _one_sitting(dataset: Dataset) -> list[str]:
     lone = starts[cut & (np.bincount(classes)[classes] == 1)]
     if not len(lone):
         return []
+    if dataset.encoder.detects:
+        return [
+            "Tested only within its one sitting. Another may raise far more false alarms: "
+            "record one."
+        ]
     first = Part(dataset.table, dataset.encoder, dataset.pool.rows[lone]).answers[:, 0]
     names = [labels[int(at)] for at in first]
     which = "Each class" if len(names) == len(labels) else listing(names, 4)

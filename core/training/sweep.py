@@ -107,7 +107,7 @@ def parse_space(texts: Sequence[str]) -> Space:
                 f"Cannot sweep {text}. Give a network or training setting and its values, "
                 "such as learning-rate=0.01/0.1 or hidden=8/16/40,40."
             )
-        if OPTIONS[key].form not in ("widths", "range"):  # there, commas are inside one value
+        if OPTIONS[key].form not in ("widths", "range", "labels"):  # their values hold commas
             values = values.replace(",", " ")
         parsed = [parse_setting(key, value) for value in values.replace("/", " ").split()]
         space[key] = list(dict.fromkeys(parsed))

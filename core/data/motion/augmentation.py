@@ -17,7 +17,7 @@ _NEAR_ZERO = 12  # deviations: a sensor that rests further out has its zero else
 # How continuous motion differs between recordings, taken as standard deviations.
 _WOBBLE = 0.05 * 256 / np.log(2)  # 5% in a logarithmic feature
 _LEAN = 0.02  # of a channel's distance from zero, in its mean
-_DRIFT = 0.07  # in its speed, at the most
+_DRIFT, _SWELL = 0.07, 0.15  # in its speed and its strength, at the most
 
 
 def scattered(window: Window, raw: np.ndarray) -> np.ndarray:
@@ -33,18 +33,21 @@ def scattered(window: Window, raw: np.ndarray) -> np.ndarray:
     return raw + (random.normal(size=raw.shape) * spreads[list(window.kept)]).astype(np.float32)
 
 
-def at_other_speeds(
+def as_other_takes(
     window: Window, levels: np.ndarray, samples: Samples, starts: np.ndarray
 ) -> np.ndarray:
-    """Raw rows for windows of continuous motion, each a little faster or slower."""
+    """Raw rows for windows of continuous motion, each at a slightly other speed and strength."""
+    random = np.random.RandomState(0)
     streams = samples.edges.searchsorted(starts, "right") - 1
-    speeds = np.exp(np.random.RandomState(0).uniform(-_DRIFT, _DRIFT, len(starts)))
+    speeds = np.exp(random.uniform(-_DRIFT, _DRIFT, len(starts)))
+    gains = np.exp(random.uniform(-_SWELL, _SWELL, len(starts)))
     steps, rows = np.arange(-HISTORY, window.length)[:, None], []
     for batch in batches(len(starts), len(steps) * len(levels)):
         firsts, lasts = samples.firsts[streams[batch]], samples.lasts[streams[batch]]
         at = (starts[batch] + steps * speeds[batch]).clip(firsts, lasts)
-        x = np.rint(interpolated(levels.T, at.ravel()).T).clip(-MAX_LEVEL, MAX_LEVEL)
-        rows.append(features_of(window, x.astype(np.int16).reshape(-1, *at.shape)))
+        x = interpolated(levels.T, at.ravel()).T.reshape(-1, *at.shape)
+        x += (x - x.mean(axis=1, keepdims=True)) * (gains[batch] - 1)
+        rows.append(features_of(window, np.rint(x).clip(-MAX_LEVEL, MAX_LEVEL).astype(np.int16)))
     return np.hstack(rows)[list(window.kept)].T
 
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from perceptui.core.data.groups import RowGroups
 from perceptui.core.data.motion import fitting
-from perceptui.core.data.motion.cutting import stream_activity
 from perceptui.core.data.motion.detection import is_motion
 from perceptui.core.data.motion.features import to_levels
 from perceptui.core.data.motion.gestures import are_gestures
@@ -104,7 +103,8 @@ def choose_windowing(
     windowing = Windowing(motion, names, tuple(dividers), rate, by_clock, length)
     if motion == "gesture":
         labels = codes.texts if codes and target.kind == "label" else ()
-        return replace(windowing, background=_background(windowing, samples, classes, labels))
+        background = _background(names, samples, classes, labels, settings.background)
+        return replace(windowing, background=background)
     length = length or fitting.continuous_length(samples, classes, rate)
     if (
         not asked
@@ -159,6 +159,8 @@ def motion_notes(train: WindowedPart, rows: np.ndarray, settings: DataSettings) 
             f"{listing(labels)} is taken to be no gesture, so a take of it is also right when it "
             "does not fire the trigger."
         )
+        if settings.background is None:
+            notes[-1] += " If it is a gesture, set data.background to none, or to other classes."
     samples = gather(table, (), rows, windowing.breaks(table))
     rates = rates_of(samples, table.times)
     if windowing.by_clock and window.rate and (other := differs(rates, window.rate)).any():
@@ -213,15 +215,26 @@ def _length(setting: int | str | None, rate: float | None) -> int | None:
 
 
 def _background(
-    windowing: Windowing, samples: Samples, classes: np.ndarray, labels: Sequence[str]
+    channels: Sequence[str],
+    samples: Samples,
+    classes: np.ndarray,
+    labels: Sequence[str],
+    chosen: Sequence[str] | None,
 ) -> tuple[str, ...]:
+    """The classes that are no gesture: the `chosen`, or else those still or named so."""
+    if chosen is not None:
+        known = {label.casefold(): label for label in labels} | {label: label for label in labels}
+        found = {name: known.get(name, known.get(name.casefold())) for name in chosen}
+        if strange := [name for name, label in found.items() if label is None]:
+            raise PerceptuiError(
+                f"data.background names {listing(strange, 4)}, which is no class of this data."
+                + (f" Choose from {listing(labels, 6)}." if len(labels) else "")
+            )
+        return tuple(label for label in labels if label in found.values())
     if len(labels) < 2:
         return ()
-    levels = to_levels(
-        fitting.fit_scales(windowing.channels, samples.readings, None), samples.readings
-    )
-    activity = stream_activity(levels[list(fitting.lively_channels(levels))], samples)
-    still = fitting.still_classes(np.maximum.reduceat(activity, samples.firsts), classes)
+    levels = to_levels(fitting.fit_scales(channels, samples.readings, None), samples.readings)
+    still = fitting.still_classes(levels[list(fitting.lively_channels(levels))], samples, classes)
     return tuple(
         labels[code]
         for code in np.unique(classes)

@@ -21,6 +21,9 @@ class Cuts(NamedTuple):
     def take(self, chosen: np.ndarray) -> "Cuts":
         return Cuts(*(values[chosen] for values in self))
 
+    def followed_by(self, more: "Cuts") -> "Cuts":
+        return Cuts(*map(np.concatenate, zip(self, more, strict=True)))
+
 
 def answered_cuts(window: Window, samples: Samples) -> Cuts:
     """Every window that a board would answer. A gesture may be cut short by its stream's end."""
@@ -58,6 +61,22 @@ def sliding(
     """A window every `step` samples. A stream is padded if it must give the `fewest`."""
     streams, places = counting_up(((samples.sizes - window.length) // step + 1).clip(fewest))
     return cut(window, levels, samples, streams, samples.firsts[streams] + places * step)
+
+
+def first_windows(window: Window, levels: np.ndarray, samples: Samples, count: int) -> Cuts:
+    """Windows from anywhere, each as it would be if its stream began with it.
+
+    A board's first window is so: its filters have no history, which shows in the slow bands.
+    """
+    room = (samples.sizes - window.length + 1).clip(0)
+    edges = np.cumsum(room)
+    shares = (np.arange(count) + np.random.RandomState(0).uniform(size=count)) / count
+    places = np.unique((shares * edges[-1]).astype(np.intp))[: edges[-1]]
+    streams = edges.searchsorted(places, "right")
+    starts = samples.firsts[streams] + places - (edges - room)[streams]
+    lasts = starts + window.length - 1
+    raw = features_at(window, levels, starts, starts, lasts)
+    return Cuts(samples.rows[starts], samples.rows[lasts], raw, np.ones(len(starts), bool))
 
 
 def cut(

@@ -30,6 +30,17 @@ def are_axes(names: Sequence[str]) -> bool:
     )
 
 
+def axes_among(names: Sequence[str]) -> list[str]:
+    """Those that stand in threes, as x, y and z."""
+    threes = (names[at : at + AXES] for at in range(len(names)))
+    return [name for three in threes if are_axes(three) for name in three]
+
+
+def names_motion(names: Sequence[str]) -> bool:
+    """Whether any is named as an accelerometer's or a gyroscope's reading is."""
+    return any(_MOTION_WORDS.fullmatch(word) for name in names for word in words_in(name))
+
+
 def is_motion(
     samples: Samples, classes: np.ndarray, names: Sequence[str], rate: float | None, is_log: bool
 ) -> bool:
@@ -45,7 +56,7 @@ def is_motion(
         return False
     signs, classes = _signs(pieces), classes[streams]
     fast, one_class = bool(rate and rate >= _FAST_RATE), not np.ptp(classes)
-    inertial = _are_inertial(names)
+    inertial = bool(axes_among(names)) or names_motion(names)
     is_log |= inertial and signs.correlated
     if one_class and fast and (inertial or signs.alternates):
         return True
@@ -99,11 +110,6 @@ def _signs(pieces: np.ndarray) -> _Signs:
         bool(neighbours > 4 / np.sqrt(len(pieces) * length)),
         bool((spreads > np.square(levels)).all(axis=0).any()),
     )
-
-
-def _are_inertial(names: Sequence[str]) -> bool:
-    axes = any(are_axes(names[at : at + AXES]) for at in range(len(names)))
-    return axes or any(_MOTION_WORDS.fullmatch(word) for name in names for word in words_in(name))
 
 
 def _pieces(

@@ -25,7 +25,7 @@ from perceptui.core.data.settings import ColumnSettings
 
 PLAIN = ColumnSettings(missing_codes=(), missing="median")  # no input but the number's own
 
-_MOST_SAMPLES = 20_000  # that statistics are taken from
+_MOST_SAMPLES, _MOST_TAKES = 20_000, 30  # that statistics are taken from; takes of each class
 _UNCLIPPED = 0.999
 _LIKE_SPREADS = 16  # unnamed channels further apart than this are not one sensor's
 
@@ -35,13 +35,15 @@ _CYCLES, _WINDOWS_OF_A_CLASS = 2, 10
 _THRESHOLD, _HIGHEST = 0.35, 0.5  # of the weaker gestures' peak activity
 _FAINT = 0.1  # of the usual gesture's
 _RELEASE = 0.7  # of the threshold
-_STILL = 0.12  # a class is rest if its peaks are below this share of every other's
+_STILL = 3.0  # times the deviation at rest: a class that varies more than this moves
 _SPARE = 1.25  # a gesture's window, over the time that the longer ones move
 _LIVELY = 2.5  # how far a channel's movement must vary to be more than noise
 
 _RIDGE = 0.3
 # In continuous motion, how the axes go together often names the take and not its class.
 _RIDGE_OF_A_PAIR = 10.0
+_CLEAR = 3.0  # two classes are clearly apart by this many times the sum of their deviations
+_LEAST_WEIGHT = 0.03
 
 
 def whole_length(samples: float) -> int:
@@ -129,14 +131,29 @@ def lively_channels(levels: np.ndarray) -> tuple[int, ...]:
     return tuple(lively.tolist() or range(len(levels)))
 
 
-def still_classes(peaks: np.ndarray, classes: np.ndarray) -> list[int]:
-    """The class whose takes hardly move, if there is one. `peaks` are the takes' activities."""
+def still_classes(levels: np.ndarray, samples: Samples, classes: np.ndarray) -> list[int]:
+    """Those whose takes vary no more than the sensor does at rest, beside a class that moves."""
+    steps = np.abs(np.diff(levels[:, :_MOST_SAMPLES]))
+    # A coarse sensor may show no noise at all, and then flicker by one step.
+    flicker = np.square(np.where(steps > 0, steps, np.inf).min(axis=1, initial=MAX_LEVEL) / 2)
+    flicker = flicker[steps.any(axis=1)].sum()
     found = np.unique(classes)
-    usual = np.array([np.median(peaks[classes == label]) for label in found])
-    calmest = found[usual.argmin()]
-    others = np.delete(usual, usual.argmin())
-    still = len(others) and np.quantile(peaks[classes == calmest], 0.8) < _STILL * others.min()
-    return [int(calmest)] if still else []
+    spans, moves, rests = samples.spans(), [], []
+    for label in found:
+        own = np.flatnonzero(classes == label)
+        takes = [levels[:, spans[at]] for at in own[:: len(own) // _MOST_TAKES + 1]]
+        moves.append(np.quantile([take.var(axis=1).sum() for take in takes], 0.8))
+        rests.append(np.median([_calm_variance(take) for take in takes]))
+    # Takes that were trimmed to their gesture have no rest of their own.
+    noise = np.minimum(rests, np.median(rests)) + flicker
+    return found[moves < np.minimum(_STILL**2 * noise, max(moves) / _STILL**2)].tolist()
+
+
+def _calm_variance(take: np.ndarray) -> float:
+    """Of levels [channel, sample], in one of their calmer stretches."""
+    size = min(MIN_LENGTH, take.shape[1])
+    blocks = take[:, : take.shape[1] // size * size].reshape(len(take), -1, size)
+    return float(np.quantile(blocks.var(axis=2).sum(axis=0), 0.2))
 
 
 def fit_threshold(peaks: np.ndarray, classes: np.ndarray, background: np.ndarray) -> int:
@@ -188,3 +205,27 @@ def most_useful(
         inverse -= np.outer(change, inverse[worst])
         kept[worst] = False
     return tuple(np.flatnonzero(kept).tolist())
+
+
+def feature_weights(features: np.ndarray, classes: np.ndarray, takes: np.ndarray) -> np.ndarray:
+    """How much of each feature the network should hear, up to 1.
+
+    Most features follow a take's strength and pitch. Together they would drown the one or two that
+    tell the classes, such as the mean of a tilted sensor, and the network would learn the takes by
+    heart. So where some feature clearly parts each two classes, over several takes of each, those
+    that part none are turned down. The unknown check still watches them all.
+    """
+    members = [classes == label for label in np.unique(classes)]
+    weights = np.ones(features.shape[1])
+    if len(members) < 2 or not all(np.ptp(takes[own]) for own in members):
+        return weights
+    means = np.array([features[own].mean(axis=0, dtype=float) for own in members])
+    spreads = np.array([features[own].std(axis=0, dtype=float) for own in members])
+    best = np.zeros_like(weights)
+    for at in range(1, len(members)):
+        apart = np.abs(means[:at] - means[at]) / (spreads[:at] + spreads[at] + 1)
+        if apart.max(axis=1).min() < _CLEAR:
+            return weights
+        best = np.maximum(best, apart.max(axis=0))
+    # Steeply, since twenty features may all part a few takes by the same chance.
+    return ((best / _CLEAR) ** 4).clip(_LEAST_WEIGHT, 1)

@@ -10,11 +10,12 @@ from msgspec import structs
 from perceptui.core.data.encoder import Encoder
 from perceptui.core.data.fitting import CLASSIFIER_MARGIN, fit_number
 from perceptui.core.data.motion import fitting
-from perceptui.core.data.motion.augmentation import at_other_speeds, scattered, varied_features
+from perceptui.core.data.motion.augmentation import as_other_takes, scattered, varied_features
 from perceptui.core.data.motion.cutting import (
     Cuts,
     active_spans,
     cut,
+    first_windows,
     scored_cuts,
     sliding,
     stream_activity,
@@ -36,7 +37,8 @@ from perceptui.core.data.table import Table, raw_values
 
 # To train on, where variation or overlap can make so many.
 _GESTURE_WINDOWS, _SLIDING_WINDOWS = 1000, 4000
-_AMPLE_TAKES, _STRETCHED_WINDOWS = 3, 300  # with fewer of a class, its speed is varied in so many
+_AMPLE_TAKES, _STRETCHED_WINDOWS = 3, 300  # with fewer of a class, so many windows are varied
+_WARM_TO_FIRST = 3  # sliding windows for each that is cut as the first of a stream
 _MOST_VARIATIONS = 60  # of one gesture
 # So many features, with the default network and the check, answer within 8 ms on an Uno.
 _FEATURES, _MOST_FEATURES, _FEW_CLASSES = 32, 48, 8
@@ -83,7 +85,7 @@ class WindowedPart(Part):
             samples = self.windowing.samples(self.table, self.sample_rows)
             some = slice(None, None, max(self.rows // _STRETCHED_WINDOWS, 2))
             starts = samples.rows.searchsorted(self.source_rows[some])
-            raw[some] = at_other_speeds(
+            raw[some] = as_other_takes(
                 self.window, stream_levels(self.window, samples), samples, starts
             )
         return scattered(self.window, raw)
@@ -144,6 +146,8 @@ class Windowing:
             window = _keeping_all(structs.replace(window, length=self.length))
             fewest = int(samples.sizes.max() < window.length)  # training needs something
             cuts = sliding(window, levels, samples, _training_step(window, samples), fewest)
+            starting = first_windows(window, levels, samples, len(cuts.raw) // _WARM_TO_FIRST + 1)
+            cuts = cuts.followed_by(starting)
         few = len(targets.labels) <= _FEW_CLASSES and not targets.detects
         wanted = Part(table, targets, cuts.lasts).targets
         kept = fitting.most_useful(window, cuts.raw, wanted, _FEATURES if few else _MOST_FEATURES)
@@ -152,6 +156,14 @@ class Windowing:
             fit_number(name, values.astype(np.float64), fitting.PLAIN, "z-score", CLASSIFIER_MARGIN)
             for name, values in zip(window.features, cuts.raw.T, strict=True)
         )
+        if self.motion == "continuous" and targets.labels[1:]:
+            classes = Part(table, targets, cuts.lasts).answers[:, 0]
+            takes = np.cumsum(self.breaks(table))[cuts.firsts]
+            weights = fitting.feature_weights(cuts.raw, classes, takes).tolist()
+            inputs = tuple(
+                structs.replace(column, scale=column.scale / weight)
+                for column, weight in zip(inputs, weights, strict=True)
+            )
         return WindowedPart(
             table,
             structs.replace(targets, inputs=inputs),
@@ -231,8 +243,7 @@ class Windowing:
             return window, cuts
         takes = np.tile(np.arange(count), copies)
         varied = varied_features(window, levels, samples, takes, starts[takes])
-        more = cuts.take(takes)._replace(raw=varied)
-        return window, Cuts(*map(np.concatenate, zip(cuts, more, strict=True)))
+        return window, cuts.followed_by(cuts.take(takes)._replace(raw=varied))
 
     def _break_long_takes(self, table: Table, breaks: np.ndarray) -> None:
         samples = gather(table, self.channels, np.arange(table.rows), breaks)

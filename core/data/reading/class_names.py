@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from perceptui.core.data.cells import TextCells
-from perceptui.core.data.names import SPLIT_WORDS
+from perceptui.core.data.names import CLASS_WORDS, SPLIT_WORDS
 from perceptui.core.data.table import Table
 from perceptui.core.data.times import TIME_COLUMN
 from perceptui.core.files import as_text
@@ -19,6 +19,8 @@ _TAKE = re.compile(
 )
 _NUMBERED = re.compile(r"^\d+[-_ ]+(?=\D{3})")  # but 10_cm is an amount
 _AMOUNT = re.compile(r"(.*[-_ ])?\d+\.\d{1,3} ?[a-z%]{0,2}", re.IGNORECASE)  # 0.5, ph_6.5, 2.5cm
+_COUNTED = re.compile(r"[-_ .(]*(?:take|run|rec|trial)?[-_ ]?([0-9]{1,6})\)?", re.IGNORECASE)
+_NUMBERED_CLASSES = CLASS_WORDS | {"digit"}  # class_0 and class_1 say what they are
 _GENERIC = re.compile(r"(rec(ording)?|take|sample|data|log|file)(?![a-z])", re.IGNORECASE)
 _OCCASION = re.compile(
     rf"({'|'.join(SPLIT_WORDS)}|(mon|tues|wednes|thurs|fri|satur|sun)day"
@@ -48,6 +50,8 @@ def class_names(paths: Sequence[Path]) -> list[str]:
         siblings = len({path.parent.parent for path in paths}) == 1
         if nameless or (siblings and _filed_by_class(folders, names)):
             return folders
+    if len(set(bare)) == 1 and _are_takes(stems, bare[0]):
+        return bare
     return names if len(set(names)) > 1 or len(paths) == 1 else stems
 
 
@@ -55,11 +59,12 @@ def merged_notes(paths: Sequence[Path], classes: Sequence[str]) -> list[str]:
     """Notes on the files that were made one class, though their numbers may tell classes apart."""
     numbers = _numbers([as_text(path.name).partition(".")[0] for path in paths], classes)
     counted_on = set().union(*numbers.values())  # some count their takes across all classes
+    doubtful = len(set(classes)) == 1 or len(numbers) < len(set(classes))
     return [
         f"Took {listing([f'{name}_{number}' for number in sorted(own)], 4)} as takes of one class, "
         f"{name}. If each is a class, put its files in a folder of its name."
         for name, own in numbers.items()
-        if len(own) > 1 and (len(numbers) < len(set(classes)) or 2 * len(counted_on) <= max(own))
+        if len(own) > 1 and (doubtful or 2 * len(counted_on) <= max(own))
     ][:3]
 
 
@@ -70,6 +75,14 @@ def _numbers(stems: Sequence[str], classes: Sequence[str]) -> dict[str, set[int]
         if found := re.fullmatch(rf"{re.escape(name)}[-_ ]?([0-9]{{1,4}})", stem):
             numbers[name].add(int(found[1]))
     return numbers
+
+
+def _are_takes(stems: Sequence[str], name: str) -> bool:
+    """Whether files of one name only count up from 0 or 1, though a few may have been deleted."""
+    if len(stems) < 2 or name.casefold() in _NUMBERED_CLASSES or are_occasions(stems):
+        return False
+    found = [_COUNTED.fullmatch(stem.removeprefix(name)) for stem in stems if stem != name]
+    return all(it and 3 * int(it[1]) <= 4 * len(stems) for it in found)
 
 
 def _are_round(numbers: set[int]) -> bool:

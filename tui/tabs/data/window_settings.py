@@ -17,6 +17,7 @@ _MOTIONS = {
 }
 _HINTS = {
     "window": "A number of samples, seconds such as 1.5s, auto, or none for one row at a time.",
+    "background": "The classes that are no gesture, with commas between them; none, or auto.",
     "rate": "Samples a second, or auto. Data that has a clock is resampled to this.",
 }
 
@@ -45,9 +46,12 @@ def ask_window(app: App, design: Design, window: Window | None) -> None:
     results = {"window": "one row at a time", "motion": "", "rate": ""}
     if window:
         rate = f"{window.rate:.4g} Hz" if window.rate else "not known"
-        results = {"window": f"{window.length} samples", "motion": window.motion, "rate": rate}
+        results = {"window": f"{window.length} samples", "motion": window.motion}
+        results |= {"background": ""} if window.trigger else {}
+        results |= {"rate": rate}
+    width = max(map(len, results)) + 1
     lines = {
-        f"{name:<7} {': '.join(filter(None, dict.fromkeys([given(name), result])))}": name
+        f"{name:<{width}} {': '.join(filter(None, dict.fromkeys([given(name), result])))}": name
         for name, result in results.items()
     }
     app.push_screen(Choose("Windows of motion", lines, ask))
