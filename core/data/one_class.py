@@ -68,8 +68,8 @@ def all_of(label: str, table: Table) -> Cells:
 
 def _is_bare_motion(table: Table, settings: DataSettings) -> bool:
     """With no clock, plain x, y and z may as well be a table of z = f(x, y)."""
-    chosen = [*settings.columns.values(), *table.hints.values()]
-    if settings.targets or table.file_class or any(it.role == "target" for it in chosen):
+    roles = [it.role for it in settings.columns.values()] + [it.role for it in table.hints.values()]
+    if settings.targets or table.file_class or "target" in roles:
         return False
     axes = axes_among(table.names)
     if not axes or (table.times is None and not names_motion(axes)):

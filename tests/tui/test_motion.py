@@ -79,8 +79,10 @@ async def test_the_window_the_motion_and_the_rate_are_overruled_in_the_data_tab(
     async with bench("gestures") as ui:
         await ui.press("W", "enter", "ctrl+u", *"1.6s", "enter")
         await ui.sees("Gestures, in windows of 80 samples (1.6 s at 50 Hz)")
+        await ui.press("W", "down", "down", "enter", "ctrl+u", *"twist", "enter")
         await ui.press("W", "end", "enter", "ctrl+u", *"25", "enter")
         await ui.sees("windows of 40 samples (1.6 s at 25 Hz)")
+        assert ui.session.data.dataset.pool.windowing.background == ("twist",)
         await ui.press("W", "enter", "ctrl+u", *"16", "enter")
         await ui.sees("windows of 16 samples")
         await ui.press("W", "down", "enter", "end", "enter")
