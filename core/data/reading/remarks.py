@@ -9,9 +9,18 @@ from perceptui.core.data.units import find_unit
 
 ABSENT = "none"  # the class of a reading that lacks the remark which others have
 _MOST_LABELS = 12
-_KEYED = re.compile(r"\b([^\W\d]\w*)\s*[:=]\s*([\w.]+)")
+_KEYED = re.compile(r"\b([^\W\d]\w*)\s*[:=]\s*(?=([\w.]+))")
 _LABEL = re.compile(r"[\d.]+(?![eE]\d|(?<=0)x|(?<=0)b\d|[kKM]$)([^\W\d]\w*)")
 _REMARK = re.compile(r"(?:[\s,;|]|- )+([^\s,;|].*(?<![:=]))")
+
+
+def keyed_values(lines: Sequence[str]) -> dict[str, Counter[str]]:
+    """What follows each `key=` or `key:`, and how often."""
+    seen: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for line in lines:
+        for key, value in _KEYED.findall(line):
+            seen[key][value] += 1
+    return seen
 
 
 def label_keys(lines: Sequence[str], among_hex: bool) -> list[str]:
@@ -19,12 +28,8 @@ def label_keys(lines: Sequence[str], among_hex: bool) -> list[str]:
 
     A number's unit stays the same or is one that we know, and these endings do neither.
     """
-    seen: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for line in lines:
-        for key, value in _KEYED.findall(line):
-            seen[key][value] += 1
     keys = []
-    for key, counts in seen.items():
+    for key, counts in keyed_values(lines).items():
         usual = [value for value, count in counts.items() if count > 2]
         usual += [value for value in counts if len(value) < 5 and _LABEL.fullmatch(value)]
         endings = {found[1] if (found := _LABEL.fullmatch(value)) else "" for value in usual}

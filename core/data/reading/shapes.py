@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from perceptui.core.data.notation import MOMENT, decimal_mark
-from perceptui.core.data.reading.remarks import label_keys, split_remarks
+from perceptui.core.data.reading.remarks import keyed_values, label_keys, split_remarks
 from perceptui.core.data.times import is_running, moment_seconds
 
 NUMBER, TIME = "\0", "\1"  # the masks, which no readable line holds
@@ -162,8 +162,15 @@ def _has_bare_hex(lines: Sequence[str]) -> bool:
     found = [word.upper() for line in lines for word in re.findall(_HEX, line)]
     lettered = [word for word in found if re.fullmatch(r"(?!\d+E\d*$)\d+[A-F].*", word)]
     ends = {word.lstrip("0123456789") for word in lettered}
-    several = len(ends) > (1 if 20 * len(lettered) > len(lines) else 3)
-    return several and bool(ends - {*"ACF"})
+    if 20 * len(lettered) > len(lines) and len(ends) > 1 and ends - {*"ACF"}:
+        return True
+    # One key's values may show it too, if they start now with a letter and now with a digit.
+    return any(
+        len(own) > max(4, own.total() / 2)
+        and {value[0].isdecimal() for value in own} == {True, False}
+        and all(re.fullmatch(_HEX, value) for value in own)
+        for own in keyed_values(lines).values()
+    )
 
 
 def _restore_names(masked: list[str], found: list[list[str]]) -> None:

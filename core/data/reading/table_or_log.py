@@ -61,6 +61,11 @@ class Trial:
             return False
         if form.patterns[1:] and re.fullmatch(form.patterns[-1], ""):
             return True  # a reading of several lines that ends in a blank one
+        kept = (row.cells for row in layout.body if len(row.cells) <= layout.width)
+        if not missed.keys().isdisjoint(row.line for row in layout.body) and not any(
+            re.search(r"\d", cell) for cells in kept for cell in cells
+        ):
+            return True  # the table would be made of the chatter
         # How the lines that fit would be cut, with no chatter to mislead us.
         cut = find_layout([self._lines[line - 1] for line in starts[:40]], path, header=False)
         mark = None if cut.separator == SPACES or cut.width == 1 else cut.separator

@@ -94,7 +94,21 @@ def test_a_comma_in_a_value_marks_decimals_unless_the_log_shows_pairs(read, save
 @pytest.mark.parametrize(
     ("way", "seeds"),
     [
-        (by_file, [*range(150), 500014, 500421, 500435, 500440, 900149]),
+        (
+            by_file,
+            [
+                *range(150),
+                500014,
+                500421,
+                500435,
+                500440,
+                900149,
+                1000061,
+                1000073,
+                2000097,
+                3000154,
+            ],
+        ),
         (lambda text: from_port(text, 7), range(150, 200)),
     ],
 )
