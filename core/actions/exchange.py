@@ -18,6 +18,7 @@ from perceptui.core.formats.onnx_writer import onnx_content
 from perceptui.core.formats.sources import open_sources, read_data
 from perceptui.core.model.config import data_paths
 from perceptui.core.model.model import Model
+from perceptui.core.model.predictions import score_columns
 from perceptui.core.outputs import Writer
 from perceptui.core.wording import counted, listing
 
@@ -75,8 +76,14 @@ def export_onnx(
     writer.check(path, force)
     writer.write(path, content)
     encoder = model.encoder
+    scores = [name for target in encoder.targets for name in score_columns(model, target)]
+    blank = "a blank"
+    codes = [
+        f" {column.name} is {listing([f'{at} for {it or blank}' for at, it in labels], 8)}."
+        for column in encoder.inputs
+        if (labels := list(enumerate(getattr(column, "labels", ()))))
+    ]
     return (
         f"Wrote {path}. It takes rows of {counted(len(encoder.inputs), 'raw input')}, as model.h "
-        f"does, and gives {counted(encoder.output_width, 'score')}: "
-        f"{listing(encoder.output_names(), 6)}. It never answers unknown."
-    )
+        f"does, and gives {listing(scores, 6)}. It never answers unknown.{''.join(codes[:4])}"
+    ) + " The file's metadata has the other labels' numbers." * bool(codes[4:])

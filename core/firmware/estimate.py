@@ -61,9 +61,11 @@ class Estimate(NamedTuple):
             time = f" and {milliseconds:,g} ms for each answer{samples}"
             check += f" and {checking:,g} ms"
         whole = f"Whether the sketch fits the {board.title} is for its compiler to say."
+        whole += " Its pins are not checked."
         if board.is_known:
+            least = "at least" if is_timed(board) else "very roughly"  # its core was not measured
             whole = (
-                f"The whole sketch needs at least {self.sketch_flash / board.flash:.0%} of the"
+                f"The whole sketch needs {least} {self.sketch_flash / board.flash:.0%} of the"
                 f" {board.title}'s flash and {self.sketch_ram / board.ram:.0%} of its RAM."
             )
         return (

@@ -30,7 +30,8 @@ _KINDS = (
         "a pickle, which we never open since it can run any code",
         (".pkl", ".pickle", ".joblib"),
         rb"\x80[\x02-\x05]",
-        'open("net.onnx", "wb").write(skl2onnx.to_onnx(estimator, X[:1]).SerializeToString())',
+        'open("net.onnx", "wb")'
+        '.write(skl2onnx.to_onnx(estimator, X[:1].astype("f")).SerializeToString())',
     ),
 )
 

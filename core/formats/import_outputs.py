@@ -108,6 +108,11 @@ def _classes(foreign: Foreign, table: Table, columns: Columns, given: Sequence[s
     if signal.width > 1 and not signal.ends_in:
         signal = signal.activated("softmax")
         notes.append("The network ends in logits; the scores are their softmax.")
+        if foreign.classes:
+            notes.append(
+                "It scores each class against the rest, so our labels are its own, but our scores "
+                "are not its predict_proba."
+            )
     elif signal.width == 1 and signal.ends_in in (None, "tanh"):
         if foreign.classes or not target or _changes_at_zero(signal, table, columns, labels):
             score = "(1 + it) / 2" if signal.ends_in else "its sigmoid"
@@ -156,6 +161,12 @@ def _class_labels(
             f"are named {listing(own)}. Give them in the order of its outputs with --labels."
         )
     numbers = tuple(map(str, range(count)))
+    named = tuple(map(_text, foreign.classes))
+    if named != numbers and any(a != b and a in named for a, b in zip(own, named, strict=False)):
+        raise PerceptuiError(
+            f"{foreign.origin} names its outputs {listing(named)}, in that order. --labels can "
+            "rename them, but not swap them."
+        )
     if target is None:
         return own or numbers, False
     cells = table.columns[target]

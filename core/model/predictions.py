@@ -45,7 +45,7 @@ def prediction_columns(
         else:
             columns[name] = answers
     owners = [target for target in targets for _ in range(target.width)]
-    names = score_names or [name for target in targets for name in _score_names(model, target)]
+    names = score_names or [name for target in targets for name in score_columns(model, target)]
     for target, name, scores in zip(owners, names, prediction.scores.T, strict=True):
         if printed and isinstance(target, LabelColumn):
             scores = scores.astype(np.float64).round(4)
@@ -64,7 +64,7 @@ def _typed_labels(target: LabelColumn) -> np.ndarray:
     return np.array(labels, object)
 
 
-def _score_names(model: Model, target: Column) -> list[str]:
+def score_columns(model: Model, target: Column) -> list[str]:
     prefix = f"score_{target.name}" if model.encoder.targets[1:] else "score"
     if not isinstance(target, LabelColumn):
         return [f"score_{target.name}"]

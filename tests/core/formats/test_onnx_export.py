@@ -27,7 +27,9 @@ def test_onnxruntime_agrees_with_predict_on_labels_and_missing_values(cli):
         (np.random.default_rng(0).random(rows.shape) < 0.1) & (rows.columns != "label")
     )
     core.train(rows, "label", epochs=20).save("m.json")
-    assert "5 raw inputs" in cli("export", "m.json", "--onnx", "--out", "m.onnx").out
+    said = " ".join(cli("export", "m.json", "--onnx", "--out", "m.onnx").out.split())
+    assert "5 raw inputs" in said and "score_calm" in said
+    assert "side is 0 for a blank, 1 for left and 2 for right" in said
     about = {it.key: json.loads(it.value) for it in onnx.load("m.onnx").metadata_props}
     rows.loc[0, "side"] = "up"
     indices = {label: at for at, label in enumerate(about["labels"]["side"])} | {"up": -1}

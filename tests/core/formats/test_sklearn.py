@@ -9,7 +9,13 @@ from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor, Ridge
+from sklearn.linear_model import (
+    LinearRegression,
+    LogisticRegression,
+    PoissonRegressor,
+    Ridge,
+    SGDClassifier,
+)
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
@@ -187,3 +193,16 @@ def test_the_manuals_example_runs():
 def test_an_estimator_must_be_fitted():
     with pytest.raises(core.PerceptuiError, match="not been fitted"):
         core.from_sklearn(MLPClassifier(), X)
+
+
+@ways
+def test_labels_rename_a_networks_own_classes_but_never_swap_them(way):
+    estimator = LogisticRegression().fit(X, CLASSES["two"])
+    assert way(estimator, X, labels=["fine", "wet"]).encoder.labels == ("fine", "wet")
+    with pytest.raises(core.PerceptuiError, match="not swap"):
+        way(estimator, X, labels=["rain", "dry"])
+
+
+def test_scores_of_one_class_against_the_rest_are_said_to_differ():
+    estimator = SGDClassifier("log_loss", random_state=0).fit(X, ROWS.label)
+    assert any("not its predict_proba" in note for note in directly(estimator, X).notes)
