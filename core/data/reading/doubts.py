@@ -15,6 +15,8 @@ _FEWEST_PEERS, _MOST_PEERS = 15, 500  # lines to compare a first or a last line 
 _END_BYTES = 20_000
 _FIRST = re.compile(r"^-?([\d.]+)(?=[,;|\s])")
 _LAST = re.compile(r"(?<![\w.])([\d.]+)$")
+_BARE = re.compile(rb"[-. \t]*\d[-\d. \t]*")
+_PADDED_SIGN = re.compile(rb"(?<!\S)-( +)(?=\d)")
 _ZEROED = str.maketrans("123456789", "0" * 9)
 
 
@@ -36,6 +38,19 @@ def without_cut_ends(content: bytes) -> tuple[bytes, list[str]]:
             content = content[content.index(b"\n") :]
             notes.insert(0, "Left out 1 line (its start seems to be cut off): line 1.")
     return content, notes
+
+
+def with_signs_joined(content: bytes) -> bytes:
+    """`-  4.29` as one number, if that makes all the lines of bare numbers equally wide."""
+    lines = [line for line in content[:_END_BYTES].split(b"\n")[:-1] if _BARE.fullmatch(line)]
+    before, after = (
+        {len(line.split()) for line in own} for own in (lines, map(_joined_signs, lines))
+    )
+    return _joined_signs(content) if len(before) > len(after) == 1 else content
+
+
+def _joined_signs(text: bytes) -> bytes:
+    return _PADDED_SIGN.sub(rb"\1-", text)
 
 
 def _like_values(lines: Sequence[str], pattern: re.Pattern[str]) -> list[str]:

@@ -129,8 +129,8 @@ def _likeness(line: str, mark: str | None, cut: Layout) -> float:
         for cell, usual in pairs
         if is_number(usual) or is_moment(usual)
     ]
-    if RESTART.search(cells[-1]) and not all(numbers):
-        return 0.1
+    if not all(numbers) and (RESTART.search(cells[-1]) or (numbers[1:] and not any(numbers))):
+        return 0.1  # chatter that happens to have as many cells as a row
     return sum(numbers) / max(len(numbers), 1)
 
 

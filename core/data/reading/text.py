@@ -6,7 +6,7 @@ from pathlib import Path
 from perceptui.core.data.encoder import Column
 from perceptui.core.data.reading.aligned import aligned_as_tabs
 from perceptui.core.data.reading.budget import Budget
-from perceptui.core.data.reading.doubts import require_one_kind, without_cut_ends
+from perceptui.core.data.reading.doubts import require_one_kind, with_signs_joined, without_cut_ends
 from perceptui.core.data.reading.json_format import record_format
 from perceptui.core.data.reading.line_format import Format
 from perceptui.core.data.reading.serial_log import learn_all, read_log
@@ -33,6 +33,7 @@ def read_text(
     `formats` has that of the file before, if it was a log, and is given this one's.
     """
     content, stamps = split_stamps(content)
+    content = with_signs_joined(content) if b"- " in content[:_SAMPLE_BYTES] else content
     content, notes = (content, []) if expected else without_cut_ends(content)
     first = content[: 10 * _SAMPLE_BYTES].decode(errors="ignore").split("\n")[:2000]
     # The logs in a folder are mostly of one format, and learning it takes longer than reading one.

@@ -141,3 +141,16 @@ def test_a_remark_after_bare_values_is_a_class_too(header, remark):
     labels = ["ALARM" if n % 9 > 6 else "none" for n in range(40)]
     assert list(both(text).values()) == [A, B, labels]
     assert from_file(text).names[0] == ("a" if header else "field0")
+
+
+def test_a_padded_minus_among_bare_numbers_is_a_sign():
+    rows = [((n % 7 - 3) * 1.25, (n % 5 - 2) * 0.5) for n in range(40)]
+    lines = [" ".join(f"{'-' if it < 0 else ' '}{abs(it):6.2f}" for it in row) for row in rows]
+    table = from_file("\n".join(lines) + "\n")
+    assert [*zip(*(own.numbers for own in table.columns.values()), strict=True)] == rows
+
+
+def test_chatter_with_as_many_words_as_a_row_has_cells_is_no_row():
+    lines = [f"{498 + n % 5}.2  -5{n % 7}.49 OK" for n in range(27)]
+    lines.insert(20, "Publishing message 94")
+    assert from_file("\n".join(lines) + "\n").rows == 27
