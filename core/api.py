@@ -165,7 +165,7 @@ def runs(*, use: int | None = None, workspace: str | Path | None = None) -> "Run
 
 
 def compare(before: ModelOrPath, after: ModelOrPath = None) -> "BeforeAfter":
-    """Both models' scores on the same rows of the second's data, and whether it is `worse`."""
+    """Both models' held-back scores, and whether the second is clearly `worse` on its data."""
     from perceptui.core.actions.board_history import compare
 
     here = Here()
@@ -182,7 +182,7 @@ def correct(
 ) -> "Taught":
     """In a project: keep the sensor's readings under their right label, train again and push.
 
-    Rows that are given as `data` take the sensor's place, and are pushed only if `port` is given.
+    Rows that are given as `data` take the sensor's place. The port is by default the project's.
     """
     from perceptui.core.actions import teach
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from perceptui.core.actions.reporting import NeedsConsent, Reporter
+from perceptui.core.device.emulated.address import is_emulated, parse_address
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import real_path, user_path
 from perceptui.core.project import Project, default_workspace, find_project, project_named
@@ -23,6 +24,14 @@ if TYPE_CHECKING:
     ModelOrPath = Model | Path | str | None
 
 _HOW_TO_START = "Inside a project (see perceptui new) it may be left out."
+
+
+def remember_port(workspace: Path, port: str, baud: int | None) -> None:
+    """Never a replay, nor an emulated board in place of a real one: both would pass for a sensor."""
+    usual = recall(workspace).port
+    if is_emulated(port) and (parse_address(port).replay or (usual and not is_emulated(usual))):
+        return
+    remember(workspace, port=port, baud=baud)
 
 
 class Here:
@@ -103,10 +112,15 @@ class Here:
                 raise PerceptuiError(f"{name} has no model yet. Make one with perceptui train.")
         return model_file(self.workspace, run)
 
-    def port(self, given: str | None) -> str:
+    @property
+    def usual_port(self) -> str | None:
+        return recall(self.root).port if self.project else None
+
+    def port(self, given: str | None, reporter: Reporter) -> str:
         if given is not None:
             return given
-        if self.project and (port := recall(self.root).port):
+        if port := self.usual_port:
+            reporter.note(f"Using {port}, the port that this project remembers.")
             return port
         once = " once: the project remembers it" if self.project else ""
         raise PerceptuiError(
@@ -122,7 +136,7 @@ class Here:
     def used(self, port: str, baud: int | None = None, run: int | None = None) -> None:
         """The port has worked, and the `run` that was asked for is now on its board."""
         if self.project:
-            remember(self.root, port=port, baud=baud)
+            remember_port(self.root, port, baud)
         if self.project and run is not None:
             from perceptui.core.actions.runs import choose
 
@@ -131,7 +145,6 @@ class Here:
     def bench(self, port: str, reporter: Reporter, model: "Model | None" = None) -> "Bench":
         """Not yet connected. An emulated board will run the project's sketch and model."""
         from perceptui.core.device.bench import Bench
-        from perceptui.core.device.ports import is_emulated
 
         bench = Bench(self.root / "logs")
         if self.project:
@@ -180,7 +193,7 @@ class Here:
         """In a project, the sketch is the project's unless another is named."""
         from perceptui.core.actions import deploy
 
-        model, port = self.model_if_any(given, run), self.port(port)
+        model, port = self.model_if_any(given, run), self.port(port, reporter)
         flash: Callable[..., Deployed] = partial(
             deploy.flash, history=self._history_of(port), **options
         )
@@ -211,7 +224,7 @@ class Here:
     ) -> "Deployed":
         from perceptui.core.actions import deploy
 
-        model, port = self.model(given, run), self.port(port)
+        model, port = self.model(given, run), self.port(port, reporter)
         folder, history = self._sketch_to_emulate(port, model, reporter), self._history_of(port)
         try:
             pushed = deploy.push(model, port, reporter, folder=folder, history=history, **options)
@@ -231,7 +244,7 @@ class Here:
     ) -> "Verified":
         from perceptui.core.actions import deploy
 
-        model, port = self.model(given, run), self.port(port)
+        model, port = self.model(given, run), self.port(port, reporter)
         folder = self._sketch_to_emulate(port, model, reporter) if self._owns(model) else None
         verified = deploy.verify(model, port, reporter, folder=folder, **options)
         self.used(port)
@@ -243,8 +256,6 @@ class Here:
     def _sketch_to_emulate(
         self, port: str, model: "Model | None", reporter: Reporter
     ) -> Path | None:
-        from perceptui.core.device.ports import is_emulated
-
         if not (self.project and is_emulated(port)):
             return None
         from perceptui.core.actions.project import follow_wiring
@@ -253,6 +264,4 @@ class Here:
 
     def _history_of(self, port: str) -> "BoardHistory | None":
         """An emulated board ends with its command. Only a project stands in for its memory."""
-        from perceptui.core.device.ports import is_emulated
-
         return self.history if self.project or not is_emulated(port) else None

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -153,7 +154,7 @@ def correct(
 ) -> Taught:
     """`teach` a project's current model what its sensor is being shown, or the rows of `data`.
 
-    With `data`, the result is pushed only if a port is given.
+    With `data`, it is taught even if there is no board to push the result to.
     """
     if here.project is None:
         raise PerceptuiError("Correct in a project (see perceptui new), or in the workbench.")
@@ -161,14 +162,28 @@ def correct(
     require_teachable(model)
     opened = open_sources([here.project.root], workspace=here.root)
     raw, starts = (None, []) if data is None else _given_rows(model, data, reporter)
-    if raw is not None and port is None:
-        return teach(model, raw, label, opened, here.workspace, reporter, starts=starts)
+    lesson = partial(
+        teach,
+        label=label,
+        opened=opened,
+        workspace=here.workspace,
+        reporter=reporter,
+        starts=starts,
+    )
+    if raw is not None and port is None and not here.usual_port:
+        reporter.note("This project has no port yet, so nothing is pushed. Use push --port PORT.")
+        return lesson(model, raw)
 
-    port = here.port(port)
+    port = here.port(port, reporter)
     bench, history = here.bench(port, reporter, model), here.history
     for form in bench.require_model()[1:3]:
         history.know(form.hash, model)
-    bench.connect(port, here.baud(None, port))
+    try:
+        bench.connect(port, here.baud(None, port))
+    except PerceptuiError as error:
+        if raw is None:
+            raise
+        return replace(lesson(model, raw), not_pushed=error)
     try:
         if raw is None:
             if model.window and bench.emulated:  # for its sensor to act out
@@ -177,18 +192,9 @@ def correct(
             bench.emulation.hold_for(label, here.project.takes, is_gesture)
             raw = (_next_motion if model.window else _steady_rows)(bench, reporter)
         here.used(port, bench.baud)
-        return teach(
-            model,
-            raw,
-            label,
-            opened,
-            here.workspace,
-            reporter,
-            port=bench,
-            history=history,
-            force=force,
-            starts=starts,
-        )
+        taught = lesson(model, raw, port=bench, history=history, force=force)
+        reporter.note(None if taught.not_pushed else f"Pushed the new model to {port}.")
+        return replace(taught, notes=reporter.notes)
     finally:
         bench.disconnect()
 

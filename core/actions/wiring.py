@@ -94,5 +94,5 @@ def notes_on_push(model: BoardModel, board: Identity) -> list[str]:
     actual = {"board": board.board} if title_of(board.board) else {}
     circuit = circuit_for(with_settings(model.config, actual), model)
     if circuit.hash != board.wiring:
-        return ["The board keeps its own pins and rate. A push brings only the weights."]
+        return ["The board keeps its own pins and rate. A push brings only the weights: use flash."]
     return [*output_notes(circuit, model)]

@@ -59,6 +59,7 @@ def export_sketch(
     _require_sketch_name(folder)
     present, circuit = _Folder(folder), export_circuit(model, folder, kind)
     require_known_rate(circuit.sensor, model.window, model.config.rate)
+    present.require_keys_in_place(circuit)
     sketch = present.stock(model, board, circuit, name, rename)
     if not force and any(file in present.files for file in sketch.files(folder)):
         raise PerceptuiError(
@@ -92,6 +93,7 @@ def refresh_sketch(
     _require_sketch_name(folder)
     present, circuit = _Folder(folder), circuit_for(config, model)
     require_known_rate(circuit.sensor, model.window if model else None, config.rate)
+    present.require_keys_in_place(circuit)
     sketch = present.stock(model, find_board(config.board), circuit)
     for file, content in present.to_replace(sketch).items():
         if file not in present.files or _is_ours(present.files[file]):
@@ -196,6 +198,23 @@ class _Folder:
                 f"Cannot read {self.path / 'settings.h'} ({str(error).rstrip('.')})."
                 " Undo your change to it, or delete it and export again."
             ) from error
+
+    def require_keys_in_place(self, circuit: Circuit) -> None:
+        """An edited read_sensor fills its inputs by position, so a key that moved would be wrong."""
+        if not (self.main_is_edited or self._is_edited(DRIVER_FILE)):
+            return
+        if not (built := self.circuit()):
+            return
+        reader = self._main if built.sensor.driver == "custom" else DRIVER_FILE
+        old, new = ([key.casefold() for key in it.sensor.keys] for it in (built, circuit))
+        moved = any(key in old and old.index(key) != at for at, key in enumerate(new))
+        if moved and self._is_edited(reader):
+            keys = ",".join(circuit.sensor.keys)
+            raise PerceptuiError(
+                f"Your read_sensor in {reader} gives {', '.join(built.sensor.keys)} in that order,"
+                f" so {keys} would mix up its readings. Put the sensor back to {built.sensor.spec}."
+                f" Or adapt read_sensor, and then set SKETCH_KEYS in settings.h to {keys}."
+            )
 
     def stock(
         self,

@@ -52,6 +52,11 @@ def keys_taken(
         return taken
 
     risk = f"{reader} reads {', '.join(keys)}, but this model takes {', '.join(inputs)}."
+    if sorted(given) in (sorted(wanted), sorted(map(plain, made_for))):
+        raise PerceptuiError(
+            f"{risk} Only the order differs, and a model has that of its data. List the sensor's"
+            " readings in that order (in a project, in perceptui.toml), and flash."
+        )
     if len(wanted) != len(given) or any(
         ours != theirs and ours in given for ours, theirs in zip(wanted, given, strict=True)
     ):

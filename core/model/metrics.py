@@ -89,6 +89,17 @@ class Metrics(msgspec.Struct, frozen=True):
         return "take" if self.motion == "gesture" and self.test_rows else self._trained_noun
 
     @property
+    def _tested(self) -> str:
+        return counted(self.scores.rows, f"{self.rows_kind} {self._tested_noun}")
+
+    @property
+    def headline(self) -> str:
+        """As in "97.0% right on 100 held-back rows"."""
+        if (alarms := self.false_alarms) is not None:
+            return f"{alarms:.1%} false alarms on {self._tested}"
+        return f"{score_words(self.scores)} on {self._tested}"
+
+    @property
     def false_alarms(self) -> float | None:
         """The share of normal rows that a fault detector refused."""
         scores = self.scores
@@ -173,8 +184,7 @@ class Metrics(msgspec.Struct, frozen=True):
 
     def lines(self) -> list[tuple[str, str]]:
         """Each is a heading and its text."""
-        scores, noun = self.scores, self._tested_noun
-        tested = counted(scores.rows, f"{self.rows_kind} {noun}")
+        scores, noun, tested = self.scores, self._tested_noun, self._tested
         if self.faults:
             return self._detector_lines(self.faults, tested) + self.remarks()
         updates = "" if self.steps is None else f": {counted(self.steps, 'update')}"

@@ -1,7 +1,7 @@
-"""Two models on the same rows, to tell whether the newer one is clearly worse."""
+"""Two models' held-back scores, and whether the newer one is clearly worse."""
 
 from dataclasses import dataclass
-from math import sqrt
+from math import isclose, sqrt
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,24 +25,31 @@ _LEAST_FALL_IN_R2, _ERROR_RATIO = 0.01, 4  # near 1, R² hides that the error ha
 
 @dataclass(frozen=True, repr=False)
 class BeforeAfter:
-    """Both scores count unknown as not right, as a board would answer."""
+    """Each model's own held-back score, or None if it has none, and the verdict.
 
-    before: Scores
-    after: Scores
-    held_back: bool  # whether neither model has learned from the rows
+    The verdict needs both models' answers to the same rows. Unless they held back the same ones,
+    it is reached on all the rows. A score on those flatters, so only a fall in it is ever told.
+    """
+
+    before: Scores | None
+    after: Scores | None
+    same_rows: bool  # whether both held back the same ones
     worse: bool
-    detail: str = ""  # what the two scores do not show
+    detail: str = ""  # why it is worse, where the two scores do not show that
 
     def figures(self) -> dict[str, Any]:
-        name = "r2" if self.after.accuracy is None else "accuracy"
-        scores = {"before": getattr(self.before, name), "after": getattr(self.after, name)}
-        return scores | {"rows": self.after.rows, "held_back": self.held_back, "worse": self.worse}
+        def figure(scores: Scores | None) -> float | None:
+            return scores and (scores.r2 if scores.accuracy is None else scores.accuracy)
+
+        scores = {"before": figure(self.before), "after": figure(self.after)}
+        return scores | {"same_rows": self.same_rows, "worse": self.worse}
 
     def __repr__(self) -> str:
-        rows = counted(self.after.rows, "held-back row" if self.held_back else "row")
-        scores = f"{score_words(self.before)} before, {score_words(self.after)} after"
-        learned = "" if self.held_back else " (not held back)"
-        return f"On the same {rows}{learned}: {scores}. {self.detail}".rstrip()
+        rows = "Each on its own held-back rows"
+        if self.same_rows and self.after:
+            rows = f"On the same {counted(self.after.rows, 'held-back row')}"
+        before, after = (score_words(it) if it else "no score" for it in (self.before, self.after))
+        return f"{self.detail} {rows}: {before} before, {after} after.".lstrip()
 
 
 def same_job(first: Encoder, second: Encoder) -> bool:
@@ -58,7 +65,7 @@ def same_job(first: Encoder, second: Encoder) -> bool:
 def before_and_after(before: Model, after: Model, dataset: "Dataset") -> BeforeAfter | None:
     """On the rows of `dataset`, which is the newer model's. None if they cannot both answer them.
 
-    Corrections stay out of the two scores, where a wrong one would hide the harm that it does.
+    Corrections are judged apart from the other rows, or a wrong one would hide its harm.
     """
     from perceptui.core.data.part import Part
     from perceptui.core.training.scoring import try_on
@@ -81,13 +88,18 @@ def before_and_after(before: Model, after: Model, dataset: "Dataset") -> BeforeA
         span = max(it.window.length for it in (before, after) if it.window)
         return windowing.test_part(table, model.encoder, model.window, rows, span=span)
 
-    def answers(rows: np.ndarray) -> tuple[Answers, Answers]:
-        parts = (part(it, rows).sample(_MOST_ROWS) for it in (before, after))
+    def answers(rows: np.ndarray, most: int = _MOST_ROWS) -> tuple[Answers, Answers]:
+        parts = (part(it, rows).sample(most) for it in (before, after))
         return try_on(before, next(parts)).answers, try_on(after, next(parts)).answers
 
-    held_back = _hold_back_alike(before, after, dataset)
-    tested = dataset.test.table_rows
-    old, new = answers(tested if held_back else np.union1d(dataset.pool.rows, tested))
+    tested, same_rows = dataset.test.table_rows, False
+    if dataset.test.rows and all(
+        it.metrics and not it.metrics.final_rows for it in (before, after)
+    ):
+        old, new = answers(tested, len(tested))
+        same_rows = _were_held_back(before, old) and _were_held_back(after, new)
+    if not same_rows:
+        old, new = answers(np.union1d(dataset.pool.rows, tested))
     if not len(new.actual):
         return None
     scores = old.scores(before.encoder), new.scores(encoder)
@@ -101,9 +113,14 @@ def before_and_after(before: Model, after: Model, dataset: "Dataset") -> BeforeA
             old, new = answers(dataset.pool.corrections)
             parts["the corrections"] = old.right(before.encoder), new.right(encoder)
         detail = _steepest_fall(parts)
-    if not (worse or detail) and (problem := new_problem(before, after)):
-        detail = problem
-    return BeforeAfter(*scores, held_back, worse or bool(detail), detail)
+    if worse and not same_rows:
+        rows = counted(scores[1].rows, "row")
+        fall = f"{score_words(scores[0])} to {score_words(scores[1])}"
+        detail = f"On {rows}, trained on or not, it falls from {fall}. {detail}".rstrip()
+    elif not (worse or detail):
+        detail = new_problem(before, after) or ""
+    own = _held_back_score(before), _held_back_score(after)
+    return BeforeAfter(*own, same_rows, worse or bool(detail), detail)
 
 
 def _answer_in_step(first: Window | None, second: Window | None) -> bool:
@@ -117,15 +134,17 @@ def new_problem(before: Model, after: Model) -> str | None:
     return after.metrics.problem if sound and after.metrics else None
 
 
-def _hold_back_alike(before: Model, after: Model, dataset: "Dataset") -> bool:
-    def split(model: Model) -> tuple | None:
-        data, metrics = model.config.data, model.metrics
-        if not metrics or metrics.final_rows:
-            return None
-        choices = data.sources, data.test, data.holdback, data.split, model.config.seed
-        return *choices, metrics.split, metrics.test_rows
+def _held_back_score(model: Model) -> Scores | None:
+    metrics = model.metrics
+    return metrics.scores if metrics and metrics.rows_kind == "held-back" else None
 
-    return bool(dataset.test.rows) and split(before) is not None and split(before) == split(after)
+
+def _were_held_back(model: Model, answers: Answers) -> bool:
+    """Whether they give the model's own score again. Like settings do not prove it: takes change."""
+    own, now = _held_back_score(model), answers.scores(model.encoder)
+    if own is None or own.mean_abs_error is None or now.mean_abs_error is None:
+        return False
+    return own.rows == now.rows and isclose(own.mean_abs_error, now.mean_abs_error, rel_tol=1e-4)
 
 
 def _fell(was: np.ndarray, now: np.ndarray, least: float) -> bool:

@@ -4,6 +4,8 @@ import shutil
 import tomllib
 from pathlib import Path
 
+import pytest
+
 from perceptui import core
 from perceptui.core.firmware.quantize import quantize
 from tests.core.device.boards import needs_simulator
@@ -102,6 +104,40 @@ async def test_a_project_is_made_by_keys_and_opens_ready_to_record(bench):
         await ui.sees("Saved open_1.csv")
         assert ui.session.workspace.root == Path("mitt/perceptui-runs").resolve()
     assert Path("mitt/takes/open_1.csv").read_text().startswith("A0,A9,")
+
+
+@pytest.mark.parametrize("key", ["down", "right"])
+async def test_choosing_another_class_ends_the_take(bench, monkeypatch, key):
+    glove(monkeypatch, takes=False)
+    async with bench() as ui:
+        await ui.sees("Show the sensor open")
+        await ui.press("s", *"9000", "enter", "space")
+        await ui.until(lambda: board(ui).take and board(ui).take.rows > 2)
+        await ui.press(key)
+        await ui.sees("Saved open_1.csv")
+
+
+@needs_simulator
+async def test_pins_follow_their_labels_and_a_moved_pin_asks_for_a_flash(bench, monkeypatch):
+    config = glove(monkeypatch) / "perceptui.toml"
+    first = core.train()
+    async with bench(port="sim://uno") as ui:
+        await ui.sees(f"Score: {first.metrics.headline}")
+        write_take(Path("takes/able_1.csv"), "able", "loose")
+        write_take(Path("takes/point_1.csv"), "point")
+        await ui.sees("Train*")
+        await ui.train()
+        assert ui.session.training.model.encoder.labels[:2] != first.encoder.labels
+        await ui.sees("w pushes")
+        await ui.press("w")
+        await ui.sees(CURRENT)
+        for pose, pin in (("open", 2), ("fist", 3), ("point", 4)):
+            board(ui).sensor.show(POSES[pose])
+            await lights(ui, pin)
+        config.write_text(config.read_text().replace("fist = 3", "fist = 7"))
+        await ui.until(lambda: ui.session.design.config.outputs["fist"] == 7)
+        await ui.press("w")
+        await ui.sees("use flash")
 
 
 async def test_a_new_project_keeps_the_board_that_is_connected(bench):
@@ -235,7 +271,7 @@ async def test_outside_a_project_the_last_work_is_offered_with_its_port_and_sket
         await ui.until(lambda: labels(ui) == {"open", "fist", "point"})
         await ui.press("4")
         await ui.sees(CURRENT)
-        assert board(ui).url == port and ui.session.device.own_sketch() == Path("mitt")
+        assert board(ui).url == port and ui.session.deployment.own_sketch() == Path("mitt")
     async with bench() as ui:
         await ui.sees(OFFER)
         await ui.press("n", "q")

@@ -56,7 +56,7 @@ def monitor(
     from perceptui.core.device.ports import open_port
 
     here = Here(workspace)
-    port = here.port(port)
+    port = here.port(port, Reporter(note))
     baud = here.baud(baud, port)
     printer, remarks, transcript = _Printer(timestamps, as_hex, lines), _Remarks(), Transcript()
     transcript.log_to(dated_path(here.workspace.logs, port, ".log"))
@@ -113,7 +113,7 @@ def capture(
     if rows is not None and gestures is not None:
         raise PerceptuiError("Give --rows or --gestures, not both: a gesture has its own length.")
     here = Here(workspace)
-    port = here.port(port)
+    port = here.port(port, Reporter(note))
     writer, bench = Writer([port, *files_in(port)], workspace), here.bench(port, Reporter(note))
     take: Take | HandsFree
     if gestures is None:

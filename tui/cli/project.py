@@ -94,8 +94,7 @@ def correct(
     show(str(taught))
     note(f"Saved the correction as {from_here(taught.file)}; delete that to take it back.")
     if isinstance(refusal := taught.not_pushed, NeedsConsent):
-        raise PerceptuiError(
-            f"Not pushed. {refusal.risk} To push it anyway: perceptui push --force"
-        )
+        again = shlex.join(["perceptui", "push", "--force", *(["--port", port] if port else [])])
+        raise PerceptuiError(f"Not pushed. {refusal.risk} To push it anyway: {again}")
     if refusal:
         raise PerceptuiError(f"Not pushed. {refusal}")

@@ -34,6 +34,7 @@ from perceptui.tui.state.training import Training
 from perceptui.tui.state.workers import Worker
 
 if TYPE_CHECKING:
+    from perceptui.tui.state.deployment import Deployment
     from perceptui.tui.state.device import Device
 
 
@@ -68,6 +69,12 @@ class Session:
         from perceptui.tui.state.device import Device  # too slow to import before the first frame
 
         return Device(*self._parts, self.project)
+
+    @cached_property
+    def deployment(self) -> "Deployment":
+        from perceptui.tui.state.deployment import Deployment
+
+        return Deployment(self.device, *self._parts[1:], self.project)
 
     @property
     def trained(self) -> tuple[Network, Dataset] | None:

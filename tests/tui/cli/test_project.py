@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import tomllib
@@ -197,8 +198,82 @@ def test_a_wrong_correction_shows_its_harm_and_is_not_pushed(cli, monkeypatch):
     with CabledBoard(quantize(good)) as board:
         taught = cli("correct", "--label", "fist", "--data", "slip.csv", "--port", board.url)
         assert taught.code == 1 and "Not pushed" in taught.err
-        assert "the same 80 rows" in taught.out and "100.0% right before" in taught.out
+        assert (
+            "On 80 rows, trained on or not, it falls" in taught.out
+            and "100.0% right before" in taught.out
+        )
         assert core.verify(good, board.url).mismatches == 0
+
+
+def test_before_and_after_are_held_back_scores_and_follow_the_reason(monkeypatch):
+    root = glove(monkeypatch, takes=False)
+    for number, pose in enumerate(("open", "loose")):
+        write_take(root / f"takes/open_{number}.csv", "open", pose)
+        write_take(root / f"takes/fist_{number}.csv", "fist", seed=number)
+    first = core.train()
+    taught = core.correct("point", readings("point"))
+    assert taught.change.before.accuracy == first.metrics.scores.accuracy < 0.9
+    assert taught.change.after == taught.model.metrics.scores
+    assert str(taught.change).startswith("Each on its own held-back rows")
+    forgetful = core.compare(taught.model, first)
+    assert forgetful.worse and str(forgetful).startswith("For the corrections it falls")
+
+
+def test_rows_count_as_the_same_only_while_both_models_held_them_back():
+    def table(seed):
+        rows = np.random.default_rng(seed).normal(size=(6000, 2))
+        np.savetxt("rows.csv", np.c_[rows, rows.sum(axis=1) > 0], "%.4f", ",", header="a,b,y")
+        return core.train("rows.csv", iterations=2000)
+
+    first = table(0)
+    assert core.compare(first, table(0)).same_rows
+    assert not core.compare(first, table(1)).same_rows
+
+
+def test_neither_a_replay_nor_a_stand_in_for_a_real_board_is_remembered(cli, monkeypatch):
+    glove(monkeypatch)
+    ok(cli("monitor", "--lines", "1", "--port", "virtual://?replay=takes/fist_1.csv"))
+    assert "--port once" in cli("capture", "--label", "open").err
+    ok(cli("monitor", "--lines", "1", "--port", "virtual://"))
+    assert "Using virtual://," in ok(cli("capture", "--label", "open", "--rows", "2")).err
+    with CabledBoard(quantize(core.train())) as board:
+        core.push(port=board.url)
+        core.push(port="virtual://")
+        assert f"Using {board.url}," in ok(cli("push")).err
+
+
+def test_a_correction_from_a_file_is_pushed_or_says_why_not(cli, monkeypatch):
+    glove(monkeypatch)
+    readings("point").to_csv("point.csv", index=False)
+    correct = ("correct", "--label", "point", "--data", "point.csv")
+    with CabledBoard(quantize(core.train())) as board:
+        assert "nothing is pushed" in ok(cli(*correct)).err
+        ok(cli("monitor", "--lines", "1", "--port", board.url))
+        assert f"Pushed the new model to {board.url}" in ok(cli(*correct)).err
+        assert core.verify(rows=5).identity.source == "pushed"
+    unplugged = cli(*correct, "--port", "no-such-port")
+    assert "Not pushed" in unplugged.err and len(names("corrections")) == 3
+
+
+def test_keys_in_another_order_never_swap_readings(cli, monkeypatch):
+    monkeypatch.chdir(core.new("air", "custom:A0,A1,A2").folder)
+    for pose in ("open", "fist"):
+        write_take(Path(f"takes/{pose}_1.csv"), pose)
+    core.train()
+
+    def flash(keys):
+        config = Path("perceptui.toml")
+        config.write_text(re.sub(r'custom:[^"]*', f"custom:{keys}", config.read_text()))
+        return cli("flash", "--port", "virtual://")
+
+    assert "Only the order differs" in flash("A1,A0,A2").err
+    ok(flash("A0,A1,A2"))
+    sketch = Path("sketch/sketch.ino")
+    sketch.write_text(sketch.read_text().replace("return false;", "inputs[0] = 1; return true;"))
+    for keys in ("A1,A0,A2", "A1,A2", "light,A0,A1,A2"):
+        assert "Put the sensor back to custom:A0,A1,A2" in flash(keys).err
+        assert folder_circuit(Path("sketch")).sensor.keys == ("A0", "A1", "A2")
+    ok(flash("A0,A1,A2"))
 
 
 def test_a_label_that_is_read_as_a_number_is_counted_as_the_model_has_it(monkeypatch):

@@ -231,9 +231,10 @@ class CaptureView(View):
 
     def on_cursor_list_moved(self) -> None:
         self._settled = True
-        if isinstance(self.bench.take, HandsFree):  # or the next class would get this one's label
+        label, take = self._labels[self._listing.cursor], self.bench.take
+        if take and take.label != label:  # or the next class would get this one's label
             self._end_take()
-        self.bench.emulation.present(self._labels[self._listing.cursor], self._collection.folder)
+        self.bench.emulation.present(label, self._collection.folder)
         self.device.announce()
 
     def action_record(self, hands_free: bool = False) -> None:
@@ -333,8 +334,7 @@ class CaptureView(View):
         self.session.open_folder(self._collection.folder, self.device.recorded_with())
 
     def _end_take(self) -> None:
-        if self.bench.take:
-            self.bench.take.finish()
+        self.device.end_take()
         self._collect()
 
 

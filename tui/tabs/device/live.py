@@ -72,7 +72,7 @@ class LiveView(View, can_focus=True):
         return self._correctable
 
     def action_correct(self) -> None:
-        ask_correction(self.app, self.device)
+        ask_correction(self.app, self.session.deployment)
 
     def animated(self) -> bool:
         """A board whose sketch reads no sensor is sent rows of the data, one after another."""

@@ -12,7 +12,8 @@ from perceptui.core.device.link import BAUD_RATES
 from perceptui.core.device.ports import list_ports
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.sketch import main_file
-from perceptui.tui.state.device import NO_BOARD, Ask, Device, holds_sketch
+from perceptui.tui.state.deployment import Ask, Deployment, holds_sketch
+from perceptui.tui.state.device import NO_BOARD, Device
 from perceptui.tui.widgets.dialogs import Choose, Confirm, Prompt, typed_path
 
 _PORT_HINT = "Such as /dev/ttyACM0, COM3, socket://localhost:7000 or rfc2217://localhost:7000"
@@ -54,36 +55,37 @@ def ask_baud(app: App, device: Device) -> None:
     app.push_screen(Choose("Baud rate", rates, chosen, device.bench.baud))
 
 
-def ask_export(app: App, device: Device) -> None:
+def ask_export(app: App, deployment: Deployment) -> None:
     def accept(name: str) -> None:
         folder = typed_path(name)
         if holds_sketch(folder):
             question = f"{folder} holds a sketch. Replace its model? An edited .ino is kept."
-            app.push_screen(Confirm(question, lambda: device.export(folder, force=True)))
+            app.push_screen(Confirm(question, lambda: deployment.export(folder, force=True)))
         else:
-            device.export(folder)
+            deployment.export(folder)
 
-    device.require_model()
-    app.push_screen(Prompt("Export a sketch folder", accept, str(device.sketch_folder)))
+    deployment.device.require_model()
+    app.push_screen(Prompt("Export a sketch folder", accept, str(deployment.sketch_folder)))
 
 
-def ask_flash(app: App, device: Device) -> None:
+def ask_flash(app: App, deployment: Deployment) -> None:
     """Only a real board is asked about, since the sketch on it is lost.
 
     Where that is the user's own, only a folder of theirs is offered, never the stock sketch.
     """
-    bench, ask = device.bench, _asking(app, "Flash anyway?")
+    device, bench = deployment.device, deployment.bench
+    ask = _asking(app, "Flash anyway?")
     if not bench.url:
         raise PerceptuiError(NO_BOARD)
     if bench.emulated:
-        device.flash(ask, device.own_sketch() if is_simulated(bench.url) else None)
+        deployment.flash(ask, deployment.own_sketch() if is_simulated(bench.url) else None)
         return
 
     def confirm(sketch: Path | None) -> None:
         what = f"your sketch in {sketch}" if sketch else "the stock sketch"
         what += " and the model" if device.has_model else ", which streams readings"
         question = f"Replace what the {device.board.title} on {bench.url} runs with {what}?"
-        app.push_screen(Confirm(question, lambda: device.flash(ask, sketch), "Flash"))
+        app.push_screen(Confirm(question, lambda: deployment.flash(ask, sketch), "Flash"))
 
     def typed(name: str) -> None:
         folder = typed_path(name)
@@ -91,7 +93,7 @@ def ask_flash(app: App, device: Device) -> None:
             raise PerceptuiError(f"There is no sketch {main_file(folder)}.")
         confirm(folder)
 
-    sketch = device.own_sketch()
+    sketch = deployment.own_sketch()
     if sketch or not bench.runs_users_sketch:
         confirm(sketch)
     else:
@@ -99,19 +101,19 @@ def ask_flash(app: App, device: Device) -> None:
         app.push_screen(Prompt("Where is your sketch folder?", typed, name, _OWN_SKETCH_HINT))
 
 
-def ask_push(app: App, device: Device) -> None:
+def ask_push(app: App, deployment: Deployment) -> None:
     """There is a question only if the push is a risk."""
-    device.push(_asking(app, "Push anyway?"))
+    deployment.push(_asking(app, "Push anyway?"))
 
 
 def _asking(app: App, title: str) -> Ask:
     return lambda risk, go_ahead: app.push_screen(Confirm(risk, go_ahead, title))
 
 
-def ask_correction(app: App, device: Device) -> None:
+def ask_correction(app: App, deployment: Deployment) -> None:
     """Ask for the right label of what the sensor sees now."""
-    model, rows = device.readings_to_correct()  # now, before the hands go to the keys
-    teach = partial(device.teach, model, rows, ask=_asking(app, "Push anyway?"))
+    model, rows = deployment.readings_to_correct()  # now, before the hands go to the keys
+    teach = partial(deployment.teach, model, rows, ask=_asking(app, "Push anyway?"))
 
     def chosen(label: str) -> None:
         if label:

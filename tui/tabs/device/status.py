@@ -9,7 +9,7 @@ from perceptui.core.device.bench import Bench
 from perceptui.core.device.emulated.rig import Rig
 from perceptui.core.device.ports import VIRTUAL
 from perceptui.tui.state.data import NO_TAKES
-from perceptui.tui.state.device import VERIFYING
+from perceptui.tui.state.deployment import VERIFYING
 from perceptui.tui.state.session import Session
 from perceptui.tui.style import ACCENT, BAD, GOOD, KEY, MUTED, WARN
 from perceptui.tui.text import bar, fit, paragraphs, safe
@@ -147,6 +147,8 @@ def messages(session: Session, sensor_matters: bool) -> Iterable[Text]:
     if (change := device.change) and not (training.running or (job and job.title)):
         yield safe(f"{'Clearly worse. ' * change.worse}{change}", BAD if change.worse else "")
     metrics = training.model.metrics if training.model and not training.running else None
+    if metrics and sensor_matters and not change and metrics.scores.rows:
+        yield safe(f"Score: {metrics.headline}.", MUTED)
     if metrics and metrics.problem and not (change and change.detail == metrics.problem):
         yield safe(f"! {metrics.problem}", BAD)
     if bench.url == VIRTUAL and session.data.loaded.problem == NO_TAKES:

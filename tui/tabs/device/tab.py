@@ -156,22 +156,23 @@ class DeviceTab(Tab):
         questions.ask_port(self.app, self.device)
 
     def action_export(self) -> None:
-        questions.ask_export(self.app, self.device)
+        questions.ask_export(self.app, self.session.deployment)
 
     def action_flash(self) -> None:
-        questions.ask_flash(self.app, self.device)
+        questions.ask_flash(self.app, self.session.deployment)
 
     def action_push(self) -> None:
-        questions.ask_push(self.app, self.device)
+        questions.ask_push(self.app, self.session.deployment)
 
     def action_verify(self) -> None:
-        self.device.verify()
+        self.session.deployment.verify()
 
     def action_identify(self) -> None:
         self.device.identify()
 
     def action_sensor_scene(self, step: int) -> None:
         if sensor := self.device.bench.sensor:
+            self.device.end_take()  # another scene is another class
             sensor.step(step)
         self._draw()
 
