@@ -27,7 +27,7 @@ _HOW_TO_START = "Inside a project (see perceptui new) it may be left out."
 
 
 def remember_port(workspace: Path, port: str, baud: int | None) -> None:
-    """Never a replay, nor an emulated board in place of a real one: both would pass for a sensor."""
+    """Never a replay, nor an emulated board in place of a real one: it would pass for that."""
     usual = recall(workspace).port
     if is_emulated(port) and (parse_address(port).replay or (usual and not is_emulated(usual))):
         return

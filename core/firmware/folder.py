@@ -200,7 +200,7 @@ class _Folder:
             ) from error
 
     def require_keys_in_place(self, circuit: Circuit) -> None:
-        """An edited read_sensor fills its inputs by position, so a key that moved would be wrong."""
+        """An edited read_sensor fills its inputs by position, so no key may move."""
         if not (self.main_is_edited or self._is_edited(DRIVER_FILE)):
             return
         if not (built := self.circuit()):

@@ -140,7 +140,7 @@ def _held_back_score(model: Model) -> Scores | None:
 
 
 def _were_held_back(model: Model, answers: Answers) -> bool:
-    """Whether they give the model's own score again. Like settings do not prove it: takes change."""
+    """Whether they give the model's own score again. Like settings would not prove it."""
     own, now = _held_back_score(model), answers.scores(model.encoder)
     if own is None or own.mean_abs_error is None or now.mean_abs_error is None:
         return False

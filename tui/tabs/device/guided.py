@@ -120,5 +120,6 @@ class GuidedView(View, can_focus=True):
 
     def action_restart(self) -> None:
         self.device.require_model()
+        self.device.end_take()  # the test shows the sensor other classes
         self.bench.start_test()
         self.device.announce()
