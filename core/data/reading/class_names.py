@@ -31,8 +31,11 @@ _OCCASION = re.compile(
 )
 
 
-def class_names(paths: Sequence[Path]) -> list[str]:
-    """Each file's class: its name less any take number or id, or else its folder's name."""
+def class_names(paths: Sequence[Path], by_count: bool = True) -> list[str]:
+    """Each file's class: its name less any take number or id, or else its folder's name.
+
+    With `by_count`, the numbers themselves show whether they count takes or name amounts.
+    """
     stems = [Path(as_text(path.name).removesuffix(".gz")).stem for path in paths]
     names = [stem if _AMOUNT.fullmatch(stem) else _TAKE.sub("", stem) for stem in stems]
     # The 2 of red2 or 2_red is a take number if there is another red; that of co2 is not.
@@ -42,7 +45,7 @@ def class_names(paths: Sequence[Path]) -> list[str]:
     if names == stems and 1 < len(set(bare)) < len(set(names)):
         names = bare
     # Takes are numbered one after another, but coin_10, coin_20 and coin_50 are amounts.
-    amounts = {name for name, own in _numbers(stems, names).items() if _are_round(own)}
+    amounts = {name for name, own in _numbers(stems, names).items() if by_count and _are_round(own)}
     names = [stem if name in amounts else name for stem, name in zip(stems, names, strict=True)]
     folders = [as_text(path.parent.name) for path in paths]
     if len(set(folders)) > 1:
@@ -50,7 +53,7 @@ def class_names(paths: Sequence[Path]) -> list[str]:
         siblings = len({path.parent.parent for path in paths}) == 1
         if nameless or (siblings and _filed_by_class(folders, names)):
             return folders
-    if len(set(bare)) == 1 and _are_takes(stems, bare[0]):
+    if by_count and len(set(bare)) == 1 and _are_takes(stems, bare[0]):
         return bare
     return names if len(set(names)) > 1 or len(paths) == 1 else stems
 

@@ -63,8 +63,8 @@ def read_table(
     """Read files, folders and zips. `progress` gets 0 to 1.
 
     `header` overrules our guess at whether there is one; a model's `expected` columns inform it.
-    Without `takes`, a text file is one recording, whatever stands between its rows. Whoever reads
-    the same files again and again passes the same `parsed` each time.
+    Without `takes`, a text file is one recording, whatever stands between its rows, and fan_1 and
+    fan_2 are two classes. Whoever reads the same files again and again passes the same `parsed`.
     """
     report = progress or (lambda fraction: None)
     notes: list[str] = []
@@ -90,15 +90,15 @@ def read_table(
             why = "it holds no rows" if isinstance(error, NoRows) else "it is not data"
             notes.append(f"Skipped {path.name}: {why}.")
         advance(1)
-    table = tables[0] if len(tables) == 1 else _combine(tables)
+    table = tables[0] if len(tables) == 1 else _combine(tables, takes)
     table.notes += _take_notes(table, reader.dividers) + notes
     return table
 
 
-def with_file_class(table: Table, name: str = "label") -> Table:
+def with_file_class(table: Table, name: str = "label", by_count: bool = True) -> Table:
     """The table with one more column, for the class that each file's name gives."""
     name = unique_names([*table.names, name])[-1]
-    cells = TextCells.of(_file_classes(table)).take(table.recordings)
+    cells = TextCells.of(_file_classes(table, by_count)).take(table.recordings)
     cells.missing = frozenset({""})  # NA.csv names a class
     return replace(table, columns={**table.columns, name: cells}, file_class=name)
 
@@ -177,7 +177,7 @@ class _FileReader:
         return table, divider
 
 
-def _file_classes(table: Table) -> list[str]:
+def _file_classes(table: Table, by_count: bool) -> list[str]:
     """The class that each recording's file is named after; blank where the name gives none."""
     paths = list(dict.fromkeys(table.files))
     # JSON of any other kind may have dots in its name for any other reason.
@@ -187,7 +187,7 @@ def _file_classes(table: Table) -> list[str]:
     if None in labels or (len(set(labels)) == 1 and len(folders) > 1):
         # In train/cat/tom.csv, the folder above the class says nothing of it.
         places = [p.relative_to(p.parent.parent) if _is_side(p.parent.parent) else p for p in paths]
-        labels = list(class_names(places))
+        labels = list(class_names(places, by_count))
     if len(table.origins) > len(paths) == len(folders) > 1 and all(map(_repeats_folder, paths)):
         labels = [path.parent.name for path in paths]  # all of a class's takes in one file
     classes = dict(zip(paths, labels, strict=True))
@@ -223,7 +223,7 @@ def _take_notes(table: Table, dividers: set[str]) -> list[str]:
     return notes
 
 
-def _combine(tables: list[Table]) -> Table:
+def _combine(tables: list[Table], takes: bool) -> Table:
     """Several recordings as one table, with the class from their names unless a column has it."""
     taught = [table for table in tables if not table.origins[0].testing] or tables
     usual = Counter(table.names for table in taught if table.has_header).most_common(1)
@@ -241,8 +241,8 @@ def _combine(tables: list[Table]) -> Table:
         table.notes.append(f"Left out {listing(partial)}: not every file has such a column.")
     if _are_parts(table) or any(_gives_class(table, name) for name in shared):
         return table
-    table.notes += merged_notes(table.files, _file_classes(table))
-    return with_file_class(replace(table, hints={}))
+    table.notes += merged_notes(table.files, _file_classes(table, takes))
+    return with_file_class(replace(table, hints={}), by_count=takes)
 
 
 def _named_like(table: Table, model: Table) -> Table:

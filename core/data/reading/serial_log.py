@@ -121,8 +121,8 @@ def unread_readings(form: Format, texts: Sequence[str], rows: int) -> str:
     lookalike, patterns = re.compile(form.lookalike), list(map(re.compile, form.patterns))
     texts = [text for text in texts if not any(own.fullmatch(text) for own in patterns)]
     keys = [key[0] if (key := _KEY.search(text[:200])) else "" for text in texts]
-    # A key that comes with every reading is part of it, though its lines fit no one pattern.
-    regular = {key for key, count in Counter(keys).items() if key and count > max(0.9 * rows, 10)}
+    # A key that comes with most readings is part of it, though its lines fit no one pattern.
+    regular = {key for key, count in Counter(keys).items() if key and count > max(0.6 * rows, 10)}
     found = [t for t, key in zip(texts, keys, strict=True) if key in regular or lookalike.match(t)]
     if len(found) <= max(2, rows / 50):
         return ""

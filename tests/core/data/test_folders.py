@@ -87,3 +87,13 @@ def test_a_subfolder_that_is_not_read_is_noted(write):
     for name in ("red", "green", "more/blue"):
         write("x\n1\n", f"takes/{name}.csv")
     assert "Skipped more/" in read_table([Path("takes")]).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("names", "classes"),
+    [("fan_1 fan_2", ["fan_1", "fan_2"]), ("coin_10 coin_20 empty", ["coin", "coin", "empty"])],
+)
+def test_without_takes_files_have_the_classes_that_runs_of_format_1_learned(write, names, classes):
+    for at, name in enumerate(names.split()):
+        write(f"a,b\n{at},2\n", f"set/{name}.csv")
+    assert content(read_table([Path("set")], takes=False))["label"] == classes
