@@ -177,7 +177,7 @@ class _FileReader:
         return table, divider
 
 
-def _file_classes(table: Table, by_count: bool) -> list[str]:
+def _file_classes(table: Table, by_count: bool = True) -> list[str]:
     """The class that each recording's file is named after; blank where the name gives none."""
     paths = list(dict.fromkeys(table.files))
     # JSON of any other kind may have dots in its name for any other reason.
