@@ -82,8 +82,9 @@ def is_motion(
     by_instant = _told_by(instants.reshape(-1, len(names)), classes.repeat(3), streams.repeat(3), 3)
     if signs.moving > _ONLY_MOVING:
         return by_movement > by_instant
-    # Plain noise with no clock may be a table's, whose classes differ in their spread.
-    return bool(rate or inertial or signs.smooth) and by_movement > by_instant + _CLEARLY_BETTER
+    # Plain noise that is not known to be fast may be a steady reading's, or a table's.
+    lively = fast or inertial or signs.smooth or bool(rate and signs.correlated)
+    return lively and by_movement > by_instant + _CLEARLY_BETTER
 
 
 class _Signs(NamedTuple):
