@@ -57,16 +57,17 @@ def is_motion(
     signs, classes = _signs(pieces), classes[streams]
     fast, one_class = bool(rate and rate >= _FAST_RATE), not np.ptp(classes)
     inertial = bool(axes_among(names)) or names_motion(names)
-    is_log |= inertial and signs.correlated
+    shaken = inertial and signs.correlated  # in a still pose, most axes are plain noise
+    is_log |= shaken
     if one_class and fast and (inertial or signs.alternates):
         return True
     if signs.moving < _MOVING:
         return False
 
     # Where the level says little, the look of the samples is enough.
-    if signs.moving > _MOSTLY_MOVING and (signs.swings or (inertial and rate)):
+    if signs.moving > _MOSTLY_MOVING and (signs.swings or (shaken and rate)):
         return True
-    if signs.moving > _ONLY_MOVING and is_log and (inertial or signs.smooth):
+    if signs.moving > _ONLY_MOVING and is_log and (shaken or signs.smooth):
         return True
 
     # Else the way that they move has to tell their classes.

@@ -150,3 +150,16 @@ def test_a_take_at_another_rate_is_resampled_and_a_pause_ends_a_stream():
     assert "Resampled 2 takes from 100 Hz to 50 Hz." in dataset.notes
     samples = dataset.pool.windowing.samples(dataset.table, dataset.pool.rows)
     assert sorted(samples.sizes) == [250, 250, *[500] * 6]
+
+
+@pytest.mark.parametrize("rows", [60, 100, 1000])
+@pytest.mark.parametrize("tilted", [(0, -0.87, 0.5), (0, 0, -1)])
+def test_still_poses_of_an_imu_are_judged_one_row_at_a_time(rows, tilted):
+    random = np.random.default_rng(0)
+    Path("poses").mkdir()
+    for label, gravity in (("flat", (0, 0, 1)), ("tilted", tilted)):
+        readings = random.normal((*gravity, 0, 0, 0), [0.006] * 3 + [0.6] * 3, (rows, 6))
+        table = np.c_[readings, np.arange(rows) / 100]
+        columns, row = "ax,ay,az,gx,gy,gz,time_s,label", "%.3f," * 7 + label
+        np.savetxt(f"poses/{label}_1.csv", table, row, header=columns, comments="")
+    assert prepared("poses").window is None
