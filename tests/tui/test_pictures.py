@@ -101,7 +101,7 @@ async def test_with_colours_regions_are_tinted_and_wires_are_dotted(gate, monkey
 @pytest.mark.parametrize("hidden", [(), (5, 4)])
 def test_where_other_inputs_follow_the_axes_the_plane_passes_through_the_rows(hidden):
     grid = [(kind, size) for size in (1, 2, 4, 7) for kind in range(3)]
-    rows = [f"{'pqr'[kind]},{2 * size + kind},{size},{'ab'[size % 2]}\n" for kind, size in grid]
+    rows = [f"{'pqr'[kind]},{2 * size + 5 * kind},{size},{'ab'[size % 2]}\n" for kind, size in grid]
     Path("rows.csv").write_text("".join(["kind,weight,size,label\n", *rows]))
     dataset = load_data(DataSettings(("rows.csv",)), 0)
     encoder, random = dataset.encoder, np.random.default_rng(0)

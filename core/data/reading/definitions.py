@@ -20,7 +20,8 @@ def is_definition(content: bytes) -> bool:
     opening = {key: bytes(memoryview(value)[:1]) for key, value in top.items()}
     arrays = {key for key, mark in opening.items() if mark == b"["}
     if "format_version" in top:
-        return not arrays or b"{" in (opening.get("columns"), opening.get("config"))
+        parts = (opening.get("columns"), opening.get("config"))
+        return arrays <= {"weights", "biases"} or b"{" in parts
     if opening.get("Network") == b"{":
         return not arrays or b'"Layers"' in bytes(top["Network"])
     return arrays == {"Layers"}

@@ -67,6 +67,8 @@ def require_one_kind(table: Table, path: Path) -> None:
     """Refuse rows with no header whose first word tells two messages apart, and not two classes."""
     if table.has_header or not table.columns or table.columns[table.names[0]].numeric:
         return
+    if not table.number_columns():  # a sketch's messages carry numbers
+        return
     if problem := mixed_messages(list(table.columns[table.names[0]].texts(slice(2000)))):
         raise PerceptuiError(f"In {path}, {problem}. If the words are classes, add a header line.")
 

@@ -58,7 +58,7 @@ def read_text(
         if layout.separator == SPACES and (tabbed := aligned_as_tabs(content, sample)):
             content, layout = tabbed, find_layout(_first_lines(tabbed), path, header)
         table = read_delimited(content, layout, path, progress, verbatim=bool(expected))
-        if not expected:
+        if not expected and header is None:
             require_one_kind(table, path)
         table.is_log = stamps is not None
         table.times = find_times(table.columns, table.is_log)

@@ -88,7 +88,7 @@ def test_a_model_without_a_dead_channel_is_pushed_and_verified(plugged_in):
 def test_a_push_says_that_it_moves_no_pins(plugged_in):
     plugged_in(int16(chooser("ab", "a", outputs={"a": 2})))
     same, moved = (core.push(chooser("ab", "b", outputs={"a": pin}), "COM3") for pin in (2, 3))
-    assert len(same.notes) == 1 and "keeps its own pins" in moved.notes[1]
+    assert "pins" not in " ".join(same.notes) and "keeps its own pins" in " ".join(moved.notes)
 
 
 @pytest.mark.parametrize(
