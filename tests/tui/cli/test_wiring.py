@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from perceptui import core
+from perceptui.core.actions import deploy  # noqa: F401 - loaded before open_port is replaced
 from perceptui.core.device import flashing, ports
 from perceptui.core.firmware.folder import folder_circuit
 from tests.core.device.boards import Talk, needs_simulator, on_board, trained
