@@ -35,7 +35,19 @@ def find_round(
     if not turns:
         return Round(())
     turns, guessed = _from_its_start(turns, filled, masked.shapes, times)
-    return Round(turns, tuple(own for own, line in replaced.items() if line in turns), guessed)
+    stand_ins = (own for own, line in replaced.items() if _fills_in(own, line, turns, statements))
+    return Round(turns, tuple(stand_ins), guessed)
+
+
+def _fills_in(message: int, line: int, turns: tuple[int, ...], statements: Sequence[int]) -> bool:
+    """Whether a message mostly comes just before the line that follows `line`, in its absence."""
+    if line not in turns:
+        return False
+    following = turns[(turns.index(line) + 1) % len(turns)]
+    own = [it for it in statements if it == message or it in turns]
+    places = zip([None, *own], own, [*own[1:], following], strict=False)
+    fills = [before != line and after == following for before, it, after in places if it == message]
+    return 2 * sum(fills) > len(fills)
 
 
 def _stand_ins(printed: Sequence[int], worth: dict[int, float]) -> dict[int, int]:
