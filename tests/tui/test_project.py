@@ -94,7 +94,7 @@ async def test_a_project_is_made_by_keys_and_opens_ready_to_record(bench):
     async with bench() as ui:
         await ui.press("ctrl+n", *"mitt", "enter", "enter", *"A0,A9", "enter", "enter")
         await ui.sees("no analog input A9")
-        await ui.press("down", "down", "enter", *"open=2", "enter")
+        await ui.press("down", "down", "down", "enter", *"open=2", "enter")
         await ui.sees("Wire it up")
         await ui.press("enter")
         await ui.sees("Show the sensor open")
@@ -137,7 +137,7 @@ async def test_pins_follow_their_labels_and_a_moved_pin_asks_for_a_flash(bench, 
         config.write_text(config.read_text().replace("fist = 3", "fist = 7"))
         await ui.until(lambda: ui.session.design.config.outputs["fist"] == 7)
         await ui.press("w")
-        await ui.sees("use flash")
+        await ui.sees("keeps its own pins")
 
 
 async def test_a_new_project_keeps_the_board_that_is_connected(bench):
