@@ -39,12 +39,16 @@ class BeforeAfter:
 
     def figures(self) -> dict[str, Any]:
         def figure(scores: Scores | None) -> float | None:
-            return scores and (scores.r2 if scores.accuracy is None else scores.accuracy)
+            if scores is None:
+                return None
+            return scores.r2 if scores.accuracy is None else scores.accuracy
 
         scores = {"before": figure(self.before), "after": figure(self.after)}
         return scores | {"same_rows": self.same_rows, "worse": self.worse}
 
     def __repr__(self) -> str:
+        if not (self.before or self.after):
+            return self.detail or "No rows were held back, so neither model has a score."
         rows = "Each on its own held-back rows"
         if self.same_rows and self.after:
             rows = f"On the same {counted(self.after.rows, 'held-back row')}"

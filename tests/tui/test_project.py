@@ -220,7 +220,7 @@ async def test_a_slip_in_a_correction_is_not_pushed_and_u_takes_it_back(bench, m
             await ui.press("x", "end", "enter", *"fist", "enter")
             await ui.sees("Push anyway?")
             await ui.press("n")
-            await ui.sees("100.0% right before")
+            await ui.sees("Clearly worse. On 16 rows, trained on or not")
             assert board(ui).identity.model == good.hash
             await ui.press("u")
             await ui.sees("Moved the correction")
