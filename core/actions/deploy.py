@@ -100,7 +100,7 @@ class Deployed:
         board = f"The simulated {title}" if is_simulated(self.port) else f"The {title}"
         runs = f"the {sketch} sketch"
         if self.identity.sensor not in (None, "custom") and sketch == GENERAL:
-            runs += f" for the sensor {self.identity.sensor}"
+            runs += f" for the {self.identity.sensor} sensor"
         if self.identity.folder:
             runs += f" from {self.identity.folder}"
         if self.model is None:

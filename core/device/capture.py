@@ -21,7 +21,7 @@ from perceptui.core.device.stream import Reading, Stream
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import explaining, spreadsheet_safe, unused_path
 from perceptui.core.outputs import Writer
-from perceptui.core.wording import counted
+from perceptui.core.wording import counted, listing
 
 LABEL_COLUMN = "label"
 MOST_ROWS = 1_000_000
@@ -269,5 +269,5 @@ class Collection:
         if len(groups) == 1:
             return "Record at least one more class."
         if single := [label for label, takes in groups.items() if len(takes) == 1]:
-            return f"A second take of {', '.join(single)} would make the test more honest."
+            return f"A second take of {listing(single)} would make the test more honest."
         return ""
