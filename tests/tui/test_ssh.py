@@ -68,7 +68,8 @@ async def test_a_run_that_is_cut_off_comes_back_and_ends_on_the_same_weights(ben
 
 def test_a_plain_terminal_gets_seven_bits_and_no_colour():
     Path("größen.csv").write_text(
-        "höhe,色\n" + "".join(f"{n},{'赤緑'[n > 20]}\n" for n in range(40)), encoding="utf-8"
+        "höhe,色\n" + "".join(f"{n % 41},{'赤緑'[n % 41 > 20]}\n" for n in range(0, 680, 17)),
+        encoding="utf-8",
     )
     with Terminal("größen.csv", TERM="vt100", NO_COLOR="1") as terminal:
         terminal.sees("hohe")
