@@ -208,7 +208,8 @@ class _Folder:
         reader = self._main if built.sensor.driver == "custom" else DRIVER_FILE
         old, new = ([key.casefold() for key in it.sensor.keys] for it in (built, circuit))
         moved = any(key in old and old.index(key) != at for at, key in enumerate(new))
-        if moved and self._is_edited(reader):
+        same_sensor = 2 * len({*old} & {*new}) > len(old)
+        if moved and same_sensor and self._is_edited(reader):
             keys = ",".join(circuit.sensor.keys)
             raise PerceptuiError(
                 f"Your read_sensor in {reader} gives {', '.join(built.sensor.keys)} in that order,"

@@ -51,7 +51,8 @@ def glove(outputs="fist = 2\nopen = 4"):
 async def test_any_sensor_is_captured_trained_tested_and_corrected_by_keys(bench, port, untaught):
     async with bench(port=port) as ui:
         await ui.sees("holds no model")
-        await ui.press("c", "s", *"25", "enter")
+        # Six channels take more rows than two to show their spread.
+        await ui.press("c", "s", *("100" if "mpu" in port else "25"), "enter")
         assert "amber" not in ui.text()
         for label in ("fist", "open"):
             await ui.press("n", *label, "enter", "space")

@@ -111,6 +111,7 @@ async def test_choosing_another_class_ends_the_take(bench, monkeypatch, key):
     glove(monkeypatch, takes=False)
     async with bench() as ui:
         await ui.sees("Show the sensor open")
+        await ui.until(lambda: board(ui).readings.flowing)
         await ui.press("s", *"9000", "enter", "space")
         await ui.until(lambda: board(ui).take and board(ui).take.rows > 2)
         await ui.press(key)

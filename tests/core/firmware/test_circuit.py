@@ -31,7 +31,9 @@ def test_other_names_need_a_rename_and_other_places_or_counts_are_refused():
         keys_taken(weather, "RGB", "It")
     assert all(keys_taken(weather, "RGB", "It", rename=True))
     for keys in (["G", "R", "B"], ["green", "x", "y"], ["R", "G"], ["R", "G", "B", "C"]):
-        with pytest.raises(PerceptuiError, match=f"takes {', '.join(keys)}. Use flash"):
+        with pytest.raises(
+            PerceptuiError, match=f"takes {', '.join(keys)}. (Use flash|Only the order)"
+        ):
             keys_taken(taking(*keys), "RGB", "It", rename=True)
 
 
