@@ -191,7 +191,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Importing pandas makes many objects and no garbage, and sweeping them at exit helps no one.
     # The workbench runs for long, and must not pause.
-    brief = sys.argv[1:2] in (["train"], ["predict"])
+    brief = sys.argv[1:2] in (["train"], ["predict"], ["sweep"])
     gc.set_threshold(500_000 if brief else 50_000)
     status = run(expand_wildcards(sys.argv[1:]) if os.name == "nt" else sys.argv[1:])
     gc.freeze()
