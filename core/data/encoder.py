@@ -138,6 +138,11 @@ class Encoder(Struct, frozen=True):
         return sum(column.width for column in self.targets)
 
     @property
+    def number_inputs(self) -> list[int]:
+        """The places of the number columns in a raw row."""
+        return [at for at, column in enumerate(self.inputs) if isinstance(column, NumberColumn)]
+
+    @property
     def classifies(self) -> bool:
         return all(isinstance(column, LabelColumn) for column in self.targets)
 

@@ -75,7 +75,7 @@ class Familiarity(Struct, frozen=True, omit_defaults=True):
 
     def check(self, encoder: Encoder) -> None:
         """Refuse one that was not made for these columns, as in a damaged model file."""
-        numbers, width = set(_number_columns(encoder)), len(self.watched)
+        numbers, width = set(encoder.number_inputs), len(self.watched)
         if (
             not numbers.issuperset(self.watched + self.complete)
             or list(self.watched) != sorted(set(self.watched))
@@ -150,7 +150,7 @@ def fit_familiarity(
     `more_recordings` says that there are others, which are held back. `varied` rows are mostly
     variations that were made up, which reach further than real ones.
     """
-    numbers = _number_columns(encoder)
+    numbers = encoder.number_inputs
     values = _known_values(encoder, raw, numbers)
     values[np.isinf(values)] = np.nan
     extent = extent_of(values)
@@ -186,7 +186,7 @@ def fit_familiarity(
 
 def usual_size(encoder: Encoder) -> CheckSize:
     """The size to expect, before there is a fit."""
-    watched = min(len(_number_columns(encoder)), _most_watched(encoder))
+    watched = min(len(encoder.number_inputs), _most_watched(encoder))
     return CheckSize(watched, 1, _most_centres(encoder, watched))
 
 
@@ -196,14 +196,10 @@ def _most_watched(encoder: Encoder) -> int:
 
 def _most_centres(encoder: Encoder, watched: int) -> int:
     # Centres see only numbers. Where labels are most of a row, the numbers say little about it.
-    mostly_labels = 2 * len(_number_columns(encoder)) < len(encoder.inputs)
+    mostly_labels = 2 * len(encoder.number_inputs) < len(encoder.inputs)
     if not (watched and encoder.labels) or (mostly_labels and not encoder.detects):
         return 0
     return min(max(_CENTRE_BYTES // (watched + 1), len(encoder.labels) + 4), _MOST_CENTRES)
-
-
-def _number_columns(encoder: Encoder) -> list[int]:
-    return [at for at, column in enumerate(encoder.inputs) if isinstance(column, NumberColumn)]
 
 
 def _is_blank(column: NumberColumn | LabelColumn, values: np.ndarray) -> np.ndarray:

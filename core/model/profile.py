@@ -73,7 +73,7 @@ class Profile(Struct, frozen=True, omit_defaults=True):
 
     def check(self, encoder: Encoder, network: Network) -> None:
         """Refuse one that was not made for this model, as in a damaged file."""
-        numbers = len(_numbers(encoder))
+        numbers = len(encoder.number_inputs)
         if (
             len(self.cells) != len(encoder.inputs)
             or any(len(cells.values) != len(cells.shares) for cells in self.cells)
@@ -86,7 +86,7 @@ class Profile(Struct, frozen=True, omit_defaults=True):
 
     def rows(self, encoder: Encoder, familiarity: Familiarity) -> np.ndarray:
         """Generated raw rows. They are the same on every machine."""
-        count, numbers = _sample_size(len(encoder.inputs)), _numbers(encoder)
+        count, numbers = _sample_size(len(encoder.inputs)), encoder.number_inputs
         random = np.random.RandomState(0)  # its sequence is the same in every numpy
         values = random.uniform(size=(len(encoder.inputs), count))
         if self.groups:
@@ -145,10 +145,6 @@ def _sample_size(columns: int) -> int:
     return min(SAMPLE_ROWS, max(_SAMPLE_VALUES // columns, 50))
 
 
-def _numbers(encoder: Encoder) -> list[int]:
-    return [at for at, column in enumerate(encoder.inputs) if isinstance(column, NumberColumn)]
-
-
 def _draw(shares: list[float] | tuple[float, ...], chances: np.ndarray) -> np.ndarray:
     """The share in which each chance falls, or their count where it falls past them all."""
     return np.cumsum(shares).searchsorted(chances, side="right")
@@ -156,7 +152,7 @@ def _draw(shares: list[float] | tuple[float, ...], chances: np.ndarray) -> np.nd
 
 def _groups(encoder: Encoder, raw: np.ndarray) -> tuple[Group, ...]:
     """Cuts the most scattered group in two, again and again, at the mean of its widest column."""
-    numbers = _numbers(encoder)
+    numbers = encoder.number_inputs
     if not numbers or len(raw) < _FEWEST_MEMBERS:
         return ()
     values = raw.T[numbers].astype(np.float64)

@@ -34,6 +34,11 @@ class Scores(Struct, frozen=True):
     unknown: int | None = None
     top_label_accuracy: float | None = None  # if no row were refused
 
+    @property
+    def quality(self) -> float:
+        """Accuracy or R², where 1 is perfect. With neither, it is 1."""
+        return next((value for value in (self.accuracy, self.r2) if value is not None), 1.0)
+
 
 class Answers(NamedTuple):
     """What was answered for some rows, beside the truth. Every array has an entry for each row."""

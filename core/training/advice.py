@@ -27,7 +27,7 @@ def advise(dataset: Dataset, tested: Tested, metrics: Metrics, trained: Scores) 
     """`trained` is the network's score on its own training rows."""
     causes = [*_same_readings(dataset, metrics)]
     # A network can learn a few rows by heart, so a poor test counts too.
-    quality = min(_quality(trained), metrics.scores.top_label_accuracy or 1)
+    quality = min(trained.quality, metrics.scores.top_label_accuracy or 1)
     if quality < GOOD or metrics.problem:
         causes += _left_out_column(dataset, quality)
     causes += [*_wrong_takes(dataset, tested), *_refusals(metrics)]
@@ -35,10 +35,6 @@ def advise(dataset: Dataset, tested: Tested, metrics: Metrics, trained: Scores) 
     if metrics.problem and not causes and not blurred_columns(dataset.table, dataset.columns):
         causes.append(_general(dataset, metrics, trained))
     return tuple(causes)
-
-
-def _quality(scores: Scores) -> float:
-    return next((value for value in (scores.accuracy, scores.r2) if value is not None), 1.0)
 
 
 def _same_readings(dataset: Dataset, metrics: Metrics) -> Iterator[str]:
@@ -158,7 +154,7 @@ def _rare_classes(dataset: Dataset, metrics: Metrics) -> Iterator[str]:
 
 
 def _general(dataset: Dataset, metrics: Metrics, trained: Scores) -> str:
-    if not metrics.test_rows or _quality(trained) < GOOD:
+    if not metrics.test_rows or trained.quality < GOOD:
         return (
             "Even the training rows are not learned. Check that the inputs can tell the answer; "
             "if so, try more hidden units, another learning rate or another seed."

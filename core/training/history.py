@@ -33,27 +33,22 @@ def diagnose(history: Sequence[Point], fraction: float, explained: bool = False)
         return None
 
     held = [point.test.loss or 0.0 for point in history if point.test]
-    if held and now.test and _quality(now.train) - _quality(now.test) > 0.08:
+    if held and now.test and now.train.quality - now.test.quality > 0.08:
         rising = min(held[-3:]) > 1.15 * min(held)
-        if rising or _quality(now.train) - _quality(now.test) > 0.2:
+        if rising or now.train.quality - now.test.quality > 0.2:
             return (
                 "Overfitting: the held-back rows do much worse than the training rows. "
                 "Add more varied data, raise the weight decay or use fewer units."
             )
 
     flat = latest > 0.97 * min(losses[: len(losses) // 2])
-    poor = _quality(now.train) < (0.8 if now.train.accuracy is not None else 0.2)
+    poor = now.train.quality < (0.8 if now.train.accuracy is not None else 0.2)
     if fraction >= 0.5 and flat and poor:
         return (
             "Stuck: the error has stopped falling while it is still high. "
             "Try more hidden units, another learning rate or another seed."
         )
     return None
-
-
-def _quality(scores: Scores) -> float:
-    """Accuracy or R², where 1 is perfect."""
-    return next((value for value in (scores.accuracy, scores.r2) if value is not None), 1.0)
 
 
 def history_csv(history: Sequence[Point]) -> str:
