@@ -371,7 +371,9 @@ def _fit(
     for name, role, kind, _ in used:
         cells, own = table.columns[name], chosen[name]
         if kind == "number":
-            number = fit_number(name, cells.numbers[trained], own, settings.scaling, margin)
+            ramps = (settings.ramps if own.ramps is None else own.ramps) if role == "input" else 0
+            values = cells.numbers[trained]
+            number = fit_number(name, values, own, settings.scaling, margin, ramps or 0)
             if number.flag_codes and not settings.flag_codes:
                 number = structs.replace(number, flag_missing=True, flag_codes=False)
             if role == "input":

@@ -4,6 +4,7 @@ A *raw row* has one float32 per column, exactly as `model.h` takes it: a number 
 units, a label as its index, NaN for a missing value and -1 for a label never seen.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,10 @@ BLANK = ""  # the label of a missing value, in a column that had some
 
 class NumberColumn(Struct, frozen=True, tag="number", omit_defaults=True):
     """Scaled as `(x - center) / scale`; with log scaling, x is `log(raw + log_shift)`.
+
+    With `knots` it becomes several inputs instead, called ramps: the first rises from 0 to 1 as
+    the value goes from the first knot to the second, the next from there to the third, and so on.
+    This is known as piecewise-linear encoding.
 
     A blank and each of the `missing_codes` are scaled as `fill` is. Further inputs, called flags,
     let the network tell them from that value and from each other.
@@ -33,6 +38,11 @@ class NumberColumn(Struct, frozen=True, tag="number", omit_defaults=True):
     missing_codes: tuple[float, ...] = ()
     flag_missing: bool = False  # a second input: 1 where the value was missing, else 0
     flag_codes: bool = False  # then an input for each code: 1 where the value was that code
+    knots: tuple[float, ...] = ()  # raw values, rising
+
+    @property
+    def ramps(self) -> int:
+        return max(len(self.knots) - 1, 0)
 
     @property
     def flagged_codes(self) -> tuple[float, ...]:
@@ -40,7 +50,7 @@ class NumberColumn(Struct, frozen=True, tag="number", omit_defaults=True):
 
     @property
     def width(self) -> int:
-        return 1 + self.flag_missing + len(self.flagged_codes)
+        return (self.ramps or 1) + self.flag_missing + len(self.flagged_codes)
 
     def is_missing(self, raw: np.ndarray) -> np.ndarray:
         missing = np.isnan(raw)
@@ -53,6 +63,26 @@ class NumberColumn(Struct, frozen=True, tag="number", omit_defaults=True):
         if self.scaling == "log":
             values = np.log(np.maximum(values, self.low) + self.log_shift)
         return (values - self.center) / self.scale
+
+    def ramp_limits(self) -> tuple[float, float]:
+        """The raw values at which the first and the last ramp stop.
+
+        Those two go on past their knots, so that a curve does not end with the training rows. They
+        do so for their own width at most, since a narrow one would soon outweigh all other inputs.
+        """
+        low, high, *knots = self.scaled(np.array([self.low, self.high, *self.knots]))
+        ends = np.clip([2 * knots[0] - knots[1], 2 * knots[-1] - knots[-2]], low, high)
+        first, last = self.unscaled(ends).tolist()
+        return first, last
+
+    def ramped(self, raw: np.ndarray) -> np.ndarray:
+        """[ramp, row], for values that are not missing."""
+        knots = self.scaled(np.array(self.knots))[:, None]
+        ramps = self.scaled(raw.clip(*self.ramp_limits())) - knots[:-1]
+        ramps /= np.diff(knots, axis=0)
+        np.maximum(ramps[1:], 0, out=ramps[1:])
+        np.minimum(ramps[:-1], 1, out=ramps[:-1])
+        return ramps
 
     def unscaled(self, scaled: np.ndarray) -> np.ndarray:
         values = np.asarray(scaled, np.float64) * self.scale + self.center
@@ -177,7 +207,9 @@ class Encoder(Struct, frozen=True):
             if isinstance(column, NumberColumn):
                 missing = column.is_missing(values)
                 known = np.where(missing, column.fill, values.astype(np.float64))
-                next(dense_slots)[:] = column.scaled(known.clip(column.low, column.high))
+                known = known.clip(column.low, column.high)
+                for scaled in column.ramped(known) if column.knots else [column.scaled(known)]:
+                    next(dense_slots)[:] = scaled
                 if column.flag_missing:
                     next(dense_slots)[:] = missing
                 for code in column.flagged_codes:
@@ -231,7 +263,12 @@ class Encoder(Struct, frozen=True):
 def _unit_names(column: Column) -> list[str]:
     if isinstance(column, NumberColumn):
         flags = [f"{column.name} missing"] if column.flag_missing else []
-        return [column.name, *flags, *(f"{column.name}={c:.10g}" for c in column.flagged_codes)]
+        ramps = [f"{column.name} {start:.7g}..{end:.7g}" for start, end in pairwise(column.knots)]
+        return [
+            *(ramps or [column.name]),
+            *flags,
+            *(f"{column.name}={c:.10g}" for c in column.flagged_codes),
+        ]
     if column.encoding == "spread":
         return [column.name]
     return [f"{column.name}={label}" for label in column.labels]

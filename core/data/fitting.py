@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from perceptui.core.data.cells import Cells, label_key
-from perceptui.core.data.coarse import outward
+from perceptui.core.data.coarse import grid_step, outward
 from perceptui.core.data.encoder import BLANK, LabelColumn, NumberColumn
 from perceptui.core.data.limits import FLOAT32_MAX
 from perceptui.core.data.names import tidy
@@ -21,11 +21,19 @@ from perceptui.core.errors import PerceptuiError
 # 16 bits on the whole span, so a wider margin costs precision.
 CLASSIFIER_MARGIN, REGRESSION_MARGIN = 0.25, 0.5
 _TINY = 1e-30  # below this a float32 is as good as zero
+# A board has 22 bits or more for a column with ramps, so even the narrowest has 256 steps.
+_NARROWEST_RAMP = 2**-14
+_FLOAT32_STEPS = 2**-19  # 16 of them, as a share of the value
 _SPARSE_SPAN = 2  # the most that a mostly constant column may span once z-scored
 
 
 def fit_number(
-    name: str, values: np.ndarray, chosen: ColumnSettings, scaling: Scaling, margin: float
+    name: str,
+    values: np.ndarray,
+    chosen: ColumnSettings,
+    scaling: Scaling,
+    margin: float,
+    ramps: int = 0,
 ) -> NumberColumn:
     scaling = chosen.scaling or ("min-max" if chosen.range else scaling)
     ordered = _known(values)
@@ -72,9 +80,32 @@ def fit_number(
         fill = min(max(0.0, low), high) if scaling == "log" else 0.0
         low, high = min(low, fill), max(high, fill)
     flag = chosen.missing == "flag" or (chosen.missing is None and had_missing)
+    knots = _knots(usual, ramps, low, high) if ramps > 1 else ()
     return NumberColumn(
-        name, scaling, center, scale, low, high, fill, shift, tuple(codes), flag, flag_codes
+        name, scaling, center, scale, low, high, fill, shift, tuple(codes), flag, flag_codes, knots
     )
+
+
+def _knots(ordered: np.ndarray, ramps: int, low: float, high: float) -> tuple[float, ...]:
+    """Quantiles, without those that repeat. None where that leaves only one ramp.
+
+    Each is a value of the column, so that no ramp lies between the two values of a switch. It is
+    then rounded, as is all that a model keeps of single rows.
+    """
+    quantiles = ordered[np.rint(np.linspace(0, len(ordered) - 1, ramps + 1)).astype(np.intp)]
+    least, *inner, most = quantiles.tolist()
+    narrowest = max(_NARROWEST_RAMP * (high - low), _FLOAT32_STEPS * max(-low, high), _TINY)
+    kept = [least]
+    for value in inner:
+        if min(value - kept[-1], most - value) >= narrowest:
+            kept.append(value)
+    if len(kept) < 2:
+        return ()
+    knots = np.array([*kept, most])
+    gaps = np.diff(knots, prepend=-np.inf, append=np.inf)
+    step = grid_step(np.minimum(gaps[:-1], gaps[1:]) / 10)
+    rounded = (float(f"{knot:.12g}") for knot in np.rint(knots / step) * step + 0)
+    return tuple(min(max(knot, low), high) for knot in rounded)
 
 
 def with_target_codes(

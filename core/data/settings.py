@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+MAX_RAMPS, USUAL_RAMPS = 64, 8
+
 Role = Literal["input", "target", "ignore"]
 Kind = Literal["number", "label"]
 Scaling = Literal["z-score", "min-max", "robust", "log", "none"]
@@ -12,6 +14,7 @@ MissingPolicy = Literal["flag", "mean", "median", "zero", "drop-row"]
 Motion = Literal["gesture", "continuous"]
 # Samples, or seconds as "1.5s" or "500ms".
 WindowLength = int | Annotated[str, Meta(pattern=r"^(auto|none|\d*\.?\d+ ?m?s|\d+)$")]
+Ramps = Annotated[int, Meta(ge=0, le=MAX_RAMPS)]  # for each number; 0 and 1 leave it one input
 SplitChoice = Literal["auto", "rows", "tail", "files"]
 
 
@@ -27,6 +30,7 @@ class ColumnSettings(Settings, frozen=True):
     scaling: Scaling | None = None
     range: tuple[float, float] | None = None  # what min-max maps to 0 and 1
     encoding: Encoding | None = None
+    ramps: Ramps | None = None
     labels: tuple[str, ...] | None = None  # their order
     missing: MissingPolicy | None = None
     missing_codes: tuple[float, ...] | None = None  # an empty list overrules the ones we found
@@ -59,6 +63,7 @@ class DataSettings(Settings, frozen=True):
     rate: Annotated[float, Meta(ge=1e-6, le=1e7)] | None = None  # of the samples, in Hz
     scaling: Scaling = "z-score"
     encoding: Encoding = "one-hot"
+    ramps: Ramps | None = None
     flag_codes: bool = True  # whether each code that we find gets an input; else all are missing
     columns: dict[str, ColumnSettings] = {}
     edits: tuple[TakeEdit, ...] = ()  # of single takes

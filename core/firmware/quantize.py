@@ -159,6 +159,8 @@ def _require_within_limits(shape: Shape) -> None:
             " Use a narrower network, or leave out the columns with the most labels."
         )
     for column in shape.encoder.inputs:
+        if isinstance(column, NumberColumn) and column.knots:
+            raise PerceptuiError("A board does not take ramps yet.")
         if isinstance(column, NumberColumn) and len(column.missing_codes) > MAX_CODES:
             raise PerceptuiError(
                 f"A board takes at most {MAX_CODES} missing-value codes. Give {column.name} fewer."

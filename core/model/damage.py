@@ -5,6 +5,7 @@ import numpy as np
 from perceptui.core.data.encoder import Encoder, LabelColumn, NumberColumn
 from perceptui.core.data.limits import FLOAT32_MAX
 from perceptui.core.data.motion.window import Window
+from perceptui.core.data.settings import MAX_RAMPS
 from perceptui.core.errors import PerceptuiError
 
 
@@ -38,4 +39,11 @@ def _number_fault(column: NumberColumn) -> str | None:
         ends = column.scaled(np.array([column.low, column.high]))
     if column.scale <= 0 or not np.isfinite(ends).all():
         return "the scaling does not fit the range from low to high"
+    knots = np.array(column.knots)
+    if len(knots) and not (
+        3 <= len(knots) <= MAX_RAMPS + 1
+        and column.low <= knots[0] < knots[-1] <= column.high
+        and (np.diff(column.scaled(knots)) > 0).all()
+    ):
+        return f"the knots of its ramps are not 3 to {MAX_RAMPS + 1} rising values from low to high"
     return None

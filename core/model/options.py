@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from perceptui.core.boards import BOARDS, Precision, board_key
 from perceptui.core.data.settings import (
+    MAX_RAMPS,
     DataSettings,
     Encoding,
     Motion,
@@ -128,6 +129,9 @@ OPTIONS = {option.key: option for option in (
     _choice("data.scaling", "scaling", Scaling, "How number columns are brought to one scale."),
     _choice("data.encoding", "encoding", Encoding,
             "One input for each label, or one input with the labels spread over 0 to 1."),
+    Option("data.ramps", "ramps", "count", "8",
+           "Inputs for each number, which rise from 0 to 1 in turn between its quantiles.",
+           f"a whole number from 0 to {MAX_RAMPS}"),
     _switch("data.flag_codes", "an input per code",
             "Whether each far, repeated value such as -200 gets an input, or all share one."),
     Option("seed", "seed", "count", "0",

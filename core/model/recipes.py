@@ -50,5 +50,5 @@ def with_recipe(config: Config, name: str) -> Config:
         raise PerceptuiError(f"There is no recipe {name}. Choose from {', '.join(RECIPES)}.")
     fresh = Config()
     cleared = replace(config, network=fresh.network, training=fresh.training, changes=())
-    defaults = {"data.scaling": None, "data.encoding": None}
+    defaults = {"data.scaling": None, "data.encoding": None, "data.ramps": None}
     return with_settings(cleared, defaults | RECIPES[name.lower()])

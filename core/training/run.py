@@ -221,7 +221,10 @@ def _best_plan(config: Config, dataset: Dataset) -> Plan:
 
     def loss(plan: Plan) -> float:
         short = replace(plan.training, iterations=min(plan.training.iterations, _LONGEST_TRIAL))
-        trial = Run(replace(config, changes=()), validation, 0, plan._replace(training=short))
+        # Fewer rows can give fewer labels or ramps.
+        widths = (validation.encoder.input_width, *plan.network.widths[1:])
+        tried = Plan(replace(plan.network, widths=widths), short)
+        trial = Run(replace(config, changes=()), validation, 0, tried)
         return trial.finish().scores().loss or 0.0
 
     _ = validation.train.inputs, validation.train.targets  # made once, before threads share them

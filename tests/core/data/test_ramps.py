@@ -1,0 +1,57 @@
+"""Numbers as ramps: their fitting, and the inputs that they give."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from perceptui import core
+from perceptui.core.data.encoder import Encoder
+from perceptui.core.data.fitting import fit_number
+from perceptui.core.data.settings import ColumnSettings
+
+
+def fitted(values, ramps=4, **chosen):
+    return fit_number("x", np.array(values, float), ColumnSettings(**chosen), "z-score", 0.5, ramps)
+
+
+def inputs(column, *values):
+    return Encoder((column,), ()).encode(np.array(values)[:, None]).matrix()
+
+
+def test_ramps_rise_in_turn_and_the_outer_ones_go_on_for_their_own_width():
+    column = fitted(range(0, 81))
+    assert column.knots == (0, 20, 40, 60, 80)
+    expected = [[-1, 0, 0, 0], [-0.5, 0, 0, 0], [1, 0.25, 0, 0], [1, 1, 1, 1.5], [1, 1, 1, 2]]
+    assert inputs(column, -np.inf, -10, 25, 90, 1e30) == pytest.approx(np.array(expected))
+
+
+@pytest.mark.parametrize("values", [[0, 1] * 20, [0] * 39 + [1], [5] * 40, [np.nan] * 3, [7]])
+def test_a_switch_or_a_constant_stays_as_it_is(values):
+    assert fitted(values, 8) == fitted(values, 0)
+
+
+def test_repeated_quantiles_are_merged():
+    assert fitted([1] * 30 + [2] * 30 + [3] * 30, 8).knots == (1, 2, 3)
+
+
+def test_a_missing_value_is_the_fill_and_a_flag():
+    column = fitted([*range(81), np.nan])
+    assert inputs(column, np.nan, 40).tolist() == [[1, 1, 0, 0, 1], [1, 1, 0, 0, 0]]
+    assert Encoder((column,), ()).input_names()[-2:] == ["x 60..80", "x missing"]
+
+
+def test_no_knot_gives_a_row_away():
+    values = np.random.default_rng(0).normal(size=9)
+    assert not set(fitted(values, 8).knots) & set(values)
+
+
+def test_a_column_overrules_the_whole_and_the_held_back_rows_have_no_say(tmp_path):
+    a, b = np.random.default_rng(0).uniform(size=(2, 200))
+    frame = pd.DataFrame({"a": a, "b": b, "y": np.abs(a - 0.5) + b})
+    settings = {"ramps": 4, "data.columns.b.ramps": 0, "iterations": 50, "split": "tail"}
+    model = core.train(frame, "y", all_rows=False, **settings)
+    assert [it.width for it in (*model.encoder.inputs, *model.encoder.targets)] == [4, 1, 1]
+    frame.loc[190:, "a"] += 1
+    assert core.train(frame, "y", all_rows=False, **settings).encoder.inputs == model.encoder.inputs
+    model.save(tmp_path / "model.json")
+    assert core.load_model(tmp_path / "model.json").encoder == model.encoder
