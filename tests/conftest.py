@@ -28,7 +28,8 @@ def public_data():
 
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
-    """Keep each test's runs and exports out of the checkout."""
+    """Keep each test's runs and exports out of the checkout, and its theme out of the home."""
+    monkeypatch.setenv("XDG_CONFIG_HOME", f"{tmp_path}-config")
     monkeypatch.chdir(tmp_path)
 
 

@@ -95,14 +95,7 @@ class Workbench(TerminalApp):
         self._sources = sources
         self._gate = FrameGate()
         self._header = Header()
-        self._set_up_themes()
-
-    def _set_up_themes(self) -> None:
-        self.ansi_theme_dark, self.ansi_theme_light = themes.DARK_ANSI, themes.LIGHT_ANSI
-        for theme in themes.THEMES:
-            self.register_theme(theme)
-        few_colours = self.no_color or self.console.color_system not in ("256", "truecolor")
-        self.theme = (themes.TERMINAL if few_colours else themes.DARK).name
+        themes.set_up(self)
         self.set_class(self.ascii_only, "-ascii")
 
     def compose(self) -> ComposeResult:
@@ -220,9 +213,7 @@ class Workbench(TerminalApp):
         self.push_screen(Palette(self.screen))
 
     def action_theme(self) -> None:
-        names = [theme.name for theme in themes.THEMES]
-        if not self.no_color:
-            self.theme = names[(names.index(self.theme) + 1) % len(names)]
+        themes.switch(self)
 
     def action_leave_field(self) -> None:
         self.clear_notifications()

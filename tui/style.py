@@ -1,7 +1,7 @@
 """The meaning of each colour. They are ANSI names, which every theme maps to its own shades."""
 
 from collections.abc import Sequence
-from itertools import cycle
+from itertools import chain, cycle
 
 ACCENT = "cyan"
 MUTED = "bright_black"
@@ -21,9 +21,23 @@ def series_style(index: int) -> str:
 
 def label_styles(labels: Sequence[str]) -> list[str]:
     """A label that names a colour is shown in it, and the others in the colours left over."""
-    own = [_COLOUR_NAMES.get(label.casefold()) for label in labels]
-    spare = cycle([style for style in _SERIES if style not in own])
+    own: list[str | None] = []
+    for label in labels:
+        style = _COLOUR_NAMES.get(label.casefold())
+        own.append(style if style and style not in own else None)
+    spare = chain([style for style in _SERIES if style not in own], cycle(_SERIES))
     return [style or next(spare) for style in own]
+
+
+def colour_round(index: int) -> int:
+    """How often the colours have been used up before this series or label."""
+    return index // len(_SERIES)
+
+
+def series_dot(index: int, dot: str) -> str:
+    """`dot`, until the colours start again and need another shape."""
+    rounds = colour_round(index)
+    return series_marker(rounds + 1) if rounds else dot
 
 
 def series_marker(index: int) -> str:

@@ -3,8 +3,12 @@
 from dataclasses import replace
 
 from rich.terminal_theme import TerminalTheme
+from textual.app import App
 from textual.color import Color
 from textual.theme import BUILTIN_THEMES, Theme
+
+from perceptui.tui.terminal.palette import in_16_colours
+from perceptui.tui.user_settings import save_user_setting, user_settings
 
 
 def _theme(name: str, dark: bool, shades: str) -> tuple[Theme, TerminalTheme]:
@@ -43,17 +47,18 @@ def _theme(name: str, dark: bool, shades: str) -> tuple[Theme, TerminalTheme]:
     return theme, TerminalTheme(rgb(paper)[0], rgb(ink)[0], normal, bright)
 
 
+# Each colour stays apart from the others when it is reduced to the nearest of 256.
 DARK, DARK_ANSI = _theme(
     "dark",
     True,
     "#16181d #23272f #3b414d #8a92a3 #dde1e8 "
-    "#f27983 #8fd17f #f2bd63 #7c9df5 #c594f0 #5cc8e6 #52d6b4 #f59ad0",
+    "#f27983 #8fd17f #f2bd63 #7c9df5 #c594f0 #5cc8ee #52d6b4 #f59ad0",
 )
 LIGHT, LIGHT_ANSI = _theme(
     "light",
     False,
     "#fcfbf8 #ebe9e3 #c6c4bd #6b7080 #23262e "
-    "#c62f3e #2b7d32 #b26200 #3554c7 #8a3fc2 #00739c #00806b #c2368a",
+    "#c62f3e #2b7d28 #b26200 #3554c7 #8a2cc2 #00739c #00806b #c2368a",
 )
 
 # With no colours to rely on, the cursor has to be reverse video.
@@ -76,3 +81,26 @@ TERMINAL = replace(
 )
 
 THEMES = (DARK, LIGHT, TERMINAL)
+_NAMES = [theme.name for theme in THEMES]
+
+
+def set_up(app: App) -> None:
+    """Start in the theme that the user chose last, or else in one that suits the terminal."""
+    few_colours = app.console.color_system not in ("256", "truecolor")
+    app.ansi_theme_dark, app.ansi_theme_light = (
+        in_16_colours(shades) if few_colours else shades for shades in (DARK_ANSI, LIGHT_ANSI)
+    )
+    for theme in THEMES:
+        app.register_theme(theme)
+    chosen = user_settings().get("theme")
+    if chosen in _NAMES and not app.no_color:
+        app.theme = str(chosen)
+    else:
+        app.theme = (TERMINAL if few_colours or app.no_color else DARK).name
+
+
+def switch(app: App) -> None:
+    """Go on to the next theme, and remember it."""
+    if not app.no_color:
+        app.theme = _NAMES[(_NAMES.index(app.theme) + 1) % len(_NAMES)]
+        save_user_setting("theme", app.theme)

@@ -7,6 +7,8 @@ from contextlib import suppress
 from rich.console import RenderableType
 from textual._compositor import ChopsUpdate, LayoutUpdate
 from textual.app import App
+from textual.binding import Binding
+from textual.driver import Driver
 from textual.filter import LineFilter
 from textual.screen import Screen
 from textual.strip import Strip
@@ -14,6 +16,10 @@ from textual.strip import Strip
 from perceptui.tui.terminal.ascii import AsciiFilter, terminal_needs_ascii
 from perceptui.tui.terminal.painter import Painter
 from perceptui.tui.terminal.typeahead import Typeahead
+
+_ARROWS = ("up", "down", "left", "right")
+# Reports of mouse motion and of focus. After a dropped link they would go on, into the shell.
+_UNASKED_REPORTS = ("\x1b[?1003h", "\x1b[?1004h")
 
 
 class TerminalApp(App[None]):
@@ -51,6 +57,19 @@ class TerminalApp(App[None]):
     def screen_lines(self) -> list[Strip]:
         """What the screen shows now."""
         return self.screen._compositor.render_strips()
+
+    def get_key_display(self, binding: Binding) -> str:
+        if self.ascii_only and binding.key in _ARROWS and not binding.key_display:
+            return binding.key  # ^ v < > are other keys
+        return super().get_key_display(binding)
+
+    def get_driver_class(self) -> type[Driver]:
+        class QuietDriver(super().get_driver_class()):  # type: ignore[misc]
+            def write(self, data: str) -> None:
+                if data not in _UNASKED_REPORTS:
+                    super().write(data)
+
+        return QuietDriver
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), *self._own_filters]

@@ -6,10 +6,11 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
-from rich.color import Color, blend_rgb
+from rich.color import Color
 from rich.style import Style
 from rich.text import Text
 
+from perceptui.tui.terminal.palette import tint
 from perceptui.tui.widgets.canvas import Canvas
 
 Mark = tuple[str, Style]  # a character and its style
@@ -19,6 +20,7 @@ class Shade(NamedTuple):
     colour: str
     strength: float  # 0 is the background, 1 the full colour
     glyph: str  # stands for the shade in a plain picture
+    hatched: bool = False  # the glyph is drawn over the tint too, where a colour is used twice
 
 
 class Picture(Canvas):
@@ -40,9 +42,7 @@ class Picture(Canvas):
         self.redraw()  # tints are mixed from the theme's colours
 
     def tint(self, colour: str, strength: float) -> Color:
-        theme = self.app.ansi_theme
-        full = Color.parse(colour).get_truecolor(theme)
-        return Color.from_triplet(blend_rgb(theme.background_color, full, strength))
+        return tint(self.app, colour, strength)
 
     def swatch(self, shades: Sequence[Shade]) -> Text:
         """For a legend: the shades in a row."""
@@ -62,6 +62,8 @@ class Picture(Canvas):
         def cell(upper: int, lower: int, mark: Mark | None) -> Mark:
             if plain:
                 return mark or (shades[upper].glyph, Style(color=shades[upper].colour))
+            if shades[upper].hatched and upper == lower and not mark:
+                mark = shades[upper].glyph, Style(color=self.tint(shades[upper].colour, 0.7))
             character, style = mark or (" " if upper == lower else "▀", Style(color=tints[upper]))
             return character, style + Style(bgcolor=tints[lower])
 

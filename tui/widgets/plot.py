@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from rich.text import Text
 
-from perceptui.tui.style import MUTED, label_styles, series_marker, series_style
+from perceptui.tui.style import MUTED, label_styles, series_dot, series_marker, series_style
 from perceptui.tui.text import count, fit, number, safe
 from perceptui.tui.widgets.canvas import Canvas
 
@@ -144,7 +144,7 @@ class Plot(Canvas):
     def _marker(self, position: int) -> str:
         if self._plain:
             return series_marker(self._index(position))
-        return "━" if self._chart.series[position].lines else "•"
+        return "━" if self._chart.series[position].lines else series_dot(self._index(position), "•")
 
     def _symbol(self, position: int) -> str:
         fine = self._chart.series[position].lines and not self._plain

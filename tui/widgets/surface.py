@@ -15,7 +15,7 @@ from perceptui.core.data.encoder import Column, LabelColumn, NumberColumn
 from perceptui.core.net.network import Network
 from perceptui.core.net.surface import Plane, spread_rows
 from perceptui.core.net.unit_names import output_labels
-from perceptui.tui.style import ACCENT, MUTED, label_styles, series_marker
+from perceptui.tui.style import ACCENT, MUTED, colour_round, label_styles, series_dot, series_marker
 from perceptui.tui.text import fit, number, safe
 from perceptui.tui.widgets.dialogs import Choose
 from perceptui.tui.widgets.picture import Mark, Picture, Shade
@@ -27,8 +27,8 @@ _MOST_POINTS = 1000
 _MULTIPLICATIONS_PER_FRAME = 1e8  # a larger network gets a coarser grid
 _AXIS_WIDTH = 7
 _MARGIN = 0.06
-_REGION_GLYPHS = " .-:'~/`"
-_CONFIDENCE_TINTS = (0.1, 0.2, 0.32)
+_REGION_GLYPHS = " .-:'~/`,;\\^=|_!"
+_CONFIDENCE_TINTS = (0.2, 0.27, 0.35)  # one colour of 256, where more would look like more classes
 _VALUE_GLYPHS = "  ..::--==##"
 
 
@@ -177,7 +177,9 @@ class DecisionSurface(Picture, can_focus=True):
             sureness = 1 - np.abs(flat[:, 0].clip(0, 1) * (len(encoder.labels) - 1) - answers)
         pixels = answers * levels + np.digitize(sureness, (0.7, 0.9))
         shades = [
-            Shade(colour, tint, _REGION_GLYPHS[label % len(_REGION_GLYPHS)])
+            Shade(
+                colour, tint, _REGION_GLYPHS[label % len(_REGION_GLYPHS)], colour_round(label) > 0
+            )
             for label, colour in enumerate(label_styles(encoder.labels))
             for tint in _CONFIDENCE_TINTS
         ]
@@ -199,7 +201,7 @@ class DecisionSurface(Picture, can_focus=True):
         # An output that stands for a label takes its colour; a two-label one stands for the second.
         colours = label_styles(encoder.labels)[-encoder.targets[0].width :]
         colour = colours[output] if output < len(colours) else ACCENT
-        shades = [Shade(colour, 0.05 * level, glyph) for level, glyph in enumerate(_VALUE_GLYPHS)]
+        shades = [Shade(colour, 0.065 * level, glyph) for level, glyph in enumerate(_VALUE_GLYPHS)]
         low, high = map(number, encoder.scores(ends)[:, output])
         name = safe(output_labels(encoder)[output])
         legend = Text.assemble(f"{low} ", self.swatch(shades), f" {high}  ", name)
@@ -225,7 +227,10 @@ class DecisionSurface(Picture, can_focus=True):
     def _label_marks(self, labels: Sequence[str]) -> list[Mark]:
         plain = self.plain
         return [
-            (series_marker(index) if plain else "●", Style(color=colour, bold=True))
+            (
+                series_marker(index) if plain else series_dot(index, "●"),
+                Style(color=colour, bold=True),
+            )
             for index, colour in enumerate(label_styles(labels))
         ]
 
