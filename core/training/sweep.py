@@ -31,6 +31,7 @@ from perceptui.core.net.settings import Architecture
 from perceptui.core.training.plan import candidate_plans, resolved_config
 from perceptui.core.training.run import Run
 from perceptui.core.training.scoring import familiarity_of
+from perceptui.core.wording import counted
 
 Space = Mapping[str, Sequence[Any]]  # the values to try for each setting
 
@@ -80,6 +81,10 @@ class Candidate(NamedTuple):
     @property
     def score(self) -> float:
         return fmean(trial.score for trial in self.trials)
+
+    @property
+    def loss(self) -> float:
+        return fmean(trial.loss for trial in self.trials)
 
     @property
     def spread(self) -> float:
@@ -141,7 +146,7 @@ class Sweep:
         config = replace(config, changes=())
         self._candidates: list[Candidate] = []
         self._keys: list[list[str]] = []
-        for settings in _combinations(space, count, seeds, config.seed):
+        for settings in combinations(space, count, seeds, config.seed):
             self._add_candidate(config, settings)
         rows = [
             part.source_rows.tobytes() for part in (self.validation.train, self.validation.test)
@@ -214,15 +219,7 @@ class Sweep:
             for candidate, keys in zip(self._candidates, self._keys, strict=True)
             if (trials := tuple(self._trials[key] for key in keys if key in self._trials))
         ]
-        return sorted(
-            tried,
-            key=lambda it: (
-                it.diverged,
-                -it.score,
-                it.fit is Fit.NO,
-                fmean(trial.loss for trial in it.trials),
-            ),
-        )
+        return sorted(tried, key=lambda it: (it.diverged, -it.score, it.fit is Fit.NO, it.loss))
 
     def best(self) -> Candidate | None:
         return next((it for it in self.ranking() if not it.diverged), None)
@@ -230,6 +227,37 @@ class Sweep:
     def smallest(self, points: float) -> Candidate | None:
         """The least flash that fits the board and loses at most `points` against the best."""
         return next((candidate for candidate in self._within(points) if candidate.fits), None)
+
+    def reason(self, points: float | None = None) -> str:
+        """Why `best()` won or, with `points`, `smallest(points)`. Empty if there is no winner."""
+        winner, best = self.best() if points is None else self.smallest(points), self.best()
+        if winner is None or best is None:
+            return ""
+        form = ".2%" if self._dataset.encoder.classifies else ".4f"
+        score, board = f"{winner.score:{form}}", find_board(winner.config.board).title
+        if points is not None:
+            enough = sum(it.fit is not Fit.NO for it in self._within(points))
+            lost = f"{points:g} point{'s' * (points != 1)}"
+            return (
+                f"Of {enough:,} that fit the {board} and lose at most {lost} against the best "
+                f"({best.score:{form}}), it takes the least flash: {winner.flash:,} bytes, "
+                f"for {score}."
+            )
+        others = [it for it in self.ranking()[1:] if not it.diverged]
+        if not others:
+            return f"It scored {score}, and no other gave a result."
+        second, tied = others[0], sum(it.score == winner.score for it in others)
+        if not tied:
+            luck = winner.score - second.score < max(winner.spread, second.spread)
+            return f"It scored highest: {score}, against {second.score:{form}} for the next." + (
+                " Seeds differ by more than that, so it may be luck." * luck
+            )
+        tie = f"It ties with {counted(tied, 'other')} at {score}"
+        if second.fit is Fit.NO and winner.fit is not Fit.NO:
+            return f"{tie}, and is the only one of them that fits the {board}."
+        if second.loss == winner.loss:
+            return f"{tie} and in its error, and was tried first."
+        return f"{tie}, and has the lowest error: {winner.loss:.3g}, against {second.loss:.3g}."
 
     def _within(self, points: float) -> list[Candidate]:
         """The candidates that lose at most `points` against the best, smallest first."""
@@ -295,7 +323,7 @@ class Sweep:
                 write_atomic(self._path, msgspec.json.encode(self._trials))
 
 
-def _combinations(space: Space, count: int | None, seeds: int, seed: int) -> list[dict[str, Any]]:
+def combinations(space: Space, count: int | None, seeds: int, seed: int) -> list[dict[str, Any]]:
     size = prod(map(len, space.values()))
     if not 0 < min(count or size, size) * seeds <= MAX_TRIALS:
         raise PerceptuiError(
@@ -305,14 +333,14 @@ def _combinations(space: Space, count: int | None, seeds: int, seed: int) -> lis
     chosen = (
         random.Random(seed).sample(range(size), count) if count and count < size else range(size)
     )
-    combinations = []
+    found = []
     for index in chosen:
         settings = {}
         for key, values in space.items():
             index, position = divmod(index, len(values))
             settings[key] = values[position]
-        combinations.append(settings)
-    return combinations
+        found.append(settings)
+    return found
 
 
 def _digest(*parts: Any) -> str:

@@ -89,11 +89,13 @@ def sweep(
     command = chosen and train_command(opened.name, chosen.config)
     if json:
         results = list(map(_described, ranking))
-        show_json({"results": results, "best": chosen and _described(chosen), "command": command})
+        best = chosen and _described(chosen) | {"reason": search.reason(smallest)}
+        show_json({"results": results, "best": best, "command": command})
     else:
         _show_ranking(ranking, dataset.encoder.classifies, opened.config.board)
         if chosen:
-            show(f"\n{'Best' if smallest is None else 'Smallest'}: {chosen.label}\n{command}")
+            show(f"\n{'Best' if smallest is None else 'Smallest'}: {chosen.label}")
+            show(f"{search.reason(smallest)}\n{command}")
     if search.done < search.total:
         note(f"Stopped after {search.done:,} of {search.total:,} runs. Run this again to go on.")
         raise typer.Exit(130)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,7 @@ from perceptui.tui.widgets.canvas import Canvas
 
 Range = tuple[float, float]
 Points = tuple[np.ndarray, np.ndarray]
+Mark = tuple[float, str]  # a place on the x axis, and its label
 
 # plotext gets each series' position as its colour number, which we turn back into a style.
 _COLOURED = re.compile(r"\x1b\[38;5;(\d+)m([^\x1b]*)|\x1b\[[\d;]*m|([^\x1b]+)")
@@ -42,7 +43,7 @@ class _Chart:
     y_range: Range | None = None
     x_label: str = ""
     y_label: str = ""
-    marks: Sequence[float] = field(default=())
+    marks: Sequence[Mark] = ()
     empty: str = ""
 
 
@@ -63,10 +64,10 @@ class Plot(Canvas):
         y_range: Range | None = None,
         x_label: str = "",
         y_label: str = "",
-        marks: Sequence[float] = (),
+        marks: Sequence[Mark] = (),
         empty: str = "",
     ) -> None:
-        """`marks` are places on the x axis that get a vertical line."""
+        """Each of `marks` gets a vertical line, and its label as near the top as there is room."""
         series = series[:_MOST_SERIES]
         self._chart = _Chart(series, log, x_range, y_range, x_label, y_label, marks, empty)
         self.redraw()
@@ -86,7 +87,9 @@ class Plot(Canvas):
             y_axis = _linear_axis(all_ys, chart.y_range, height // 3)
         body = self._build(points, x_axis, y_axis, width, height - 1)
         styles = [*map(self._style, range(len(points))), MUTED]
-        return [self._legend(width), *(_restyled(line, styles) for line in body.splitlines())]
+        lines = [_restyled(line, styles) for line in body.splitlines()]
+        _label_marks(lines, chart.marks, x_axis, width)
+        return [self._legend(width), *lines]
 
     def _build(
         self, points: list[Points], x_axis: "_Axis", y_axis: "_Axis", width: int, height: int
@@ -108,7 +111,7 @@ class Plot(Canvas):
                 marker = plotext.marker(symbols[position], pixel=plotext.pixel(foreground=position))
                 figure.draw(figure.signal(xs.tolist(), ys.tolist(), marker=marker).lines(lines))
 
-        for mark in self._chart.marks[-width:]:
+        for mark, _ in self._chart.marks[-width:]:
             if x_axis.low <= mark <= x_axis.high:
                 draw(np.full(2, mark), np.array([y_axis.low, y_axis.high]), len(points), True)
         for position, (series, (xs, ys)) in enumerate(zip(self._chart.series, points, strict=True)):
@@ -241,6 +244,27 @@ def _one_per_cell(
     cells = x_axis.cells(xs, width) * (height + 1) + y_axis.cells(ys, height)
     _, keep = np.unique(cells, return_index=True)
     return xs[keep], ys[keep]
+
+
+def _label_marks(lines: list[Text], marks: Sequence[Mark], x_axis: _Axis, width: int) -> None:
+    """Beside its line, where it hides the least. The latest come first, should room run out."""
+    left = lines[-2].plain.find("└") + 1
+    taken: set[int] = set()
+    for place, label in [mark for mark in marks if x_axis.low <= mark[0] <= x_axis.high][::-1]:
+        if len(taken) == len(lines) - 2:
+            return
+        text = fit(safe(label, "bold"), min(len(label), width - left))
+        x = left + round((place - x_axis.low) / (x_axis.high - x_axis.low) * (width - left - 1))
+        starts = [at for at in (x + 1, x - len(text)) if left <= at <= width - len(text)]
+        _, y, start = min(
+            (sum(cell not in " ┊" for cell in line.plain[at : at + len(text)]), y, -at)
+            for y, line in enumerate(lines[:-2])
+            for at in starts or [width - len(text)]
+            if y not in taken
+        )
+        taken.add(y)
+        line = fit(lines[y], width)
+        lines[y] = Text.assemble(line[:-start], text, line[len(text) - start :])
 
 
 def _restyled(line: str, styles: list[str]) -> Text:

@@ -36,6 +36,16 @@ def test_a_grid_is_ranked_without_the_test_rows(circles):
     assert sweep.smallest(100).widths == (2, 1)
 
 
+def test_the_winner_comes_with_its_reason(circles, cli):
+    clear = finished(Sweep(*circles, parse_space(["hidden=none/8"]), seeds=1))
+    first, second = (f"{it.score:.2%}" for it in clear.ranking())
+    assert clear.reason() == f"It scored highest: {first}, against {second} for the next."
+    assert clear.reason(100).startswith("Of 2 that fit the Uno and lose at most 100 points")
+    assert clear.reason(100).endswith(f"{clear.smallest(100).flash:,} bytes, for {second}.")
+    tied = cli("sweep", "and", "--seeds", "1", "--vary", "learning-rate=0.5/0.6").out
+    assert "It ties with 1 other at 100.00%, and has the lowest error" in tied
+
+
 def test_a_random_search_is_a_seeded_part_of_the_grid(circles):
     first, second = (finished(Sweep(*circles, SPACE, seeds=1, count=3)) for _ in range(2))
     assert len({candidate.label for candidate in first.ranking()}) == 3

@@ -9,6 +9,7 @@ import numpy as np
 
 from perceptui.core.net.metrics import Scores
 from perceptui.core.training.history import Point
+from perceptui.tui.state.comparison import TOGETHER, turns
 from perceptui.tui.style import MUTED
 from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.empty import why_no_run
@@ -43,7 +44,9 @@ class CurveView(Plot, View):
             x_range=(0, last),
             y_range=y_range,
             x_label="steps",
-            marks=[change.step for change in run.config.changes if change.step <= run.now.step],
+            marks=[
+                (it.step, str(it)) for it in turns(run, last * TOGETHER) if it.step <= run.now.step
+            ],
         )
 
     def both_parts(self, measure: Measure) -> list[Series]:
