@@ -13,10 +13,11 @@ from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from perceptui.core.actions.here import Here
-from perceptui.core.actions.inputs import Data, configure, paths_in, table_of
+from perceptui.core.actions.inputs import configure, paths_in, table_of
 from perceptui.core.actions.reporting import Reporter
 from perceptui.core.boards import Precision
 from perceptui.core.data.table import Table
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from perceptui.core.training.before_after import BeforeAfter
 
 ModelOrPath = Model | str | Path | None
+Data = str | Path | pd.DataFrame | np.ndarray | list  # files, or the rows themselves
 Target = str | int | Sequence[str | int] | None
 
 _log = logging.getLogger("perceptui")

@@ -25,7 +25,7 @@ from perceptui.core.wording import counted, listing
 
 def import_onnx(
     path: Path,
-    data: Data | None,
+    data: "Data | None",
     choices: Choices,
     reporter: Reporter,
     *,

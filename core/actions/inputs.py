@@ -3,10 +3,9 @@
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-import pandas as pd
 
 from perceptui.core.actions.reporting import Reporter
 from perceptui.core.data.cells import Cells, NumberCells, TextCells
@@ -23,7 +22,11 @@ from perceptui.core.model.options import full_key, parse_setting
 from perceptui.core.model.recipes import with_recipe
 from perceptui.core.sensors import FASTEST_RATE
 
-Data = str | Path | pd.DataFrame | np.ndarray | list  # files, or the rows themselves
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Files, or the rows themselves.
+Data: TypeAlias = "str | Path | pd.DataFrame | np.ndarray | list"
 
 
 def configure(
@@ -72,6 +75,8 @@ def paths_in(data: Data) -> list[Path]:
 
 def table_of(data: Data) -> Table:
     """Rows that a script holds in memory."""
+    import pandas as pd
+
     try:
         frame = pd.DataFrame(data)  # type: ignore[arg-type]
     except ValueError as error:
@@ -86,7 +91,9 @@ def table_of(data: Data) -> Table:
     return with_hints(table)
 
 
-def _cells(values: pd.Series) -> Cells:
+def _cells(values: "pd.Series") -> Cells:
+    import pandas as pd
+
     if values.dtype == np.int64:
         return NumberCells(values.to_numpy())
     if values.dtype.kind in "iuf":

@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from perceptui.core.actions.inputs import Data, paths_in, rows_for
 from perceptui.core.data.cells import Coded
@@ -25,6 +24,9 @@ from perceptui.core.model.predictions import prediction_columns, remarks
 from perceptui.core.outputs import Writer
 from perceptui.core.wording import from_here
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 
 class Predicted(NamedTuple):
     model: Model
@@ -38,8 +40,10 @@ class Predicted(NamedTuple):
         table = replace(self.table, columns={}) if self.spans else self.table
         write_csv(table, self._columns(printed=True), file)
 
-    def frame(self) -> pd.DataFrame:
+    def frame(self) -> "pd.DataFrame":
         """The answers alone, with scores in full."""
+        import pandas as pd
+
         return pd.DataFrame(self._columns(printed=False))
 
     def _columns(self, printed: bool) -> dict[str, np.ndarray | Coded]:

@@ -20,6 +20,7 @@ from perceptui.core.data.notation import (
     parse_amounts,
     parse_numbers,
 )
+from perceptui.core.data.numbering import factorize
 from perceptui.core.data.units import find_unit
 
 COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")  # a terminal's
@@ -155,9 +156,7 @@ class NumberCells(Cells):
 
     @cached_property
     def written(self) -> Coded:
-        import pandas as pd
-
-        codes, values = pd.factorize(self.values, use_na_sentinel=False)
+        codes, values = factorize(self.values)
         return Coded(codes, format_numbers(values))
 
     @property
@@ -190,9 +189,7 @@ class TextCells(Cells):
 
     @classmethod
     def of(cls, cells: Sequence[str] | np.ndarray, decimal: str = ".") -> "TextCells":
-        import pandas as pd
-
-        codes, texts = pd.factorize(np.asarray(cells, object), use_na_sentinel=False)
+        codes, texts = factorize(np.asarray(cells, object))
         return cls(codes, ["" if text != text else str(text) for text in texts], decimal)
 
     def __len__(self) -> int:

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from perceptui.core.data.groups import FEWEST_SUBJECTS, RowGroups
+from perceptui.core.data.numbering import factorize
 from perceptui.core.data.order import Order
 from perceptui.core.data.settings import SplitChoice
 from perceptui.core.errors import PerceptuiError
@@ -138,9 +139,7 @@ def _has_other_sitting(rows: RowGroups) -> np.ndarray:
 
 def _numbered(hashes: np.ndarray) -> np.ndarray:
     """Number the hashes as they first appear, so that a split does not hang on the hash."""
-    import pandas as pd
-
-    return pd.factorize(hashes)[0]
+    return factorize(hashes)[0]
 
 
 def _copies(rows: RowGroups) -> np.ndarray:

@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
 
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import user_path
 from perceptui.tui.cli.common import WorkspaceFolder, note, show, show_table
+from perceptui.tui.cli.quick_values import QuickCommand, QuickGroup
 
 # Each command and its module. Only the one that is run gets imported.
 COMMANDS = {
@@ -105,7 +105,7 @@ def _general(
     """
 
 
-class _Command(TyperCommand):
+class _Command(QuickCommand):
     """Help that names each argument as the manual does, without its Python type."""
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
@@ -136,6 +136,7 @@ def _with_user_paths(command: Callable[..., None]) -> Callable[..., None]:
 
 def _application(command: str | None) -> typer.Typer:
     app = typer.Typer(
+        cls=QuickGroup,
         callback=_general,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.wording import counted, from_here
+from perceptui.core.wording import counted, from_here, printable
 from perceptui.tui.cli import settings
 from perceptui.tui.cli.common import (
     Force,
@@ -22,7 +22,6 @@ from perceptui.tui.cli.common import (
     show_json,
     stop_on_signals,
 )
-from perceptui.tui.text import printable
 
 
 def train(

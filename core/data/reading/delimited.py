@@ -1,4 +1,4 @@
-"""Separated text to a table. pandas parses it; rows that are not data are left out and noted."""
+"""Separated text to a table. Rows that are not data are left out and noted."""
 
 import io
 import re
@@ -6,19 +6,22 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from perceptui.core.data.cells import Cells, NumberCells, Source, TextCells, join_cells
 from perceptui.core.data.names import unique_names
 from perceptui.core.data.notation import MISSING
+from perceptui.core.data.reading.small_tables import parse_small
 from perceptui.core.data.reading.sniffing import RULE, SPACES, Layout, find_decimal
 from perceptui.core.data.reading.verbatim import SeparatedText
 from perceptui.core.data.table import Table, line_ranges
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.wording import counted
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _CHUNK_CELLS = 2_000_000  # parsed between two reports of progress
 _PLAIN = {
@@ -72,7 +75,7 @@ def read_delimited(
 def _remember_spelling(
     table: Table, body: bytes, layout: Layout, path: Path, kept: np.ndarray
 ) -> None:
-    def parse_as_text(text: bytes, places: Sequence[int], spaced: bool) -> Iterator[pd.DataFrame]:
+    def parse_as_text(text: bytes, places: Sequence[int], spaced: bool) -> "Iterator[pd.DataFrame]":
         source = _with_positions(text, layout)
         return _frames(source, layout, spaced, usecols=places, dtype=object, na_filter=False)
 
@@ -116,6 +119,12 @@ def _parse(
     decimal = find_decimal(layout, path)
     positions = range(layout.width + 1)
     types = {position: _type(layout, position, decimal) for position in positions}
+    if decimal == "." and layout.separator != SPACES:
+        numbers = [not types[position] for position in range(layout.width)]
+        if columns := parse_small(body, layout.separator, numbers):
+            progress(1.0)
+            return columns
+    import pandas as pd
 
     missing: Any = {position: MISSING for position, kind in types.items() if not kind}
 
@@ -149,7 +158,9 @@ def _with_positions(body: bytes, layout: Layout) -> io.BytesIO:
 
 def _frames(
     source: io.BytesIO, layout: Layout, spaced: bool = False, **options: Any
-) -> Iterator[pd.DataFrame]:
+) -> "Iterator[pd.DataFrame]":
+    import pandas as pd
+
     return pd.read_csv(
         source,
         sep=r"\s+" if layout.separator == SPACES else layout.separator,
@@ -175,7 +186,9 @@ def _type(layout: Layout, position: int, decimal: str) -> Any:
     return "category" if has_word and 2 * len(sample) <= len(layout.body) else object
 
 
-def _cells(series: pd.Series, decimal: str) -> Cells:
+def _cells(series: "pd.Series", decimal: str) -> Cells:
+    import pandas as pd
+
     values = series.array
     if isinstance(values, pd.Categorical):
         return TextCells(values.codes, list(map(str, values.categories.tolist())), decimal)

@@ -236,6 +236,7 @@ def test_a_large_file_is_read_in_steps_with_the_same_result(read, monkeypatch):
     saved = text(rows=[["x", "y", "kind"], *rows])
     whole, steps = content(read(saved)), []
     monkeypatch.setattr(delimited, "_CHUNK_CELLS", 1)
+    monkeypatch.setattr(delimited, "parse_small", lambda *_: None)
     assert content(read(saved, progress=steps.append)) == whole
     assert len(steps) > 3 and steps == sorted(steps) and steps[-1] == 1
 
