@@ -30,7 +30,7 @@ from perceptui.core.data.reading.structured import (
     require_plain_text,
 )
 from perceptui.core.data.reading.take_ids import identified
-from perceptui.core.data.reading.takes import with_takes
+from perceptui.core.data.reading.takes import with_takes, without_dashes
 from perceptui.core.data.reading.text import read_text
 from perceptui.core.data.reading.unpacking import plain_text
 from perceptui.core.data.reading.verbatim import remember_spelling, without_colours
@@ -168,7 +168,10 @@ class _FileReader:
             budget.spend(path, cells=records.rows * len(records.columns))
             return records
 
-        table, divider = parse(content, self.budget, progress), ""
+        table, divider = (
+            parse(without_dashes(content) if self.takes else content, self.budget, progress),
+            "",
+        )
         if self.takes and table.columns:
             reread = partial(parse, budget=Budget(), progress=lambda _: None)
             table, divider = with_takes(table, content, reread)

@@ -30,26 +30,38 @@ _STAMP = re.compile(rb"^[\[ 0-]*0:0:0[.,0]*\]? *-?>?")  # a monitor's, once its 
 _MEANT = re.compile(  # what is surely a marker, whatever the readings around it do
     rb"^[-=#*]|^[\W0]*$|start|begin|\bend|stop|next|take|record|trial|gesture", re.IGNORECASE
 )
+_LEFT_OUT = re.compile("Left out|Skipped")
 _BOOT = re.compile(rb"boot|rst[: ]|^ets ", re.IGNORECASE)
-_DASHES = re.compile(rb"^[ \t]*-[ \t]*[,;\t ][-,;\t ]*$", re.MULTILINE)
+_DASHES = re.compile(rb"\n((?:-[,;\t ]+)+-)[,;\t ]*(\d*) *(?=\n|\Z)")  # -,-,- or -,-,-,7
+_NUMBERS = re.compile(rb"\s*([-+.\deE,;\t ]*\d[,;\t ]*)\n")
+
+
+def without_dashes(content: bytes) -> bytes:
+    """The text with a blank line for each `-,-,-`: among numbers, that is a marker and no row."""
+    first = _DASHES.search(text := b"\n" + content)
+    if not first or not (row := _NUMBERS.match(text, first.end())):
+        return content
+    if first[2] and len(re.findall(rb"[^,;\s]+", row[1])) > first[1].count(b"-"):
+        return content  # the number has a column, so this is a row with gaps
+    return _DASHES.sub(b"\n", text)[1:]
 
 
 def with_takes(table: Table, content: bytes, reread: Callable[[bytes], Table]) -> tuple[Table, str]:
     """One file's table, with a recording for each take, if it has several; and how they were found.
 
-    `reread` parses the file again without its markers, so that none is taken for a bad row.
+    `reread` parses the file without its markers, in the rare case that the table must be made anew.
     """
     if table.rows < 2 * _SHORTEST:
         return table, ""
-    rows = _without_dashes(table, content)
-    after_gaps = _after_gaps(rows.lines)
-    gaps = _Gaps(rows, content, after_gaps) if len(after_gaps) else None
+    after_gaps = _after_gaps(table.lines)
+    gaps = _Gaps(table, content, after_gaps) if len(after_gaps) else None
     if gaps and (found := gaps.takes()):
         starts, markers, divider, classes = found
-        first_lines = rows.lines[starts]
-        if markers:
-            rows = _without_dashes(reread(gaps.text_without(markers)), content)
-        rows = _divided(rows, np.searchsorted(rows.lines, first_lines))
+        if markers and gaps.hold_only(markers):
+            rows = replace(table, notes=[note for note in table.notes if not _LEFT_OUT.match(note)])
+        else:  # the notes must tell of the other lines alone
+            rows = reread(gaps.text_without(markers)) if markers else table
+        rows = _divided(rows, np.searchsorted(rows.lines, table.lines[starts]))
         labelled = any(name.casefold() in CLASS_WORDS for name in rows.names)
         if len(classes) == len(rows.origins) and not labelled:
             labels = TextCells.of(classes).take(rows.recordings)
@@ -87,9 +99,11 @@ class _Gaps:
         # A message within a reading of several lines pushes the last of them into the gap.
         unbroken = table.lines[:-1][np.diff(table.lines) == span][:50]
         own = {self._words(first + line) for first in unbroken for line in range(1, span)} - {b""}
+        self._complete = True  # whether every gap's lines are listed
         for row in (0, *after_gaps.tolist(), table.rows):
             numbers = range(edges[row] + (span if row else 1), edges[row + 1])
             if row > 0 and own and any(self._words(number) in own for number in numbers):
+                self._complete = False
                 continue
             for number in numbers:
                 text = _STAMP.sub(b"", _DIGITS.sub(b"0", self._line(number))).strip(_FILLER)
@@ -133,6 +147,12 @@ class _Gaps:
                 classes = [named[row] for row in places if row in named]
                 return starts, lines, "marker lines" if text else "blank lines", classes
         return None
+
+    def hold_only(self, markers: list[int]) -> bool:
+        """Whether no line but these was left out. A header and blank lines do not count."""
+        known = set(markers)
+        others = (own[self._is_header(text) :] for text, own in self._lines.items() if text)
+        return self._complete and all(map(known.issuperset, others))
 
     def text_without(self, lines: list[int]) -> bytes:
         """The file with some lines left blank."""
@@ -188,17 +208,6 @@ class _Gaps:
             return starts
         unbroken = not announced and _clock_runs_on(table, starts)
         return starts[:0] if unbroken or _is_plain_table(table, starts) else starts
-
-
-def _without_dashes(table: Table, content: bytes) -> Table:
-    """The table less any row like `-,-,-`, which is a marker and not a row of missing values."""
-    numeric = all(cells.numeric for cells in table.columns.values())
-    if not numeric or not np.isnan(table.columns[table.names[0]].numbers).any():
-        return table
-    empty = np.all([np.isnan(cells.numbers) for cells in table.columns.values()], axis=0)
-    if not empty.any() or not _DASHES.search(content):
-        return table
-    return table.take(np.flatnonzero(~empty))
 
 
 def _after_gaps(lines: np.ndarray) -> np.ndarray:
