@@ -22,8 +22,9 @@ from perceptui.core.net.settings import (
 _FEW_LEVELS = 20
 
 # Hidden units and weight decay. Kinds of vibration differ in small ways, which decay would erase.
-_MOTION_DEFAULTS = {"gesture": (16, 0.1), "continuous": (32, 0.02)}
-_STEPS_A_WINDOW, _STEPS = 2.5, (2000, 10_000)  # for continuous motion, which is learned slowly
+_MOTION_DEFAULTS = {"gesture": (16, 0.1), "continuous": (32, 0.003)}
+# Continuous motion is learned slowly.
+_STEPS_A_WINDOW, _STEPS, _CONTINUOUS_RATE = 2.5, (2000, 20_000), 0.03
 
 
 class Plan(NamedTuple):
@@ -55,6 +56,8 @@ def _for_windows(config: Config, encoder: Encoder, window: Window, rows: int) ->
         network = replace(network, hidden=(fitting_hidden(encoder, window, config, hidden),))
     if training.weight_decay is None and training.optimizer == "adamw":
         training = replace(training, weight_decay=decay)
+    if not (window.trigger or training.learning_rate) and training.optimizer == "adamw":
+        training = replace(training, learning_rate=_CONTINUOUS_RATE)
     if not (window.trigger or training.epochs or training.iterations or training.batch_size):
         training = replace(training, iterations=int(np.clip(_STEPS_A_WINDOW * rows, *_STEPS)))
     return replace(config, network=network, training=training)

@@ -33,6 +33,7 @@ RATES = {
 GESTURES = tuple(RATES)[:3]
 NO_GESTURE = ("negative", "Not a spell")
 SEEDS, FOLDS = (101,), 5  # the defaults were chosen on others
+FAN_SEEDS = range(101, 111)  # which speeds are held back moves its score by several points
 SILENT = "no event"
 
 
@@ -176,7 +177,7 @@ def accuracy_row(work, results, target):
 
 
 def accuracy_rows():
-    results = {name: measured(name) for name in RATES}
+    results = {name: measured(name, FAN_SEEDS if name == "uci-fan" else SEEDS) for name in RATES}
     for name, result in results.items():
         yield accuracy_row(f"{name}: right on held-back takes", [result], 90)
     yield accuracy_row("The mean of the five", list(results.values()), 95)

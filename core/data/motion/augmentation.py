@@ -19,6 +19,30 @@ _WOBBLE = 0.05 * 256 / np.log(2)  # 5% in a logarithmic feature
 _LEAN = 0.02  # of a channel's distance from zero, in its mean
 _DRIFT, _SWELL = 0.07, 0.15  # in its speed and its strength, at the most
 
+_NEIGHBOURS, _REACH = 4, 0.6  # takes of the same class; the most of the way to one, or from it
+_AMPLE_TAKES = 1000  # so many leave no gaps
+
+
+def between_takes(raw: np.ndarray, takes: np.ndarray, classes: np.ndarray) -> np.ndarray | None:
+    """Each window of continuous motion, moved towards or away from a similar take of its class.
+
+    A machine is recorded at a few speeds, and later runs at those between them. There are none
+    where some class has a single take, since that class alone would stay narrow.
+    """
+    _, firsts, takes, sizes = np.unique(takes, True, True, True)
+    classes = classes[firsts]
+    others = (classes[:, None] == classes).sum(axis=1) - 1 if len(sizes) < _AMPLE_TAKES else 0
+    if not np.all(others):
+        return None
+    means = np.transpose([np.bincount(takes, values) / sizes for values in raw.T])
+    points = (means - means.mean(axis=0)) / (raw.std(axis=0) + 1e-9)
+    distances = np.square(points).sum(axis=1) - 2 * points @ points.T  # less each row's constant
+    distances[(classes[:, None] != classes) | np.eye(len(sizes), dtype=bool)] = np.inf
+    random = np.random.RandomState(0)
+    ranks = random.randint(np.minimum(others, _NEIGHBOURS)[takes])
+    ways = means[distances.argsort(axis=1, kind="stable")[takes, ranks]] - means[takes]
+    return (raw + ways * random.uniform(-_REACH, _REACH, (len(raw), 1))).astype(np.float32)
+
 
 def scattered(window: Window, raw: np.ndarray) -> np.ndarray:
     """Raw rows of continuous motion, each feature moved a little at random."""

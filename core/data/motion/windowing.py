@@ -10,7 +10,12 @@ from msgspec import structs
 from perceptui.core.data.encoder import Encoder
 from perceptui.core.data.fitting import CLASSIFIER_MARGIN, fit_number
 from perceptui.core.data.motion import fitting
-from perceptui.core.data.motion.augmentation import as_other_takes, scattered, varied_features
+from perceptui.core.data.motion.augmentation import (
+    as_other_takes,
+    between_takes,
+    scattered,
+    varied_features,
+)
 from perceptui.core.data.motion.cutting import (
     Cuts,
     active_spans,
@@ -164,6 +169,8 @@ class Windowing:
                 structs.replace(column, scale=column.scale / weight)
                 for column, weight in zip(inputs, weights, strict=True)
             )
+            if (moved := between_takes(cuts.raw, takes, classes)) is not None:
+                cuts = cuts.followed_by(cuts._replace(raw=moved))
         return WindowedPart(
             table,
             structs.replace(targets, inputs=inputs),
