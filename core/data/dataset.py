@@ -63,7 +63,7 @@ class Pool:
     rows: np.ndarray  # into the table
     groups: RowGroups
     corrections: np.ndarray  # rows that are always trained on
-    fit: Callable[[np.ndarray], Encoder]  # from training rows; of the targets alone for windows
+    fit: Callable[..., Encoder]  # from training rows; of the targets alone for windows
     windowing: Windowing | None = None
 
     def deal(self, percent: float | None, seed: int) -> tuple[np.ndarray, Split]:
@@ -164,6 +164,21 @@ class Dataset:
         pool = self.pool.take(self.folds != 0)
         percent = None if self.split.kind == "none" else DEFAULT_HOLDBACK
         return self.divided(*pool.deal(percent, seed + 1), pool)
+
+    def with_ramps(self, ramps: int | None) -> "Dataset":
+        """The same rows, as `prepare` gives them with this `data.ramps`. None changes nothing."""
+        if ramps is None or self.window:
+            return self
+        if ramps not in self._ramped:
+            pool = replace(self.pool, fit=partial(self.pool.fit, ramps=ramps))
+            encoder = pool.fit(self.train.source_rows)
+            train, test = (replace(part, encoder=encoder) for part in (self.train, self.test))
+            self._ramped[ramps] = replace(self, encoder=encoder, train=train, test=test, pool=pool)
+        return self._ramped[ramps]
+
+    @cached_property
+    def _ramped(self) -> dict[int, "Dataset"]:
+        return {}
 
     def other_ways(self, seed: int) -> dict[str, "Dataset"]:
         """The splits that would be right if the rows meant something else, where they could.
@@ -363,7 +378,9 @@ def _fit(
     settings: DataSettings,
     trained: np.ndarray,
     labelled: np.ndarray,
+    ramps: int | None = None,
 ) -> Encoder:
+    ramps = settings.ramps if ramps is None else ramps
     regression = any(column.role == "target" and column.kind == "number" for column in used)
     margin = REGRESSION_MARGIN if regression else CLASSIFIER_MARGIN
     inputs: list[Column] = []
@@ -371,9 +388,9 @@ def _fit(
     for name, role, kind, _ in used:
         cells, own = table.columns[name], chosen[name]
         if kind == "number":
-            ramps = (settings.ramps if own.ramps is None else own.ramps) if role == "input" else 0
+            count = (ramps if own.ramps is None else own.ramps) if role == "input" else 0
             values = cells.numbers[trained]
-            number = fit_number(name, values, own, settings.scaling, margin, ramps or 0)
+            number = fit_number(name, values, own, settings.scaling, margin, count or 0)
             if number.flag_codes and not settings.flag_codes:
                 number = structs.replace(number, flag_missing=True, flag_codes=False)
             if role == "input":

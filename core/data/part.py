@@ -58,6 +58,14 @@ class Part:
     def take(self, rows: np.ndarray) -> "Part":
         return Part(self.table, self.encoder, self.source_rows[rows], lambda: self.units[rows])
 
+    def take_encoded(self, rows: np.ndarray) -> "Part":
+        """As `take`, with its arrays cut from these, which is quicker where many are taken."""
+        part = self.take(rows)
+        vars(part).update(
+            answers=self.answers[rows], inputs=self.inputs.take(rows), targets=self.targets[rows]
+        )
+        return part
+
     def of_rows(
         self, table: Table, rows: np.ndarray, find_units: Callable[[], np.ndarray] | None = None
     ) -> "Part":
