@@ -54,6 +54,7 @@ class TrainingSettings(Settings, frozen=True):
     target_margin: Annotated[float, Meta(ge=0, lt=0.5)] = 0.0  # 0.01 aims at 0.01 and 0.99
     balance: bool | None = None  # give rare classes more weight
     all_rows: bool = True  # once scored, learn from held-back recordings or a held-back tail too
+    search: bool = True  # try a few networks, where the settings leave that open
 
 
 class Architecture(Struct, frozen=True):

@@ -77,8 +77,8 @@ class Trainer:
         self._schedule_start = 0
         self._initial, self._rows = network, inputs.rows
 
-        repeats = _repeats(classes) if settings.balance and classes is not None else 1
-        self._order = np.arange(inputs.rows, dtype=np.int32).repeat(repeats)
+        times = repeats(classes) if settings.balance and classes is not None else 1
+        self._order = np.arange(inputs.rows, dtype=np.int32).repeat(times)
         self._progress = np.zeros(1, PROGRESS).view(np.recarray)
         self._progress.random = np.random.SeedSequence([seed, 1]).generate_state(1, np.uint64)
         self._step = self._progress["step"]
@@ -289,7 +289,7 @@ def with_margin(targets: np.ndarray, margin: float, sum_to_one: bool) -> np.ndar
     return moved / moved.sum(axis=1, keepdims=True) if sum_to_one else moved
 
 
-def _repeats(classes: np.ndarray) -> np.ndarray:
+def repeats(classes: np.ndarray) -> np.ndarray:
     """How often each row comes up in a pass: enough to bring a rare class to an even share."""
     counts = np.bincount(classes)
     shortfall = (counts[counts > 0].mean() / counts.clip(1)).astype(int)
