@@ -13,6 +13,7 @@ from perceptui.core.device.emulated.address import VIRTUAL as VIRTUAL
 from perceptui.core.device.emulated.address import is_emulated as is_emulated
 from perceptui.core.device.protocol import BAUD
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.holders import holder_of_port
 
 if TYPE_CHECKING:
     from perceptui.core.device.emulated.rig import Rig
@@ -150,6 +151,11 @@ def _check_url(url: str) -> None:
 def _cure(url: str, baud: int, error: BaseException) -> str:
     by_text = (cure for text, cure in _CURES_BY_TEXT.items() if text in str(error))
     if cure := _CURES.get(getattr(error, "errno", 0)) or next(by_text, None):
+        if cure == _BUSY and (holder := holder_of_port(url)):
+            return (
+                f"{url} is in use by {holder}. Close that, or run `perceptui --port {url}`, which "
+                "offers to take the port over."
+            )
         return cure.format(url=url)
     if baud > _FASTEST_BAUD or "baud" in str(error).lower().replace(url.lower(), ""):
         return f"{url} cannot be set to {baud} baud. Use the rate in the sketch's Serial.begin()."

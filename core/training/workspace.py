@@ -25,6 +25,7 @@ from perceptui.core.files import (
     require_version,
     write_atomic,
 )
+from perceptui.core.holders import holder_of_run, try_lock
 from perceptui.core.model.config import Config, located, portable, with_settings
 from perceptui.core.model.model import Model
 from perceptui.core.net.engine_choice import KERNELS
@@ -102,7 +103,7 @@ class Workspace:
         self.reports = self.root / "reports"
         self.sweeps = self.root / "sweeps"
         self._runs = self.root / "runs"
-        self._draft = self.root / "drafts" / f"{os.urandom(6).hex()}.json"
+        self.draft = self.root / "drafts" / f"{os.urandom(6).hex()}.json"
         self._last_draft = self.root / "last.json"
 
     def folder(self, number: int) -> Path:
@@ -181,11 +182,21 @@ class Workspace:
         """Whether another process is in the middle of this run."""
         return self._held_elsewhere(self.folder(number) / "run.json")
 
+    def require_free(self, number: int) -> None:
+        if not self.in_use(number):
+            return
+        if holder := holder_of_run(self.root, number):
+            raise PerceptuiError(
+                f"Run {number} is open in {holder}. Close that, or start perceptui here: it "
+                "offers to take the run over."
+            )
+        raise PerceptuiError(f"Run {number} is open in another perceptui. Close that first.")
+
     def restore(self, number: int, dataset: Dataset) -> Run:
         """The run as of its last checkpoint. `dataset` is prepared from its record's config."""
         from zipfile import BadZipFile
 
-        self._require_free(number)
+        self.require_free(number)
         path = self.folder(number) / "checkpoint.npz"
         try:
             with explaining("read", path), np.load(path) as archive:
@@ -225,12 +236,12 @@ class Workspace:
         return run
 
     def rename(self, number: int, name: str) -> None:
-        self._require_free(number)
+        self.require_free(number)
         folder = self.folder(number)
         write_atomic(folder / "run.json", _encode(replace(self.record(number), name=name), folder))
 
     def delete(self, number: int) -> None:
-        self._require_free(number)
+        self.require_free(number)
         self._let_go(self.folder(number) / "run.json")
         with explaining("delete", self.folder(number)):
             shutil.rmtree(self.folder(number))
@@ -238,7 +249,7 @@ class Workspace:
 
     def save_draft(self, draft: Draft, last: bool = False) -> None:
         """Keep what this process has open: against a crash, or as the `last` work when it quits."""
-        path = self._last_draft if last else self._draft
+        path = self._last_draft if last else self.draft
         if not last:
             self._hold(path)
         write_atomic(path, _encode(replace(draft, saved=time.time()), path.parent))
@@ -251,15 +262,15 @@ class Workspace:
     def abandoned_drafts(self) -> dict[Path, Draft]:
         """The drafts whose process is gone, newest first."""
         drafts = {}
-        for path in self._draft.parent.glob("*.json"):
+        for path in self.draft.parent.glob("*.json"):
             with suppress(PerceptuiError):
-                if path != self._draft and not self._held_elsewhere(path):
+                if path != self.draft and not self._held_elsewhere(path):
                     drafts[path] = _decode(read_json(path), Draft, path)
         return dict(sorted(drafts.items(), key=lambda item: -item[1].saved))
 
     def discard_draft(self, path: Path | None = None) -> None:
         """Delete an abandoned draft, or by default our own."""
-        path = path or self._draft
+        path = path or self.draft
         with suppress(OSError):
             path.unlink(missing_ok=True)
             self._let_go(path)
@@ -273,13 +284,9 @@ class Workspace:
     def _numbers(self) -> list[int]:
         return [int(path.name) for path in self._runs.glob("*") if path.name.isdecimal()]
 
-    def _require_free(self, number: int) -> None:
-        if self.in_use(number):
-            raise PerceptuiError(f"Run {number} is open in another perceptui. Close that first.")
-
     def _hold(self, path: Path) -> None:
         if path not in self._locks:
-            lock = _try_lock(path)
+            lock = try_lock(path)
             if lock is None:
                 raise PerceptuiError(f"{path.parent} is in use by another perceptui.")
             self._locks[path] = lock
@@ -291,7 +298,7 @@ class Workspace:
     def _held_elsewhere(self, path: Path) -> bool:
         if path in self._locks or not path.with_suffix(".lock").exists():
             return False
-        if lock := _try_lock(path):
+        if lock := try_lock(path):
             lock.release()
         return lock is None
 
@@ -315,16 +322,6 @@ def _as_format_1_read_it(record: RunRecord) -> tuple[RunRecord, Dataset]:
     earlier = {"takes": False, "flag_codes": False, "window": "none", "columns": data.columns}
     resolved = replace(record.resolved, data=replace(record.resolved.data, **earlier))
     return replace(record, config=replace(record.config, data=data), resolved=resolved), dataset
-
-
-def _try_lock(path: Path) -> "BaseFileLock | None":
-    from filelock import FileLock, Timeout
-
-    lock = FileLock(path.with_suffix(".lock"), thread_local=False)
-    with explaining("write", path.parent), suppress(Timeout):
-        lock.acquire(blocking=False)
-        return lock
-    return None
 
 
 def _encode(stored: RunRecord | Draft, folder: Path) -> bytes:

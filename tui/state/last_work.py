@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from perceptui.core.actions.runs import current_run
 from perceptui.core.device.capture import Collection
 from perceptui.core.formats.corrections import with_corrections
+from perceptui.core.holders import Holder
 from perceptui.core.model.config import Config, with_settings
 from perceptui.core.training.memory import recall, remember
 from perceptui.core.training.workspace import Draft, Workspace
@@ -27,6 +28,13 @@ class LastWork(NamedTuple):
 
 def cut_off_work(workspace: Workspace) -> LastWork | None:
     return next((LastWork(it, path) for path, it in workspace.abandoned_drafts().items()), None)
+
+
+def work_of(workspace: Workspace, holder: Holder) -> LastWork | None:
+    """What a workbench left as it handed over."""
+    drafts = workspace.abandoned_drafts().items()
+    own = (LastWork(it, path) for path, it in drafts if path.name == holder.holds.draft)
+    return next(own, None) or finished_work(workspace)
 
 
 def finished_work(workspace: Workspace) -> LastWork | None:

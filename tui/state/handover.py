@@ -1,0 +1,45 @@
+"""The side of a takeover that lets go. It needs neither the screen nor the UI's thread to notice."""
+
+import os
+import time
+from collections.abc import Callable
+
+from perceptui.core.holders import Holdings, Presence
+from perceptui.tui.state.session import Session
+from perceptui.tui.state.workers import Job, Worker
+
+_SECONDS_BETWEEN_LOOKS = 0.25
+
+
+def await_takeover(session: Session, hand_over: Callable[[], object]) -> None:
+    """`hand_over` is called, on another thread, once a new workbench asks for our work."""
+
+    def watch(_: Job) -> None:
+        presence = Presence()
+        while not presence.update(_holdings(session)):
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+        hand_over()
+
+    Worker(session.events).submit(watch)
+
+
+def save_everything(session: Session) -> None:
+    """The run, the settings and a take in progress, for a workbench that is about to be cut off."""
+    try:
+        session.close(keep_draft=True)
+    finally:
+        if device := vars(session).get("device"):
+            device.close()
+
+
+def _holdings(session: Session) -> Holdings:
+    live, device = session.training.live, vars(session).get("device")  # which is made on demand
+    in_project = session.project.open is not None
+    has_port = device and device.bench.link.connected and not device.bench.emulated
+    return Holdings(
+        workspace=os.fsencode(session.workspace.root),
+        run=live.recorder.number if live else None,
+        port=device.bench.url if device and has_port else None,
+        draft=session.workspace.draft.name if session.drafts.wanted and not in_project else None,
+        project=in_project,
+    )
