@@ -26,9 +26,9 @@ SECONDS_TO_HAND_OVER = 30.0
 
 
 class Holdings(msgspec.Struct, frozen=True):
-    """What a workbench has that another cannot have as well. Paths are bytes, as any name fits."""
+    """What a workbench has that another cannot have as well."""
 
-    workspace: bytes
+    workspace: bytes  # since a folder's name need not be UTF-8
     run: int | None = None
     port: str | None = None
     draft: str | None = None  # the name of its file
@@ -45,8 +45,9 @@ class Holder(msgspec.Struct, frozen=True):
         since = time.strftime("%H:%M on %d %b", time.localtime(self.started))
         return f"another perceptui of yours (process {self.process}, started at {since})"
 
-    def works_in(self, workspace: Path) -> bool:
-        return real_path(os.fsdecode(self.holds.workspace)) == real_path(workspace)
+    @property
+    def workspace(self) -> Path:
+        return real_path(os.fsdecode(self.holds.workspace))
 
 
 class Presence:
@@ -102,7 +103,7 @@ def take_over(holder: Holder) -> None:
     if now is None:
         return
     if now.holds != holder.holds:
-        raise PerceptuiError("Someone is working in that workbench, so it was left running.")
+        raise PerceptuiError("That workbench has gone on to other work, so it was left running.")
     request, deadline = note.with_suffix(".request"), time.monotonic() + SECONDS_TO_HAND_OVER
     write_atomic(request, b"")
     try:
@@ -129,7 +130,7 @@ def try_lock(path: Path) -> "BaseFileLock | None":
 
 
 def _first(wanted: Callable[[Holdings], object], workspace: Path | None = None) -> Holder | None:
-    here = (it for it in holders() if workspace is None or it.works_in(workspace))
+    here = (it for it in holders() if workspace is None or it.workspace == real_path(workspace))
     return next((it for it in here if wanted(it.holds)), None)
 
 

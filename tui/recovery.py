@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from textual.app import App
 from textual.binding import Binding
@@ -12,7 +13,7 @@ from perceptui.core.holders import Holder, holder_of_port, holder_of_work, take_
 from perceptui.core.model.metrics import score_words
 from perceptui.core.training.memory import recall
 from perceptui.core.training.workspace import Workspace
-from perceptui.core.wording import counted, listing
+from perceptui.core.wording import counted, from_here, listing
 from perceptui.tui.state.last_work import LastWork, work_of
 from perceptui.tui.state.session import Session
 from perceptui.tui.state.workers import Worker
@@ -25,6 +26,7 @@ class Recovery:
     def __init__(self, app: App, session: Session, show_tab: Callable[[str], object]) -> None:
         self._app, self._session, self._show_tab = app, session, show_tab
         self._worker = Worker(session.events)
+        self._asking = False
 
     def start(self, sources_given: bool, port: str | None) -> None:
         session = self._session
@@ -34,23 +36,28 @@ class Recovery:
         elif port and (holder := holder_of_port(port)):
             self.offer_takeover(holder, lambda: None)  # the port is being tried already
         elif work := session.work_to_offer(sources_given):
-            self._app.push_screen(Offer(session, work, lambda: self._show_tab("train")))
+            tab = "device" if port else "train"
+            self._app.push_screen(Offer(session, work, lambda: self._show_tab(tab)))
 
     def offer_takeover(self, holder: Holder, then: Callable[[], object] | None = None) -> None:
         """`then` is called once it has let go. By default we go on where it was."""
-        if self._worker.busy or isinstance(self._app.screen, Takeover):
+        if self._asking or self._worker.busy:
             return
 
         def done(_: None) -> None:
             self._session.events.tell("Taken over. The other workbench has saved and closed.")
-            then() if then else self._go_on(holder)
+            (then or partial(self._go_on, holder))()
 
         def accept() -> None:
             self._session.events.tell("Waiting for the other workbench to save its work.")
             self._worker.submit(lambda _: take_over(holder), done)
 
+        def closed(_: None) -> None:
+            self._asking = False
+
+        self._asking = True
         # Later, so that it does not come on top of a dialog that is about to close.
-        self._app.call_later(self._app.push_screen, Takeover(holder, accept))
+        self._app.call_later(self._app.push_screen, Takeover(holder, accept), closed)
 
     def _go_on(self, holder: Holder) -> None:
         session, holds = self._session, holder.holds
@@ -76,7 +83,7 @@ class Takeover(Confirm):
         question = (
             f"There is {holder}, perhaps behind a link that has stalled. It has "
             f"{listing([name for name, has in held.items() if has])}.\n\n"
-            "If you take over, it saves its work and closes."
+            f"If you take over, it saves its work in {from_here(holder.workspace)} and closes."
         )
         super().__init__(question, accept, "Take over?")
 

@@ -1,8 +1,9 @@
-"""The side of a takeover that lets go. It needs neither the screen nor the UI's thread to notice."""
+"""The side of a takeover that lets go. It notices a request even while the UI is blocked."""
 
 import os
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from perceptui.core.holders import Holdings, Presence
 from perceptui.tui.state.session import Session
@@ -35,11 +36,14 @@ def save_everything(session: Session) -> None:
 def _holdings(session: Session) -> Holdings:
     live, device = session.training.live, vars(session).get("device")  # which is made on demand
     in_project = session.project.open is not None
-    has_port = device and device.bench.link.connected and not device.bench.emulated
+    port = None
+    if device and device.bench.link.connected and not device.bench.emulated:
+        url = device.bench.url
+        port = url if "://" in url else str(Path(url).absolute())
     return Holdings(
         workspace=os.fsencode(session.workspace.root),
         run=live.recorder.number if live else None,
-        port=device.bench.url if device and has_port else None,
+        port=port,
         draft=session.workspace.draft.name if session.drafts.wanted and not in_project else None,
         project=in_project,
     )
