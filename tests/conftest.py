@@ -28,8 +28,9 @@ def public_data():
 
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
-    """Keep each test's runs and exports out of the checkout, and its theme out of the home."""
+    """Keep each test's runs and exports out of the checkout, and its settings out of the home."""
     monkeypatch.setenv("XDG_CONFIG_HOME", f"{tmp_path}-config")
+    monkeypatch.setenv("XDG_STATE_HOME", f"{tmp_path}-state")
     monkeypatch.chdir(tmp_path)
 
 

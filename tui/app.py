@@ -15,15 +15,16 @@ from textual.widgets import Input
 from perceptui.core.errors import PerceptuiError
 from perceptui.tui import themes
 from perceptui.tui.help import Palette, help_page
-from perceptui.tui.recovery import Offer
+from perceptui.tui.recovery import Recovery
 from perceptui.tui.state.data import NO_TAKES
 from perceptui.tui.state.events import NOTHING, Changed, Events
+from perceptui.tui.state.handover import await_takeover, save_everything
 from perceptui.tui.state.pace import FrameGate
 from perceptui.tui.state.session import Session
 from perceptui.tui.state.workers import Worker
 from perceptui.tui.tabs.base import Tab
 from perceptui.tui.terminal.app import TerminalApp
-from perceptui.tui.terminal.signals import draw_on_standard_output, guard_terminal
+from perceptui.tui.terminal.signals import draw_on_standard_output, guard_terminal, hand_over
 from perceptui.tui.text import paragraphs, safe
 from perceptui.tui.widgets.dialogs import Confirm
 from perceptui.tui.widgets.footer import KeyBar
@@ -123,14 +124,9 @@ class Workbench(TerminalApp):
         session.open(self._sources or [str(project.root) if project else FIRST_EXAMPLE])
         session.data.when_loaded(self._record_if_empty)
         session.warm_up()
-        if work := session.work_to_offer(sources_given=bool(self._sources)):
-            self.push_screen(Offer(session, work, self._show_restored_run))
+        Recovery(self, session, self.show_tab).start(bool(self._sources), self.port)
         self.set_interval(_SECONDS_BETWEEN_LOOKS, lambda: self._post(session.watch))
         await self.typeahead.run()
-
-    def _show_restored_run(self) -> None:
-        if self.current != "device":
-            self.show_tab("train")
 
     def _record_if_empty(self) -> None:
         """A project with no takes opens where they are recorded."""
@@ -287,9 +283,10 @@ def launch(
     app.session.data.when_loaded(prepare_for_quick_keys)
     sys.setswitchinterval(_SECONDS_PER_TURN)
     guard_terminal(
-        save=lambda: app.session.close(keep_draft=True),
+        save=lambda: save_everything(app.session),
         leave=lambda status: app.call_soon(lambda: app.exit(return_code=status)),
     )
+    await_takeover(app.session, hand_over)
     draw_on_standard_output()
     app.run()
     sys.exit(app.return_code)

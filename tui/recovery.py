@@ -71,7 +71,7 @@ class Recovery:
 
 
 class Takeover(Confirm):
-    BINDINGS = [Binding("y", "yes", "take over"), Binding("n", "close", "leave it running")]
+    BINDINGS = [Binding("y", "yes", "take over"), Binding("escape,n", "close", "leave it running")]
 
     def __init__(self, holder: Holder, accept: Callable[[], object]) -> None:
         holds = holder.holds
@@ -81,8 +81,8 @@ class Takeover(Confirm):
             f"the port {holds.port}": holds.port,
         }
         question = (
-            f"There is {holder}, perhaps behind a link that has stalled. It has "
-            f"{listing([name for name, has in held.items() if has])}.\n\n"
+            f"Still open: {listing([name for name, has in held.items() if has])}, in {holder}. "
+            "Its link may have stalled.\n\n"
             f"If you take over, it saves its work in {from_here(holder.workspace)} and closes."
         )
         super().__init__(question, accept, "Take over?")

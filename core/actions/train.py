@@ -134,13 +134,14 @@ def _protect(storage: Storage | None, opened: Opened) -> None:
 
 
 def _interrupted(workspace: Workspace, config: Config, same_settings: bool) -> RunRecord:
-    records = [
+    unfinished = [
         record
         for record in workspace.records()
-        if not record.finished
-        and record.config.data.sources == config.data.sources
-        and not workspace.in_use(record.number)
+        if not record.finished and record.config.data.sources == config.data.sources
     ]
+    records = [record for record in unfinished if not workspace.in_use(record.number)]
+    if unfinished and not records:
+        workspace.require_free(unfinished[0].number)
     if not records:
         raise PerceptuiError(
             f"There is no interrupted run on this data in {from_here(workspace.root)}. "

@@ -21,7 +21,9 @@ _LOGIN = (
 
 
 class Terminal:
-    def __init__(self, *arguments, size=(80, 24), folder=None, errors=None, **environment):
+    def __init__(
+        self, *arguments, size=(80, 24), folder=None, errors=None, program=None, **environment
+    ):
         self.output = bytearray()
         self.screen = pyte.Screen(*size)
         self._stream = pyte.ByteStream(self.screen)
@@ -37,8 +39,9 @@ class Terminal:
         # As the shell's 2>FILE does.
         redirect = f"sys.stderr = sys.__stderr__ = open({errors!r}, 'w'); " if errors else ""
         redirect += "os.dup2(sys.stderr.fileno(), 2); "
+        other = f"os.execvp({program!r}, [{program!r}, *sys.argv[1:]]); " if program else ""
         self.process = subprocess.Popen(
-            [sys.executable, "-c", _LOGIN.format(redirect=redirect), *map(str, arguments)],
+            [sys.executable, "-c", _LOGIN.format(redirect=other + redirect), *map(str, arguments)],
             stdin=far,
             stdout=far,
             stderr=far,

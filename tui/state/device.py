@@ -15,6 +15,7 @@ from perceptui.core.device.bench import Bench
 from perceptui.core.device.emulated.address import is_simulated, is_virtual
 from perceptui.core.device.ports import VIRTUAL, board_for, is_emulated
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.holders import holder_of_port
 from perceptui.core.model.config import hardware
 from perceptui.core.model.model import Model
 from perceptui.core.project import Project
@@ -68,7 +69,7 @@ class Device:
         self.outcome: Outcome | None = None
         self.change: BeforeAfter | None = None  # from the model before the current one
         self.listeners: list[Callable[[], object]] = []
-        self._workspace, self._worker = workspace, Worker(events)
+        self._events, self._workspace, self._worker = events, workspace, Worker(events)
         self._data, self._design, self._training = data, design, training
         self._followed: _Followed | None = None
         self._project, self.history = project, BoardHistory(workspace.root)
@@ -119,6 +120,8 @@ class Device:
         """A port that the user has `chosen` is remembered for the next start."""
         if not url:
             raise PerceptuiError("There is no port. Choose or type one.")
+        if not is_emulated(url) and (holder := holder_of_port(url)):
+            self._events.held(holder, self.announce)  # the link keeps trying meanwhile
         self._first_port = None
         self.follow_model()  # an emulated board starts with it
         bench, root = self.bench, self._workspace.root

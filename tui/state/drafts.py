@@ -68,11 +68,11 @@ class Drafts:
 
     def close(self, keep: bool) -> None:
         self._worker.wait()
+        if self.wanted and not self._project.open:  # afresh, since a blocked screen lags the run
+            with suppress(PerceptuiError):
+                self._workspace.save_draft(self._draft(), last=not keep)
         if keep:
             return
-        if self.wanted and not self._project.open:
-            with suppress(PerceptuiError):
-                self._workspace.save_draft(self._draft(), last=True)
         self._workspace.discard_draft()
         self.wanted, self._written = False, None
 

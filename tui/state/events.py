@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Flag, auto
 
+from perceptui.core.holders import Holder
+
 
 class Changed(Flag):
     DATA = auto()
@@ -29,6 +31,8 @@ class Events:
     report: Callable[[str], None]  # shows the user a problem
     tell: Callable[[str], None]  # shows the user news that is no problem
     listeners: list[Callable[[Changed], None]] = field(default_factory=list)
+    # Offers to take over from another workbench. Then comes the function, or else its work opens.
+    held: Callable[[Holder, Callable[[], object] | None], None] = lambda _holder, _then: None
 
     def announce(self, changed: Changed) -> None:
         for listener in self.listeners:

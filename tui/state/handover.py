@@ -15,11 +15,12 @@ _SECONDS_BETWEEN_LOOKS = 0.25
 def await_takeover(session: Session, hand_over: Callable[[], object]) -> None:
     """`hand_over` is called, on another thread, once a new workbench asks for our work."""
 
-    def watch(_: Job) -> None:
+    def watch(job: Job) -> None:
         presence = Presence()
         while not presence.update(_holdings(session)):
             time.sleep(_SECONDS_BETWEEN_LOOKS)
         hand_over()
+        job.stopping.wait()  # our lock must last until the process ends: the other waits for it
 
     Worker(session.events).submit(watch)
 

@@ -14,6 +14,7 @@ from perceptui.core.files import user_path
 from perceptui.core.formats.foreign_files import is_onnx
 from perceptui.core.formats.project_file import project_config
 from perceptui.core.formats.sources import Opened, load_model, open_sources
+from perceptui.core.holders import holder_of_run, holder_of_work
 from perceptui.core.model.config import Config, data_paths, setting, with_settings
 from perceptui.core.model.model import Model
 from perceptui.core.net.network import Network
@@ -184,6 +185,8 @@ class Session:
             if root != self.workspace.root:
                 self.close(keep_draft=False)
                 self.workspace.move_to(root)
+                if holder := holder_of_work(root):
+                    self.events.held(holder, None)
             self.home, self._opened = project, opened
             self.project.enter(project, before)
 
@@ -213,7 +216,9 @@ class Session:
         """Bring a saved run back, with its settings and its model, and its data if it can be."""
         sources, number, home = record.config.data.sources, record.number, self.home
         same_files = sources == self.design.config.data.sources
-        if self.project.open and same_files:
+        if holder := self.workspace.in_use(number) and holder_of_run(self.workspace.root, number):
+            self.events.held(holder, lambda: self.open_run(self.workspace.record(number)))
+        elif self.project.open and same_files:
             self.design.edit(settings_brought_back(record.config, self.design.config))
             self._bring_back(number)
         elif home and not self.project.open and sources == project_config(home).data.sources:
