@@ -48,3 +48,10 @@ def output_labels(encoder: Encoder) -> Sequence[str]:
     """Where each output is one label of the only target, that label is name enough."""
     one_each = len(encoder.targets) == 1 and encoder.output_width == len(encoder.labels)
     return encoder.labels if one_each else encoder.output_names()
+
+
+def level_names(widths: Sequence[int], encoder: Encoder) -> list[Sequence[str]]:
+    """What a reader calls each unit: inputs and outputs by their columns, the others h1, h2."""
+    hidden = (units(widths, level) for level in range(1, len(widths) - 1))
+    named = ([unit_name(widths, unit) for unit in level] for level in hidden)
+    return [encoder.input_names(), *named, output_labels(encoder)]

@@ -11,6 +11,7 @@ from perceptui.core.data.settings import DataSettings
 from perceptui.core.formats.sources import load_data, open_sources
 from perceptui.core.net.network import Network
 from perceptui.core.net.surface import Plane
+from perceptui.tui.widgets.neurons import NeuronSurfaces
 from perceptui.tui.widgets.surface import DecisionSurface
 from perceptui.tui.widgets.weights import WeightDiagram
 
@@ -42,12 +43,12 @@ async def test_wires_show_sign_and_size_and_neurons_their_activation(gate):
     diagram = WeightDiagram()
     async with drawing(diagram) as (pilot, lines):
         diagram.show(network([[4, -1]]), gate)
-        top, bottom = (next(line for line in lines() if name in line) for name in ("i1", "i2"))
-        assert "a (i1 0.00)#" in top and "b (i2 0.00)-" in bottom
+        top, bottom = (next(line for line in lines() if name in line) for name in ("a (", "b ("))
+        assert "a ( 0.00)#" in top and "b ( 0.00)-" in bottom
         await pilot.press("]", "]")
-        assert "(o1 0.98) out" in "".join(lines())
+        assert "( 0.98) out" in "".join(lines())
         diagram.show(network([[-4, 1]]), gate)
-        assert "(i1 1.00)=" in "".join(lines()) and "(i2 0.00)+" in "".join(lines())
+        assert "a ( 1.00)=" in "".join(lines()) and "b ( 0.00)+" in "".join(lines())
 
 
 async def test_a_heat_map_keeps_one_strong_weight_among_thousands_in_sight(gate):
@@ -56,8 +57,8 @@ async def test_a_heat_map_keeps_one_strong_weight_among_thousands_in_sight(gate)
     diagram = WeightDiagram()
     async with drawing(diagram) as (_, lines):
         diagram.show(network(first, np.zeros((1, 2000))), gate)
-        title, top, *middle, bottom, _ = lines()
-        assert "2 → 2000" in title
+        title, inputs, top, *middle, bottom, _ = lines()
+        assert "2 → 2000" in title and inputs.split()[:2] == ["a", "b"]
         assert top.startswith("#" * 12 + "." * 12) and bottom.startswith("." * 12 + "=" * 12)
         assert not set("".join(middle)) & set("#=")
 
@@ -77,6 +78,19 @@ async def test_the_surface_follows_the_network_and_the_chosen_axes(gate):
         assert regions() == (True, False) and "b →" in lines()[-1]
         await pilot.press("z", "down", "enter")
         assert (lines()[3][14], lines()[12][52]) == ("#", " ")
+
+
+async def test_each_hidden_neuron_has_its_own_surface(gate):
+    neurons = NeuronSurfaces(DecisionSurface())
+    async with drawing(neurons) as (_, lines):
+        neurons.show(network([[9, 0], [0, 9]], [[1, 1]], biases=[[-4.5, -4.5], [0]]), gate)
+        legend, *rows = filter(str.strip, lines())
+        names, top, *_, bottom = map(str.split, rows)
+        assert "↑ b  a →" in legend and names == ["h1", "h2"]
+        assert top[0] == bottom[0] and (top[0][0], top[0][-1]) == ("=", "#")
+        assert (set(top[1]), set(bottom[1])) == ({"#"}, {"="})
+        neurons.show(network(np.ones((40, 2)), np.ones((40, 40)), np.ones((1, 40))), gate)
+        assert "24 of 80" in lines()[0] and "h41" in "".join(lines())
 
 
 async def test_with_colours_regions_are_tinted_and_wires_are_dotted(gate, monkeypatch):

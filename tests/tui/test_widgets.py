@@ -149,6 +149,8 @@ async def test_the_confusion_matrix_gives_precision_and_recall():
     rows = [line.replace("▸", "").split() for line in lines if line.strip()]
     assert rows[2:] == [
         ["a", "3", "1", "75%"],
+        ["▀" * 8, "▀" * 3],
         ["b", "·", "4", "100%"],
+        ["▀" * 10],
         ["precision", "100%", "80%"],
     ]

@@ -12,6 +12,7 @@ from perceptui.tui.widgets.listing import CursorList
 
 _SHARE_WIDTH = 7
 _NARROWEST_CELL = 6
+_WIDEST_GAP = 2  # lines between rows
 _CORNER = "actual ↓"
 
 
@@ -58,10 +59,10 @@ class ConfusionMatrix(CursorList):
         blank = Text("  " * self.can_focus)
         room = width - side - _SHARE_WIDTH - len(blank)
         widest = min(max(map(len, self._answers)), 12) + 2
-        cell = min(max(widest, 9), room // len(self._answers))
+        cell = min(max(widest, 12), room // len(self._answers))
         if cell < _NARROWEST_CELL:  # not all of them fit, so let those that do be read
             cell = max(widest - 1, _NARROWEST_CELL)
-        spaced = height >= 2 * self.length + 5
+        gaps = min(max((height - 3 - self.length) // (self.length + 1), 0), _WIDEST_GAP)
         rows = self.window(self.cursor, self.length, max(height - 3, 1))
         across = max(min(room // cell, len(self._answers)), 1)
         centred = self.cursor - across // 2
@@ -80,21 +81,31 @@ class ConfusionMatrix(CursorList):
                 return Text("–", MUTED)
             return Text(f"{np.floor(100 * counts[index, index] / total):.0f}%")
 
-        gap = [Text()] * spaced
         unseen = len(self._answers) - across
         names = [safe(self._answers[column], "bold") for column in columns]
         lines = [
             Text(" " * (side + 3) + "answered →" + f" ({unseen} more)" * bool(unseen), MUTED),
             line(blank, Text(_CORNER, MUTED), names, Text("recall", MUTED)),
-            *gap,
+            *[Text()] * bool(gaps),
         ]
         for row in rows:
             cells = [_count(int(counts[row, column]), row == column) for column in columns]
             margin = self.pointer(row) if self.has_focus else blank
             name = safe(self._labels[row], "bold")
-            lines += [line(margin, name, cells, share(row, counts[row].sum())), *gap]
+            lines += [line(margin, name, cells, share(row, counts[row].sum()))]
+            if gaps:
+                parts = [_part(counts[row], column, row == column, cell - 2) for column in columns]
+                lines += [line(blank, Text(), parts, Text()), *[Text()] * (gaps - 1)]
         shares = [share(column, counts[:, column].sum()) for column in columns]
-        return [*lines, line(blank, Text("precision", MUTED), shares, Text())]
+        lines.append(line(blank, Text("precision", MUTED), shares, Text()))
+        indent = Text(" " * ((room - across * cell) // 2))
+        return [Text()] * ((height - len(lines)) // 2) + [indent + line for line in lines]
+
+
+def _part(counts: np.ndarray, column: int, right: bool, width: int) -> Text:
+    """A bar for one answer's share of a label's rows."""
+    share = counts[column] / max(counts.sum(), 1)
+    return Text("▀" * int(np.ceil(share * width)), GOOD if right else BAD)
 
 
 def _count(rows: int, right: bool) -> Text:

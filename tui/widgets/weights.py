@@ -12,7 +12,15 @@ from rich.text import Text
 from textual.binding import Binding
 
 from perceptui.core.net.network import Network
-from perceptui.core.net.unit_names import Unit, Wire, output_labels, unit_name, units, wires_into
+from perceptui.core.net.unit_names import (
+    Unit,
+    Wire,
+    level_names,
+    output_labels,
+    unit_name,
+    units,
+    wires_into,
+)
 from perceptui.tui.style import MUTED
 from perceptui.tui.text import fit, number
 from perceptui.tui.widgets.picture import Picture, Shade
@@ -26,7 +34,7 @@ _MOST_WIRES = 100  # between two layers; more are a tangle
 _LEVELS = 4
 _NARROWEST_MAP = 12
 # From the most negative to the most positive.
-_WEIGHT_SHADES = [
+SIGNED_SHADES = [
     Shade(NEGATIVE if level < 0 else POSITIVE, 0.06 + 0.22 * abs(level), glyph)
     for level, glyph in enumerate("==--.++##", -_LEVELS)
 ]
@@ -47,6 +55,8 @@ class WeightDiagram(Picture, can_focus=True):
     ]
 
     row = 0
+    numbered = False  # whether inputs and outputs have the names of the formulas too: i1, o1
+    typed: np.ndarray | None = None  # a raw row to show in place of a training row
     _network: Network | None = None
     _dataset: Dataset | None = None
     _unit: Unit | None = None
@@ -75,11 +85,12 @@ class WeightDiagram(Picture, can_focus=True):
             return self.centered("No room for the weights.")
         with np.errstate(all="ignore"):  # a diverging run's weights can overflow
             row = dataset.train.inputs.take(slice(self.row, self.row + 1))
+            row = row if self.typed is None else dataset.encoder.encode(self.typed[None])
             values = [np.nan_to_num(level[0]) for level in network.layer_values(row)]
         where = Text(f"row {self.row + 1:,} of {dataset.train.rows:,}", MUTED)
-        lines, legend = self._wired(network, dataset, values, width, height - 1) or self._heat_map(
-            network, values, width, height - 1
-        )
+        where = where if self.typed is None else Text()
+        subject = network, dataset, values, width, height - 1
+        lines, legend = self._wired(*subject) or self._heat_map(*subject)
         lines += [Text()] * (height - 1 - len(lines))
         if legend.cell_len + where.cell_len >= width:
             return [*lines, legend]
@@ -91,12 +102,10 @@ class WeightDiagram(Picture, can_focus=True):
         widths, encoder = network.widths, dataset.encoder
         if max(layer.size for layer in network.weights) > _MOST_WIRES or max(widths) > height:
             return None
-        chips = [
-            [self._chip(widths, unit, float(level[unit.position])) for unit in units(widths, at)]
-            for at, level in enumerate(values)
-        ]
+        chips = [self._chips(widths, at, level) for at, level in enumerate(values)]
         names = encoder.input_names(), output_labels(encoder)
-        redundant = names[0][0] == unit_name(widths, Unit(0, 0))  # as in Mazur's example
+        # In Mazur's example the inputs are called i1 and i2.
+        redundant = self.numbered and names[0][0] == unit_name(widths, Unit(0, 0))
         wiring = Wiring(chips, ((), ()) if redundant else names, width, height)
         if not wiring.fits:
             return None
@@ -111,16 +120,22 @@ class WeightDiagram(Picture, can_focus=True):
             wiring.connect(wire, *self._pen(weights[wire] / largest, wire in self._wires))
         return wiring.lines(), self._wire_legend(largest)
 
-    def _chip(self, widths: Sequence[int], unit: Unit, value: float) -> Text:
-        shown = f"{value:5.2f}" if abs(value) < 9.995 else number(value, 2).rjust(5)
-        name = unit_name(widths, unit).ljust(
-            len(unit_name(widths, Unit(unit.level, widths[unit.level] - 1)))
-        )
+    def _chips(self, widths: Sequence[int], level: int, values: np.ndarray) -> list[Text]:
+        own, numbered = units(widths, level), self.numbered or 0 < level < len(widths) - 1
+        names = [f"{unit_name(widths, unit)} " * numbered for unit in own]
+        figures = [f"{it:.2f}" if abs(it) < 9.995 else number(it, 2) for it in values.tolist()]
+        room = max(5, *map(len, figures))  # enough for a sign, so that the wires hold still
+        return [
+            self._chip(unit, name.ljust(len(names[-1])) + figure.rjust(room), value)
+            for unit, name, figure, value in zip(own, names, figures, values.tolist(), strict=True)
+        ]
+
+    def _chip(self, unit: Unit, text: str, value: float) -> Text:
         chosen = Style(reverse=True, bold=True) if unit == self._unit else Style()
         if self.plain:
-            return Text(f"({name}{shown})", chosen)
+            return Text(f"({text})", chosen)
         glow = self.tint(ACTIVE, 0.1 + 0.1 * round(4 * min(max(value, 0), 1)))
-        return Text(f" {name}{shown} ", chosen or Style(bgcolor=glow))
+        return Text(f" {text} ", chosen or Style(bgcolor=glow))
 
     def _pen(self, share: float, chosen: bool) -> tuple[Style, int, str]:
         """A wire's style, thickness and plain character, from its share of the largest weight."""
@@ -149,14 +164,15 @@ class WeightDiagram(Picture, can_focus=True):
         )
 
     def _heat_map(
-        self, network: Network, values: list[np.ndarray], width: int, height: int
+        self, network: Network, dataset: Dataset, values: list[np.ndarray], width: int, height: int
     ) -> tuple[list[Text], Text]:
         """The layers side by side. Where they do not all fit, those around the highlighted one."""
         count = min(len(network.weights), (width + 2) // (_NARROWEST_MAP + 2))
         first = max((self._unit.level if self._unit else 0) - count, 0)
         room = (width + 2) // count - 2
+        names = level_names(network.widths, dataset.encoder)
         maps = [
-            self._layer_map(network.weights[at], values[at + 1], at + 1, room, height)
+            self._layer_map(network.weights[at], values[at + 1], at + 1, names[at], room, height)
             for at in range(first, first + count)
         ]
         lines = [
@@ -165,7 +181,7 @@ class WeightDiagram(Picture, can_focus=True):
         ]
         legend = Text.assemble(
             ("− ", MUTED),
-            self.swatch(_WEIGHT_SHADES),
+            self.swatch(SIGNED_SHADES),
             (" + weight  ", MUTED),
             self.swatch(_ACTIVITY_SHADES),
             (" activation", MUTED),
@@ -175,11 +191,17 @@ class WeightDiagram(Picture, can_focus=True):
         return lines, legend
 
     def _layer_map(
-        self, weights: np.ndarray, activations: np.ndarray, level: int, width: int, height: int
+        self,
+        weights: np.ndarray,
+        activations: np.ndarray,
+        level: int,
+        inputs: Sequence[str],
+        width: int,
+        height: int,
     ) -> list[Text]:
         """Rows are neurons, columns their inputs, and the strip on the right their activations."""
         depth = self.pixels_per_line
-        rows = min((height - 1) * depth, len(weights) * 3 * depth)
+        rows = min((height - 2) * depth, len(weights) * 3 * depth)
         rows = max(rows - rows % len(weights) if rows > len(weights) else rows, depth)
         rows += rows % depth
         columns = min(width - 3, weights.shape[1] * 12)
@@ -188,16 +210,26 @@ class WeightDiagram(Picture, can_focus=True):
         largest = float(np.abs(pooled).max()) or 1.0
         activity = np.abs(_strongest(activations[:, None], rows))
         activity = activity / max(activity.max(), 1) * (len(_ACTIVITY_SHADES) - 1)
-        cells = self.paint(
-            np.rint(pooled / largest * _LEVELS).astype(int) + _LEVELS, _WEIGHT_SHADES
-        )
+        cells = self.paint(np.rint(pooled / largest * _LEVELS).astype(int) + _LEVELS, SIGNED_SHADES)
         strip = self.paint(np.rint(activity).astype(int).repeat(2, axis=1), _ACTIVITY_SHADES)
         title = Text.assemble(
             (f"{weights.shape[1]} → {len(weights)}", "bold"), (f"  max {number(largest, 2)}", MUTED)
         )
         if self._unit and self._unit.level == level:
             title.stylize("reverse")
-        return [title, *(Text(" ").join(pair) for pair in zip(cells, strip, strict=True))]
+        return [
+            title,
+            _column_names(inputs, columns),
+            *(Text(" ").join(pair) for pair in zip(cells, strip, strict=True)),
+        ]
+
+
+def _column_names(names: Sequence[str], width: int) -> Text:
+    """Each name over its column, or where they are too narrow, the first and the last."""
+    if (each := width // len(names)) >= min(max(map(len, names)) + 1, 5):
+        return Text.assemble(*(fit(name, each - 1) + Text(" ") for name in names), style=MUTED)
+    ends = fit(f"{names[0]} …", width // 2), fit(names[-1], width - width // 2, right=True)
+    return Text.assemble(*ends, style=MUTED)
 
 
 def _strongest(matrix: np.ndarray, rows: int) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Neurons in columns and the wires between them, drawn in braille dots or in characters."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import chain, groupby, repeat
 
 import numpy as np
 from rich.style import StyleType
@@ -15,7 +15,7 @@ _BRAILLE_DOTS = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])  # [row, column]
 _SHORTEST_WIRE = 5
 _LONGEST_WIRE = 44
 _WIDEST_SPACING = 12
-_LONGEST_NAME = 16
+_LONGEST_NAME = 24
 
 
 class Wiring:
@@ -31,13 +31,17 @@ class Wiring:
         width: int,
         height: int,
     ) -> None:
-        """`names` stand beside the first and the last column, if there is room."""
+        """`names` are those of the first and the last column."""
         self._chips, self._names, self._size = chips, names, (width, height)
         self._chip_widths = [max(chip.cell_len for chip in level) for level in chips]
         gaps, room = len(chips) - 1, width - sum(self._chip_widths)
-        longest = min(max(room - gaps * 2 * _SHORTEST_WIRE, 0) // 2, _LONGEST_NAME)
-        wanted = [max((Text(name).cell_len + 1 for name in side), default=0) for side in names]
-        self._margins = [min(need, longest) if longest > 3 else 0 for need in wanted]
+        before, after = (
+            min(max((Text(name).cell_len + 1 for name in side), default=0), _LONGEST_NAME)
+            for side in names
+        )
+        spare = max(room - gaps * _SHORTEST_WIRE - (room - gaps * _SHORTEST_WIRE) // 4, 0)
+        left = min(before, max(spare // 2, spare - after))
+        self._margins = left, min(after, spare - left)
         self._gap = min((room - sum(self._margins)) // gaps, _LONGEST_WIRE)
         self.fits = self._gap >= _SHORTEST_WIRE and max(map(len, chips)) <= height
         shape = gaps, height, max(self._gap, 0)
@@ -61,14 +65,13 @@ class Wiring:
             self._pen_at[cells] = len(self._pens) - 1
 
     def lines(self) -> list[Text]:
-        (before, after), (left, right) = self._names, self._margins
         last = len(self._chips) - 1
-        columns = [self._column(0, [fit(f"{name} ", left, right=True) for name in before], left)]
-        for level, chips in enumerate(self._chips):
-            columns.append(self._column(level, chips, self._chip_widths[level]))
-            if level < last:
-                columns.append([self._wires(level, y) for y in range(self._size[1])])
-        columns.append(self._column(last, [f" {name}" for name in after], right))
+        columns = [self._named_column(0, self._names[0], self._margins[0])]
+        for level in range(last):
+            if level:
+                columns.append(self._column(level, self._chips[level], self._chip_widths[level]))
+            columns.append([self._wires(level, y) for y in range(self._size[1])])
+        columns.append(self._named_column(last, self._names[1], self._margins[1]))
         return [Text.assemble(" " * self._indent, *parts) for parts in zip(*columns, strict=True)]
 
     def caption(self, words: Sequence[str], style: StyleType) -> Text:
@@ -88,6 +91,25 @@ class Wiring:
     def _column(self, level: int, cells: Sequence[Text | str], width: int) -> list[Text]:
         by_line = {self._line(Unit(level, at)): cell for at, cell in enumerate(cells)}
         return [fit(by_line.get(y, ""), width) for y in range(self._size[1])]
+
+    def _named_column(self, level: int, names: Sequence[str], margin: int) -> list[Text]:
+        """Names too long for the margin go above their neurons, if those lines are free."""
+        width, first = margin + self._chip_widths[level], level == 0
+        places = [self._line(Unit(level, at)) for at in range(len(self._chips[level]))]
+        cramped = any(Text(name).cell_len >= margin for name in names)
+        above = cramped and all(y and y - 1 not in places for y in places)
+        cells: dict[int, Text | str] = {}
+        for y, chip, name in zip(
+            places, self._chips[level], chain(names, repeat("")), strict=False
+        ):
+            beside = "" if above else name
+            if above:
+                cells[y - 1] = name
+            if first:
+                cells[y] = fit(beside, margin - 1, right=True) + Text(" " * bool(margin)) + chip
+            else:
+                cells[y] = Text.assemble(chip, fit(f" {beside}", margin))
+        return [fit(cells.get(y, ""), width, right=first) for y in range(self._size[1])]
 
     def _line(self, unit: Unit) -> int:
         height, count = self._size[1], len(self._chips[unit.level])

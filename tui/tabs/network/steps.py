@@ -91,7 +91,7 @@ class StepsView(View, can_focus=True):
     def __init__(self) -> None:
         super().__init__()
         self._diagram, self._workings = WeightDiagram(classes="panel"), _Workings(classes="panel")
-        self._diagram.can_focus = False
+        self._diagram.can_focus, self._diagram.numbered = False, True
         self._explanation = Cached[Explanation | str](self.session.events, self.update)
 
     def compose(self) -> ComposeResult:
