@@ -217,6 +217,8 @@ def test_only_the_writer_and_the_workspace_write_files():
         *("core/training/memory.py", "core/actions/board_history.py"),
         # Only over files that it wrote itself, and that are unchanged:
         "core/firmware/folder.py",
+        # In the user's own folders for settings and state:
+        *("tui/user_settings.py", "core/holders.py"),
         # In the cache:
         *("core/net/kernels/compiler/machine_code.py", "core/firmware/toolchain.py"),
     }
