@@ -33,6 +33,11 @@ def shortcuts(screen: Screen) -> list[Shortcut]:
     return list(found.values())
 
 
+def sideways_keys(node: DOMNode) -> str:
+    """The left and right arrows, for a hint. In ASCII they are named, as < and > are keys too."""
+    return "left/right" if node.app.has_class("-ascii") else "← →"
+
+
 def _key_name(screen: Screen, binding: Binding) -> str:
     if binding.key in ("enter", "tab", "backspace") or "+" in binding.key:
         return binding.key

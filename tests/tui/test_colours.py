@@ -2,6 +2,7 @@
 
 import colorsys
 import os
+import re
 from itertools import combinations, pairwise
 from pathlib import Path
 
@@ -114,3 +115,11 @@ async def test_the_theme_is_remembered_but_a_damaged_setting_is_not(bench):
     for damage in ('{"theme": ["light"]}', '{"theme": "nord"}', "{", ""):
         Path(os.environ["XDG_CONFIG_HOME"], "perceptui", "settings.json").write_text(damage)
         assert type(ui.app)().theme == "dark"
+
+
+async def test_ascii_names_the_arrow_keys(bench):
+    async with bench("traffic-light", ascii_only=True, size=(100, 60)) as ui:
+        await ui.press("4")
+        await ui.sees("left/right")
+        await ui.press("?")
+        assert re.search(r" right +Show the pretend sensor", ui.text())

@@ -7,6 +7,7 @@ from rich.text import Text
 from textual.binding import Binding
 
 from perceptui.core.wording import counted
+from perceptui.tui.keys import sideways_keys
 from perceptui.tui.style import ACCENT, KEY, MUTED, WARN, label_styles
 from perceptui.tui.tabs.data.sheet import Sheet
 from perceptui.tui.tabs.data.windows import AFTER, BEFORE, Overlay, Windows
@@ -96,7 +97,7 @@ class TakeTraces(Canvas, can_focus=True):
         self.border_title = windows.window.describe().capitalize().replace(" hz", " Hz")
         keys = Text.assemble(("W", KEY), " changes the window")
         if hidden:
-            keys = Text.assemble(("← →", KEY), f" {hidden:,} more  ", keys)
+            keys = Text.assemble((sideways_keys(self), KEY), f" {hidden:,} more  ", keys)
         self.border_subtitle = keys
 
 

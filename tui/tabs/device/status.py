@@ -8,6 +8,7 @@ from perceptui.core.boards import title_of
 from perceptui.core.device.bench import Bench
 from perceptui.core.device.emulated.rig import Rig
 from perceptui.core.device.ports import VIRTUAL
+from perceptui.tui.keys import sideways_keys
 from perceptui.tui.state.data import NO_TAKES
 from perceptui.tui.state.deployment import VERIFYING
 from perceptui.tui.state.session import Session
@@ -91,17 +92,17 @@ class SensorBar(Canvas):
         rig = self._bench.emulation.rig
         if rig is None:
             return []
-        sensor, about = rig.sensor, safe(_about(rig), MUTED)
+        sensor, about, arrows = rig.sensor, safe(_about(rig), MUTED), sideways_keys(self)
         strength = _key("+ -", f"{sensor.STRENGTH_WORD} {sensor.strength:.0%}")
         keys = _GAP.join([strength, _key("[ ]", f"noise {sensor.noise:g}")])
         if height > 1:
             about = fit(about, width - keys.cell_len - 2, right=True)
-            return [_scenes(rig, width), _spread(keys, about, width)]
+            return [_scenes(rig, arrows, width), _spread(keys, about, width)]
         keys = _GAP.join([keys, about]) if keys.cell_len + about.cell_len < width / 2 else keys
-        return [_spread(_scenes(rig, width - keys.cell_len - 1), keys, width)]
+        return [_spread(_scenes(rig, arrows, width - keys.cell_len - 1), keys, width)]
 
 
-def _scenes(rig: Rig, width: int) -> Text:
+def _scenes(rig: Rig, arrows: str, width: int) -> Text:
     """As many as fit around the one that is chosen. While they cycle, one is underlined."""
     sensor = rig.sensor
     names, showing = ["all" if sensor.recording else "cycle", *sensor.scenes], sensor.showing
@@ -112,7 +113,7 @@ def _scenes(rig: Rig, width: int) -> Text:
         text.truncate(_LONGEST_SCENE, overflow="ellipsis")
         left, right = "[]" if at == chosen else "  "
         cells.append(Text.assemble((left, ACCENT), text, (right, ACCENT)))
-    keys, first = _key("← →", f"{sensor.scene_word} "), 0
+    keys, first = _key(arrows, f"{sensor.scene_word} "), 0
     widths = [cell.cell_len for cell in cells[: (chosen or 0) + 1]]
     while first < len(widths) - 1 and keys.cell_len + sum(widths[first:]) >= width - 1:
         first += 1
