@@ -13,7 +13,7 @@ from perceptui.core.net.kernels.compiler.vectors import (
     splat,
     total,
 )
-from perceptui.core.net.kernels.structs import RELU, SIGMOID, TANH, Layer
+from perceptui.core.net.kernels.structs import RELU, SIGMOID, TANH, Layer, Span
 
 LN_2 = log(2)
 ROUNDER = 1.5 * 2**23  # adding this leaves a float32 no room for a fraction
@@ -33,9 +33,9 @@ def exp(x: Vector) -> Vector:
 
 
 @subroutine
-def softmax(layer: Layer, rows: int) -> None:
+def softmax(layer: Layer, rows: Span) -> None:
     sums, values, width = layer.sums, layer.values, layer.sums.shape[1]
-    for row in range(rows):
+    for row in range(rows[0], rows[1]):
         peak = splat(-inf)
         for units in lanes(width):
             peak = maximum(peak, within(width, units, sums[row, units], -inf))

@@ -83,7 +83,7 @@ class Buffers:
         ]
 
     def copy_transposed(self) -> None:
-        """Refresh the transposed weights, which learning row by row only updates."""
+        """Refresh the transposed weights, which the kernels then keep up to date."""
         for layer in self.layers:
             np.asarray(layer.weights_transposed.base).fill(0)  # divergence spoils the padding too
             layer.weights_transposed[:] = layer.weights.values.T
@@ -131,6 +131,7 @@ def _examples(inputs: Inputs, targets: np.ndarray, order: np.ndarray, block: int
     others = _matrix(block, outputs + hot)
     return Examples(
         order=order[None],
+        chosen=np.zeros((1, block), np.int32),
         all_dense=table[:, :dense],
         all_others=table[:, dense:],
         others=others,

@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from typing import Any
 
 import llvmlite.binding as llvm
 
@@ -10,10 +11,27 @@ from perceptui.core.net.kernels.compiler import processor
 from perceptui.core.net.kernels.compiler.machine_code import ENTRY
 
 
+def _skip_numbas_machine_code() -> None:
+    """numba would compile each kernel with all that it calls, which takes a second for nothing."""
+    from numba.core.codegen import JITCodeLibrary, JITCPUCodegen
+
+    def finalize(library: Any) -> None:
+        library._finalized = True
+
+    def no_address(library: Any, name: str) -> int:
+        library._ensure_finalized()
+        return 0
+
+    JITCodeLibrary._finalize_final_module = finalize
+    JITCodeLibrary.get_pointer_to_function = no_address
+    JITCPUCodegen.set_env = lambda *_: None
+
+
 def _translate() -> llvm.ModuleRef:
     """numba's LLVM IR, with one way in and each function marked for inlining or not."""
     import numba
 
+    _skip_numbas_machine_code()
     from perceptui.core.net.kernels.compiler import language
     from perceptui.core.net.kernels.training import train
 

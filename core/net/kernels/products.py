@@ -11,7 +11,7 @@ from perceptui.core.net.kernels.compiler.language import (
 )
 from perceptui.core.net.kernels.compiler.processor import LANES, REGISTERS
 from perceptui.core.net.kernels.compiler.vectors import Vector, splat, total, zip_high, zip_low
-from perceptui.core.net.kernels.structs import Matrix
+from perceptui.core.net.kernels.structs import Matrix, Span
 
 # A tile of the product takes three quarters of the registers, and its operands the rest.
 TILE_ROWS, TILE_VECTORS = REGISTERS // 4, 3
@@ -72,19 +72,20 @@ def dot_products(left: Matrix, right: Matrix, row: int) -> Vector:
 
 @subroutine
 def multiply(
-    out: Matrix, start: Matrix, left: Matrix, right: Matrix, rows: int, depth: int
+    out: Matrix, start: Matrix, left: Matrix, right: Matrix, rows: Span, depth: int
 ) -> None:
-    """out[:rows] = start + left[:rows, :depth] @ right[:depth]"""
-    width, tiled_rows = out.shape[1], rows - rows % TILE_ROWS
+    """out[rows] = start + left[rows, :depth] @ right[:depth]"""
+    first, last = rows
+    width, tiled_rows = out.shape[1], last - (last - first) % TILE_ROWS
     for side in range(0, width, TILE_VECTORS * LANES):
-        for top in range(0, tiled_rows, TILE_ROWS):
+        for top in range(first, tiled_rows, TILE_ROWS):
             if width - side > 2 * LANES:
                 _tile(out, start, left, right, (top, side), (TILE_ROWS, 3), depth)
             elif width - side > LANES:
                 _tile(out, start, left, right, (top, side), (TILE_ROWS, 2), depth)
             else:
                 _tile(out, start, left, right, (top, side), (TILE_ROWS, 1), depth)
-    for row in range(tiled_rows, rows):
+    for row in range(tiled_rows, last):
         for units in lanes(width):
             out[row, units] = weighted_sum(start[row, units], left, right, row, units, depth)
 
@@ -97,10 +98,10 @@ def add_outer(out: Matrix, row: Matrix, units: Units, factors: Vector) -> None:
 
 
 @subroutine
-def transpose(out: Matrix, matrix: Matrix) -> None:
+def transpose(out: Matrix, matrix: Matrix, rows: Span) -> None:
     """Square by square: zipping a square's two halves log₂(LANES) times transposes it."""
     square, zipped = registers(LANES), registers(LANES)
-    for top in range(0, matrix.shape[0], LANES):
+    for top in range(rows[0], rows[1], LANES):
         for side in range(0, matrix.shape[1], LANES):
             for i in range(LANES):
                 square[i] = matrix[top + i, lanes_at(side)]

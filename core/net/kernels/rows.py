@@ -48,7 +48,7 @@ def learn_row(job: Job, rate: float) -> None:
                 sums += hot_sum(examples, weights, 0, units)
             activate(layer, 0, units, sums)
     if job.layers[last].activation == SOFTMAX:
-        softmax(job.layers[last], 1)
+        softmax(job.layers[last], (0, 1))
 
     # Backward: errors, deltas, and weights −= rate × inputs × deltas.
     for index in range(last, -1, -1):
@@ -65,7 +65,8 @@ def learn_row(job: Job, rate: float) -> None:
             if not layer.narrow:
                 add_outer(layer.weights.values, layer.inputs, units, steps)
             if index == 0:
-                add_to_hot_rows(examples, layer.weights.values, 0, units, steps)
+                weights = layer.weights.values
+                add_to_hot_rows(examples, weights, (0, weights.shape[0]), 0, units, steps)
 
     first = job.layers[0]
     if first.narrow:
@@ -81,4 +82,5 @@ def copy_weights_back(job: Job) -> None:
     for index in range(job.depth):
         layer = job.layers[index]
         if job.row_by_row and layer.narrow:
-            transpose(layer.weights.values, layer.weights_transposed)
+            transposed = layer.weights_transposed
+            transpose(layer.weights.values, transposed, (0, transposed.shape[0]))

@@ -12,7 +12,7 @@ from perceptui.core.net.kernels.compiler.language import (
     within,
 )
 from perceptui.core.net.kernels.compiler.vectors import Vector, splat
-from perceptui.core.net.kernels.structs import PADDING, Examples, Job, Layer, Matrix
+from perceptui.core.net.kernels.structs import PADDING, Examples, Job, Layer, Matrix, Span
 
 MULTIPLIER, INCREMENT = np.uint64(engine.MULTIPLIER), np.uint64(engine.INCREMENT)
 HALF = np.uint64(32)
@@ -68,10 +68,10 @@ def hot_sum(examples: Examples, weights: Matrix, row: int, units: Units) -> Vect
 
 @kernel
 def add_to_hot_rows(
-    examples: Examples, out: Matrix, row: int, units: Units, addend: Vector
+    examples: Examples, out: Matrix, inputs: Span, row: int, units: Units, addend: Vector
 ) -> None:
-    """As `add_outer`, for one row's one-hot inputs."""
+    """As `add_outer`, for those of one row's one-hot inputs that lie among `inputs`."""
     for column in range(examples.hot.shape[1]):
         active = examples.hot[row, column]
-        if active >= 0:
+        if inputs[0] <= active < inputs[1]:
             out[active, units] += addend

@@ -15,9 +15,14 @@ LINEAR, RELU, SIGMOID, TANH, SOFTMAX = range(5)
 ACTIVATIONS = {"linear": LINEAR, "relu": RELU, "sigmoid": SIGMOID, "tanh": TANH, "softmax": SOFTMAX}
 SGD, MOMENTUM, ADAMW = range(3)
 OPTIMIZERS = {"sgd": SGD, "momentum": MOMENTUM, "adamw": ADAMW}
+FORWARD, PROPAGATE, ACCUMULATE, UPDATE = range(4)  # the stages of `batches.run_part`
+# The rows of `Job.signals`: the round that threads are working on, its stage and its rows of
+# examples, how many parts it has and how many are done, then the last round that claimed each part.
+ROUND, STAGE, ROWS, PARTS, DONE, CLAIMS = range(6)
 
 Matrix = NDArray[np.float32]
 Indices = NDArray[np.int32]
+Span = tuple[int, int]  # of rows: the first, and the one after the last
 Progress = np.recarray  # one record of `engine.PROGRESS`
 
 
@@ -37,7 +42,7 @@ class Layer(NamedTuple):
     weights: Parameters
     biases: Parameters
     weights_transposed: Matrix  # a copy, so that the backward pass reads along rows too
-    # The rest are [row, unit], for the block of rows of the current block.
+    # The rest are [row, unit], for the current block of rows.
     inputs: Matrix
     inputs_transposed: Matrix  # a view
     sums: Matrix
@@ -53,6 +58,7 @@ class Examples(NamedTuple):
     """The training rows, in two views of one table, and the current block of them."""
 
     order: Indices  # [1, position]: the rows of one pass
+    chosen: Indices  # [1, row]: the rows of the current block
     all_dense: Matrix
     all_others: Matrix  # a row's targets, then the bits of its one-hot indices
     others: Matrix
@@ -69,6 +75,7 @@ class Job(NamedTuple):
     update: UpdateSettings
     row_by_row: int  # plain descent on one row needs no gradient to be stored
     zeros: Matrix  # of any shape
+    signals: Indices  # between the threads that share a step
     depth: int
     layers: tuple[Layer, ...]  # last, as its size varies
 

@@ -1,4 +1,5 @@
 import io
+from weakref import WeakSet
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 
 from perceptui.core.data.encoder import Inputs
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.net.kernels import team
 from perceptui.core.net.metrics import row_losses
 from perceptui.core.net.network import Network
 from perceptui.core.net.settings import Change
@@ -194,3 +196,33 @@ def test_no_wrong_shape_reaches_an_engine(spoil):
     network, inputs, targets = problem((9, 5, 2), 20, one_hot=(4,))
     with pytest.raises(PerceptuiError):
         Trainer(network, *spoil(inputs, targets), resolved(), 0)
+
+
+@pytest.mark.parametrize(
+    ("widths", "one_hot", "settings"),
+    [
+        ((70, 45, 20, 3), (), {"batch_size": 150, "weight_decay": 0.01}),
+        ((90, 30, 1), (40, 13), {"batch_size": 50, "optimizer": "momentum", "target_error": 1e-9}),
+        ((3, 2), (), {"batch_size": 5, "optimizer": "sgd"}),
+    ],
+)
+def test_the_number_of_threads_changes_no_bit(widths, one_hot, settings, monkeypatch):
+    monkeypatch.setenv("PERCEPTUI_ENGINE", "kernels")
+
+    def trained(threads):
+        monkeypatch.setattr(team.Team, "size", lambda *_: threads)
+        trainer = Trainer(*problem(widths, 300, one_hot=one_hot), resolved(**settings), 0)
+        trainer.advance(200)
+        return flat(trainer.network()).tobytes()
+
+    assert trained(1) == trained(2) == trained(3) == trained(team.MOST_THREADS)
+
+
+def test_only_large_steps_get_threads_and_trainings_divide_the_cores(monkeypatch):
+    monkeypatch.setattr(team, "core_count", lambda: 4)
+    monkeypatch.setattr(team, "_teams", WeakSet())
+    first, second, large = team.Team(), team.Team(), 1 << 30
+    assert (first.size(large, large), first.size(50_000, large), first.size(large, 0)) == (4, 1, 1)
+    sizes = []
+    second.run(lambda _: sizes.append(first.size(large, large)), 0, 0)
+    assert sizes == [2]

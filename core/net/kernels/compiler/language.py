@@ -265,6 +265,41 @@ def prefetch(typing: Any, matrix: Any, cell: Any) -> Any:
     return types.none(matrix, cell), emit
 
 
+def _atomic(emit: Callable) -> Callable:
+    """`emit(builder, address, *numbers)` acts on a cell of `Indices`, and gives an integer."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        numbers = (builder.trunc(number, cgutils.int32_t) for number in arguments[2:])
+        address = _address(context, builder, signature, arguments)
+        return builder.sext(emit(builder, address, *numbers), _WORD)
+
+    return lower
+
+
+@intrinsic
+def atomic_load(typing: Any, matrix: Any, cell: Any) -> Any:
+    """`matrix[cell]`. Whatever a thread wrote before it changed that cell can then be read."""
+    emit = _atomic(lambda builder, address: builder.load_atomic(address, "acquire", 4))
+    return types.int64(matrix, cell), emit
+
+
+@intrinsic
+def atomic_add(typing: Any, matrix: Any, cell: Any, addend: Any) -> Any:
+    """Add to `matrix[cell]`, and give what it was."""
+    emit = _atomic(lambda builder, *operands: builder.atomic_rmw("add", *operands, "acq_rel"))
+    return types.int64(matrix, cell, types.int64), emit
+
+
+@intrinsic
+def compare_and_swap(typing: Any, matrix: Any, cell: Any, old: Any, new: Any) -> Any:
+    """Whether `matrix[cell]` was `old`, in which case it is now `new`."""
+
+    def swap(builder: Any, *operands: Any) -> Any:
+        return builder.extract_value(builder.cmpxchg(*operands, "acq_rel", "acquire"), 1)
+
+    return types.int64(matrix, cell, types.int64, types.int64), _atomic(swap)
+
+
 @intrinsic(prefer_literal=True)
 def registers(typing: Any, count: Any) -> Any:
     """Room for a constant number of vectors, which LLVM keeps in registers."""

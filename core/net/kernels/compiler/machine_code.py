@@ -27,7 +27,7 @@ from perceptui.core.net.kernels.compiler import processor
 ENTRY = "perceptui_train"
 _BUILDER = "perceptui.core.net.kernels.build"
 
-Train = Callable[[bytes, int], None]  # a packed job, and the number of steps to take
+Train = Callable[[bytes, int, int], None]  # a packed job, the steps to take, the thread's number
 
 _lock = threading.Lock()
 _loader: llvm.ExecutionEngine | None = None  # owns the memory that the code runs from
@@ -47,7 +47,7 @@ def load(on_compile: Callable[[], None] | None = None) -> Train:
         address = _loader.get_function_address(ENTRY)
     if not address:
         raise OSError("their machine code has no entry point")
-    return ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_int64)(address)
+    return ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_int64, ctypes.c_int64)(address)
 
 
 def cache_path() -> Path:
