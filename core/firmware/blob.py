@@ -15,7 +15,8 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.window_record import pack_window, record_size, unpack_window
 from perceptui.core.model.centres import Axis, Centre
 
-VERSION = 2  # 1 has no centres, code flags or detectors, and is still made where it will do
+# Version 2 has no ramps, and 1 no centres, code flags or detectors. Each is made where it will do.
+VERSION = 4
 WINDOW_VERSION = 3  # has a window stage. A sketch takes either such blobs or the others
 BITS: dict[Precision, int] = {"int8": 8, "int16": 16, "float": 32}
 MAX_COUNT = 32_767  # of inputs, neurons or labels: an `int` has 16 bits on an AVR
@@ -40,6 +41,7 @@ class Flag(IntFlag):
     COMPLETE = 16  # a blank is unfamiliar; so is a code, unless it has a flag
     WATCHED = 32  # it has limits in each box of familiar readings, and an axis if there are centres
     CODE_FLAGS = 64  # then a level for each missing-value code tells whether it was that one
+    RAMPS = 128  # its scaling gives a position along its ramps, and no level
 
 
 class ActivationCode(IntEnum):
@@ -76,6 +78,14 @@ class Input(NamedTuple):
     blank: int = 0  # the blank label's index plus 1, or 0
     codes: tuple[float, ...] = ()
     log_shift: float = 0.0
+    widths: tuple[float, ...] = ()  # of its ramps
+
+    @property
+    def choices(self) -> int:
+        """How many of each neuron's weights it picks from: one for each label, or each knot."""
+        if Flag.RAMPS in self.flags:
+            return len(self.widths) + 1
+        return self.labels if Flag.ONE_HOT in self.flags else 0
 
     @property
     def flagged_codes(self) -> tuple[float, ...]:
@@ -84,7 +94,8 @@ class Input(NamedTuple):
     @property
     def levels(self) -> int:
         """How many dense levels it gives."""
-        return bool(self.scaling) + (Flag.FLAGGED in self.flags) + len(self.flagged_codes)
+        value = bool(self.scaling) and Flag.RAMPS not in self.flags
+        return value + (Flag.FLAGGED in self.flags) + len(self.flagged_codes)
 
 
 class Layer(NamedTuple):
@@ -124,6 +135,8 @@ class Program(NamedTuple):
         """The lowest that can hold it, so that the most boards can take it."""
         if self.window:
             return WINDOW_VERSION
+        if any(Flag.RAMPS in column.flags for column in self.inputs):
+            return VERSION
         flagged = any(column.flagged_codes for column in self.inputs)
         return 2 if self.centres or flagged or not self.layers else 1
 
@@ -133,9 +146,14 @@ class Section(NamedTuple):
     content: bytes
 
 
-def scaling_format(precision: Precision) -> struct.Struct:
-    """Float: low, high, centre, gain, fill. Fixed point: exponent, offset, top, fill."""
-    return struct.Struct("<5f" if precision == "float" else "<BiHH")
+def scaling_format(precision: Precision, ramps: bool = False) -> struct.Struct:
+    """Float: low, high, centre, gain, fill. Fixed point: exponent, offset, (top,) fill."""
+    return struct.Struct("<5f" if precision == "float" else "<BiI" if ramps else "<BiHH")
+
+
+def width_bytes(precision: Precision) -> int:
+    """Of each ramp's width."""
+    return 4 if precision == "float" else 3
 
 
 def neuron_type(precision: Precision, weights: int) -> np.dtype:
@@ -203,6 +221,7 @@ def _dense_levels(columns: tuple[Input, ...]) -> int:
 
 def _pack_inputs(program: Program) -> Iterator[bytes]:
     for column in program.inputs:
+        precision, ramps = program.precision, Flag.RAMPS in column.flags
         yield bytes([column.flags])
         if Flag.LABEL in column.flags:
             yield LABELS.pack(column.labels, column.blank)
@@ -211,7 +230,11 @@ def _pack_inputs(program: Program) -> Iterator[bytes]:
         if Flag.LOG in column.flags:
             yield struct.pack("<f", column.log_shift)
         if column.scaling:
-            yield scaling_format(program.precision).pack(*column.scaling)
+            yield scaling_format(precision, ramps).pack(*column.scaling)
+        if ramps:
+            widths = np.array(column.widths, "<f4" if precision == "float" else "<u4")
+            yield bytes([len(widths)])
+            yield widths.view("u1").reshape(-1, 4)[:, : width_bytes(precision)].tobytes()
 
 
 def _pack_check(program: Program) -> Iterator[bytes]:
@@ -262,8 +285,8 @@ def _read_program(reader: _Reader) -> Program:
         reader.at += record_size(len(window.channels))
         window.check(inputs)
     columns = tuple(_read_input(reader, precision, bool(depth)) for _ in range(inputs))
-    one_hot = sum(column.labels for column in columns if Flag.ONE_HOT in column.flags)
-    layers, weights = [], _dense_levels(columns) + one_hot + bool(one_hot)
+    choices = sum(column.choices for column in columns)
+    layers, weights = [], _dense_levels(columns) + choices + bool(choices)
     for _, neurons, activation, sum_shift in shapes:
         stored = reader.array(neuron_type(precision, weights), neurons)
         layers.append(Layer(ActivationCode(activation), sum_shift, stored))
@@ -291,5 +314,10 @@ def _read_input(reader: _Reader, precision: Precision, scaled: bool) -> Input:
         codes = reader.fields(f"<{reader.fields('B')[0]}f")
     (log_shift,) = reader.fields("<f") if Flag.LOG in flags else (0.0,)
     scaled &= Flag.ONE_HOT not in flags
-    scaling = reader.fields(scaling_format(precision)) if scaled else ()
-    return Input(flags, scaling, labels, blank, codes, log_shift)
+    scaling = reader.fields(scaling_format(precision, Flag.RAMPS in flags)) if scaled else ()
+    (ramps,) = reader.fields("B") if Flag.RAMPS in flags else (0,)
+    if precision == "float":
+        widths = reader.fields(f"<{ramps}f")
+    else:
+        widths = tuple(int.from_bytes(it, "little") for it in reader.fields("3s" * ramps))
+    return Input(flags, scaling, labels, blank, codes, log_shift, widths)

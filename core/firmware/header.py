@@ -42,7 +42,7 @@ def render_header(model: BoardModel, name: str = "model") -> str:
         "UNROLLED": shape.unrolled,
         "MAX_EVEN": shape.buffers[0],
         "MAX_ODD": shape.buffers[1],
-        "MAX_HOT": shape.one_hot_columns or 1,
+        "MAX_PICKS": shape.picks or 1,
         "MAX_OUTPUTS": model.outputs,
         "MAX_BOXES": shape.check.boxes,
         "MAX_AXES": shape.axes or 1,
@@ -74,10 +74,11 @@ def render_runtime(room: Room, name: str = "pushed") -> str:
     """C that runs any int16 blob that fits `room`, read through the sketch's `NAME_byte`."""
     sizes = {
         "VERSION": WINDOW_VERSION if room.channels else VERSION,
+        "WINDOW_VERSION": WINDOW_VERSION,
         "MAX_INPUTS": room.inputs,
         "MAX_EVEN": room.levels,
         "MAX_ODD": room.widest,
-        "MAX_HOT": room.inputs,
+        "MAX_PICKS": room.inputs,
         "MAX_OUTPUTS": room.outputs,
         "MAX_BOXES": room.boxes,
         "MAX_AXES": room.inputs,
@@ -86,8 +87,8 @@ def render_runtime(room: Room, name: str = "pushed") -> str:
     if room.channels:
         sizes |= _window_sizes(room.channels, room.gestures, MAX_LENGTH, room.inputs)
         sums = (len(BANDS) + PAIR_SUMS) * room.channels  # whatever a blob asks to keep
-        sizes |= {"EARLIER_SUMS": sums, "IN_PLACE": False, "MAX_HOT": 1}
-        features -= {"LABELS", "ONE_HOT"}  # a feature is a number
+        sizes |= {"EARLIER_SUMS": sums, "IN_PLACE": False, "MAX_PICKS": 1}
+        features -= {"LABELS", "ONE_HOT", "RAMPS"}  # a feature is a plain number
     return _runtime(name, PUSH_PRECISION, sizes, features, pushed=True) + "\n"
 
 

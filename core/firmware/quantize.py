@@ -153,14 +153,15 @@ def with_measurements(model: Model, rows: np.ndarray) -> Model:
 def _require_within_limits(shape: Shape) -> None:
     columns = (*shape.encoder.inputs, *shape.encoder.targets)
     labels = (len(column.labels) for column in columns if isinstance(column, LabelColumn))
-    if max(*shape.widths, *labels, shape.check.boxes) > MAX_COUNT:
+    if (
+        max(shape.widths[0] + len(shape.ramps), *shape.widths, *labels, shape.check.boxes)
+        > MAX_COUNT
+    ):
         raise PerceptuiError(
             f"A board takes at most {MAX_COUNT:,} inputs, labels, or neurons in a layer."
             " Use a narrower network, or leave out the columns with the most labels."
         )
     for column in shape.encoder.inputs:
-        if isinstance(column, NumberColumn) and column.knots:
-            raise PerceptuiError("A board does not take ramps yet.")
         if isinstance(column, NumberColumn) and len(column.missing_codes) > MAX_CODES:
             raise PerceptuiError(
                 f"A board takes at most {MAX_CODES} missing-value codes. Give {column.name} fewer."

@@ -18,6 +18,7 @@ from perceptui.core.firmware.twin.floating import LIMIT
 from perceptui.core.model.familiarity import as_float32
 
 _TOTAL_LIMIT = (1 << (TOTAL_BITS - 1)) - 1
+_FINE_TOP = (1 << 23) - 3  # of a position along ramps, which the board doubles in 24 bits
 # How far a hidden neuron may go past the sums seen, as a share of their range.
 _HEADROOM = {8: 0.05, 16: 1.0}
 
@@ -43,14 +44,15 @@ class Scale(NamedTuple):
 class FloatLayer(NamedTuple):
     """A trained layer in float64, with the inputs and sums from which its scales are chosen."""
 
-    weights: np.ndarray  # [neuron, input]: the dense inputs, then the one-hot blocks
+    weights: np.ndarray  # [neuron, input]: the dense inputs, then the blocks
     biases: np.ndarray
     activation: ActivationCode
     hidden: bool
-    blocks: tuple[int, ...]  # the width of each one-hot block
+    blocks: tuple[int, ...]  # the width of each run of weights from which a column picks
     inputs: np.ndarray  # [row, input] on ordinary rows
     means: np.ndarray  # of each input
     sums: np.ndarray  # [row, neuron] on ordinary and extreme rows
+    ramps: tuple[slice, ...] = ()  # the blocks that hold summed weights, as runs of inputs
 
 
 def scale_input(span: Span, precision: Precision) -> tuple[tuple[float, ...], Scale]:
@@ -62,17 +64,40 @@ def scale_input(span: Span, precision: Precision) -> tuple[tuple[float, ...], Sc
         lost = (centre - span.centre) / span.scale
         return (low, high, centre, gain, fill), _scale(lost, 1, 1)
 
-    # A power of two costs the board only a shift, and keeps whole readings exact.
     top = FIXED_POINT[precision].top
-    finest = 23 - math.frexp(max(abs(low), abs(high)))[1]  # a float has no more digits
-    filling = math.frexp((top + 1) / max(high - low, 1e-40))[1] - 1
-    power = max(min(finest, filling, 100), -105)  # so that the exponent fits a byte
+    power = _power(low, high, top)
     offset = round(math.ldexp(low, power))
     top = min(round(math.ldexp(high, power)) - offset, top)
     fill_level = min(max(round(math.ldexp(span.fill, power)) - offset, 0), top)
     step = math.ldexp(1 / span.scale, -power)
     zero = (math.ldexp(offset, -power) - span.centre) / span.scale
     return (149 - power, -offset, top, fill_level), _scale(zero, step if top else 0, top)
+
+
+def scale_ramps(
+    knots: np.ndarray, fill: float, precision: Precision
+) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    """The scaling record of a column of ramps, and their widths. It clamps at the outer knots."""
+    low, high = as_float32(knots[[0, -1]]).tolist()
+    marks = np.append(knots, fill).clip(low, high)
+    if precision == "float":
+        gain = float(as_float32(1 / max(high - low, 1e-37)))
+        *places, fill = ((marks - low) * gain).tolist()
+        return (low, high, low, gain, fill), tuple(as_float32(np.diff(places)).tolist())
+    power = _power(low, high, _FINE_TOP)
+    offset = round(math.ldexp(low, power))
+    *places, fill = (round(math.ldexp(mark, power)) - offset for mark in marks)
+    return (149 - power, -offset, fill), tuple(np.diff([0, *places[1:]]).tolist())
+
+
+def _power(low: float, high: float, top: int) -> int:
+    """Of two, by which the values from low to high come nearest to filling 0 to `top`.
+
+    That costs the board only a shift, and keeps whole readings exact.
+    """
+    finest = 23 - math.frexp(max(abs(low), abs(high)))[1]  # a float has no more digits
+    filling = math.frexp((top + 1) / max(high - low, 1e-40))[1] - 1
+    return max(min(finest, filling, 100), -105)  # so that the exponent fits a byte
 
 
 def unit_scale(precision: Precision, count: int = 1) -> Scale:
@@ -118,10 +143,15 @@ def _fixed_layer(layer: FloatLayer, tops: np.ndarray, precision: Precision) -> t
         zero, ceiling = _working_range(layer, lowest, highest, _HEADROOM[numbers.bits])
 
     # The least that one count of a neuron's total can be worth, for weights and total to fit.
+    largest = np.abs(layer.weights).max(axis=1) / (numbers.weight_offset - 1)
+    for block in layer.ramps:  # so must the step between two summed weights, once both are rounded
+        steps = np.abs(np.diff(layer.weights[:, block])).max(axis=1)
+        largest = np.maximum(largest, steps / (numbers.weight_offset - 2))
     finest = np.maximum(
-        np.abs(layer.weights).max(axis=1) * 2**numbers.dropped_bits / (numbers.weight_offset - 1),
+        largest * 2**numbers.dropped_bits,
         np.maximum(np.abs(lowest - zero), np.abs(highest - zero)) / _TOTAL_LIMIT,
     ).clip(min=1e-100)
+    products = len(tops) + len(layer.ramps)
     while True:
         step, sum_shift = _sum_step(layer, finest, (ceiling - zero) / numbers.top, numbers)
         gains = np.ceil(finest / step * GAIN_ONE).clip(1, GAIN_ONE - 1)
@@ -131,13 +161,13 @@ def _fixed_layer(layer: FloatLayer, tops: np.ndarray, precision: Precision) -> t
         weights, totals = _round(layer, biases, total_step, tops, numbers)
         # Rounding can push a total past its limit, and each product can lose one count more.
         bound = np.array(_input_bounds(layer, weights, tops, numbers)) / 2**numbers.dropped_bits
-        overflows = np.abs(totals + bound).max(axis=0) + len(tops) > _TOTAL_LIMIT
+        overflows = np.abs(totals + bound).max(axis=0) + products > _TOTAL_LIMIT
         if not overflows.any():
             break
         finest = np.where(overflows, total_step * 1.02, finest)
 
     neurons = _records(precision, weights, layer.blocks, numbers.weight_offset)
-    # Each one-hot column adds one stored weight, offset included.
+    # Each block adds one stored weight, offset included.
     offsets = len(layer.blocks) * numbers.weight_offset * numbers.one_hot_level
     stored = totals.astype(np.int64) - (offsets >> numbers.dropped_bits)
     neurons["bias"] = stored[:, None] >> np.array([0, 8, 16]) & 0xFF
@@ -200,7 +230,8 @@ def _round(
     exact = layer.weights * dropped / total_step[:, None]
     weights = np.rint(exact)
     lost = (exact - weights) @ layer.means.clip(0, numbers.top + 1) / dropped
-    truncated = (1 - 1 / dropped) / 2 * (layer.inputs[:, : len(tops)] > 0.5).mean(axis=0).sum()
+    products = (layer.inputs[:, : len(tops)] > 0.5).mean(axis=0).sum() + len(layer.ramps)
+    truncated = (1 - 1 / dropped) / 2 * products
     return weights, np.rint(biases / total_step + lost + truncated)
 
 

@@ -19,6 +19,7 @@ from perceptui.core.firmware.blob import (
     label_text,
     neuron_type,
     scaling_format,
+    width_bytes,
 )
 from perceptui.core.firmware.window_record import record_size
 from perceptui.core.model.familiarity import CheckSize
@@ -32,7 +33,7 @@ ACTIVATION_CODES = {
 }
 # The parts of the C runtime that a model can do without.
 FEATURES = (
-    *("LABELS", "ONE_HOT", "CODES", "LOG", "FLAGS"),  # for inputs
+    *("LABELS", "ONE_HOT", "CODES", "LOG", "FLAGS", "RAMPS"),  # for inputs
     *("HIDDEN_SIGMOID", "HIDDEN_CLIP"),
     *("SIGMOID", "SOFTMAX", "LINEAR", "UNITS", "EXP", "SPREAD"),  # for outputs
     *("NETWORK", "DETECTOR", "CENTRES"),
@@ -69,12 +70,23 @@ class Shape(NamedTuple):
         return 0 if self.encoder.detects else sum(map(is_one_hot, self.encoder.inputs))
 
     @property
+    def ramps(self) -> list[int]:
+        """How many there are in each column that has some."""
+        numbers = [] if self.encoder.detects else _numbers(self.encoder.inputs)
+        return [column.ramps for column in numbers if column.ramps]
+
+    @property
+    def picks(self) -> int:
+        """The columns that pick a weight, instead of giving a level."""
+        return self.one_hot_columns + len(self.ramps)
+
+    @property
     def dense_widths(self) -> tuple[int, ...]:
         """The number of levels that each layer reads."""
         if self.encoder.detects:
             return (0,)
         dense = sum(column.width for column in self.encoder.inputs if not is_one_hot(column))
-        return (dense, *self.widths[1:-1])
+        return (dense - sum(self.ramps), *self.widths[1:-1])
 
     @property
     def features(self) -> set[str]:
@@ -92,6 +104,7 @@ class Shape(NamedTuple):
             "ONE_HOT": self.one_hot_columns,
             "LOG": any(column.scaling == "log" for column in inputs),
             "FLAGS": any(column.flag_missing for column in inputs),
+            "RAMPS": self.ramps,
             "HIDDEN_SIGMOID": hidden == ActivationCode.SIGMOID,
             "HIDDEN_CLIP": hidden in (ActivationCode.LINEAR, ActivationCode.RELU),
             "SIGMOID": ACTIVATION_CODES[self.output] == ActivationCode.SIGMOID,
@@ -109,9 +122,11 @@ class Shape(NamedTuple):
         """The part of the blob that comes before the check."""
         columns = sum(map(self._column_bytes, self.encoder.inputs))
         columns += record_size(len(self.window.channels)) if self.window else 0
+        columns += len(self.ramps) + sum(self.ramps) * width_bytes(self.precision)
         if self.encoder.detects:
             return HEADER.size + columns
-        fan_ins = (self.widths[0] + bool(self.one_hot_columns), *self.widths[1:-1])
+        # There is a summed weight for each knot, and a zero before all that are picked.
+        fan_ins = (self.widths[0] + len(self.ramps) + bool(self.picks), *self.widths[1:-1])
         layers = sum(
             SHAPE.size + neurons * neuron_type(self.precision, weights).itemsize
             for weights, neurons in zip(fan_ins, self.widths[1:], strict=True)
@@ -124,7 +139,7 @@ class Shape(NamedTuple):
         watched, boxes, centres = self.check
         flagged = any(column.flagged_codes for column in _numbers(self.encoder.inputs))
         # As in Program.version.
-        counted = bool(centres or flagged or self.encoder.detects or self.window)
+        counted = bool(centres or flagged or self.encoder.detects or self.window or self.ramps)
         return counted + 8 * boxes * watched + AXIS.size * self.axes + centres * (1 + watched)
 
     @property
@@ -154,7 +169,8 @@ class Shape(NamedTuple):
             return 0
         sums = self.widths[-1] * (4 if self.precision == "float" else 3)
         levels = sum(self.buffers) - self.in_place * len(self.encoder.inputs)
-        return levels * BITS[self.precision] // 8 + 2 * self.one_hot_columns + sums
+        levels += self.picks * bool(self.ramps)
+        return levels * BITS[self.precision] // 8 + 2 * self.picks + sums
 
     def _column_bytes(self, column: Column) -> int:
         scaled = not (is_one_hot(column) or self.encoder.detects)

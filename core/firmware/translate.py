@@ -15,12 +15,14 @@ from perceptui.core.data.encoder import (
     is_one_hot,
 )
 from perceptui.core.firmware.blob import UNITS, ActivationCode, Flag, Input, Layer, Program
+from perceptui.core.firmware.blocks import corners, with_blocks
 from perceptui.core.firmware.scales import (
     FloatLayer,
     Scale,
     Span,
     scale_input,
     scale_layer,
+    scale_ramps,
     unit_scale,
 )
 from perceptui.core.firmware.shape import ACTIVATION_CODES, Shape
@@ -40,7 +42,8 @@ def translate(model: Model, shape: Shape) -> Program:
         record, column_scales = _input(column, shape.precision)
         flags = record.flags | _familiarity_flags(familiarity, position)
         if encoder.detects:  # no layer reads it
-            record, flags = record._replace(scaling=(), log_shift=0.0), flags & ~Flag.LOG
+            record = record._replace(scaling=(), log_shift=0.0, widths=())
+            flags &= ~(Flag.LOG | Flag.RAMPS)
         inputs.append(record._replace(flags=flags))
         scales += column_scales
     scale = Scale(*map(np.concatenate, zip(unit_scale(shape.precision, 0), *scales, strict=True)))
@@ -95,15 +98,22 @@ def _input(column: Column, precision: Precision) -> tuple[Input, list[Scale]]:
     flags = Flag.FLAGGED if column.flag_missing else Flag(0)
     if column.flagged_codes:
         flags |= Flag.CODE_FLAGS
-    marks = [column.low, column.high, min(max(column.fill, column.low), column.high)]
+    marks = list(corners(column) if column.knots else (column.low, column.high))
+    marks.append(min(max(column.fill, column.low), column.high))
     if column.scaling == "log":
         flags |= Flag.LOG
         marks = [math.log(mark + column.log_shift) for mark in marks]
+    codes = tuple(as_float32(np.array(column.missing_codes)).tolist())
+    record = Input(flags, codes=codes, log_shift=float(as_float32(column.log_shift)))
+    flag_scales = [unit_scale(precision)] * (column.width - (column.ramps or 1))
+    if column.knots:
+        scaling, widths = scale_ramps(np.array(marks[:-1]), marks[-1], precision)
+        return record._replace(
+            flags=flags | Flag.RAMPS, scaling=scaling, widths=widths
+        ), flag_scales
     low, high, fill = marks
     scaling, scale = scale_input(Span(low, high, column.center, column.scale, fill), precision)
-    codes = tuple(as_float32(np.array(column.missing_codes)).tolist())
-    record = Input(flags, scaling, codes=codes, log_shift=float(as_float32(column.log_shift)))
-    return record, [scale] + [unit_scale(precision)] * (column.width - 1)
+    return record._replace(scaling=scaling), [scale, *flag_scales]
 
 
 def _float_layers(model: Model) -> Iterator[FloatLayer]:
@@ -114,7 +124,6 @@ def _float_layers(model: Model) -> Iterator[FloatLayer]:
     network, ordinary = model.network, len(model.example_rows)
     raw = np.vstack([model.example_rows, _extreme_rows(model)])
     values = model.encoder.encode(raw).matrix().astype(np.float64)
-    blocks = tuple(column.width for column in model.encoder.inputs if is_one_hot(column))
     for number, name in enumerate(network.activations, 1):
         weights = network.weights[number - 1].astype(np.float64)
         biases = network.biases[number - 1].astype(np.float64)
@@ -125,17 +134,18 @@ def _float_layers(model: Model) -> Iterator[FloatLayer]:
         if isinstance(model.profile, Profile):  # it knows the real rows, and these are generated
             real = model.profile.layers[number - 1]
             means, extremes = np.array(real.means), np.vstack([sums, real.least, real.most])
-        yield FloatLayer(
+        layer = FloatLayer(
             stretch * weights,
             stretch * biases,
             ACTIVATION_CODES[name],
             hidden,
-            blocks,
+            (),
             values[:ordinary],
             means,
             extremes,
         )
-        values, blocks = ACTIVATIONS[name](sums).clip(-LIMIT, LIMIT), ()
+        yield with_blocks(layer, model.encoder) if number == 1 else layer
+        values = ACTIVATIONS[name](sums).clip(-LIMIT, LIMIT)
 
 
 def _extreme_rows(model: Model) -> np.ndarray:

@@ -1,11 +1,52 @@
 /* ---- Raw inputs: what the first layer reads. ---- */
 
-/* A one-hot column needs no multiplication: it picks one of each neuron's weights. */
+/* A one-hot column needs no multiplication: it picks one of each neuron's weights. A column of ramps
+ * picks the summed weight of those that are fully up, and multiplies only the one that is partly up. */
+#define MODEL_USES_PICKS (MODEL_USES_ONE_HOT || MODEL_USES_RAMPS)
+
 typedef struct {
-  size_t count;                  /* of one-hot columns */
-  size_t labels;                 /* their labels; a weight of 0 for an unseen one comes first */
-  size_t offsets[MODEL_MAX_HOT]; /* of each column's pick */
-} model_one_hot;
+  size_t offset; /* of the weight */
+#if MODEL_USES_RAMPS
+  model_level rise; /* how far it goes on towards the next weight */
+#endif
+} model_pick;
+
+typedef struct {
+  size_t count;   /* of columns that pick */
+  size_t choices; /* their weights; a 0 for an unseen label comes first */
+#if MODEL_USES_RAMPS
+  model_total rises; /* summed */
+#endif
+  model_pick each[MODEL_MAX_PICKS];
+} model_picks;
+
+MODEL_INLINE void model_add_pick(model_picks *picks, size_t offset, model_level rise) {
+  model_pick *pick = picks->each + picks->count++;
+  pick->offset = offset;
+#if MODEL_USES_RAMPS
+  pick->rise = rise;
+  picks->rises += rise;
+#endif
+  (void)rise;
+}
+
+/* Takes the widths of the column's ramps. */
+MODEL_INLINE void model_pick_ramp(model_picks *picks, model_address *at, model_total position) {
+  uint8_t left = model_take_byte(at);
+  model_address widths = *at;
+  model_level rise = 0;
+  *at += (size_t)left * MODEL_WIDTH_BYTES;
+  picks->choices += left + 1u;
+  for (; left; left--) {
+    model_total width = model_take_width(&widths);
+    if (position < width) {
+      rise = model_rise(position, width);
+      break;
+    }
+    position -= width;
+  }
+  model_add_pick(picks, (picks->choices - left) * sizeof rise, rise);
+}
 
 MODEL_INLINE uint8_t model_is_nan(float raw) {
   uint32_t bits = model_bits(raw);
@@ -45,22 +86,23 @@ MODEL_INLINE void model_put(model_level **next, const model_level *first, model_
   if (MODEL_STORAGE != MODEL_IN_SKETCH || *next != first + MODEL_MAX_EVEN) *(*next)++ = level;
 }
 
-/* Fills `levels` and `hot`, and returns the address of the first neuron. */
+/* Fills `levels` and `picks`, and returns the address of the first neuron. */
 static inline model_address model_encode(model_address blob, const model_input *inputs,
-                                         model_level *levels, model_one_hot *hot) {
+                                         model_level *levels, model_picks *picks) {
   const model_input *end = inputs + model_u16(blob + MODEL_AT_INPUTS);
   model_address at = model_columns(blob);
   model_level *next = levels;
   while (inputs != end) {
-    uint8_t flags = model_take_byte(&at), missing, left;
+    uint8_t flags = model_take_byte(&at), missing, left, ramped;
+    model_total position;
     model_address codes = at;
     float raw = *inputs++;
     if (MODEL_USES_LABELS && flags & MODEL_IS_LABEL) {
       uint16_t count = model_take_u16(&at),
                code = model_label_code(raw, count, model_take_u16(&at));
       if (MODEL_USES_ONE_HOT && flags & MODEL_IS_ONE_HOT) {
-        hot->offsets[hot->count++] = code ? (hot->labels + code) * sizeof *levels : 0;
-        hot->labels += count;
+        model_add_pick(picks, code ? (picks->choices + code) * sizeof *levels : 0, 0);
+        picks->choices += count;
         continue;
       }
       missing = !code;
@@ -69,7 +111,12 @@ static inline model_address model_encode(model_address blob, const model_input *
       missing = model_is_missing(&at, raw);
       if (MODEL_USES_LOG && flags & MODEL_IS_LOG) raw = model_log(raw + model_take_f32(&at));
     }
-    model_put(&next, levels, model_input_level(&at, raw, missing));
+    ramped = MODEL_USES_RAMPS && flags & MODEL_HAS_RAMPS;
+    position = model_position(&at, raw, missing, ramped);
+    if (ramped)
+      model_pick_ramp(picks, &at, position);
+    else
+      model_put(&next, levels, (model_level)position);
     if (MODEL_USES_FLAGS && flags & MODEL_IS_FLAGGED)
       model_put(&next, levels, missing ? (model_level)MODEL_TOP : (model_level)0);
     if (MODEL_USES_CODES && flags & MODEL_HAS_CODE_FLAGS)

@@ -3,7 +3,8 @@
 enum {
   MODEL_TOP = MODEL_BITS == 8 ? 255 : 16384,
   MODEL_ONE_HOT_WEIGHT = MODEL_BITS == 8 ? 256 : 16,
-  MODEL_SCALING_BYTES = 9
+  MODEL_SCALING_BYTES = 9,
+  MODEL_WIDTH_BYTES = 3
 };
 
 /* round(|raw| * 2^n) by shifts alone, or 2^24 - 1 past the largest exponent. */
@@ -19,13 +20,42 @@ MODEL_INLINE model_total model_magnitude(uint32_t bits, uint8_t largest_exponent
   return doubled - (doubled >> 1);
 }
 
-MODEL_INLINE model_level model_input_level(model_address *at, float raw, uint8_t missing) {
+/* Takes a column's scaling. The position has 23 bits if `fine`, and is otherwise a level. */
+MODEL_INLINE model_total model_position(model_address *at, float raw, uint8_t missing,
+                                        uint8_t fine) {
   model_total magnitude = model_magnitude(model_bits(raw), model_take_byte(at));
   uint32_t moved = model_take_u32(at);
   uint16_t top = model_take_u16(at), fill = model_take_u16(at), level;
   moved = model_bits(raw) & 0x80000000UL ? moved - magnitude : moved + magnitude;
+  if (fine) { /* it has no top, and its fill takes both fields */
+    if (missing) return (model_total)((uint32_t)fill << 16 | top);
+    return (model_total)(moved & 0x80000000UL ? 0 : moved >> 24 ? 0xFFFFFFUL : moved);
+  }
   level = moved & 0x80000000UL ? 0 : moved < top ? (uint16_t)moved : top;
   return (model_level)(missing ? fill : level);
+}
+
+#define model_take_width(at) ((model_total)(model_take_u24(at) & 0xFFFFFFUL))
+
+/* How far up a ramp is, in 4096ths (256ths at 8 bits), by long division. */
+MODEL_INLINE model_level model_rise(model_total position, model_total width) {
+  model_level rise = 0;
+  uint8_t bits = MODEL_BITS == 8 ? 8 : 12;
+  do {
+    position <<= 1;
+    rise = (model_level)(rise << 1);
+    if (position >= width) {
+      position -= width;
+      rise |= 1;
+    }
+  } while (--bits);
+  return rise;
+}
+
+/* A ramp's own weight is the step between two summed ones. Like any other, it gets half its range. */
+MODEL_INLINE model_total model_ramp_term(model_level below, model_level above, model_level rise) {
+  model_level weight = (model_level)(((unsigned)above - below) ^ 1u << (MODEL_BITS - 1));
+  return (model_total)((uint32_t)weight * rise >> (MODEL_BITS - 8));
 }
 
 /* Weights are stored with half their range added, which adds this much to every total. */

@@ -7,6 +7,7 @@ typedef float model_sum;
 #define MODEL_TOP 1.0f
 #define MODEL_ONE_HOT_WEIGHT 1.0f
 #define MODEL_SCALING_BYTES 20u
+#define MODEL_WIDTH_BYTES 4u
 
 #define model_weight(at) model_f32(at)
 
@@ -14,12 +15,18 @@ static inline model_level model_clip(uint8_t activation, model_sum sum) {
   return model_clamp(sum, activation == MODEL_RELU ? 0.0f : -1e15f, 1e15f);
 }
 
-MODEL_INLINE model_level model_input_level(model_address *at, float raw, uint8_t missing) {
+MODEL_INLINE model_total model_position(model_address *at, float raw, uint8_t missing,
+                                        uint8_t fine) {
   float low = model_take_f32(at), high = model_take_f32(at);
   float centred = model_clamp(raw, low, high) - model_take_f32(at);
   float level = model_times(centred, model_take_f32(at)), fill = model_take_f32(at);
+  (void)fine;
   return missing ? fill : model_clip(MODEL_LINEAR, level);
 }
+
+#define model_take_width(at) model_take_f32(at)
+#define model_rise(position, width) ((position) / (width))
+#define model_ramp_term(below, above, rise) model_times((above) - (below), rise)
 
 MODEL_INLINE model_total model_dot(model_total sum, model_address *at, const model_level *levels,
                                    size_t count) {

@@ -30,11 +30,13 @@ typedef __int24 model_sum;
 
 #if MODEL_BITS == 8
 #define MODEL_TERM /* 10 cycles */ MODEL_LOAD "r0, Z+\n ld r1, X+\n mul r0, r1\n" MODEL_ADD
+#define MODEL_PRODUCT "mul %[w], %[x]\n" MODEL_ADD
 #define MODEL_SCRATCH
 #else
-#define MODEL_TERM /* 28 cycles */                              \
-  MODEL_LOAD "%A[w], Z+\n" MODEL_LOAD "%B[w], Z+\n"             \
-  "ld %A[x], X+\n ld %B[x], X+\n"                               \
+#define MODEL_TERM /* 28 cycles */                  \
+  MODEL_LOAD "%A[w], Z+\n" MODEL_LOAD "%B[w], Z+\n" \
+  "ld %A[x], X+\n ld %B[x], X+\n" MODEL_PRODUCT
+#define MODEL_PRODUCT                                           \
   "mul %A[w], %B[x]\n" MODEL_ADD "mul %B[w], %A[x]\n" MODEL_ADD \
   "mul %A[w], %A[x]\n mov %A[x], r1\n mul %B[w], %B[x]\n"       \
   "add %A[sum], %A[x]\n adc %B[sum], r0\n adc %C[sum], r1\n"
@@ -73,6 +75,34 @@ MODEL_INLINE model_total model_dot(model_total sum, model_address *at, const mod
 #endif
   return sum;
 }
+
+#if MODEL_STORAGE == MODEL_IN_AVR_FLASH
+#define MODEL_TUNED_PICKS
+
+/* The loop of model_sum_picks, for which the compiler runs out of registers. */
+MODEL_INLINE model_total model_pick_terms(model_total sum, model_total *picked, model_address at,
+                                          const void *picks, size_t count) {
+  model_level weight, level;
+  uint8_t zero;
+  __asm__("clr %[zero]\n"
+          "1: ld r30, X+\n ld r31, X+\n add r30, %A[at]\n adc r31, %B[at]\n"
+#if MODEL_BITS == 8
+          "lpm %[x], Z+\n add %A[picked], %[x]\n adc %B[picked], %[zero]\n adc %C[picked], %[zero]\n"
+          "lpm %[w], Z\n sub %[w], %[x]\n subi %[w], 0x80\n ld %[x], X+\n"
+#else
+          "lpm %A[x], Z+\n lpm %B[x], Z+\n"
+          "add %A[picked], %A[x]\n adc %B[picked], %B[x]\n adc %C[picked], %[zero]\n"
+          "lpm %A[w], Z+\n lpm %B[w], Z\n sub %A[w], %A[x]\n sbc %B[w], %B[x]\n subi %B[w], 0x80\n"
+          "ld %A[x], X+\n ld %B[x], X+\n"
+#endif
+          MODEL_PRODUCT "sbiw %[count], 1\n brne 1b\n clr r1"
+          : [sum] "+&r"(sum), [picked] "+&r"(*picked), "+&x"(picks), [count] "+&w"(count),
+            [w] "=&d"(weight), [x] "=&r"(level), [zero] "=&r"(zero)
+          : [at] "r"(at)
+          : "r30", "r31", "memory");
+  return sum;
+}
+#endif
 
 MODEL_INLINE model_sum model_scale(model_total sum, uint16_t gain) {
   model_sum scaled;

@@ -1,23 +1,42 @@
 /* ---- The network. ---- */
 
+/* Adds the weights that are picked from those at `at`, and the terms of ramps that are partly up. */
+MODEL_INLINE model_total model_sum_picks(model_total total, model_address at,
+                                         const model_picks *picks) {
+  model_total picked = 0;
+#if MODEL_USES_RAMPS && defined(MODEL_TUNED_PICKS)
+  total = model_pick_terms(total, &picked, at, picks->each, picks->count);
+#else
+  const model_pick *pick = picks->each, *end = pick + picks->count;
+  do {
+    model_level below = model_weight(at + pick->offset);
+    picked += below;
+#if MODEL_USES_RAMPS
+    if (pick->rise > 0)
+      total += model_ramp_term(below, model_weight(at + pick->offset + sizeof below), pick->rise);
+#endif
+  } while (++pick != end);
+#endif
+  return total + picked * MODEL_ONE_HOT_WEIGHT;
+}
+
 /* One layer. `out` takes a level for each neuron, or its sum if this is the last layer. */
 MODEL_APART model_address model_layer(model_address at, model_address shape, model_level *inputs,
-                                      void *out, uint8_t last, model_one_hot *hot) {
+                                      void *out, uint8_t last, model_picks *picks) {
   size_t dense = model_take_u16(&shape), left = model_take_u16(&shape);
   uint8_t activation = model_take_byte(&shape), sum_shift = model_take_byte(&shape);
   model_total correction = model_weight_offset(inputs, dense);
+#if MODEL_USES_RAMPS && MODEL_BITS != 32
+  if (picks) correction += picks->rises << 7; /* as in model_weight_offset */
+#endif
   for (; left; left--) {
     model_total total = model_start(&at) - correction;
     model_sum sum;
     MODEL_YIELD();
     total = model_dot(total, &at, inputs, dense);
-    if (MODEL_USES_ONE_HOT && hot) {
-      const size_t *offset = hot->offsets, *end = offset + hot->count;
-      model_total selected = 0;
-      do selected += model_weight(at + *offset);
-      while (++offset != end);
-      total += selected * MODEL_ONE_HOT_WEIGHT;
-      at += (hot->labels + 1) * sizeof *inputs;
+    if (MODEL_USES_PICKS && picks) {
+      total = model_sum_picks(total, at, picks);
+      at += (picks->choices + 1) * sizeof *inputs;
     }
     sum = model_finish(total, &at);
     if (last || !(MODEL_USES_HIDDEN_SIGMOID || MODEL_USES_HIDDEN_CLIP)) {
@@ -81,21 +100,24 @@ void model_run(model_address blob, const model_input *inputs, model_sum *sums, f
   model_level even[MODEL_MAX_EVEN];
 #endif
   model_level odd[MODEL_MAX_ODD], *filled = even, *spare = odd;
-  model_one_hot store, *hot = MODEL_USES_ONE_HOT ? &store : NULL;
+  model_picks store, *picks = MODEL_USES_PICKS ? &store : NULL;
   model_address at, shape = blob + MODEL_AT_SHAPES;
   size_t count;
   uint8_t left;
-  store.count = store.labels = 0;
-  at = model_encode(blob, inputs, filled, hot);
-  if (!store.count) hot = NULL;
+  store.count = store.choices = 0;
+#if MODEL_USES_RAMPS
+  store.rises = 0;
+#endif
+  at = model_encode(blob, inputs, filled, picks);
+  if (!store.count) picks = NULL;
   for (left = model_byte(blob + MODEL_AT_LAYERS); left > 1; left--, shape += MODEL_SHAPE_BYTES) {
     model_level *spent = filled;
-    at = model_layer(at, shape, filled, spare, 0, hot);
+    at = model_layer(at, shape, filled, spare, 0, picks);
     filled = spare;
     spare = spent;
-    hot = NULL;
+    picks = NULL;
   }
-  at = model_layer(at, shape, filled, sums, 1, hot);
+  at = model_layer(at, shape, filled, sums, 1, picks);
   count = model_u16(shape + MODEL_AT_NEURONS);
   model_activate_outputs(shape, count, sums, outputs);
   if (MODEL_USES_UNITS && model_byte(blob + MODEL_AT_UNITS))

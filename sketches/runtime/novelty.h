@@ -47,6 +47,8 @@ static inline int model_place(model_address blob, model_address bounds, const mo
       if (MODEL_USES_CODES && flags & MODEL_HAS_CODE_FLAGS && !model_is_nan(raw)) unseen = 0;
       at += scaling;
       if (MODEL_USES_LOG && flags & MODEL_IS_LOG) at += 4;
+      if (MODEL_USES_RAMPS && flags & MODEL_HAS_RAMPS)
+        at += 1 + (size_t)model_byte(at) * MODEL_WIDTH_BYTES;
     }
     for (box = 0; box < boxes; box++) {
       int is_out = unseen;

@@ -44,7 +44,7 @@ static inline int model_blob_familiar(model_address blob, const float *inputs) {
 
 static inline int model_blob_is_ours(model_address blob) {
   uint8_t version = model_byte(blob + MODEL_AT_VERSION);
-  return version && version <= MODEL_VERSION;
+  return version && version <= MODEL_VERSION && version != MODEL_WINDOW_VERSION;
 }
 #endif
 

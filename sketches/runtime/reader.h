@@ -97,7 +97,8 @@ enum {
   MODEL_IS_FLAGGED = 8,
   MODEL_IS_COMPLETE = 16,
   MODEL_IS_WATCHED = 32,
-  MODEL_HAS_CODE_FLAGS = 64
+  MODEL_HAS_CODE_FLAGS = 64,
+  MODEL_HAS_RAMPS = 128
 };
 
 /* Activations. A tanh is stored as a stretched sigmoid. */

@@ -7,6 +7,7 @@ import numpy as np
 
 from perceptui.core.boards import Precision
 from perceptui.core.firmware.blob import ActivationCode
+from perceptui.core.firmware.twin.floating import Picks
 
 TOTAL_BITS = 24  # of a neuron's running total
 GAIN_ONE = 1 << 16
@@ -26,7 +27,7 @@ class FixedPoint(NamedTuple):
 
     bits: int  # of a weight
     top: int  # the highest level
-    one_hot_level: int
+    one_hot_level: int  # also that of a ramp that is fully up
     sigmoid_step: float  # what one step of a sigmoid's sum is worth
     sigmoid_end: int  # the step from which the tail is zero
     sigmoid_tail: np.ndarray  # the sigmoid of minus each sum; at 16 bits, of some of them
@@ -44,21 +45,29 @@ class FixedPoint(NamedTuple):
     def weight_offset(self) -> int:
         return 1 << (self.bits - 1)
 
-    def input_level(self, scaling: tuple[float, ...], raw: np.ndarray) -> np.ndarray:
-        largest_exponent, offset, top, _ = map(int, scaling)
+    def position(self, scaling: tuple[float, ...], raw: np.ndarray, fine: bool) -> np.ndarray:
+        largest_exponent, offset, top = map(int, scaling[:3])
+        top = 0xFFFFFF if fine else top
         bits = raw.view(np.int32).astype(np.int64)
         shift = largest_exponent - (bits >> 23 & 0xFF)
         size = ((((bits & 0x7FFFFF) | 0x800000) >> shift.clip(0, 32)) + 1) >> 1
         size[shift < 0] = 0xFFFFFF
         return (np.where(bits < 0, -size, size) + offset).clip(0, top)
 
-    def sums(self, neurons: np.ndarray, levels: np.ndarray, hot: np.ndarray) -> np.ndarray:
+    def rise(self, positions: np.ndarray, widths: np.ndarray) -> np.ndarray:
+        return positions * self.one_hot_level // widths
+
+    def sums(self, neurons: np.ndarray, levels: np.ndarray, picks: Picks) -> np.ndarray:
         weights = neurons["weights"].astype(np.int64)
-        dense, one_hot = np.split(weights, [levels.shape[1]], axis=1)
+        dense, choices = np.split(weights, [levels.shape[1]], axis=1)
         totals = neurons["bias"] @ (1 << np.array([0, 8, 16])) + self._dot(levels, dense)
         totals -= levels.sum(axis=1, keepdims=True) << 7
-        for index in hot.T:
-            totals += one_hot.T[index] * (self.one_hot_level >> self.dropped_bits)
+        choices = np.ascontiguousarray(choices.T)
+        steps = (np.roll(choices, -1, axis=0) - choices + self.weight_offset) % (1 << self.bits)
+        for index, rise in picks:
+            totals += choices[index] * (self.one_hot_level >> self.dropped_bits)
+            if rise is not None:
+                totals += (steps[index] - self.weight_offset) * rise[:, None] >> self.dropped_bits
         half = 1 << (TOTAL_BITS - 1)
         totals, gains = (totals + half) % (2 * half) - half, neurons["gain"]
         return (totals * gains - (totals & 0xFF) * (gains & 0xFF)) // GAIN_ONE

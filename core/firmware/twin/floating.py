@@ -6,6 +6,10 @@ from perceptui.core.firmware.blob import ActivationCode
 
 LIMIT = 1e15  # of a level or a weight, so that no sum can overflow
 
+# For each one-hot column and each column of ramps, the weight that each row picks. With ramps, also
+# how far it goes on towards the next weight.
+Picks = list[tuple[np.ndarray, np.ndarray | None]]
+
 _LN2 = np.float32(0.6931472)
 _EXP_SERIES = (0.009582854, 0.055906426, 0.24024099, 0.6931242, 1.0)
 _LOG_SERIES = (0.2857143, 0.4, 0.6666667, 2.0)
@@ -43,18 +47,26 @@ class Floating:
     top = 1
     level_type = np.float32
 
-    def input_level(self, scaling: tuple[float, ...], raw: np.ndarray) -> np.ndarray:
+    def position(self, scaling: tuple[float, ...], raw: np.ndarray, fine: bool) -> np.ndarray:
         low, high, centre, gain, _ = scaling
         return self.clip(ActivationCode.LINEAR, (clamp(raw, low, high) - centre) * gain)
 
-    def sums(self, neurons: np.ndarray, levels: np.ndarray, hot: np.ndarray) -> np.ndarray:
+    def rise(self, positions: np.ndarray, widths: np.ndarray) -> np.ndarray:
+        return positions / widths
+
+    def sums(self, neurons: np.ndarray, levels: np.ndarray, picks: Picks) -> np.ndarray:
         weights = np.ascontiguousarray(neurons["weights"].T)
         totals = np.tile(neurons["bias"], (len(levels), 1))
         for column, column_weights in zip(levels.T, weights, strict=False):
             totals += column[:, None] * column_weights
-        if hot.shape[1]:
-            one_hot = weights[levels.shape[1] :]
-            totals += sum((one_hot[index] for index in hot.T), np.float32(0))
+        if picks:
+            choices = weights[levels.shape[1] :]
+            steps = np.roll(choices, -1, axis=0) - choices
+            for index, rise in picks:
+                if rise is not None:
+                    rise = rise[:, None]
+                    np.add(totals, steps[index] * rise, out=totals, where=rise > 0)
+            totals += sum((choices[index] for index, _ in picks), np.float32(0))
         return totals
 
     def clip(self, activation: ActivationCode, sums: np.ndarray) -> np.ndarray:

@@ -107,44 +107,63 @@ class BlobModel:
 
     def _run(self, raw: np.ndarray) -> Outcome:
         numbers, (*hidden, last) = self._numbers, self.program.layers
-        levels, hot = self._encode(raw)
+        levels, picks = self._encode(raw)
         for activation, sum_shift, neurons in hidden:
-            sums, hot = numbers.sums(neurons, levels, hot), hot[:, :0]
+            sums, picks = numbers.sums(neurons, levels, picks), []
             is_sigmoid = activation == ActivationCode.SIGMOID
             levels = (
                 numbers.sigmoid(sums, sum_shift) if is_sigmoid else numbers.clip(activation, sums)
             )
-        sums = numbers.sums(last.neurons, levels, hot)
+        sums = numbers.sums(last.neurons, levels, picks)
         if last.activation == ActivationCode.RELU:
             sums = np.where(sums < 0, 0, sums)
         outputs = self._restore_units(self._activate_outputs(sums))
         return Outcome(outputs, self._top(sums, outputs))
 
-    def _encode(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The dense levels, and the index of the weight that each one-hot column selects."""
-        levels, hot, first_label = [], [], 0
+    def _encode(self, raw: np.ndarray) -> tuple[np.ndarray, floating.Picks]:
+        """The dense levels, and the weights that the other columns pick."""
+        levels, choices = [], 0
+        picks: floating.Picks = []
         for column, values in zip(self.program.inputs, _by_column(raw), strict=True):
             code_flags = [values == np.float32(code) for code in column.flagged_codes]
             if Flag.LABEL in column.flags:
                 codes = _label_codes(column, values)
                 if Flag.ONE_HOT in column.flags:
-                    hot.append(np.where(codes, first_label + codes, 0))
-                    first_label += column.labels
+                    picks.append((np.where(codes, choices + codes, 0), None))
+                    choices += column.choices
                     continue
                 missing, values = codes == 0, codes.astype(np.float32)
             else:
                 missing = _is_missing(column, values)
                 if Flag.LOG in column.flags:
                     values = floating.log(values + column.log_shift)
-            known = self._numbers.input_level(column.scaling, values)
-            levels.append(np.where(missing, column.scaling[-1], known))
+            ramped = Flag.RAMPS in column.flags
+            known = self._numbers.position(column.scaling, values, ramped)
+            positions = np.where(missing, column.scaling[-1], known)
+            if ramped:
+                full, rise = self._along_ramps(positions, column.widths)
+                picks.append((choices + 1 + full, rise))
+                choices += column.choices
+            else:
+                levels.append(positions)
             if Flag.FLAGGED in column.flags:
                 levels.append(missing * self._numbers.top)
             levels += [flag * self._numbers.top for flag in code_flags]
-        return (
-            np.array(levels, self._numbers.level_type).reshape(len(levels), len(raw)).T.copy(),
-            np.array(hot, np.intp).reshape(len(hot), len(raw)).T,
-        )
+        dense = np.array(levels, self._numbers.level_type).reshape(len(levels), len(raw))
+        return dense.T.copy(), picks
+
+    def _along_ramps(
+        self, positions: np.ndarray, widths: tuple[float, ...]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """How many ramps are fully up, and how far up the next one is."""
+        kind = self._numbers.level_type
+        positions, full = positions.astype(kind), np.zeros(len(positions), np.intp)
+        table = np.array([*widths, 1], kind)
+        for ramp, width in enumerate(table[:-1]):
+            passed = (full == ramp) & (positions >= width)
+            positions -= passed * width
+            full += passed
+        return full, np.where(full < len(widths), self._numbers.rise(positions, table[full]), 0)
 
     def _activate_outputs(self, sums: np.ndarray) -> np.ndarray:
         activation, sum_shift, _ = self.program.layers[-1]

@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+from msgspec import structs
 
 from perceptui.core.data.encoder import BLANK, Encoder, LabelColumn, NumberColumn
 from perceptui.core.model.familiarity import fit_familiarity
@@ -55,6 +56,19 @@ def random_model(seed, wild=False):
     return make_model(inputs, targets, hidden, ACTIVATIONS[seed % 4], output, size, seed)
 
 
+def ramped(model, seed=0, size=1.0):
+    """A model of the same kind, with ramps of uneven widths for most of its numbers."""
+    random, inputs, network = np.random.default_rng(seed), [], model.network
+    for column in model.encoder.inputs:
+        if isinstance(column, NumberColumn) and random.random() < 0.8:
+            places = np.cumsum(10 ** random.uniform(-2, 0, random.choice([4, 6, 10, 10, 18])))
+            knots = column.low + places[:-1] / places[-1] * (column.high - column.low)
+            column = structs.replace(column, knots=tuple(knots.tolist()))
+        inputs.append(column)
+    layers = network.widths[1:-1], network.activation, network.output
+    return make_model(inputs, model.encoder.targets, *layers, size, seed)
+
+
 def random_detector(seed, wild=False):
     """Its first column has a long tail, and so a logarithmic axis."""
     random = np.random.default_rng(seed)
@@ -103,7 +117,7 @@ def extreme_rows(model, count, seed):
     edges = dict(zip(model.familiarity.watched, model.familiarity.bounds(), strict=True))
     for position, column in enumerate(model.encoder.inputs):
         if isinstance(column, NumberColumn):
-            own = [column.low, column.high, -column.log_shift, *column.missing_codes]
+            own = [column.low, column.high, -column.log_shift, *column.missing_codes, *column.knots]
             own += edges[position].ravel().tolist()
         else:
             own = [len(column.labels), len(column.labels) - 1]
