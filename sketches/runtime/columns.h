@@ -20,14 +20,13 @@ typedef struct {
   model_pick each[MODEL_MAX_PICKS];
 } model_picks;
 
-MODEL_INLINE void model_add_pick(model_picks *picks, size_t offset, model_level rise) {
-  model_pick *pick = picks->each + picks->count++;
-  pick->offset = offset;
+MODEL_COMPACT void model_add_pick(model_picks *picks, size_t offset, model_level rise) {
 #if MODEL_USES_RAMPS
-  pick->rise = rise;
+  picks->each[picks->count].rise = rise;
   picks->rises += rise;
 #endif
   (void)rise;
+  picks->each[picks->count++].offset = offset;
 }
 
 /* Takes the widths of the column's ramps. */
@@ -55,7 +54,7 @@ MODEL_INLINE uint8_t model_is_nan(float raw) {
 }
 
 /* The label's index plus 1, or 0 for a label that training never saw. */
-MODEL_INLINE uint16_t model_label_code(float raw, uint16_t count, uint16_t blank) {
+MODEL_COMPACT uint16_t model_label_code(float raw, uint16_t count, uint16_t blank) {
   uint16_t index;
   if (model_is_nan(raw)) return blank;
   if (model_bits(raw) >= 0x47000000UL && model_bits(raw) != 0x80000000UL) return 0; /* 0..32767 */
@@ -64,7 +63,7 @@ MODEL_INLINE uint16_t model_label_code(float raw, uint16_t count, uint16_t blank
 }
 
 /* Takes the column's missing-value codes. */
-MODEL_INLINE uint8_t model_is_missing(model_address *at, float raw) {
+MODEL_COMPACT uint8_t model_is_missing(model_address *at, float raw) {
   uint8_t count = model_take_byte(at), missing = model_is_nan(raw);
   for (; MODEL_USES_CODES && count; count--)
     if (raw == model_take_f32(at)) missing = 1;

@@ -9,6 +9,13 @@
 #define MODEL_INLINE static inline
 #endif
 
+/* A sketch that takes pushes has every part of the runtime, and is shorter of flash than of time. */
+#if MODEL_STORAGE == MODEL_IN_SKETCH
+#define MODEL_COMPACT MODEL_APART
+#else
+#define MODEL_COMPACT MODEL_INLINE
+#endif
+
 /* Whether to take a branch. With nothing else to choose from, the test is compiled out. */
 #define MODEL_CHOOSES(branch, others, test) ((branch) && (!(others) || (test)))
 
