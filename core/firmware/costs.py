@@ -27,6 +27,7 @@ FLASH: Costs = {
     "LINEAR": (0, 0, 0),
     "LOG": (555, 572, 378),
     "ONE_HOT": (277, 304, 376),
+    "RAMPS": (499, 562, 729),
     "SIGMOID": (72, 125, 15),
     "SOFTMAX": (550, 518, 289),
     "UNITS": (93, 100, 93),
@@ -38,6 +39,7 @@ STACK: Costs = {
     "LABELS": (0, 0, 0),
     "LOG": (1, 3, 2),
     "ONE_HOT": (15, 16, 13),
+    "RAMPS": (23, 26, 26),
     "SOFTMAX": (1, 0, 4),
 }
 CYCLES: Costs = {
@@ -53,6 +55,9 @@ CYCLES: Costs = {
     "one-hot neuron": (82, 112, 133),
     "one-hot term": (16.3, 23.7, 142),
     "output in units": (349, 377, 403),
+    "ramp": (6.9, 14.9, 140),
+    "ramp input": (241, 244, 775),
+    "ramp term": (29.4, 51, 390),
     "sigmoid neuron": (76, 136, 2937),
     "sigmoid output": (171, 198, 2969),
     "softmax": (301, 295, 450),
@@ -106,7 +111,9 @@ def code_parts(shape: Shape) -> Counter[str]:
 
 def stack_parts(shape: Shape) -> Counter[str]:
     """The entries of STACK that a model needs, beside its buffers."""
-    return Counter(["base", *shape.features & {"LABELS", "ONE_HOT", "CODES", "LOG", "SOFTMAX"}])
+    return Counter(
+        ["base", *shape.features & {"LABELS", "ONE_HOT", "CODES", "LOG", "SOFTMAX", "RAMPS"}]
+    )
 
 
 def steps(shape: Shape) -> Counter[str]:
@@ -121,8 +128,10 @@ def steps(shape: Shape) -> Counter[str]:
             "unrolled term" if shape.unrolled else "term": sum(terms),
             # Multiplying a float by zero is quick, and a ReLU gives many.
             "term on no ReLU": terms[0] if shape.activation == "relu" else sum(terms),
-            "one-hot term": shape.one_hot_columns * neurons[0],
-            "one-hot neuron": neurons[0] * bool(shape.one_hot_columns),
+            "ramp term" if shape.ramps else "one-hot term": shape.picks * neurons[0],
+            "one-hot neuron": neurons[0] * bool(shape.picks),
+            "ramp input": len(shape.ramps),  # beside what its number takes
+            "ramp": sum(shape.ramps),
             "sigmoid neuron" if hidden_sigmoid else "clipped neuron": sum(neurons[:-1]),
             f"{_OUTPUT_KINDS.get(ACTIVATION_CODES[shape.output], 'linear')} output": outputs,
             "output in units": outputs * ("UNITS" in shape.features),

@@ -47,7 +47,7 @@ MODEL_INLINE void model_pick_ramp(model_picks *picks, model_address *at, model_t
   model_add_pick(picks, (picks->choices - left) * sizeof rise, rise);
 }
 
-MODEL_INLINE uint8_t model_is_nan(float raw) {
+MODEL_COMPACT uint8_t model_is_nan(float raw) {
   uint32_t bits = model_bits(raw);
   /* Most numbers fail the first test, which is quick. */
   return ((uint8_t)(bits >> 24) & 0x7F) == 0x7F && (bits & 0xFFFFFFUL) > 0x800000UL;
@@ -70,7 +70,7 @@ MODEL_COMPACT uint8_t model_is_missing(model_address *at, float raw) {
   return missing;
 }
 
-MODEL_INLINE model_address model_columns(model_address blob) {
+MODEL_COMPACT model_address model_columns(model_address blob) {
   return blob + MODEL_AT_SHAPES + MODEL_WINDOW_BYTES +
          MODEL_SHAPE_BYTES * model_byte(blob + MODEL_AT_LAYERS);
 }
@@ -81,7 +81,7 @@ MODEL_INLINE uint8_t model_is_detector(model_address blob) {
 }
 
 /* Adds a level. A pushed blob may be damaged, and give more of them than it declares. */
-MODEL_INLINE void model_put(model_level **next, const model_level *first, model_level level) {
+MODEL_COMPACT void model_put(model_level **next, const model_level *first, model_level level) {
   if (MODEL_STORAGE != MODEL_IN_SKETCH || *next != first + MODEL_MAX_EVEN) *(*next)++ = level;
 }
 

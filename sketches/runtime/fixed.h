@@ -73,7 +73,7 @@ MODEL_INLINE model_total model_weight_offset(const model_level *levels, size_t c
 #define model_finish(total, at) model_scale(total, model_take_u16(at))
 
 /* Layers with very large weights count their sums in coarser steps; this undoes that. */
-MODEL_INLINE uint16_t model_shift_sum(model_total steps, uint8_t sum_shift, uint16_t limit) {
+MODEL_COMPACT uint16_t model_shift_sum(model_total steps, uint8_t sum_shift, uint16_t limit) {
   uint16_t shifted = (uint16_t)steps;
   if (steps > limit) return limit;
   for (; MODEL_USES_SUM_SHIFT && sum_shift; sum_shift--) {
@@ -84,13 +84,13 @@ MODEL_INLINE uint16_t model_shift_sum(model_total steps, uint8_t sum_shift, uint
 }
 
 /* A falling curve, with 256 places between each entry of its table and the next. */
-MODEL_INLINE uint16_t model_interpolate(const uint16_t *table, uint16_t place) {
+MODEL_COMPACT uint16_t model_interpolate(const uint16_t *table, uint16_t place) {
   uint32_t pair = MODEL_READ_PAIR(table + (place >> 8));
   uint16_t before = (uint16_t)pair, fall = (uint16_t)(before - (uint16_t)(pair >> 16));
   return (uint16_t)(before - ((uint16_t)(fall * (place & 0xFFu) + 128u) >> 8));
 }
 
-MODEL_INLINE model_level model_sigmoid(model_sum sum, uint8_t sum_shift) {
+MODEL_COMPACT model_level model_sigmoid(model_sum sum, uint8_t sum_shift) {
   uint8_t negative = (uint8_t)((model_total)sum >> 16) & 0x80;
   uint16_t place;
   if (negative) sum = ~sum;

@@ -18,7 +18,7 @@ from perceptui.core.firmware.estimate import estimate_shape
 from perceptui.core.firmware.header import render_header
 from perceptui.core.firmware.quantize import quantize
 from tests.core.firmware import rig
-from tests.core.firmware.random_models import random_model, usual_detector, usual_model
+from tests.core.firmware.random_models import ramped, random_model, usual_detector, usual_model
 from tests.core.firmware.rig.feeding import feed_cost_on_uno
 from tests.core.firmware.window_models import restless_recording, usual_window_model
 
@@ -28,10 +28,11 @@ SEEDS = range(100, 190)  # the tests and the benchmark judge the estimates on ot
 def measure(precision, folder):
     for seed in SEEDS:
         model = usual_model(seed) if seed % 3 else random_model(seed)
-        board_model = quantize(model, precision)
-        if len(board_model.blob()) < 20_000:
-            cost, _ = rig.cost_on_uno(folder, render_header(board_model), model.example_rows[:8])
-            yield board_model.shape, cost
+        for form in [model] if seed % 2 else [model, ramped(model, seed)]:
+            board_model = quantize(form, precision)
+            if len(board_model.blob()) < 20_000:
+                cost, _ = rig.cost_on_uno(folder, render_header(board_model), form.example_rows[:8])
+                yield board_model.shape, cost
 
 
 def measure_check(folder):

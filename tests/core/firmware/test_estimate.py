@@ -18,6 +18,7 @@ from tests.core.firmware.random_models import (
     labels,
     make_model,
     number,
+    ramped,
     usual_detector,
     usual_model,
 )
@@ -31,9 +32,9 @@ def classifier(inputs, *hidden):
 
 
 @on_avr
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(15))
 def test_estimates_are_within_15_percent_of_a_simulated_uno(seed, tmp_path):
-    model = usual_model(seed)
+    model = usual_model(seed) if seed < 12 else ramped(usual_model(seed))
     board_model, network = quantize(model, PRECISIONS[seed % 3]), model.network
     cost, _ = rig.cost_on_uno(tmp_path, render_header(board_model), model.example_rows[:8])
     expected = estimate(

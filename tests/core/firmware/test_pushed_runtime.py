@@ -12,6 +12,7 @@ from tests.core.firmware.random_models import (
     labels,
     make_model,
     number,
+    ramped,
     random_detector,
     random_model,
 )
@@ -37,6 +38,7 @@ def push(tmp_path_factory):
 @pytest.mark.parametrize("seed", range(40, 90))
 def test_any_int16_model_gives_its_twins_bits(push, seed):
     model = (random_model if seed < 80 else random_detector)(seed, wild=60 <= seed < 85)
+    model = ramped(model, seed) if seed % 3 == 0 else model
     board_model, raw = quantize(model, "int16"), extreme_rows(model, 200, seed)
     answers = push([board_model.blob()], raw)
     assert answers[0] and board_model.fits(ROOM)
@@ -69,6 +71,7 @@ def test_one_input_may_bring_as_many_flags_as_the_buffer_holds(push, codes):
 def test_no_damaged_blob_overruns_a_buffer(push, seed):
     """The sanitizers stop the program at the first overrun."""
     model, random = (random_model if seed else random_detector)(seed), np.random.default_rng(seed)
+    model = ramped(model) if seed == 3 else model
     blobs = np.tile(np.frombuffer(quantize(model, "int16").blob(), np.uint8), (1000, 1))
     for reach in (40, 120, blobs.shape[1]):
         places = random.integers(min(reach, blobs.shape[1]), size=len(blobs))
