@@ -54,10 +54,11 @@ CYCLES: Costs = {
     "one-hot input": (214, 214, 200),
     "one-hot neuron": (82, 112, 133),
     "one-hot term": (16.3, 23.7, 142),
+    "one-hot term among ramps": (29.4, 51, 259),
     "output in units": (349, 377, 403),
-    "ramp": (6.9, 14.9, 140),
-    "ramp input": (241, 244, 775),
-    "ramp term": (29.4, 51, 390),
+    "ramp": (6.9, 14.9, 168),
+    "ramp input": (241, 244, 277),
+    "ramp term": (29.4, 51, 554),
     "sigmoid neuron": (76, 136, 2937),
     "sigmoid output": (171, 198, 2969),
     "softmax": (301, 295, 450),
@@ -128,7 +129,9 @@ def steps(shape: Shape) -> Counter[str]:
             "unrolled term" if shape.unrolled else "term": sum(terms),
             # Multiplying a float by zero is quick, and a ReLU gives many.
             "term on no ReLU": terms[0] if shape.activation == "relu" else sum(terms),
-            "ramp term" if shape.ramps else "one-hot term": shape.picks * neurons[0],
+            # One loop serves both kinds of pick, and is slower once it has to multiply.
+            "one-hot term" + " among ramps" * bool(shape.ramps): shape.one_hot_columns * neurons[0],
+            "ramp term": len(shape.ramps) * neurons[0],
             "one-hot neuron": neurons[0] * bool(shape.picks),
             "ramp input": len(shape.ramps),  # beside what its number takes
             "ramp": sum(shape.ramps),

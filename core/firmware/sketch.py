@@ -1,5 +1,6 @@
 """A circuit, a model and our sources in sketches/, put together as an Arduino sketch."""
 
+import operator
 import re
 from importlib.resources import files
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.structs import replace
 
-from perceptui.core.boards import Board
+from perceptui.core.boards import PUSH_PRECISION, Board
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import real_path
 from perceptui.core.firmware.circuit import Circuit, circuit_for, require_pins
@@ -23,12 +24,14 @@ if TYPE_CHECKING:
     from perceptui.core.data.motion.window import Window
     from perceptui.core.firmware.blob import Room
     from perceptui.core.firmware.quantize import BoardModel
+    from perceptui.core.firmware.shape import Shape
 
 DRIVER_FILE = "sensor_driver.h"
 GENERATED = ("model.h", "pushed.h", "settings.h", "model_calls.h")  # the rest are copied
 
 _SOURCES = files("perceptui.sketches")
-_PUSH_FLASH = 11_000  # what taking pushes adds to a sketch on an AVR, at the most
+_PUSH_RECORDS = 15  # bytes of storage for the records of its two slots, and the end of a legend
+_PUSH_FLASH = 11_200  # what taking pushes adds to a sketch on an AVR, at the most
 _PUSHED_WINDOW_FLASH = 4_000
 
 
@@ -99,7 +102,8 @@ def make_sketch(
         facts |= _model_facts(model, circuit, rename) | {"prefix": name}
         require_fit(model, board, circuit)
         generated["model.h"] = render_header(model, name)
-    eeprom = board.storage if takes_pushes and _has_space_for_push(model, board, circuit) else 0
+    has_space = model is None or _has_space_for_push(model.shape, board, circuit)
+    eeprom = board.storage if takes_pushes and has_space else 0
     if eeprom:
         generated["pushed.h"] = render_runtime(room)
     outputs = max(model.outputs if model else 1, room.outputs if eeprom else 1)
@@ -178,16 +182,28 @@ def _require_no_clash(name: str, header: str, sketch: str) -> None:
         raise PerceptuiError(f"The sketch itself uses {min(clashes)}. Choose another --name.")
 
 
-def _has_space_for_push(model: "BoardModel | None", board: Board, circuit: Circuit) -> bool:
+def is_pushable(shape: "Shape", board: Board, circuit: Circuit) -> bool:
+    """Whether a sketch with a model of this shape would take another like it by `push`."""
+    shape = shape._replace(precision=PUSH_PRECISION)
+    room = push_room(len(circuit.sensor.keys), board, shape.window)
+    needs = len(shape.encoder.inputs), shape.widths[-1], max(shape.widths[1:-1], default=0)
+    names = sum(len(column.name.encode(errors="replace")) + 1 for column in shape.encoder.targets)
+    return (
+        shape.blob_bytes + names + room.inputs + _PUSH_RECORDS <= board.storage
+        and all(map(operator.le, (*needs, shape.check.boxes), room))
+        and shape.dense_widths[0] <= room.levels
+        and _has_space_for_push(shape, board, circuit)
+    )
+
+
+def _has_space_for_push(shape: "Shape", board: Board, circuit: Circuit) -> bool:
     from perceptui.core.firmware.estimate import estimate_shape
     from perceptui.core.firmware.window_costs import stream_bytes
 
-    if model is None:
-        return True
-    needs = estimate_shape(model.shape, board, circuit)
-    room, flash = push_room(len(circuit.sensor.keys), board, model.window), _PUSH_FLASH
+    needs = estimate_shape(shape, board, circuit)
+    room, flash = push_room(len(circuit.sensor.keys), board, shape.window), _PUSH_FLASH
     ram = 4 * room.widest + 6 * room.inputs + 8 * room.outputs + room.boxes + board.storage_ram
-    if window := model.window:  # the two models share one stream, as large as the larger needs
+    if window := shape.window:  # the two models share one stream, as large as the larger needs
         flash += _PUSHED_WINDOW_FLASH
         ram += stream_bytes(window, pushed=True) - stream_bytes(window)
     return needs.sketch_flash + flash <= board.flash and needs.sketch_ram + ram <= board.ram
