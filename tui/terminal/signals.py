@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-_SECONDS_TO_SAVE, _SECONDS_TO_RESTORE = 25.0, 0.5
+_SECONDS_TO_SAVE, _SECONDS_TO_RESTORE = 25, 0.5
 # Ends any half-sent sequence, and then undoes each mode that Textual sets.
 _MODES_OFF = (
     b"\x18\x1b[?2026l\x1b[m\x1b[<u\x1b[?1000l\x1b[?1006l\x1b[?1015l\x1b[?1016l\x1b[?2004l"
@@ -52,8 +52,8 @@ def guard_terminal(save: Callable[[], object], leave: Callable[[int], object]) -
 
     def hang_up(number: int, _frame: object) -> None:
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
-        # The signal may have come while this thread held a lock that saving waits for.
-        threading.Timer(_SECONDS_TO_SAVE, os._exit, [128 + number]).start()
+        # Ends the program, should the signal have come while we held a lock that saving needs.
+        signal.alarm(_SECONDS_TO_SAVE)
         try:
             save()
         finally:
