@@ -58,7 +58,7 @@ LIGHT, LIGHT_ANSI = _theme(
     "light",
     False,
     "#fcfbf8 #ebe9e3 #c6c4bd #6b7080 #23262e "
-    "#c62f3e #2b7d28 #b26200 #3554c7 #8a2cc2 #00739c #00806b #c2368a",
+    "#c62f2c #2b7d28 #b26200 #3554c7 #8a2cc2 #00739c #00806b #d0348a",
 )
 
 # With no colours to rely on, the cursor has to be reverse video.

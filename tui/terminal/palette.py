@@ -40,4 +40,6 @@ def tint(app: App, colour: str, strength: float) -> Color:
 def in_16_colours(theme: TerminalTheme) -> TerminalTheme:
     """`theme` with the shades that reduce to the terminal's own red, green and so on."""
     own = [STANDARD_PALETTE[number] for number in range(16)]
+    if sum(theme.background_color) < sum(theme.foreground_color):
+        own[4] = own[12]  # plain blue is lost on black
     return TerminalTheme(theme.background_color, theme.foreground_color, [*own[:8]], [*own[8:]])

@@ -201,7 +201,8 @@ class DecisionSurface(Picture, can_focus=True):
         # An output that stands for a label takes its colour; a two-label one stands for the second.
         colours = label_styles(encoder.labels)[-encoder.targets[0].width :]
         colour = colours[output] if output < len(colours) else ACCENT
-        shades = [Shade(colour, 0.065 * level, glyph) for level, glyph in enumerate(_VALUE_GLYPHS)]
+        step = 0.05 if encoder.labels else 0.065  # more would hide the label's own marks
+        shades = [Shade(colour, step * level, glyph) for level, glyph in enumerate(_VALUE_GLYPHS)]
         low, high = map(number, encoder.scores(ends)[:, output])
         name = safe(output_labels(encoder)[output])
         legend = Text.assemble(f"{low} ", self.swatch(shades), f" {high}  ", name)
