@@ -14,7 +14,9 @@ from textual.widgets import Input
 
 from perceptui.core.errors import PerceptuiError
 from perceptui.tui import themes
+from perceptui.tui.bindings import bind
 from perceptui.tui.help import Palette, help_page
+from perceptui.tui.keys import Key
 from perceptui.tui.recovery import Recovery
 from perceptui.tui.state.data import NO_TAKES
 from perceptui.tui.state.events import NOTHING, Changed, Events
@@ -55,14 +57,12 @@ class Workbench(TerminalApp):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]
     VERTICAL_BREAKPOINTS = [(0, "-short"), (36, "-tall")]
     BINDINGS = [
-        Binding("t", "train", "train", tooltip="Train the network"),
-        Binding("t", "pause", "pause", tooltip="Pause the training"),
-        Binding("o", "open", "open", tooltip="Open data, a config, a model or an example"),
-        Binding("u", "undo", "undo", tooltip="Undo the last change of a setting or a take"),
-        *(
-            Binding(str(key), f"show_tab({name!r})", f"{name.capitalize()} tab", show=False)
-            for key, name in enumerate(TABS, 1)
-        ),
+        bind(Key.TRAIN, "train", about="Train the network"),
+        bind(Key.TRAIN, "pause", "pause", "Pause the training"),
+        bind(Key.OPEN, "open"),
+        bind(Key.EXPORT, "export"),
+        bind(Key.UNDO, "undo"),
+        *(bind(Key[f"{name.upper()}_TAB"], f"show_tab({name!r})", show=False) for name in TABS),
         Binding("ctrl+n", "new_project", "new project", show=False, tooltip="Start a project"),
         Binding("ctrl+p", "palette", "commands", show=False, tooltip="Search the commands"),
         Binding(
@@ -72,9 +72,9 @@ class Workbench(TerminalApp):
             show=False,
             tooltip="Change the theme: dark, light, terminal",
         ),
-        Binding("question_mark", "help", "help", tooltip="Help on the part that has the focus"),
+        bind(Key.HELP, "help"),
         Binding("escape", "leave_field", show=False),
-        Binding("q", "quit", "quit"),
+        bind(Key.QUIT, "quit"),
         Binding("ctrl+q", "quit", priority=True, system=True),
         Binding("ctrl+c", "interrupt", priority=True, system=True),
     ]
@@ -132,7 +132,7 @@ class Workbench(TerminalApp):
         """A project with no takes opens where they are recorded."""
         if self.session.data.loaded.problem == NO_TAKES:
             self.show_tab("device")
-            self.call_later(self.run_action, "view('capture')", self.tabs["device"])
+            self.tabs["device"].show_view("capture")
 
     def on_unmount(self) -> None:
         self.session.close(keep_draft=self.return_code != 0)
@@ -188,6 +188,11 @@ class Workbench(TerminalApp):
 
         self.clear_notifications()
         self.push_screen(FilePicker(self.session))
+
+    def action_export(self) -> None:
+        from perceptui.tui.tabs.device.questions import ask_export
+
+        ask_export(self, self.session.deployment, lambda: self.show_tab("device"))
 
     def action_new_project(self) -> None:
         from perceptui.tui.new_project import NewProject

@@ -10,7 +10,7 @@ from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Input
 
-from perceptui.tui.keys import Shortcut, shortcuts
+from perceptui.tui.bindings import Shortcut, shortcuts
 from perceptui.tui.style import KEY
 from perceptui.tui.text import fit
 from perceptui.tui.widgets.dialogs import Dialog, Notice, text_field

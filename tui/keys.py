@@ -1,44 +1,57 @@
-"""The keys that work now, as the footer, the help page and the palette show them."""
+"""Every character that does something in the workbench, and the one thing that it means.
 
-from typing import NamedTuple
+Bindings, hints, the footer, the help and the manual's table all come from here. An action that is
+rarely needed gets no key: it is a field in a form, or is found by name with ctrl+p.
+"""
 
-from textual.binding import Binding
-from textual.dom import DOMNode
-from textual.screen import Screen
-
-_KEY_NAMES = {"escape": "esc", "pageup": "pgup", "pagedown": "pgdn", "delete": "del"}
+from enum import Enum
 
 
-class Shortcut(NamedTuple):
-    keys: tuple[str, ...]
-    binding: Binding
-    owner: DOMNode
+class Key(Enum):
+    """A key as it is typed, the words that may name it in the footer, and its meaning.
 
-    @property
-    def explanation(self) -> str:
-        return self.binding.tooltip or self.binding.description.capitalize()
+    It acts on what is under the cursor. In text it stands for itself: `f"Press {Key.TRAIN}"`.
+    """
 
+    DATA_TAB = "1", "data", "The Data tab"
+    NETWORK_TAB = "2", "network", "The Network tab"
+    TRAIN_TAB = "3", "train", "The Train tab"
+    DEVICE_TAB = "4", "device", "The Device tab"
+    VIEW = "v", "view", "The next view of this tab"
+    VIEW_BACK = "V", "previous", "The view before"
+    OPEN = "o", "open", "Open data, a config, a model or an example"
+    TRAIN = "t", "train pause", "Train, or pause"
+    SAVE = "s", "save", "Save to a file: the config, or the model"
+    EXPORT = "e", "export", "Export the model as an Arduino sketch"
+    UNDO = "u", "undo", "Undo the last change of a setting or a take"
+    HELP = "?", "help", "Help on the part that has the focus"
+    QUIT = "q", "quit", "Quit"
 
-def shortcuts(screen: Screen) -> list[Shortcut]:
-    """From the focused widget outwards. Keys that do the same thing share an entry."""
-    found: dict[tuple[int, str], Shortcut] = {}
-    for owner, binding, enabled, _ in screen.active_bindings.values():
-        if not enabled or binding.system or not binding.description:
-            continue
-        name = binding.key_display or _key_name(screen, binding)
-        identity = id(owner), binding.action
-        first = found.get(identity, Shortcut((), binding, owner))
-        if name not in first.keys:
-            found[identity] = first._replace(keys=(*first.keys, name))
-    return list(found.values())
+    START = "space", "start stop record pause show", "Start or stop what the view does"
+    NEXT = "n", "next", "The next step, row, class or match"
+    PREVIOUS = "N", "previous", "The one before"
+    RESTART = "r", "restart", "Start again: a run, a lesson or a test"
+    ADD = "a", "add", "Add a layer or a class"
+    DROP = "d", "drop", "Drop the column, take, layer or run under the cursor"
+    TARGET = "g", "target", "Make this column the target: the goal to predict"
+    CONFIGURE = "c", "configure", "The settings of this view"
+    INFO = "i", "info", "More about the data, the run's command or the board"
+    FIND = "/", "find", "Find a column, a take or a line"
+    MORE = "+", "change more", "Raise a setting"
+    LESS = "-", "less", "Lower a setting"
+    FASTER = ">", "faster", "Train at a faster pace"
+    SLOWER = "<", "slower", "Train at a slower pace"
 
+    PORT = "p", "port", "Choose a port, or disconnect"
+    FLASH = "f", "flash", "Compile the sketch, and upload it"
+    PUSH = "w", "push", "Push the weights to the board, with no compile"
+    VERIFY = "y", "verify", "Verify that the board answers as the PC does"
+    CORRECT = "x", "correct", "Correct a wrong answer"
+    NOISIER = "]", "more", "Give the pretend sensor more noise"
+    QUIETER = "[", "less", "Give the pretend sensor less noise"
 
-def sideways_keys(node: DOMNode) -> str:
-    """The left and right arrows, for a hint. In ASCII they are named, as < and > are keys too."""
-    return "left/right" if node.app.has_class("-ascii") else "← →"
+    def __init__(self, typed: str, words: str, meaning: str) -> None:
+        self.typed, self.words, self.meaning = typed, words.split(), meaning
 
-
-def _key_name(screen: Screen, binding: Binding) -> str:
-    if binding.key in ("enter", "tab", "backspace") or "+" in binding.key:
-        return binding.key
-    return _KEY_NAMES.get(binding.key) or screen.app.get_key_display(binding)
+    def __str__(self) -> str:
+        return self.typed

@@ -12,13 +12,16 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.formats.sources import NoTakes, read_data
 from perceptui.core.model.config import Config
 from perceptui.core.model.examples import fetch_if_needed
+from perceptui.tui.keys import Key
 from perceptui.tui.state.events import EVERYTHING, Changed, Events
 from perceptui.tui.state.workers import Job, Result, Worker
 
 Progress = Callable[[float], None]
 
 STILL_LOADING = "The data is still on its way. Try again in a moment."
-NO_TAKES = "This project has no takes yet. Record some: press 4, then c."
+NO_TAKES = (
+    f"This project has no takes yet. Press {Key.DEVICE_TAB}, then {Key.VIEW}, to record some."
+)
 _OPENING, _PREPARING, _ALTERING = "Opening", "Preparing", "Changing the files"
 
 

@@ -24,6 +24,7 @@ from perceptui.core.net.trainer import warm_up
 from perceptui.core.training.memory import recall, remember, stored_path
 from perceptui.core.training.workspace import Workspace
 from perceptui.core.wording import from_here
+from perceptui.tui.keys import Key
 from perceptui.tui.state.data import OpenData
 from perceptui.tui.state.design import Design
 from perceptui.tui.state.device import Device, Outcome
@@ -201,7 +202,7 @@ class Deployment:
                     self.bench,
                     history=self.device.history,
                 )
-                risk = f"{refusal.risk} If the correction was a slip, say no and press u."
+                risk = f"{refusal.risk} If the correction was a slip, say no and press {Key.UNDO}."
                 ask(risk, lambda: self._deploy("Pushing", push, ask, force=True))
         # These are in the Data tab, were shown at the start, or have a line of their own.
         shown = (*trained.run.dataset.notes, warm_up(), str(taught.change))
@@ -220,7 +221,7 @@ def holds_sketch(folder: Path) -> bool:
 def _not_pushed(taught: Taught) -> str | None:
     reason = taught.not_pushed
     if isinstance(reason, NeedsConsent) and taught.change and taught.change.worse:
-        return "Not pushed. u takes the correction back; w pushes anyway."
+        return f"Not pushed. {Key.UNDO} takes the correction back; {Key.PUSH} pushes anyway."
     if isinstance(reason, NeedsConsent | NeedsRename):
-        return f"Not pushed. {reason.risk} Or press w to push it anyway."
+        return f"Not pushed. {reason.risk} Or press {Key.PUSH} to push it anyway."
     return f"Not pushed. {reason}" if reason else None

@@ -15,6 +15,7 @@ from perceptui.core.model.config import Config, with_settings
 from perceptui.core.net.defaults import initial_network
 from perceptui.core.net.network import Network
 from perceptui.core.training.plan import Plan, candidate_plans, resolved_config
+from perceptui.tui.keys import Key
 from perceptui.tui.state.data import STILL_LOADING, Loaded, OpenData, load, same_dataset
 from perceptui.tui.state.events import Changed, Events
 
@@ -64,7 +65,9 @@ class Design:
         if self._data.loading:
             raise PerceptuiError(STILL_LOADING)
         if self._data.dataset is None or self.problem:
-            raise PerceptuiError(self.problem or "There is no data. Press o to open some.")
+            raise PerceptuiError(
+                self.problem or f"There is no data. Press {Key.OPEN} to open some."
+            )
         return self._data.dataset
 
     def starting_network(self) -> Network | None:

@@ -22,6 +22,7 @@ from perceptui.core.project import Project
 from perceptui.core.training.before_after import BeforeAfter, before_and_after
 from perceptui.core.training.memory import recall
 from perceptui.core.training.workspace import Workspace
+from perceptui.tui.keys import Key
 from perceptui.tui.state.data import OpenData
 from perceptui.tui.state.design import Design
 from perceptui.tui.state.events import Events
@@ -29,7 +30,7 @@ from perceptui.tui.state.project import OpenProject
 from perceptui.tui.state.training import Training
 from perceptui.tui.state.workers import Job, Result, Worker
 
-NO_BOARD = "No board is connected. Press p to choose a port."
+NO_BOARD = f"No board is connected. Press {Key.PORT} to choose a port."
 
 
 class Outcome(NamedTuple):
@@ -112,7 +113,11 @@ class Device:
         """The session's model, for the board and the precision that are chosen now."""
         model, config = self._training.model, self._design.config
         if model is None:
-            cure = "Wait for it to train." if self._training.running else "Press t to train one."
+            cure = (
+                "Wait for it to train."
+                if self._training.running
+                else f"Press {Key.TRAIN} to train one."
+            )
             raise PerceptuiError(f"There is no model yet. {cure}")
         return model.with_hardware(hardware(config))
 

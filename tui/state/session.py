@@ -23,6 +23,7 @@ from perceptui.core.outputs import Writer
 from perceptui.core.project import Project, project_named
 from perceptui.core.training.workspace import Draft, RunRecord, Workspace
 from perceptui.core.wording import from_here
+from perceptui.tui.keys import Key
 from perceptui.tui.state.comparison import edits
 from perceptui.tui.state.data import Loaded, OpenData, Progress, load
 from perceptui.tui.state.design import Design
@@ -271,7 +272,7 @@ class Session:
             moved = take_back(path, self.workspace.undone)
             alike = [it for it in self.workspace.records() if not edits(it.config, config)]
             record = current_run(self.workspace, config, alike)
-            then = f"Run {record.number} is back." if record else "t trains without it."
+            then = f"Run {record.number} is back." if record else f"{Key.TRAIN} trains without it."
             self.events.tell(f"Moved the correction to {from_here(moved)}. {then}")
             if record:
                 self._bring_back(record.number)
@@ -311,7 +312,7 @@ class Session:
     def _keep_edits(self) -> None:
         try:
             if path := self.drafts.save_unsaved():
-                self.events.tell(f"Your edits are kept as {path.name}: o opens them.")
+                self.events.tell(f"Your edits are kept as {path.name}: {Key.OPEN} opens them.")
         except PerceptuiError as error:
             self.drafts.on_disk.append(self.design.config)  # so that a second try goes ahead
             raise PerceptuiError(

@@ -9,6 +9,7 @@ from perceptui.core.model.model import Model
 from perceptui.core.net.trainer import warm_up
 from perceptui.core.training.run import POINTS, Run
 from perceptui.core.training.workspace import Workspace
+from perceptui.tui.keys import Key
 from perceptui.tui.state.comparison import LIVE_SETTINGS, after_changes, edits
 from perceptui.tui.state.data import OpenData, load, same_dataset
 from perceptui.tui.state.design import Design
@@ -155,7 +156,7 @@ class Training:
             same_rows = dataset and dataset.table.fingerprint == record.fingerprint
             self._model_revision = self._model_revision if same_rows else _OTHER_ROWS
             why = problem.removesuffix("Start a new run.").strip()
-            self._events.tell(f"{why} Its model is back, and can be pushed; t trains a new one.")
+            self._events.tell(f"{why} Its model is back; {Key.TRAIN} trains a new one.")
 
         def restore() -> Run:
             for live in closing:  # it may be this very run, still writing its checkpoint

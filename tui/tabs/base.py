@@ -1,12 +1,17 @@
 """The bases of the four tabs, and of the views that they switch between."""
 
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Protocol, cast
 
 from textual.message import Message
 from textual.widget import Widget
 
+from perceptui.tui.bindings import bind
+from perceptui.tui.keys import Key
 from perceptui.tui.state.events import EVERYTHING, NOTHING, Changed
 from perceptui.tui.state.session import Session
+from perceptui.tui.widgets.form import Field
+from perceptui.tui.widgets.settings import SettingsDialog
 
 if TYPE_CHECKING:
     from perceptui.core.data.dataset import Dataset
@@ -31,6 +36,19 @@ class SessionWidget(Widget):
     @property
     def session(self) -> Session:
         return self.workbench.session
+
+    def settings(self) -> Sequence[Field]:
+        """What can be set here, in a form on the screen or with `action_configure`.
+
+        ctrl+p lists these too, so it must work while this part is hidden.
+        """
+        return ()
+
+    def action_configure(self) -> None:
+        self.configure("Settings", self.settings)
+
+    def configure(self, title: str, fields: Callable[[], Sequence[Field]]) -> None:
+        self.app.push_screen(SettingsDialog(title, fields, self.session.events.listeners))
 
     @property
     def detects(self) -> bool:
@@ -90,6 +108,9 @@ class Tab(SessionWidget):
 
     DEFAULT_CSS = "Tab { width: 1fr; height: 1fr; }"
 
+    BINDINGS = [bind(Key.VIEW, "next_view(1)"), bind(Key.VIEW_BACK, "next_view(-1)", show=False)]
+
+    view_name = ""  # of the view that is shown
     _pending = EVERYTHING
     _last_focused: Widget | None = None
 
@@ -100,6 +121,17 @@ class Tab(SessionWidget):
 
     def update_view(self, changed: Changed) -> None:
         """Show the session as it is now."""
+
+    def names(self) -> dict[str, bool]:
+        """The name of every view, in order, and whether it applies to the open data."""
+        raise NotImplementedError
+
+    def show_view(self, name: str) -> None:
+        raise NotImplementedError
+
+    def action_next_view(self, direction: int) -> None:
+        names = [name for name, fits in self.names().items() if fits or name == self.view_name]
+        self.show_view(names[(names.index(self.view_name) + direction) % len(names)])
 
     def shown(self) -> None:
         """The user has come to this tab."""

@@ -15,6 +15,8 @@ from textual.widgets import Input
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import real_path, user_path
 from perceptui.core.outputs import Writer
+from perceptui.tui.bindings import bind
+from perceptui.tui.keys import Key
 from perceptui.tui.style import BAD, MUTED
 from perceptui.tui.text import paragraphs, printable, safe
 from perceptui.tui.widgets.canvas import Lines
@@ -161,7 +163,7 @@ class Confirm(Dialog):
 class Notice(Dialog):
     """Shows text that may be longer than the screen."""
 
-    BINDINGS = [Binding("enter,q", "close", "close", show=False)]
+    BINDINGS = [bind(Key.QUIT, "close", show=False, also="enter")]
 
     def __init__(self, title: str, text: Text | str) -> None:
         super().__init__(title)

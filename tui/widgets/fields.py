@@ -1,6 +1,6 @@
 """Form fields for the settings in `core.model.options`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from perceptui.core.model.config import Config, setting
@@ -30,6 +30,7 @@ _LADDERS: dict[str, Sequence[float | None]] = {
     "rate": (None, 1, 2, 5, 10, 20, 25, 50, 100, 120, 200, 500, 1000),
 }
 UNIT_COUNTS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 40, 48, *(2**n for n in range(6, 13)))
+YES_NO = {"yes": True, "no": False}
 _SPREADS = _decades(-2, 2)
 _FIRST_VALUES = {"training.epochs": 50, "data.holdback": 20}  # where "auto" names no number
 
@@ -48,6 +49,14 @@ def next_rung(ladder: Sequence[Any], value: float | None, direction: int) -> Any
 def stepped(ladder: Sequence[Rung], now: Rung, step: int) -> Rung:
     """The value `step` places from `now`, which is on the ladder. It stops at both ends."""
     return ladder[min(max(ladder.index(now) + step, 0), len(ladder) - 1)]
+
+
+def choice_field(
+    label: str, about: str, choices: Mapping[str, Any], now: object, accept: Callable[[Any], object]
+) -> Field:
+    """One of `choices`, which maps what is shown to what `accept` gets."""
+    shown = next((name for name, value in choices.items() if value == now), str(now))
+    return Field(label, shown, about, lambda name: accept(choices[name]), choices=list(choices))
 
 
 def setting_field(session: Session, key: str, section: str = "") -> Field:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from perceptui.tui.keys import Shortcut, shortcuts
+from perceptui.tui.bindings import Shortcut, shortcuts
+from perceptui.tui.keys import Key
 from perceptui.tui.style import KEY
 from perceptui.tui.widgets.canvas import Canvas
 
@@ -22,7 +23,7 @@ class KeyBar(Canvas):
 
     def draw(self, width: int, height: int) -> Sequence[Text]:
         shown = [shortcut for shortcut in shortcuts(self.screen) if shortcut.binding.show]
-        shown.sort(key=lambda shortcut: shortcut.binding.key != "t")
+        shown.sort(key=lambda shortcut: shortcut.binding.key != Key.TRAIN.typed)
         last = [s for s in shown if s.binding.action in _ALWAYS_SHOWN]
         end = _GAP.join(map(_entry, last))
         line = Text()

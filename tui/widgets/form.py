@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from rich.text import Text
 from textual import events
 from textual.binding import Binding
+from textual.message import Message
 
 from perceptui.core.errors import PerceptuiError
+from perceptui.tui.bindings import bind
+from perceptui.tui.keys import Key
 from perceptui.tui.style import ACCENT, BAD, MUTED
 from perceptui.tui.text import fit, printable, safe
 from perceptui.tui.widgets.dialogs import Choose
@@ -28,32 +31,23 @@ class Field:
     choices: Sequence[str] = ()
     auto: bool = False  # the value was chosen for the user
     section: str = ""  # the heading that the field stands under
+    opens: Callable[[], object] | None = None  # a dialog of its own, in place of typing
 
 
 class Form(CursorList):
     """The fields, with help for the current one in the last `help_lines` lines."""
 
-    HELP = "Up and down pick a setting. Left and right, or + and -, change it; enter types a value."
+    HELP = "Up and down pick a setting. Left and right change it; enter types a value."
     BINDINGS = [
-        Binding(
-            "plus,equals_sign,right",
-            "nudge(1)",
-            "change",
-            key_display="+/-",
-            tooltip="Raise the value (also right)",
-        ),
-        Binding(
-            "minus,left",
-            "nudge(-1)",
-            "less",
-            key_display="-",
-            show=False,
-            tooltip="Lower the value (also left)",
-        ),
+        bind(Key.MORE, "nudge(1)", "change", "Raise the value (also right)", also="right"),
+        bind(Key.LESS, "nudge(-1)", about="Lower the value (also left)", show=False, also="left"),
         Binding("enter", "edit", "type", tooltip="Type a value, or pick one from a list"),
         Binding("enter", "accept", "ok"),
         Binding("escape", "cancel", "cancel"),
     ]
+
+    class Edited(Message):
+        """A field has been set."""
 
     help_lines = 2
     fields: Sequence[Field] = ()
@@ -70,6 +64,10 @@ class Form(CursorList):
     @property
     def field(self) -> Field:
         return self.fields[self.cursor]
+
+    @property
+    def typing(self) -> bool:
+        return self._typed is not None
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("accept", "cancel"):
@@ -96,9 +94,16 @@ class Form(CursorList):
 
     def action_edit(self) -> None:
         field = self.field
-        if field.enter and field.choices:
+        if field.opens:
+            field.opens()
+        elif (enter := field.enter) and field.choices:
+
+            def accept(choice: str) -> None:
+                enter(choice)
+                self.post_message(self.Edited())
+
             choices = {choice: choice for choice in field.choices}
-            self.app.push_screen(Choose(field.label, choices, field.enter, field.value))
+            self.app.push_screen(Choose(field.label, choices, accept, field.value))
         elif field.enter:
             self._set_typed("")
 
@@ -136,6 +141,7 @@ class Form(CursorList):
         self._error = ""
         try:
             change()
+            self.post_message(self.Edited())
         except PerceptuiError as error:
             self._error = str(error)
         self.redraw()
@@ -145,7 +151,7 @@ class Form(CursorList):
         if not self.fields:
             return self.centered(self._empty)
         note = safe(self._error, BAD) if self._error else safe(self.field.help, MUTED)
-        notes = self.wrapped(note, width) if self.has_focus else []
+        notes = self.wrapped(note, width) if self.has_focus or self._error else []
         entries: list[int | str] = []
         for index, field in enumerate(self.fields):
             if field.section and (not index or field.section != self.fields[index - 1].section):

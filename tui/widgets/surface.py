@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from rich.style import Style
 from rich.text import Text
-from textual.binding import Binding
 
 from perceptui.core.data.encoder import Column, LabelColumn, NumberColumn
 from perceptui.core.net.network import Network
 from perceptui.core.net.surface import Plane, spread_rows
 from perceptui.core.net.unit_names import output_labels
+from perceptui.tui.bindings import bind
+from perceptui.tui.keys import Key
 from perceptui.tui.style import ACCENT, MUTED, colour_round, label_styles, series_dot, series_marker
 from perceptui.tui.text import fit, number, safe
-from perceptui.tui.widgets.dialogs import Choose
+from perceptui.tui.widgets.fields import choice_field
+from perceptui.tui.widgets.form import Field
 from perceptui.tui.widgets.picture import Mark, Picture, Shade
+from perceptui.tui.widgets.settings import SettingsDialog
 
 if TYPE_CHECKING:
     from perceptui.core.data.dataset import Dataset
@@ -67,9 +71,7 @@ class DecisionSurface(Picture, can_focus=True):
         "inputs at what those two lead one to expect. The marks are training rows."
     )
     BINDINGS = [
-        Binding("x", "pick_axis(0)", "across", tooltip="Choose the input that runs across"),
-        Binding("y", "pick_axis(1)", "up", tooltip="Choose the input that runs up"),
-        Binding("z", "pick_output", "output", tooltip="Show the answer, or one output's value"),
+        bind(Key.CONFIGURE, "configure", about="Choose the surface's axes, and what it shows")
     ]
 
     _network: Network | None = None
@@ -84,33 +86,37 @@ class DecisionSurface(Picture, can_focus=True):
         self._network, self._dataset = network, dataset
         self.redraw()
 
-    def action_pick_axis(self, axis: int) -> None:
+    def action_configure(self) -> None:
+        self.app.push_screen(SettingsDialog("Surface", self.settings))
+
+    def settings(self) -> list[Field]:
         if not self._dataset:
-            return
+            return []
+        encoder = self._dataset.encoder
         names = [shown.column.name for shown in self._axes(self._dataset)]
 
-        def accept(name: str) -> None:
+        def put(axis: int, name: str) -> None:
             if name == names[1 - axis]:
                 names.reverse()
             names[axis] = name
             self._names = tuple(names)
             self.redraw()
 
-        choices = {column.name: column.name for column in self._dataset.encoder.inputs}
-        self.app.push_screen(Choose(("Across", "Up")[axis], choices, accept, names[axis]))
-
-    def action_pick_output(self) -> None:
-        if not self._dataset:
-            return
-
-        def accept(name: str | None) -> None:
+        def show(name: str | None) -> None:
             self._output = name
             self.redraw()
 
-        encoder = self._dataset.encoder
-        choices: dict[str, str | None] = {"the answer": None} if encoder.labels else {}
-        choices |= {f"the value of {name}": name for name in encoder.output_names()}
-        self.app.push_screen(Choose("Show", choices, accept, self._output))
+        inputs = {column.name: column.name for column in encoder.inputs}
+        outputs: dict[str, str | None] = {"the answer": None} if encoder.labels else {}
+        outputs |= {f"the value of {name}": name for name in encoder.output_names()}
+        shown = self._output if self._output in outputs.values() else next(iter(outputs.values()))
+        return [
+            choice_field(
+                "across", "The input that runs across.", inputs, names[0], partial(put, 0)
+            ),
+            choice_field("up", "The input that runs up.", inputs, names[1], partial(put, 1)),
+            choice_field("colours", "What the surface shows.", outputs, shown, show),
+        ]
 
     def draw(self, width: int, height: int) -> Sequence[Text]:
         network, dataset = self._network, self._dataset

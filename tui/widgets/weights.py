@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from rich.style import Style
 from rich.text import Text
-from textual.binding import Binding
 
 from perceptui.core.net.network import Network
 from perceptui.core.net.unit_names import (
@@ -21,6 +20,8 @@ from perceptui.core.net.unit_names import (
     units,
     wires_into,
 )
+from perceptui.tui.bindings import bind
+from perceptui.tui.keys import Key
 from perceptui.tui.style import MUTED
 from perceptui.tui.text import fit, number
 from perceptui.tui.widgets.picture import Picture, Shade
@@ -50,8 +51,8 @@ class WeightDiagram(Picture, can_focus=True):
         "a row for each neuron and a column for each of its inputs."
     )
     BINDINGS = [
-        Binding("right_square_bracket", "row(1)", "row", tooltip="Show the next training row"),
-        Binding("left_square_bracket", "row(-1)", "previous row", show=False),
+        bind(Key.NEXT, "row(1)", "next row", "Show the next training row"),
+        bind(Key.PREVIOUS, "row(-1)", about="Show the training row before", show=False),
     ]
 
     row = 0

@@ -1,33 +1,42 @@
-"""What each key of the Data tab does to the config."""
+"""A column's settings, and what each does to the config."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, get_args
 
+from textual.app import App
 from textual.binding import Binding
 from textual.widget import Widget
 
 from perceptui.core.data.encoder import LabelColumn, NumberColumn
 from perceptui.core.data.names import find_column
 from perceptui.core.data.one_class import NO_TARGET, has_no_target
-from perceptui.core.data.settings import Encoding, Scaling, SplitChoice
+from perceptui.core.data.settings import Encoding, Scaling
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.config import COLUMNS, Config, setting
-from perceptui.core.model.options import format_setting, parse_setting
-from perceptui.tui.tabs.data.sheet import Entry
+from perceptui.core.wording import listing
+from perceptui.tui.keys import Key
+from perceptui.tui.state.design import Design
+from perceptui.tui.tabs.data.sheet import Entry, Sheet
 from perceptui.tui.widgets.dialogs import Dialog
+from perceptui.tui.widgets.fields import choice_field
+from perceptui.tui.widgets.form import Field
 from perceptui.tui.widgets.listing import Listing
 
 Settings = dict[str, Any]  # dotted keys, as `Design.change` takes them
 
-MISSING_NUMBER = {
-    "automatic: the median, flagged if any training row is missing": None,
+_KINDS = {"number": "number", "label": "label"}
+_ROLES = {"input": "input", "unused": "ignore", "target": "target", "one of the targets": "another"}
+_ORDER_HELP = "The order decides which output is which label, and each label's value when spread."
+_MISSING_NUMBER = {
+    "the median, flagged if training rows lack it": None,
     "the median, and a second input that flags it": "flag",
     "the mean": "mean",
     "the median": "median",
     "zero": "zero",
     "leave the row out": "drop-row",
 }
-MISSING_LABEL = {"one more label": None, "leave the row out": "drop-row"}
+_MISSING_LABEL = {"one more label": None, "leave the row out": "drop-row"}
 
 
 def key(entry: Entry, field: str) -> str:
@@ -51,28 +60,77 @@ def as_target(entry: Entry, others: Iterable[str] = ()) -> Settings:
 
 
 def dropped_or_used(config: Config, entries: Sequence[Entry], entry: Entry) -> Settings:
+    unused = (setting(config, key(entry, "role")) or entry.role) == "ignore"
+    return with_role(config, entries, entry, "input" if unused else "ignore")
+
+
+def with_role(config: Config, entries: Sequence[Entry], entry: Entry, role: str) -> Settings:
     kept = targets(config, entries)
     if kept == [entry.name] or (kept == [NO_TARGET] and entry.role == "target"):
-        raise PerceptuiError(f"{entry.name} is the target. First press g on another column.")
-    unused = (setting(config, key(entry, "role")) or entry.role) == "ignore"
+        raise PerceptuiError(
+            f"{entry.name} is the target. First press {Key.TARGET} on another column."
+        )
     # Naming the target keeps our guess at it from moving to another column.
     return {
         "data.targets": tuple(name for name in kept if name != entry.name) or None,
-        key(entry, "role"): "input" if unused else "ignore",
+        key(entry, "role"): role,
     }
 
 
-def other_kind(config: Config, entry: Entry) -> Settings:
-    kind = setting(config, key(entry, "kind")) or entry.kind
-    return {key(entry, "kind"): "label" if kind == "number" else "number"}
+def column_fields(app: App, design: Design, sheet: Sheet) -> list[Field]:
+    """The settings of the column under the cursor."""
+    config, entry, entries, fitted = design.config, sheet.entry, sheet.entries, sheet.entry.fitted
+
+    def change(name: str, value: object) -> None:
+        design.change({key(entry, name): value})
+
+    def choice(label: str, name: str, about: str, among: Mapping[str, Any], auto: object) -> Field:
+        now = setting(config, key(entry, name)) or auto
+        return choice_field(label, about, among, now, partial(change, name))
+
+    others = [name for name in targets(config, entries) if name not in (entry.name, NO_TARGET)]
+
+    def set_role(role: str) -> None:
+        if role in ("input", "ignore"):
+            design.change(with_role(config, entries, entry, role))
+        else:
+            design.change(as_target(entry, others if role == "another" else ()))
+
+    role = "another" if entry.role == "target" and others else entry.role
+    fields = [
+        choice_field("role", "A target is what the network predicts.", _ROLES, role, set_role),
+        choice("type", "kind", "Read it as numbers, or as labels.", _KINDS, entry.kind),
+    ]
+    if isinstance(fitted, NumberColumn):
+        about = "How its values are brought to the size that a network needs."
+        fields.append(choice("normalized by", "scaling", about, _named(Scaling), entry.method))
+    elif isinstance(fitted, LabelColumn):
+        about = "One-hot gives each label a number of its own. Spread puts all on one scale."
+        fields.append(choice("encoding", "encoding", about, _named(Encoding), entry.method))
+    if entry.role == "input" and not sheet.windows:
+        policies = _MISSING_NUMBER if entry.kind == "number" else _MISSING_LABEL
+        fields.append(choice("missing value", "missing", "What it becomes.", policies, None))
+    if isinstance(fitted, NumberColumn):
+        fields.append(
+            Field(
+                "missing codes",
+                codes_text(fitted),
+                "Numbers that mean missing, such as -200, 65535. With none, all are real; with "
+                "auto, we look for them.",
+                lambda text: design.change(missing_codes(entry, text)),
+            )
+        )
+    elif isinstance(fitted, LabelColumn):
+
+        def reorder() -> None:
+            app.push_screen(LabelOrder(fitted, partial(change, "labels")))
+
+        fields.append(Field("label order", listing(fitted.labels), _ORDER_HELP, opens=reorder))
+    return fields
 
 
-def next_method(config: Config, entry: Entry) -> Settings:
-    """The next scaling of a number, or the other encoding of labels."""
-    field, methods = ("scaling", Scaling) if entry.kind == "number" else ("encoding", Encoding)
-    names = get_args(methods)
-    now = setting(config, key(entry, field)) or entry.method
-    return {key(entry, field): names[(names.index(now) + 1) % len(names)]}
+def _named(choices: object) -> dict[str, str]:
+    return {name: name for name in get_args(choices)}
 
 
 def missing_codes(entry: Entry, text: str) -> Settings:
@@ -86,32 +144,16 @@ def missing_codes(entry: Entry, text: str) -> Settings:
     return {key(entry, "missing_codes"): None if found and codes == list(found) else codes}
 
 
-def held_back(text: str) -> Settings:
-    """From a percentage, a kind of split, or both."""
-    words = text.lower().split()
-    kinds = [word for word in words if word in get_args(SplitChoice)]
-    percent = " ".join(word for word in words if word not in kinds).rstrip(",")
-    return {
-        "data.holdback": parse_setting("data.holdback", percent),
-        "data.split": kinds[-1] if kinds else None,
-    }
-
-
-def held_back_text(config: Config) -> str:
-    words = (format_setting(config.data.holdback), config.data.split)
-    return " ".join(word for word in words if word != "auto") or "auto"
-
-
 def codes_text(column: NumberColumn) -> str:
     return ", ".join(f"{code:.10g}" for code in column.missing_codes) or "none"
 
 
 class LabelOrder(Dialog):
-    HELP = "The order decides which output is which label, and each label's value when spread."
+    HELP = _ORDER_HELP
     DEFAULT_CSS = "LabelOrder Listing { max-height: 65vh; }"
     BINDINGS = [
-        Binding("minus,left", "shift(-1)", "move up"),
-        Binding("plus,equals_sign,right", "shift(1)", "move down"),
+        Binding("left", "shift(-1)", "move up"),
+        Binding("right", "shift(1)", "move down"),
         Binding("enter", "accept", "ok", priority=True),
     ]
 

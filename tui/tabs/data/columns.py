@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from perceptui.core.data.summary import Histogram, Summary
+from perceptui.tui.keys import Key
 from perceptui.tui.style import ACCENT, GOOD, MUTED, WARN
 from perceptui.tui.tabs.data.sheet import Entry, Sheet
 from perceptui.tui.text import count, fit, number, safe
@@ -24,7 +25,7 @@ _WITHOUT_NAME = 65  # the least width of everything else
 class ColumnList(CursorList):
     HELP = (
         "Each column of the file, with a histogram of its raw values and one of what the network "
-        "gets. The keys act on the column at the pointer, and u takes a change back."
+        f"gets. The keys act on the column at the pointer, and {Key.UNDO} undoes a change."
     )
 
     def __init__(self, sheet: Sheet) -> None:

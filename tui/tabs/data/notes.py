@@ -8,6 +8,7 @@ from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.findings import findings
 from perceptui.core.net.metrics import baseline
 from perceptui.core.wording import counted
+from perceptui.tui.keys import Key
 from perceptui.tui.state.session import Session
 from perceptui.tui.state.workers import Cached
 from perceptui.tui.style import ACCENT, BAD, KEY, MUTED, WARN
@@ -43,7 +44,7 @@ class Notes(Lines):
     def draw(self, width: int, height: int) -> Sequence[Text]:
         lines = super().draw(width, height)
         more = counted(len(lines) - height, "more line") if len(lines) > height else ""
-        self.border_subtitle = Text.assemble(("n", KEY), f" {more}") if more else None
+        self.border_subtitle = Text.assemble((Key.INFO.typed, KEY), f" {more}") if more else None
         return lines
 
 

@@ -19,14 +19,12 @@ class Scatter(Plot):
         self._sheet = sheet
         self._names = ["", ""]
 
-    def put_on_axis(self, axis: int, name: str) -> None:
-        names = [entry.name for entry in self._axes()]
-        if name == names[1 - axis]:
-            names.reverse()
-        names[axis] = name
-        entries = {entry.name: entry for entry in self._sheet.entries}
-        if not _go_together(*(entries[it] for it in names)):
-            names[1 - axis] = ""
+    def put_across(self, name: str) -> None:
+        """The column that ran across now runs up."""
+        across, up = self._axes()
+        other = up if across.name == name else across
+        entry = next(entry for entry in self._sheet.entries if entry.name == name)
+        names = [name, other.name if _go_together(entry, other) else ""]
         self._names = names
         self.follow_sheet()
 
@@ -57,7 +55,7 @@ class Scatter(Plot):
             ),
         )
         second = next((entry for entry in others if _go_together(first, entry)), first)
-        return (second, first) if self._names == ["", first.name] else (first, second)
+        return first, second
 
     def _members(self, table: Table, rows: np.ndarray) -> dict[str, np.ndarray]:
         """Which of `rows` each series holds: a label of the target, or a third of its values."""

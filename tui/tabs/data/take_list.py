@@ -10,6 +10,7 @@ from perceptui.core.data.encoder import NumberColumn
 from perceptui.core.data.take_list import HEADER, Take, in_natural_order, list_takes
 from perceptui.core.net.surface import spread_rows
 from perceptui.core.training.review import Verdict
+from perceptui.tui.keys import Key
 from perceptui.tui.style import BAD, GOOD, MUTED, WARN, label_styles
 from perceptui.tui.text import fit, safe
 from perceptui.tui.widgets.histogram import trace
@@ -40,7 +41,7 @@ class TakeList(CursorList):
     HELP = (
         "Each take is judged by a network that has not seen it; one marked ! looks like another "
         "class. The small plots show each input in turn, on one scale for all takes. Relabelling "
-        "and leaving out are kept in the config, and u takes back any change."
+        f"and leaving out are kept in the config, and {Key.UNDO} takes back any change."
     )
 
     def __init__(self) -> None:

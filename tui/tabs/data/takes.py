@@ -17,6 +17,8 @@ from perceptui.core.net.surface import spread_rows
 from perceptui.core.net.trainer import warm_up
 from perceptui.core.training.review import Verdict, review
 from perceptui.core.wording import counted, listing
+from perceptui.tui.bindings import bind, by_name
+from perceptui.tui.keys import Key
 from perceptui.tui.state.workers import Job, Worker
 from perceptui.tui.style import BAD, KEY, MUTED
 from perceptui.tui.tabs.base import View
@@ -42,18 +44,16 @@ class TakesView(View):
     """
     BINDINGS = [
         # Repeated from the tab, so that the footer always has room for the way back.
-        Binding("v", "view", "view", tooltip="The next view"),
+        bind(Key.VIEW, "view"),
         Binding("enter", "relabel", "relabel", tooltip="Give this take another label"),
-        Binding("d", "drop", "drop", tooltip="Leave this take out, or use it after all"),
+        bind(Key.DROP, "drop", about="Leave this take out, or use it after all"),
         Binding(
-            "D,delete", "delete", "delete", tooltip="Delete this take; the workspace keeps a copy"
+            "delete", "delete", "delete", tooltip="Delete this take; the workspace keeps a copy"
         ),
-        Binding(
-            "right_square_bracket", "marked(1)", "next !", tooltip="Go to the next take marked"
-        ),
-        Binding("left_square_bracket", "marked(-1)", "previous marked take", show=False),
-        Binding("k", "kind", "type", tooltip="Learn the labels as a number, or as classes"),
-        Binding("slash", "find", "find", tooltip="Go to the next take with some name or class"),
+        bind(Key.NEXT, "marked(1)", "next !", "Go to the next take that may be mislabelled"),
+        bind(Key.PREVIOUS, "marked(-1)", about="Go to the marked take before", show=False),
+        bind(Key.FIND, "find", about="Go to the next take with some name or class"),
+        by_name("kind", "Learn the takes' labels as a number, or as classes"),
     ]
 
     def __init__(self) -> None:
@@ -166,7 +166,7 @@ class TakesView(View):
         return action != "marked" or any(map(self._list.is_marked, self._list.takes))
 
     async def action_view(self) -> None:
-        await self.app.run_action("view", self.parent)
+        await self.app.run_action("next_view(1)", self.parent)
 
     def action_relabel(self) -> None:
         design, dataset, take = self.session.design, self._dataset_now, self._list.take
@@ -243,7 +243,7 @@ def _about(take: Take, verdict: Verdict | None, judging: bool) -> list[Text]:
         said = f"it gets {verdict.score} right"
     lines.append(safe(f"{'With its end held' if verdict.only_end else 'Held'} back, {said}."))
     if verdict.suspect and take.use != "left out":
-        keys = ("enter", KEY), " relabels, ", ("d", KEY), " leaves out."
+        keys = ("enter", KEY), " relabels, ", (Key.DROP.typed, KEY), " leaves out."
         lines += [Text("Check its label.", BAD), Text.assemble(*keys)]
     elif verdict.only_end and take.label:
         lines.append(Text("To check its label, record another take of its class.", MUTED))

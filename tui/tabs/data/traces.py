@@ -7,7 +7,8 @@ from rich.text import Text
 from textual.binding import Binding
 
 from perceptui.core.wording import counted
-from perceptui.tui.keys import sideways_keys
+from perceptui.tui.bindings import sideways_keys
+from perceptui.tui.keys import Key
 from perceptui.tui.style import ACCENT, KEY, MUTED, WARN, label_styles
 from perceptui.tui.tabs.data.sheet import Sheet
 from perceptui.tui.tabs.data.windows import AFTER, BEFORE, Overlay, Windows
@@ -95,7 +96,7 @@ class TakeTraces(Canvas, can_focus=True):
 
     def _title(self, windows: Windows, hidden: int) -> None:
         self.border_title = windows.window.describe().capitalize().replace(" hz", " Hz")
-        keys = Text.assemble(("W", KEY), " changes the window")
+        keys = Text.assemble((Key.CONFIGURE.typed, KEY), " changes the window")
         if hidden:
             keys = Text.assemble((sideways_keys(self), KEY), f" {hidden:,} more  ", keys)
         self.border_subtitle = keys

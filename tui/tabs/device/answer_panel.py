@@ -9,6 +9,7 @@ from perceptui.core.data.cells import label_key
 from perceptui.core.data.encoder import Encoder, NumberColumn
 from perceptui.core.device.answers import VALUE_LABEL, LiveReading
 from perceptui.core.device.protocol import UNKNOWN, Answer
+from perceptui.tui.keys import Key
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED, WARN, label_styles
 from perceptui.tui.text import bar, fit, number, safe
 from perceptui.tui.widgets.canvas import Canvas
@@ -129,7 +130,8 @@ def _score_table(
         )
         lines += [line, *[Text()] * spaced]
     if shown.index == UNKNOWN:
-        return [*lines, Text(f"▸ {UNKNOWN_LABEL}" + ": x teaches it" * by_label, f"bold {WARN}")]
+        hint = f": {Key.CORRECT} teaches it" * by_label
+        return [*lines, Text(f"▸ {UNKNOWN_LABEL}{hint}", f"bold {WARN}")]
     return [*lines, Text(f"  {UNKNOWN_LABEL}", MUTED)] if by_label else lines
 
 

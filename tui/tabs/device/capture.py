@@ -1,6 +1,7 @@
 """Recording takes of each class."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 from rich.text import Text
@@ -25,17 +26,22 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.config import COLUMNS, setting
 from perceptui.core.project import Project
 from perceptui.core.wording import counted
+from perceptui.tui.bindings import bind, by_name
+from perceptui.tui.keys import Key
 from perceptui.tui.state.device import NO_BOARD, Device, Outcome
 from perceptui.tui.style import ACCENT, BAD, KEY, MUTED, WARN, label_styles
-from perceptui.tui.tabs.base import View
+from perceptui.tui.tabs.base import Tab, View
 from perceptui.tui.tabs.device.motion_traces import MotionTraces
 from perceptui.tui.tabs.device.traces import Traces
 from perceptui.tui.text import bar, number, safe
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.dialogs import Choose, Prompt
+from perceptui.tui.widgets.fields import next_rung
+from perceptui.tui.widgets.form import Field
 from perceptui.tui.widgets.listing import Listing
 
 _BAR_WIDTH = 8
+_TAKE_SIZES = (10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000)
 _HANDS_FREE = {
     "settling": "Hold it still for a moment.",
     "resting": "Make the gesture, then rest.",
@@ -49,6 +55,7 @@ _KINDS = {
 
 
 class CaptureView(View):
+    NAME = "capture"
     HELP = (
         "Record takes of each class. Each take is a CSV file, written as it arrives. Two or more "
         "takes of a class, each set up afresh, let a whole take be held back. For gestures, enter "
@@ -65,8 +72,8 @@ class CaptureView(View):
     .-tall CaptureView.-motion MotionTraces { display: block; height: 2fr; }
     """
     BINDINGS = [
-        Binding("t", "train", "train on takes", tooltip="Make these takes the data, and train"),
-        Binding("space,r", "record", "record", tooltip="Record a take of this class, or stop it"),
+        bind(Key.TRAIN, "train", "train on takes", "Make these takes the data, and train"),
+        bind(Key.START, "record", "record", "Record a take of this class, or stop it"),
         Binding(
             "enter",
             "hands_free",
@@ -74,11 +81,11 @@ class CaptureView(View):
             priority=True,
             tooltip="Record a take of each movement",
         ),
-        Binding("n", "name", "new", tooltip="Name a new class"),
-        Binding("z", "undo", "undo", tooltip="Take the last take out of the set"),
-        Binding("d", "open_data", "as data", tooltip="Open these takes in the Data tab"),
-        Binding("s", "size", "size", tooltip="Set how many readings a take has"),
-        Binding("N", "new_set", "new set", show=False, tooltip="Start an empty set of takes"),
+        bind(Key.ADD, "name", "add class", "Add a class to record"),
+        bind(Key.UNDO, "undo", about="Take back the take that you have just recorded"),
+        bind(Key.CONFIGURE, "configure", about="Set how many readings a take has"),
+        by_name("open_data", "Open the recorded takes in the Data tab"),
+        by_name("new_set", "Start an empty set of takes"),
     ]
 
     def __init__(self, device: Device) -> None:
@@ -93,6 +100,7 @@ class CaptureView(View):
         self._known: Collection | None = None
         self._known_for: tuple[Project | None, int] | None = None
         self._last: Take | HandsFree | None = None
+        self._fresh: set[Path] = set()  # the takes recorded since the start
 
     def compose(self) -> ComposeResult:
         yield Horizontal(self._listing, self._take_panel)
@@ -168,6 +176,7 @@ class CaptureView(View):
         for path in [path for path in take.saved if path not in known]:
             collection.keep(path)
             self.refresh_bindings()
+        self._fresh.update(take.saved)
         if is_over:
             self.bench.take, self._last = None, take
 
@@ -178,7 +187,9 @@ class CaptureView(View):
             lines = [
                 safe(f"● Recording {take.label}: {gestures}", f"bold {BAD}"),
                 Text(_HANDS_FREE[take.finder.state], ACCENT),
-                Text.assemble(("enter", KEY), " stops. ", ("z", KEY), " undoes the last."),
+                Text.assemble(
+                    ("enter", KEY), " stops. ", (Key.UNDO.typed, KEY), " undoes the last."
+                ),
             ]
         elif take:
             width = max(self._take_panel.size.width - 2, 1)
@@ -190,7 +201,9 @@ class CaptureView(View):
             label = safe(self._labels[self._listing.cursor], "bold")
             lines = [
                 Text.assemble("Show the sensor ", label, "."),
-                Text.assemble(("space", KEY), f" records {counted(self._rows, 'reading')}."),
+                Text.assemble(
+                    (Key.START.typed, KEY), f" records {counted(self._rows, 'reading')}."
+                ),
             ]
             if self.bench.senses_motion:
                 lines.insert(1, Text.assemble(("enter", KEY), " records gestures, hands-free."))
@@ -209,15 +222,14 @@ class CaptureView(View):
         if len(self._collection.by_label()) > 1 and not take:
             lines += [
                 Text(),
-                Text.assemble(("t", KEY), " trains on these takes."),
-                Text.assemble(("d", KEY), " opens them in the Data tab."),
+                Text.assemble((Key.TRAIN.typed, KEY), " trains on these takes."),
             ]
         return lines
 
     def _latest_reading(self) -> Text:
         readings = self.bench.readings
         if not readings.flowing:
-            return Text("No readings are coming. m shows what the board prints.", MUTED)
+            return Text("No readings are coming. The monitor shows what the board prints.", MUTED)
         latest = readings.recent()[-1]
         keys = (key if position_in(key) is None else "" for key in latest.keys)
         pairs = list(zip(keys, latest.values, strict=True))[:6]
@@ -267,14 +279,23 @@ class CaptureView(View):
 
         self.app.push_screen(Prompt("A new class", accept, hint="Its label, such as ripe."))
 
-    def action_size(self) -> None:
+    def settings(self) -> list[Field]:
         def accept(text: str) -> None:
             self._chosen_rows = checked_rows(
                 int(text) if text.isdecimal() and len(text) < 10 else 0
             )
             self.device.announce()
 
-        self.app.push_screen(Prompt("Readings in a take", accept, str(self._rows)))
+        return [
+            Field(
+                "readings in a take",
+                str(self._rows),
+                "A take ends by itself after so many.",
+                accept,
+                lambda direction: accept(str(next_rung(_TAKE_SIZES, self._rows, direction))),
+                auto=self._chosen_rows is None,
+            )
+        ]
 
     def action_undo(self) -> None:
         if isinstance(take := self.bench.take, HandsFree):  # it goes on, without the slip
@@ -297,6 +318,9 @@ class CaptureView(View):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "train":
             return bool(self._collection.recordings) and not self.session.training.running
+        if action == "undo":  # never a take of an earlier day; the key then undoes a setting
+            last = self._collection.recordings[-1:]
+            return bool(self.bench.take or (last and last[0].path in self._fresh))
         return True
 
     async def action_train(self, kind: str = "") -> None:
@@ -313,7 +337,7 @@ class CaptureView(View):
         if kind:
             self.session.data.when_loaded(lambda: self.session.design.change({_KIND: kind}))
         await self.app.run_action("train")
-        await self.app.run_action("view('live')", self.parent)
+        self.query_ancestor(Tab).show_view("live")
 
     def _may_be_amounts(self) -> bool:
         """Whether the labels are numbers, and nothing says yet how they are to be learned."""
@@ -330,7 +354,7 @@ class CaptureView(View):
     def _open_takes(self) -> None:
         self._end_take()
         if not self._collection.recordings:
-            raise PerceptuiError("There are no takes yet. Press space to record one.")
+            raise PerceptuiError(f"There are no takes yet. Press {Key.START} to record one.")
         self.session.open_folder(self._collection.folder, self.device.recorded_with())
 
     def _end_take(self) -> None:

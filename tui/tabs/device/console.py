@@ -8,6 +8,7 @@ from textual.widgets import Input
 
 from perceptui.core.device.transcript import NOTE, SENT, Line, clock
 from perceptui.core.errors import PerceptuiError
+from perceptui.tui.keys import Key
 from perceptui.tui.style import ACCENT, MUTED
 from perceptui.tui.text import printable
 from perceptui.tui.widgets.canvas import Canvas
@@ -59,7 +60,7 @@ class Console(Canvas):
 
     def find_next(self, direction: int) -> None:
         if not self._query:
-            raise PerceptuiError("Press / to search first.")
+            raise PerceptuiError(f"Press {Key.FIND} to search first.")
         count, wanted = len(self._lines), self._query.casefold()
         start = count if self._found is None else self._found
         for step in range(1, count + 1):
@@ -126,7 +127,7 @@ class SendLine(Input):
     ]
 
     def __init__(self) -> None:
-        super().__init__(placeholder="s: type a line to send", compact=True, select_on_focus=False)
+        super().__init__(placeholder="enter: type a line", compact=True, select_on_focus=False)
         self.cursor_blink = False
         self._sent: list[str] = []
         self._recalled = 0

@@ -2,7 +2,6 @@
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Vertical
 
 from perceptui.core.device.guided import (
@@ -12,6 +11,8 @@ from perceptui.core.device.guided import (
     GuidedTest,
 )
 from perceptui.core.errors import PerceptuiError
+from perceptui.tui.bindings import bind
+from perceptui.tui.keys import Key
 from perceptui.tui.state.device import Device
 from perceptui.tui.style import ACCENT, BAD, GOOD, KEY, MUTED, label_styles
 from perceptui.tui.tabs.base import View
@@ -22,6 +23,7 @@ from perceptui.tui.widgets.confusion import ConfusionMatrix
 
 
 class GuidedView(View, can_focus=True):
+    NAME = "test"
     HELP = (
         f"Show the sensor each class in turn. The test counts {READINGS_PER_CLASS} answers for "
         f"each, or {WINDOWS_PER_CLASS} gestures or windows of motion, and is passed if at least "
@@ -35,11 +37,9 @@ class GuidedView(View, can_focus=True):
     .-wide GuidedView Outputs { display: block; }
     """
     BINDINGS = [
-        Binding(
-            "space,enter", "go", "go", tooltip="Start the test, or measure the class asked for"
-        ),
-        Binding("s", "skip", "skip", tooltip="Skip this class"),
-        Binding("r", "restart", "restart", tooltip="Start the test again"),
+        bind(Key.START, "go", about="Start the test, or measure the class asked for", also="enter"),
+        bind(Key.NEXT, "skip", "next class", "Skip this class"),
+        bind(Key.RESTART, "restart", about="Start the test again"),
     ]
 
     def __init__(self, device: Device) -> None:
@@ -62,7 +62,7 @@ class GuidedView(View, can_focus=True):
         self._outputs.show(self.bench, answer)
         if test is None:
             self._matrix.show((), [], empty="The confusion matrix fills as the test goes on.")
-            start = Text.assemble(("space", KEY), " starts the test.")
+            start = Text.assemble((Key.START.typed, KEY), " starts the test.")
             self._prompt.show([Text("You will be asked to show each class in turn."), start])
             return
         self._matrix.show(test.labels, test.counts, test.answers)
@@ -83,7 +83,8 @@ class GuidedView(View, can_focus=True):
             }
             step = Text(f"{doing[test.motion]}  │{bar(test.progress, 24)}│", ACCENT)
         else:
-            step = Text.assemble("Then press ", ("space", KEY), ", or ", ("s", KEY), " to skip it.")
+            go, skip = (Key.START.typed, KEY), (Key.NEXT.typed, KEY)
+            step = Text.assemble("Then press ", go, ", or ", skip, " to skip it.")
         what, now = "show the sensor", "No answers are coming."
         if test.motion == "gesture":
             what = "get ready to make" if not test.measuring else "make"

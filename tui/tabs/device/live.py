@@ -3,12 +3,13 @@
 import time
 
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Horizontal
 
 from perceptui.core.device.answers import LiveReading
 from perceptui.core.device.events import Events
 from perceptui.core.wording import listing
+from perceptui.tui.bindings import bind
+from perceptui.tui.keys import Key
 from perceptui.tui.state.device import Device
 from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.device.answer_panel import AnswerPanel
@@ -23,6 +24,7 @@ _SECONDS_PER_REPLAY = 1.5
 
 
 class LiveView(View, can_focus=True):
+    NAME = "live"
     HELP = (
         "What the sensor sees, and what the board and the PC each make of it. Unknown means "
         "that the reading is unlike anything in the training data. With motion, each answer is "
@@ -44,12 +46,7 @@ class LiveView(View, can_focus=True):
     .-tall LiveView.-motion > Horizontal { height: 16; }
     """
     BINDINGS = [
-        Binding(
-            "x",
-            "correct",
-            "wrong answer",
-            tooltip="Give the right label for what the sensor sees, or for the last gesture",
-        )
+        bind(Key.CORRECT, "correct", about="Give the right label for what the sensor has just seen")
     ]
 
     def __init__(self, device: Device) -> None:
@@ -91,7 +88,7 @@ class LiveView(View, can_focus=True):
         gives_way = motion and not self.screen.has_class("-tall")
         self._sensor.display = not (self._colour.display or gives_way)
         if self._sensor.display:
-            empty = "No readings." if bench.url else "Press p to choose a port."
+            empty = "No readings." if bench.url else f"Press {Key.PORT} to choose a port."
             self._sensor.show(reading, empty, bench.circuit.sensor, bench.readings)
         self._outputs.show(bench, (reading.board or reading.pc) if reading else None)
         self._answers.show(reading, bool(bench.held), self._why_no_answer(reading))
@@ -117,13 +114,16 @@ class LiveView(View, can_focus=True):
             return "The network is training, and will be here in a moment."
         if self.session.training.model is None:
             data = self.session.data.name or "the data"
-            return f"No model yet.\nPress c to record your own data,\nor t to train on {data}."
+            return (
+                f"No model yet.\nPress {Key.VIEW} to record your own data,\n"
+                f"or {Key.TRAIN} to train on {data}."
+            )
         if reading and (events := self.bench.events):
             waiting = "Make a gesture." if events.window.trigger else "Waiting for a whole window."
             return events.problem or waiting
         if reading and self.bench.current:
             wanted = listing([column.name for column in self.bench.current.model.encoder.inputs], 6)
-            return f"The model takes {wanted}, which this sketch does not print. f flashes it."
+            return f"This sketch does not print {wanted}. {Key.FLASH} flashes one that does."
         return "Waiting for a reading."
 
 

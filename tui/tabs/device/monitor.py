@@ -1,5 +1,8 @@
 """The serial monitor, for any sketch."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
@@ -7,6 +10,8 @@ from textual.widgets import Input
 
 from perceptui.core.device.link import LINE_ENDINGS
 from perceptui.core.device.readings import LONGEST_HISTORY
+from perceptui.tui.bindings import bind
+from perceptui.tui.keys import Key
 from perceptui.tui.state.device import Device
 from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.device.console import Console, SendLine
@@ -14,14 +19,17 @@ from perceptui.tui.tabs.device.questions import ask_baud
 from perceptui.tui.tabs.device.traces import Traces
 from perceptui.tui.text import safe
 from perceptui.tui.widgets.dialogs import Prompt
-from perceptui.tui.widgets.fields import stepped
+from perceptui.tui.widgets.fields import YES_NO, choice_field, stepped
+from perceptui.tui.widgets.form import Field
+from perceptui.tui.widgets.settings import SettingsDialog
 
 _HISTORIES = (20, 50, 100, 200, 500, 1000, 2000, 5000, LONGEST_HISTORY)
-_LAYOUTS = ((True, True), (True, False), (False, True))  # whether the text and the plot show
+_LAYOUTS = {"text and plot": (True, True), "text": (True, False), "plot": (False, True)}
 _FAR = 1_000_000
 
 
 class MonitorView(View, can_focus=True):
+    NAME = "monitor"
     HELP = (
         "Everything that passes on the port, and a plot of the numbers in it. All of it is "
         "logged in the workspace's logs folder, also while the view is paused."
@@ -34,18 +42,14 @@ class MonitorView(View, can_focus=True):
     MonitorView Traces { padding: 0 1; }
     """
     BINDINGS = [
-        Binding("s,enter", "type", "send", tooltip="Type a line to send to the board"),
-        Binding("space", "pause", "pause", tooltip="Pause the view, or follow the board again"),
-        Binding("slash", "search", "search", tooltip="Search back through the lines"),
-        Binding("n", "find(-1)", "older", show=False, tooltip="Go to the match before this one"),
-        Binding("N", "find(1)", "newer", show=False, tooltip="Go to the match after this one"),
-        Binding("b", "baud", "baud", tooltip="Choose the baud rate"),
-        Binding("h", "hex", "hex", tooltip="Show bytes in hexadecimal, or as text"),
-        Binding("T", "timestamps", "time", tooltip="Show or hide the time of each line"),
-        Binding("z", "zoom", "zoom", tooltip="Show the text, the plot, or both"),
-        Binding("E", "ending", "ending", tooltip="End sent lines with LF, CR LF, CR or nothing"),
-        Binding("plus,equals_sign", "history(1)", "more", show=False, tooltip="Plot more readings"),
-        Binding("minus", "history(-1)", "fewer", show=False, tooltip="Plot fewer readings"),
+        Binding("enter", "type", "send", tooltip="Type a line to send to the board"),
+        bind(Key.START, "pause", "pause", "Pause the monitor, or follow the board again"),
+        bind(Key.FIND, "search", about="Search back through the lines"),
+        bind(Key.NEXT, "find(-1)", about="Go to the next older match", show=False),
+        bind(Key.PREVIOUS, "find(1)", about="Go to the newer match", show=False),
+        bind(Key.CONFIGURE, "configure", about="Set the baud rate, line ending and what is shown"),
+        bind(Key.MORE, "history(1)", "more", "Plot more readings", show=False),
+        bind(Key.LESS, "history(-1)", "less", "Plot fewer readings", show=False),
         Binding("up", "move(1)", "back", show=False, tooltip="Scroll back; also pgup and home"),
         Binding("down", "move(-1)", "on", show=False),
         Binding("pageup", "page(1)", "page back", show=False),
@@ -60,7 +64,7 @@ class MonitorView(View, can_focus=True):
         super().__init__()
         self.device, self.bench = device, device.bench
         self._text, self._traces, self._send = Console(classes="panel"), Traces(), SendLine()
-        self._traces.keys = "+ - "
+        self._traces.keys = f"{Key.MORE} {Key.LESS} "
         self._ending = "lf"
 
     def compose(self) -> ComposeResult:
@@ -73,8 +77,8 @@ class MonitorView(View, can_focus=True):
             unfinished = bench.link.unfinished
             console.follow([*bench.transcript.latest(), *filter(None, [unfinished])])
             self._traces.plot(bench.readings)
-        state = f"paused at {console.position}: space follows" if console.paused else "monitor"
-        console.border_title = state
+        paused = f"paused at {console.position}: {Key.START} follows"
+        console.border_title = paused if console.paused else "monitor"
         log = bench.transcript.log
         console.border_subtitle = safe(
             f"{bench.baud} baud, sends {self._ending.upper()}"
@@ -125,34 +129,43 @@ class MonitorView(View, can_focus=True):
             self._text.search(query)
             self.update()
 
-        self.app.push_screen(
-            Prompt("Search", find, hint="Then n goes to older matches, N to newer.")
-        )
+        self.app.push_screen(Prompt("Search", find, hint=f"{Key.NEXT} goes on to older matches."))
 
     def action_find(self, direction: int) -> None:
         self._text.find_next(direction)
         self.update()
 
-    def action_baud(self) -> None:
-        ask_baud(self.app, self.device)
+    def settings(self) -> list[Field]:
+        text, traces = self._text, self._traces
 
-    def action_hex(self) -> None:
-        self._text.as_hex ^= True
-        self._text.redraw()
+        def field(label: str, about: str, among: Mapping[str, Any], of: object, name: str) -> Field:
+            def accept(value: object) -> None:
+                setattr(of, name, value)
+                text.redraw()
+                self.update()
 
-    def action_timestamps(self) -> None:
-        self._text.timestamps ^= True
-        self._text.redraw()
+            return choice_field(label, about, among, getattr(of, name), accept)
 
-    def action_zoom(self) -> None:
-        now = _LAYOUTS.index((self._text.display, self._traces.display))
-        self._text.display, self._traces.display = _LAYOUTS[(now + 1) % len(_LAYOUTS)]
-        self.update()
+        def lay_out(parts: tuple[bool, bool]) -> None:
+            text.display, traces.display = parts
+            self.update()
 
-    def action_ending(self) -> None:
-        names = list(LINE_ENDINGS)
-        self._ending = names[(names.index(self._ending) + 1) % len(names)]
-        self.update()
+        endings = {name.upper(): name for name in LINE_ENDINGS}
+        return [
+            Field(
+                "baud rate",
+                str(self.bench.baud),
+                "The number in the sketch's Serial.begin().",
+                opens=lambda: ask_baud(self.app, self.device),
+            ),
+            field("line ending", "What ends a line that you send.", endings, self, "_ending"),
+            field("hexadecimal", "Shows bytes in place of text.", YES_NO, text, "as_hex"),
+            field("timestamps", "Shows the time of each line.", YES_NO, text, "timestamps"),
+            choice_field("monitor shows", "", _LAYOUTS, (text.display, traces.display), lay_out),
+        ]
+
+    def action_configure(self) -> None:
+        self.app.push_screen(SettingsDialog("Monitor", self.settings, self.device.listeners))
 
     def action_history(self, step: int) -> None:
         self._traces.history = stepped(_HISTORIES, self._traces.history, step)

@@ -14,6 +14,7 @@ from perceptui.core.device.bench import Bench
 from perceptui.core.device.events import Events
 from perceptui.core.device.protocol import UNKNOWN
 from perceptui.core.sensors import usual_key
+from perceptui.tui.keys import Key
 from perceptui.tui.style import MUTED, WARN, label_styles
 from perceptui.tui.text import fit, safe
 from perceptui.tui.widgets.canvas import Canvas
@@ -54,7 +55,9 @@ class MotionTraces(Canvas):
         bench, events = self._bench, self._bench.events
         pace = bench.readings.pace() if bench.readings.flowing else None
         if not pace or width < 2 * _LONGEST_NAME or height < 2:
-            return self.centered("No readings." if bench.url else "Press p to choose a port.")
+            return self.centered(
+                "No readings." if bench.url else f"Press {Key.PORT} to choose a port."
+            )
         window = events.window.length if events else _USUAL_SECONDS * pace.rate
         step = max(round(window / max(_WINDOW_CELLS, width / _MOST_WINDOWS)), 1)  # samples a cell
         heard = events.samples if events else 0

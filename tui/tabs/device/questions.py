@@ -12,14 +12,15 @@ from perceptui.core.device.link import BAUD_RATES
 from perceptui.core.device.ports import list_ports
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.sketch import main_file
+from perceptui.tui.keys import Key
 from perceptui.tui.state.deployment import Ask, Deployment, holds_sketch
 from perceptui.tui.state.device import NO_BOARD, Device
 from perceptui.tui.widgets.dialogs import Choose, Confirm, Prompt, typed_path
 
 _PORT_HINT = "Such as /dev/ttyACM0, COM3, socket://localhost:7000 or rfc2217://localhost:7000"
 _OWN_SKETCH_HINT = (
-    "The board runs your own sketch, so f will not put the stock one in its place. Name a folder"
-    " that export wrote, or go back and press e to write one."
+    "The board runs your own sketch, and the stock one will not take its place. Name a folder"
+    f" that export wrote, or go back and press {Key.EXPORT} to write one."
 )
 
 
@@ -55,14 +56,18 @@ def ask_baud(app: App, device: Device) -> None:
     app.push_screen(Choose("Baud rate", rates, chosen, device.bench.baud))
 
 
-def ask_export(app: App, deployment: Deployment) -> None:
+def ask_export(app: App, deployment: Deployment, begun: Callable[[], object]) -> None:
+    def export(folder: Path, force: bool) -> None:
+        deployment.export(folder, force)
+        app.call_later(begun)
+
     def accept(name: str) -> None:
         folder = typed_path(name)
         if holds_sketch(folder):
             question = f"{folder} holds a sketch. Replace its model? An edited .ino is kept."
-            app.push_screen(Confirm(question, lambda: deployment.export(folder, force=True)))
+            app.push_screen(Confirm(question, lambda: export(folder, force=True)))
         else:
-            deployment.export(folder)
+            export(folder, force=False)
 
     deployment.device.require_model()
     app.push_screen(Prompt("Export a sketch folder", accept, str(deployment.sketch_folder)))

@@ -8,7 +8,8 @@ from perceptui.core.boards import title_of
 from perceptui.core.device.bench import Bench
 from perceptui.core.device.emulated.rig import Rig
 from perceptui.core.device.ports import VIRTUAL
-from perceptui.tui.keys import sideways_keys
+from perceptui.tui.bindings import sideways_keys
+from perceptui.tui.keys import Key
 from perceptui.tui.state.data import NO_TAKES
 from perceptui.tui.state.deployment import VERIFYING
 from perceptui.tui.state.session import Session
@@ -17,7 +18,7 @@ from perceptui.tui.text import bar, fit, paragraphs, safe
 from perceptui.tui.widgets.canvas import Canvas
 from perceptui.tui.widgets.strip import view_strip
 
-_BOARD_KEYS = {"export": "e", "flash": "f", "push": "w", "verify": "y"}
+_BOARD_KEYS = (Key.EXPORT, Key.FLASH, Key.PUSH, Key.VERIFY)
 _GAP = Text("  ")
 _LONGEST_SCENE = 16
 
@@ -35,14 +36,14 @@ class StatusBar(Canvas):
     def draw(self, width: int, height: int) -> Sequence[Text]:
         bench = self._session.device.bench
         views = view_strip(self._views, self.view)
-        keys = _GAP.join(_key(key, name) for name, key in _BOARD_KEYS.items())
+        keys = _GAP.join(_key(key.typed, key.words[0]) for key in _BOARD_KEYS)
         holding = _holding(bench, self._session.training.model_stale, roomy=width > 100)
         return [_spread(_port(bench), holding, width), _spread(views, keys, width)]
 
 
 def _port(bench: Bench) -> Text:
     if not bench.url:
-        return Text.assemble(("p", KEY), " choose a port")
+        return _key(Key.PORT.typed, "choose a port")
     identity = bench.identity
     if not bench.link.connected:
         board = "not connected"
@@ -51,7 +52,8 @@ def _port(bench: Bench) -> Text:
     else:
         board = "emulated board" if bench.emulated else f"{bench.baud} baud"
     lamp = ("● ", GOOD) if bench.link.connected else ("○ ", BAD)
-    return Text.assemble(_key("p", "port "), lamp, safe(bench.url, "bold"), "  ", (board, MUTED))
+    port = _key(Key.PORT.typed, "port ")
+    return Text.assemble(port, lamp, safe(bench.url, "bold"), "  ", (board, MUTED))
 
 
 def _holding(bench: Bench, model_stale: bool, roomy: bool) -> Text:
@@ -59,18 +61,21 @@ def _holding(bench: Bench, model_stale: bool, roomy: bool) -> Text:
     if not bench.link.connected:
         return Text("no board holds the model" if bench.current else "", MUTED)
     if identity is None:
-        return Text("model unknown: i asks the board", MUTED)
+        return Text(f"model unknown: {Key.INFO} asks the board", MUTED)
     detail = Text(f" ({identity.model}, {identity.source})" * bool(roomy and identity.model), MUTED)
     if bench.held and model_stale:
         return Text.assemble(("! holds the model from before your edits", WARN), detail)
     if bench.held and identity.kept:
-        return Text.assemble(("● holds the model", GOOD), (" in RAM: f makes it last", WARN))
+        return Text.assemble(
+            ("● holds the model", GOOD), (f" in RAM: {Key.FLASH} makes it last", WARN)
+        )
     if bench.held:
         return Text.assemble(("● holds the current model", GOOD), detail)
     held = "another model" if identity.model else "no model"
     if bench.current:
         window = bench.current.model.window  # a push cannot add the window stage to a sketch
-        cure = "w pushes" if identity.motion == (window and window.motion) else "f flashes"
+        can_push = identity.motion == (window and window.motion)
+        cure = f"{Key.PUSH} pushes" if can_push else f"{Key.FLASH} flashes"
         return Text.assemble((f"! holds {held}: {cure}", WARN), detail)
     return Text.assemble((f"holds {'a model' if identity.model else held}", MUTED), detail)
 
@@ -93,8 +98,9 @@ class SensorBar(Canvas):
         if rig is None:
             return []
         sensor, about, arrows = rig.sensor, safe(_about(rig), MUTED), sideways_keys(self)
-        strength = _key("+ -", f"{sensor.STRENGTH_WORD} {sensor.strength:.0%}")
-        keys = _GAP.join([strength, _key("[ ]", f"noise {sensor.noise:g}")])
+        strength = _key(f"{Key.MORE} {Key.LESS}", f"{sensor.STRENGTH_WORD} {sensor.strength:.0%}")
+        noise = _key(f"{Key.QUIETER} {Key.NOISIER}", f"noise {sensor.noise:g}")
+        keys = _GAP.join([strength, noise])
         if height > 1:
             about = fit(about, width - keys.cell_len - 2, right=True)
             return [_scenes(rig, arrows, width), _spread(keys, about, width)]
@@ -134,7 +140,9 @@ def messages(session: Session, sensor_matters: bool) -> Iterable[Text]:
     device, training = session.device, session.training
     bench, job = device.bench, device.job
     if job and job.title:
-        yield _progress(job.stage + " (y stops)" * (job.title == VERIFYING), job.fraction)
+        yield _progress(
+            job.stage + f" ({Key.VERIFY} stops)" * (job.title == VERIFYING), job.fraction
+        )
     elif training.running:
         doing = "Compiling the trainer, once" if session.compiling else "Training"
         yield _progress(doing, training.run.fraction if training.run else None)
@@ -153,7 +161,8 @@ def messages(session: Session, sensor_matters: bool) -> Iterable[Text]:
     if metrics and metrics.problem and not (change and change.detail == metrics.problem):
         yield safe(f"! {metrics.problem}", BAD)
     if bench.url == VIRTUAL and session.data.loaded.problem == NO_TAKES:
-        yield Text("These readings are pretend: p chooses your board, and f flashes it.", WARN)
+        cure = f"{Key.PORT} chooses your board, and {Key.FLASH} flashes it"
+        yield Text(f"These readings are pretend: {cure}.", WARN)
     problem = bench.link.problem or bench.transcript.problem
     if problem := problem or (bench.listener.warning if sensor_matters else ""):
         yield safe(f"! {problem}", WARN)

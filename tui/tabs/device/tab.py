@@ -4,6 +4,8 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from perceptui.core.device.hands_free import HandsFree
+from perceptui.tui.bindings import bind
+from perceptui.tui.keys import Key
 from perceptui.tui.state.device import Device
 from perceptui.tui.state.events import Changed
 from perceptui.tui.tabs.base import Tab, View
@@ -16,13 +18,8 @@ from perceptui.tui.tabs.device.status import SensorBar, StatusBar, messages
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.fields import stepped
 
-_VIEWS = {"live": LiveView, "monitor": MonitorView, "capture": CaptureView, "test": GuidedView}
+_VIEWS = {view.NAME: view for view in (LiveView, CaptureView, GuidedView, MonitorView)}
 _SECONDS_PER_FRAME = 0.2
-
-
-def _quiet(keys: str, action: str, name: str, tooltip: str) -> Binding:
-    """A key that the tab shows by itself, and so keeps out of the footer."""
-    return Binding(keys, action, name, show=False, tooltip=tooltip)
 
 
 class DeviceTab(Tab):
@@ -32,26 +29,23 @@ class DeviceTab(Tab):
     )
     DEFAULT_CSS = "DeviceTab > Lines { height: auto; min-height: 1; max-height: 8; padding: 0 1; }"
     BINDINGS = [
-        Binding("v", "next_view", "view", tooltip="Go to the next view"),
-        _quiet("l", "view('live')", "live", "See the live panel"),
-        _quiet("m", "view('monitor')", "monitor", "See the serial monitor"),
-        _quiet("c", "view('capture')", "capture", "Record labelled readings"),
-        _quiet("g", "view('test')", "test", "Take the guided test"),
-        _quiet("p", "port", "port", "Choose a port, or disconnect"),
-        _quiet("e", "export", "export", "Export the model as an Arduino sketch"),
-        _quiet("f", "flash", "flash", "Compile the model into a sketch, and upload it"),
-        _quiet("w", "push", "push", "Push the weights to the board, with no compile"),
-        _quiet("y", "verify", "verify", "Verify that the board answers as the PC does"),
-        _quiet("i", "identify", "identify", "Ask the board which sketch and model it runs"),
-        _quiet("right", "sensor_scene(1)", "scene", "Show the pretend sensor the next scene"),
-        _quiet("left", "sensor_scene(-1)", "scene", "Show the pretend sensor the scene before"),
-        _quiet("plus,equals_sign", "sensor_strength(1)", "strength", "Make its signal stronger"),
-        _quiet("minus", "sensor_strength(-1)", "strength", "Make its signal weaker"),
-        _quiet("right_square_bracket", "sensor_noise(1)", "noise", "Give the sensor more noise"),
-        _quiet("left_square_bracket", "sensor_noise(-1)", "noise", "Give the sensor less noise"),
+        # The tab shows these by itself, so they stay out of the footer.
+        bind(Key.PORT, "port", show=False),
+        bind(Key.FLASH, "flash", show=False),
+        bind(Key.PUSH, "push", show=False),
+        bind(Key.VERIFY, "verify", show=False),
+        bind(
+            Key.INFO, "identify", about="Ask the board which sketch and model it runs", show=False
+        ),
+        Binding("right", "sensor_scene(1)", "scene", False, tooltip="The sensor's next scene"),
+        Binding("left", "sensor_scene(-1)", "scene", False, tooltip="The sensor's scene before"),
+        bind(Key.MORE, "sensor_strength(1)", "more", "A stronger pretend signal", show=False),
+        bind(Key.LESS, "sensor_strength(-1)", "less", "A weaker pretend signal", show=False),
+        bind(Key.NOISIER, "sensor_noise(1)", show=False),
+        bind(Key.QUIETER, "sensor_noise(-1)", show=False),
     ]
 
-    _view_name = "live"
+    view_name = "live"
     _visited = False
     _drawn: object = None
 
@@ -71,7 +65,7 @@ class DeviceTab(Tab):
 
     @property
     def _view(self) -> View:
-        return self._views[self._view_name]
+        return self._views[self.view_name]
 
     @property
     def stale(self) -> bool:
@@ -134,11 +128,14 @@ class DeviceTab(Tab):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self._has_pretend_sensor if action.startswith("sensor_") else True
 
-    def action_view(self, name: str) -> None:
-        if name != self._view_name:
+    def names(self) -> dict[str, bool]:
+        return dict.fromkeys(self._views, True)
+
+    def show_view(self, name: str) -> None:
+        if name != self.view_name:
             self._stop_hands_free()
         self._view.display = False
-        self._view_name = self._status.view = name
+        self.view_name = self._status.view = name
         self._view.display = True
         self.focus_first()
         self.device.show(None)
@@ -148,15 +145,8 @@ class DeviceTab(Tab):
         if isinstance(take := self.device.bench.take, HandsFree):
             take.finish()
 
-    def action_next_view(self) -> None:
-        names = list(_VIEWS)
-        self.action_view(names[(names.index(self._view_name) + 1) % len(names)])
-
     def action_port(self) -> None:
         questions.ask_port(self.app, self.device)
-
-    def action_export(self) -> None:
-        questions.ask_export(self.app, self.session.deployment)
 
     def action_flash(self) -> None:
         questions.ask_flash(self.app, self.session.deployment)

@@ -7,15 +7,16 @@ from pathlib import Path
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 
 from perceptui.core.boards import find_board, is_fqbn
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.config import Config
-from perceptui.core.model.options import OPTIONS, format_setting, parse_setting
+from perceptui.core.model.options import OPTIONS, parse_setting
 from perceptui.core.model.recipes import RECIPES, with_recipe
+from perceptui.tui.bindings import bind
 from perceptui.tui.command_line import train_command
+from perceptui.tui.keys import Key
 from perceptui.tui.state.session import Session
 from perceptui.tui.style import MUTED
 from perceptui.tui.tabs.base import View
@@ -23,12 +24,13 @@ from perceptui.tui.tabs.empty import why_no_network
 from perceptui.tui.tabs.network.shape import Shape, costs
 from perceptui.tui.text import safe
 from perceptui.tui.widgets.canvas import Lines
-from perceptui.tui.widgets.dialogs import Notice, Prompt, ask_to_save, typed_path
+from perceptui.tui.widgets.dialogs import Notice, ask_to_save
 from perceptui.tui.widgets.fields import UNIT_COUNTS, next_rung, setting_field
 from perceptui.tui.widgets.form import Field, Form
 
 _HIDDEN = "network.hidden"
 _FIRST_WIDTH = 4
+_LAYER_HELP = f"The neurons in this layer. {Key.ADD} adds a layer, and {Key.DROP} drops this one."
 _MOST_SPELLED_WEIGHTS = 50
 _SECTIONS = {"network": "Network", "training": "Training", "data": "Data", "seed": "Data"}
 
@@ -48,11 +50,10 @@ class DesignView(View):
     .-short DesignView #command { max-height: 2; }
     """
     BINDINGS = [
-        Binding("a", "add_layer", "add layer", tooltip="Add a hidden layer"),
-        Binding("d", "remove_layer", "remove", tooltip="Remove this hidden layer, or the last one"),
-        Binding("w", "save", "save", tooltip="Write the config to a TOML file"),
-        Binding("l", "load", "load", tooltip="Load a config from a TOML file"),
-        Binding("c", "command", "command", tooltip="Show and copy the command that repeats this"),
+        bind(Key.ADD, "add_layer", "add layer", "Add a hidden layer"),
+        bind(Key.DROP, "remove_layer", "drop layer", "Remove this hidden layer, or the last one"),
+        bind(Key.SAVE, "save", about="Save the config to a TOML file"),
+        bind(Key.INFO, "command", about="Show and copy the command that repeats this run"),
     ]
 
     def compose(self) -> ComposeResult:
@@ -65,7 +66,7 @@ class DesignView(View):
 
     def update(self) -> None:
         session, form = self.session, self._form
-        fields = self._fields() if session.data.table else []
+        fields = self.settings()
         labels = [field.label for field in fields]
         if form.fields and form.field.label in labels:  # layers come and go above the cursor
             form.cursor = labels.index(form.field.label)
@@ -81,7 +82,9 @@ class DesignView(View):
         name, config = self.session.data.name, self.session.training.repeatable_config
         weights = sum(len(layer) * len(layer[0]) for layer in config.network.weights or () if layer)
         if weights > _MOST_SPELLED_WEIGHTS:
-            return f"perceptui train {shlex.quote(name)}.toml  # once w has saved the weights"
+            return (
+                f"perceptui train {shlex.quote(name)}.toml  # once {Key.SAVE} has saved the weights"
+            )
         return train_command(name, config)
 
     @property
@@ -91,24 +94,18 @@ class DesignView(View):
             design.plan.network.hidden if design.plan else design.config.network.hidden or ()
         )
 
-    def _fields(self) -> list[Field]:
+    def settings(self) -> list[Field]:
+        if not self.session.data.table:
+            return []
         session, hidden = self.session, self._hidden
-        option, section = OPTIONS[_HIDDEN], _SECTIONS["network"]
-        fields = [
-            Field(
-                option.label,
-                format_setting(tuple(hidden)),
-                "+ and - add and remove a layer. Or press enter and type widths: 40,40 or none.",
-                lambda text: self._set_hidden(parse_setting(_HIDDEN, text)),
-                lambda more: self.action_add_layer() if more > 0 else self.action_remove_layer(),
-                auto=session.design.config.network.hidden is None,
-                section=section,
-            )
-        ]
+        section = _SECTIONS["network"]
+        fields = [setting_field(session, _HIDDEN, section)]
         for at, width in enumerate(hidden):
             enter, nudge = partial(self._enter_width, at), partial(self._nudge_width, at)
             fields.append(
-                Field(f"  layer {at + 1}", str(width), option.help, enter, nudge, section=section)
+                Field(
+                    f"  in layer {at + 1}", str(width), _LAYER_HELP, enter, nudge, section=section
+                )
             )
         for key in OPTIONS:
             if key != _HIDDEN:
@@ -157,7 +154,7 @@ class DesignView(View):
     def _enter_width(self, at: int, text: str) -> None:
         hidden, widths = self._hidden, parse_setting(_HIDDEN, text)
         if widths is None:
-            raise PerceptuiError("Type a number of units.")
+            raise PerceptuiError("Type a number of neurons.")
         self._set_hidden([*hidden[:at], *widths, *hidden[at + 1 :]])
 
     def _nudge_width(self, at: int, direction: int) -> None:
@@ -170,7 +167,7 @@ class DesignView(View):
         return self._form.cursor - 1 if 1 <= self._form.cursor <= count else count - 1
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action == "load" or self.session.data.table is not None
+        return self.session.data.table is not None
 
     def action_add_layer(self) -> None:
         hidden, at = self._hidden, self._layer
@@ -185,12 +182,6 @@ class DesignView(View):
     def action_save(self) -> None:
         default, writer = Path(f"{self.session.data.name}.toml"), self.session.writer("config")
         ask_to_save(self.app, "Save the config", default, writer, self.session.drafts.save_config)
-
-    def action_load(self) -> None:
-        def accept(name: str) -> None:
-            self.session.open([str(typed_path(name))])
-
-        self.app.push_screen(Prompt("Load a config", accept, f"{self.session.data.name}.toml"))
 
     def action_command(self) -> None:
         self.app.copy_to_clipboard(self._command_line())

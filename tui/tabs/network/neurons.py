@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 
 from perceptui.core.data.dataset import Dataset
@@ -22,6 +21,8 @@ from perceptui.core.net.threshold import (
     truth_table,
 )
 from perceptui.core.wording import counted, listing
+from perceptui.tui.bindings import bind
+from perceptui.tui.keys import Key
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED, WARN
 from perceptui.tui.tabs.base import View
 from perceptui.tui.text import fit, safe
@@ -31,7 +32,7 @@ from perceptui.tui.widgets.form import Field, Form
 from perceptui.tui.widgets.surface import DecisionSurface
 
 GATES = ("and", "or", "not", "nand", "nor", "xor", "xnor")
-_NO_TABLE = "This lesson needs a truth table of zeros and ones.\nPress g to open a gate."
+_NO_TABLE = f"This lesson needs a truth table of 0 and 1.\nPress {Key.CONFIGURE} to choose a gate."
 _LARGEST_WEIGHT = 99
 _LOGGED_TRIALS = 60
 
@@ -45,7 +46,7 @@ class _GateView(View):
     _GateView .lower { height: 1fr; }
     _GateView.-no-table DecisionSurface, _GateView.-no-table .lower { display: none; }
     """
-    BINDINGS = [Binding("g", "gate", "gate", tooltip="Open another gate")]
+    BINDINGS = [bind(Key.CONFIGURE, "gate", "configure gate", "Choose another logic gate")]
 
     _table: list[Case] | None = None
     _dataset: Dataset | None = None
@@ -160,9 +161,9 @@ class PerceptronView(_GateView, can_focus=True):
         "wrong 1, the reverse. If any weights can give the table, it finds some."
     )
     BINDINGS = [
-        Binding("s,space,right", "step", "step", tooltip="Show it the next row"),
-        Binding("f", "finish", "finish", tooltip="Go on until it has learned, or repeats itself"),
-        Binding("r", "restart", "restart", tooltip="Set the weights and the threshold back to 0"),
+        bind(Key.NEXT, "step", "next row", "Show it the next row", also="right"),
+        bind(Key.START, "finish", about="Go on until it has learned, or repeats itself"),
+        bind(Key.RESTART, "restart", about="Set the weights and the threshold back to 0"),
     ]
 
     def compose(self) -> ComposeResult:
@@ -277,7 +278,7 @@ def _verdict(lesson: Lesson) -> Text:
         done = counted(lesson.corrections, "correction")
         return Text(f"Learned after {done}: every row is right.", f"bold {GOOD}")
     if lesson.cycle is None or (proof := lesson.contradiction()) is None:
-        return Text("Press s to show it the next row, or f to go on to the end.", MUTED)
+        return Text(f"Press {Key.NEXT} for the next row, or {Key.START} to go to the end.", MUTED)
     firing, silent = (listing(list(map(_bits, rows)), 4) for rows in proof)
     return Text.assemble(
         (

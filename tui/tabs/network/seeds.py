@@ -12,6 +12,8 @@ from perceptui.core.model.config import Config, with_settings
 from perceptui.core.net.trainer import MILESTONES
 from perceptui.core.training.seeds import StuckRate, stuck_rate
 from perceptui.core.wording import listing
+from perceptui.tui.bindings import bind
+from perceptui.tui.keys import Key
 from perceptui.tui.state.workers import Job, Worker
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED
 from perceptui.tui.tabs.base import View
@@ -32,7 +34,7 @@ class _Tally(Canvas):
             return self.centered(self.empty)
         seeds, stuck, steps = self.tally
         verdict = Text(f"Stuck on {len(stuck)} of {seeds} seeds", f"bold {BAD if stuck else GOOD}")
-        hint = f": {listing(stuck, 8)}. Press enter to take the first, then t to watch it."
+        hint = f": {listing(stuck, 8)}. Press enter to take the first, then {Key.TRAIN} to watch."
         lines = self.wrapped(Text.assemble(verdict, hint if stuck else "."), width)
         if not steps:
             return lines
@@ -58,8 +60,8 @@ class SeedsView(View, can_focus=True):
     )
     DEFAULT_CSS = "SeedsView Lines { height: auto; }"
     BINDINGS = [
-        Binding("s", "start", "start", tooltip=f"Train from {SEEDS} random starts"),
-        Binding("s", "stop", "stop"),
+        bind(Key.START, "start", about=f"Train from {SEEDS} random starts"),
+        bind(Key.START, "stop", "stop", "Stop the random starts"),
         Binding("enter", "take_stuck", "take seed", tooltip="Use the first seed that got stuck"),
     ]
 
@@ -90,7 +92,7 @@ class SeedsView(View, can_focus=True):
             f"Random starts: {done} of {SEEDS}" if self._worker.busy else "Random starts"
         )
         self._tally.empty = (
-            f"Does learning ever fail?\nPress s to train from {SEEDS} random starts."
+            f"Does learning ever fail?\nPress {Key.START} to train from {SEEDS} random starts."
         )
         if self._worker.busy or not self.session.design.plan:
             self._tally.empty = "Training…" if self._worker.busy else why_no_network(self.session)
@@ -109,9 +111,7 @@ class SeedsView(View, can_focus=True):
                 Text("Set a target error in the design view to count the updates to it.", MUTED)
             ]
         if run is None:
-            return [
-                Text("Press t to train, and the updates to each error are counted here.", MUTED)
-            ]
+            return [Text(f"Press {Key.TRAIN} to train, and count the steps to each error.", MUTED)]
         lines = []
         for error in MILESTONES:
             result = Text("not reached" if run.finished else "not yet", MUTED)
@@ -159,4 +159,4 @@ class SeedsView(View, can_focus=True):
         assert self._tally.tally
         seed = self._tally.tally.stuck[0]
         self.session.design.change({"seed": seed, "network.weights": None})
-        self.notify(f"The seed is now {seed}. Press t to train.")
+        self.notify(f"The seed is now {seed}. Press {Key.TRAIN} to train.")

@@ -11,6 +11,8 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.net.explain import PHASES, Explanation, Step, explain_row, figure, layout
 from perceptui.core.net.network import Network
 from perceptui.core.training.plan import Plan
+from perceptui.tui.bindings import bind, by_name
+from perceptui.tui.keys import Key
 from perceptui.tui.state.workers import Cached
 from perceptui.tui.style import ACCENT, KEY, MUTED
 from perceptui.tui.tabs.base import View
@@ -79,12 +81,12 @@ class StepsView(View, can_focus=True):
     .-tall StepsView _Workings { height: 1fr; }
     """
     BINDINGS = [
-        Binding("right,s,space", "step(1)", "next", tooltip="The next step"),
-        Binding("left", "step(-1)", "back", tooltip="The step before"),
+        bind(Key.NEXT, "step(1)", about="The next part of the working", also="right"),
+        bind(Key.PREVIOUS, "step(-1)", about="The part before", also="left"),
         Binding("pagedown,down", "phase(1)", "skip", tooltip="Skip to the next phase"),
         Binding("pageup,up", "phase(-1)", "previous phase", show=False),
-        Binding("right_square_bracket", "row(1)", "row", tooltip="Follow the next training row"),
-        Binding("left_square_bracket", "row(-1)", "previous row", show=False),
+        by_name("row(1)", "Follow the next training row, without learning"),
+        by_name("row(-1)", "Follow the training row before"),
         Binding("enter", "learn", "learn", tooltip="Keep the new weights, and take the next row"),
     ]
 
@@ -103,7 +105,7 @@ class StepsView(View, can_focus=True):
         self._diagram.show(session.network, session.data.dataset)
         workings.empty = why_no_network(self.session)
         if session.training.running:
-            workings.explanation, workings.empty = None, "Press t to pause the training first."
+            workings.explanation, workings.empty = None, f"Press {Key.TRAIN} to pause first."
         elif session.network and session.data.dataset and session.design.plan:
             self._explain(session.network, session.data.dataset, session.design.plan)
         else:

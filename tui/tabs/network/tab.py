@@ -2,8 +2,8 @@
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding
 
+from perceptui.tui.keys import Key
 from perceptui.tui.state.events import NOTHING, Changed
 from perceptui.tui.tabs.base import Tab, View
 from perceptui.tui.tabs.network.design import DesignView
@@ -25,8 +25,8 @@ _VIEWS: tuple[type[View], ...] = (
 )
 _NO_NETWORK = (
     "Data of one class needs no network: the model measures how far a reading lies from the normal "
-    "ones. Press t to fit it. To tell classes apart, add rows of another, or choose a target with "
-    "g in the Data tab."
+    f"ones. Press {Key.TRAIN} to fit it. To tell classes apart, add rows of another, or choose a "
+    f"target with {Key.TARGET} in the Data tab."
 )
 
 
@@ -35,25 +35,21 @@ class NetworkTab(Tab):
     NetworkTab #strip { height: 1; padding: 0 1; }
     NetworkTab #notice { height: 1fr; }
     """
-    BINDINGS = [
-        Binding("v", "view(1)", "view", tooltip="The next view"),
-        Binding("V", "view(-1)", "previous view", show=False),
-    ]
 
-    _current = 0
+    view_name = DesignView.NAME
 
     def compose(self) -> ComposeResult:
-        self._strip, self._views = Lines(id="strip"), [view() for view in _VIEWS]
+        self._strip, self._views = Lines(id="strip"), {view.NAME: view() for view in _VIEWS}
         self._notice = Lines(id="notice", classes="panel")
         self._notice.border_title, self._notice.display = "Fault detector", False
         yield self._strip
         yield self._notice
-        for view in self._views:
-            view.display = view is self._views[0]
+        for view in self._views.values():
+            view.display = self.view_name == view.NAME
             yield view
 
     def update_view(self, changed: Changed) -> None:
-        view, dataset = self._views[self._current], self.session.data.dataset
+        view, dataset = self._views[self.view_name], self.session.data.dataset
         detects = dataset is not None and dataset.encoder.detects
         self._notice.display, view.display, self._strip.display = detects, not detects, not detects
         if detects:
@@ -65,14 +61,17 @@ class NetworkTab(Tab):
         view.update()
         if self.screen.focused not in self.screen.focus_chain:
             self.focus_first()
-        self._strip.show([view_strip((kind.NAME for kind in _VIEWS), view.NAME)])
+        self._strip.show([view_strip(self._views, view.NAME)])
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return not self._notice.display
 
-    def action_view(self, step: int) -> None:
-        self._views[self._current].display = False
-        self._current = (self._current + step) % len(self._views)
-        self._views[self._current].display = True
+    def names(self) -> dict[str, bool]:
+        dataset = self.session.data.dataset
+        return dict.fromkeys(self._views, not (dataset and dataset.encoder.detects))
+
+    def show_view(self, name: str) -> None:
+        self._views[self.view_name].display = False
+        self.view_name = name
         self.update_view(NOTHING)
         self.focus_first()

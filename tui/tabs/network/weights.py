@@ -14,6 +14,8 @@ from perceptui.core.net.defaults import MAX_STARTING_WEIGHT
 from perceptui.core.net.explain import figure, require_small
 from perceptui.core.net.network import Network
 from perceptui.core.net.unit_names import Unit, Wire, unit_name, wire_name
+from perceptui.tui.bindings import bind
+from perceptui.tui.keys import Key
 from perceptui.tui.state.session import Session
 from perceptui.tui.style import MUTED
 from perceptui.tui.tabs.base import View
@@ -33,8 +35,8 @@ class WeightTable(CursorList):
 
     HELP = "Arrows pick a weight or a bias. + and - change it by 0.1, and enter types a value."
     BINDINGS = [
-        Binding("plus,equals_sign", "nudge(1)", "change", key_display="+/-", tooltip="Add 0.1"),
-        Binding("minus", "nudge(-1)", "less", key_display="-", show=False, tooltip="Take off 0.1"),
+        bind(Key.MORE, "nudge(1)", "change", "Add 0.1 to this weight"),
+        bind(Key.LESS, "nudge(-1)", about="Take 0.1 off this weight", show=False),
         Binding("enter", "type", "type", tooltip="Type a value"),
         Binding("left", "column(-1)", "left", show=False),
         Binding("right", "column(1)", "right", show=False),
@@ -147,7 +149,7 @@ def _values(network: Network, unit: Unit) -> np.ndarray:
 
 class WeightsView(View):
     NAME = "weights"
-    HELP = "The next run starts from the weights that you set here. u takes an edit back."
+    HELP = f"The next run starts from the weights that you set here. {Key.UNDO} undoes an edit."
     SCOPED_CSS = False  # some rules depend on the size of the screen
     DEFAULT_CSS = """
     WeightsView WeightDiagram { height: 3fr; }
@@ -156,8 +158,8 @@ class WeightsView(View):
     .-wide WeightsView DecisionSurface { display: block; }
     """
     BINDINGS = [
-        Binding("right_square_bracket", "row(1)", "row", tooltip="Show the next training row"),
-        Binding("left_square_bracket", "row(-1)", "previous row", show=False),
+        bind(Key.NEXT, "row(1)", "next row", "Show the next training row"),
+        bind(Key.PREVIOUS, "row(-1)", about="Show the training row before", show=False),
     ]
 
     def compose(self) -> ComposeResult:

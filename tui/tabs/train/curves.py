@@ -13,6 +13,8 @@ from perceptui.tui.state.comparison import TOGETHER, turns
 from perceptui.tui.style import MUTED
 from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.empty import why_no_run
+from perceptui.tui.widgets.fields import YES_NO, choice_field
+from perceptui.tui.widgets.form import Field
 from perceptui.tui.widgets.plot import Plot, Range, Series
 
 Measure = Callable[[Scores], float | None]
@@ -76,6 +78,19 @@ class ErrorView(CurveView):
 
     log_scale = True
     spread = False
+
+    def settings(self) -> list[Field]:
+        def field(label: str, about: str, name: str) -> Field:
+            def accept(value: bool) -> None:
+                setattr(self, name, value)
+                self.update()
+
+            return choice_field(label, about, YES_NO, getattr(self, name), accept)
+
+        return [
+            field("log scale", "Gives small errors as much room as large ones.", "log_scale"),
+            field("min and max", "Plots the smallest, mean and largest error of a row.", "spread"),
+        ]
 
     def update(self) -> None:
         run = self.session.training.run

@@ -10,6 +10,8 @@ from textual.binding import Binding
 
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.training.workspace import RunRecord
+from perceptui.tui.bindings import bind, by_name
+from perceptui.tui.keys import Key
 from perceptui.tui.state.comparison import distinctions
 from perceptui.tui.state.workers import Worker
 from perceptui.tui.style import ACCENT, BAD, MUTED, series_style
@@ -38,9 +40,7 @@ class RunsView(View):
     RunsView Lines { height: auto; max-height: 2; }
     """
     BINDINGS = [
-        Binding(
-            "space", "mark", "overlay", tooltip="Keep this run's curve on the plot, or drop it"
-        ),
+        bind(Key.START, "mark", "show", "Keep this run's curve on the plot, or take it off"),
         Binding(
             "enter",
             "open_run",
@@ -48,8 +48,8 @@ class RunsView(View):
             priority=True,
             tooltip="Bring this run back, with its data and settings",
         ),
-        Binding("n", "rename", "name", tooltip="Name this run"),
-        Binding("d,delete", "delete", "delete", tooltip="Delete this run"),
+        by_name("rename", "Name the run under the cursor"),
+        bind(Key.DROP, "delete", about="Delete this run", also="delete"),
     ]
 
     def __init__(self) -> None:
@@ -103,7 +103,7 @@ class RunsView(View):
             log=True,
             x_label="steps",
             y_label="error",
-            empty="" if records else "No runs are kept here yet. Press t to train.",
+            empty="" if records else f"No runs are kept here yet. Press {Key.TRAIN} to train.",
         )
         header = ("", "run", "name", "network", "score", "differs in")
         self._listing.show(header, _Rows(records, self._row), right=(1, 4))

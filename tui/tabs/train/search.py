@@ -24,6 +24,7 @@ _SWEPT = (
 _COUNTS = (1, 2, 3, 5, 10, 20, 50, 100, 200, 500)
 _POINTS = (0, 0.1, 0.2, 0.5, 1, 2, 5, 10)
 _NOT_SWEPT = "-"
+_GOALS = ("best", "smallest")
 
 
 class Search:
@@ -31,6 +32,7 @@ class Search:
         self.space = dict(DEFAULT_SPACE)
         self.count: int | None = None  # of combinations drawn at random; None tries the whole grid
         self.seeds = 3
+        self.smallest = False  # try sizes of network, in place of `space`
         self.points = 1.0  # that the smallest network may lose against the best
         self._on_change = on_change
 
@@ -51,6 +53,14 @@ class Search:
                 "Runs of each combination. Its score is their mean.",
                 lambda text: self._set("seeds", _whole(text)),
                 lambda way: self._set("seeds", next_rung(_COUNTS, self.seeds, way)),
+                section="How",
+            ),
+            Field(
+                "goal",
+                _GOALS[self.smallest],
+                "The best of the values above, or the smallest network that fits the board.",
+                lambda goal: self._set("smallest", goal == _GOALS[True]),
+                choices=_GOALS,
                 section="How",
             ),
             Field(

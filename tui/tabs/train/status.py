@@ -6,6 +6,7 @@ from rich.text import Text
 
 from perceptui.core.model.metrics import IMPORTED, Faults, Metrics
 from perceptui.core.net.metrics import Scores
+from perceptui.tui.keys import Key
 from perceptui.tui.state.comparison import distinctions
 from perceptui.tui.state.live_run import Frame
 from perceptui.tui.state.session import Session
@@ -46,12 +47,14 @@ class Status(Canvas):
         if training and training.starting:
             return self.centered("Starting…")
         if not (training and (training.run or training.model)):
-            return self.centered("No run yet.\nPress t to train.")
+            return self.centered(f"No run yet.\nPress {Key.TRAIN} to train.")
         run = training.run
         metrics = _metrics(training)
         scores = run.scores if run else metrics.scores if metrics else None
         if scores is None:
-            return self.centered("An imported network.\nPress 4 to try it on a board.")
+            return self.centered(
+                f"An imported network.\nPress {Key.DEVICE_TAB} to try it on a board."
+            )
         held = bool(run.now.test if run else metrics and metrics.test_rows)
 
         def row(name: str, value: str, style: str = "") -> Text:
@@ -150,8 +153,8 @@ def remark(session: Session) -> Text:
     if session.design.problem and (run or training.model):
         return safe(session.design.problem, BAD)
     if run and training.run_stale:
-        further = ", or f to train further" if training.can_train_further else ""
-        return Text(f"The settings have changed. Press r for a new run{further}.", WARN)
+        further = ", or ctrl+p to train further" if training.can_train_further else ""
+        return Text(f"The settings have changed. Press {Key.RESTART} to restart{further}.", WARN)
     metrics = _metrics(training) if run is None or run.finished else None
     if metrics and metrics.warning and not metrics.diverged:
         return safe(metrics.warning, BAD)
@@ -179,5 +182,6 @@ def remark(session: Session) -> Text:
             return safe(said, WARN)
         text = safe(said, MUTED)
     if run and training.finished:
-        return Text("\n").join([Text("Press 4 to try it on a board, or w to save it."), text])
+        then = f"Press {Key.DEVICE_TAB} to try it on a board, or {Key.EXPORT} to export a sketch."
+        return Text("\n").join([Text(then), text])
     return text

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Vertical
 
 from perceptui.core.boards import find_board
@@ -15,13 +14,15 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.config import Config
 from perceptui.core.model.options import format_setting
 from perceptui.core.training.sweep import SIZES, Candidate, Space, Sweep
+from perceptui.tui.bindings import bind, by_name
+from perceptui.tui.keys import Key
 from perceptui.tui.state.workers import Job, Worker
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED, WARN
 from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.train.search import Search
 from perceptui.tui.text import bar, safe, shape
 from perceptui.tui.widgets.canvas import Lines
-from perceptui.tui.widgets.form import Form
+from perceptui.tui.widgets.form import Field, Form
 from perceptui.tui.widgets.listing import Cell, Listing
 from perceptui.tui.widgets.plot import Plot, Range, Series
 
@@ -56,15 +57,10 @@ class SweepView(View):
     SweepView Lines { height: 2; }
     """
     BINDINGS = [
-        Binding("g", "go", "go", tooltip="Start the sweep, or go on with it"),
-        Binding("g", "stop", "stop", tooltip="Stop the sweep; its results are kept"),
-        Binding(
-            "b",
-            "smallest",
-            "smallest",
-            tooltip="Find the smallest network that fits the board and loses little",
-        ),
-        Binding("a", "adopt", "adopt", tooltip="Train with the settings of the marked result"),
+        bind(Key.START, "go", about="Start the sweep, or go on with it"),
+        bind(Key.START, "stop", "stop", "Stop the sweep; its results are kept"),
+        by_name("smallest", "Find the smallest network that fits the board and loses little"),
+        by_name("adopt", "Train with the settings of the sweep's marked result"),
     ]
 
     def __init__(self) -> None:
@@ -86,13 +82,20 @@ class SweepView(View):
             return self._listing.length > 0
         return self._worker.busy == (action == "stop")
 
+    def settings(self) -> list[Field]:
+        return self._search.fields()
+
     def action_go(self) -> None:
-        if not self._search.space:
+        if self._search.smallest:
+            self._start(SIZES, None, self._search.points)
+        elif self._search.space:
+            self._start(dict(self._search.space), self._search.count, None)
+        else:
             raise PerceptuiError("Type the values to try for at least one setting.")
-        self._start(dict(self._search.space), self._search.count, None)
 
     def action_smallest(self) -> None:
-        self._start(SIZES, None, self._search.points)
+        self._search.smallest = True
+        self.action_go()
 
     def action_stop(self) -> None:
         self._worker.stop()
@@ -137,6 +140,8 @@ class SweepView(View):
 
         def ended(problem: str | None) -> None:
             self._take(self._standings)
+            if self._form.has_focus and self._listing.length and not self._form.typing:
+                self._listing.focus()  # where enter adopts a result
             if problem:
                 session.events.report(problem)
 
@@ -160,8 +165,8 @@ class SweepView(View):
             standings = self._standings = None
         if standings is None:
             hint = (
-                "Press g to try the settings on the left, or b for the smallest network that "
-                f"fits the {find_board(self.session.design.config.board).title}."
+                f"Press {Key.START} to try the settings on the left. With the goal smallest, it finds "
+                f"one that fits the {find_board(self.session.design.config.board).title}."
             )
             self._plot.show((), empty="Starting…" if self._worker.busy else hint)
             self._listing.show((), ())
@@ -216,12 +221,11 @@ def _verdict(standings: Standings, going: bool) -> Text:
     if going:
         return Text.assemble((bar(done / total, 16), ACCENT), f" {done:,} of {total:,} runs")
     if done < total:
-        key = "g" if standings.points is None else "b"
-        return Text(f"Stopped after {done:,} of {total:,} runs. Press {key} to go on.", WARN)
+        return Text(f"Stopped after {done:,} of {total:,} runs: {Key.START} goes on.", WARN)
     if smallest := standings.smallest:
         return safe(
             f"Smallest: {shape(smallest.widths)}, {_score(smallest, standings.classifies)} in "
-            f"{smallest.flash:,} bytes. Press a to adopt it.",
+            f"{smallest.flash:,} bytes. Press enter to adopt it.",
             GOOD,
         )
     if standings.points is not None:
@@ -230,4 +234,4 @@ def _verdict(standings: Standings, going: bool) -> Text:
         )
     rows = standings.validation_rows
     ranked = f"{rows:,} validation rows" if rows else "the training rows"
-    return Text(f"Ranked on {ranked}. Press a to adopt the marked one.", MUTED)
+    return Text(f"Ranked on {ranked}. Press enter to adopt the marked one.", MUTED)

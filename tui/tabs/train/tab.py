@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 from textual.widget import Widget
 
 from perceptui.core.formats.onnx_writer import model_file_content
 from perceptui.core.training.history import history_csv
+from perceptui.tui.bindings import bind, by_name
+from perceptui.tui.keys import Key
 from perceptui.tui.state.comparison import LIVE_SETTINGS
 from perceptui.tui.state.events import Changed
 from perceptui.tui.state.pace import PACES
@@ -54,7 +55,7 @@ _NEW_RUN_SETTINGS = (
     "seed",
 )
 _SECONDS_BETWEEN_COMPANIONS = 1.5  # so that the main view gets most of a slow link
-_NO_EARLIER_RUNS = "Change a setting and press r, to compare."
+_NO_EARLIER_RUNS = f"Change a setting and press {Key.RESTART}, to compare."
 _PACE_HELP = "How fast to let the run go. It never changes the result."
 
 
@@ -79,25 +80,16 @@ class TrainTab(Tab):
     """
     SCOPED_CSS = False
     BINDINGS = [
-        Binding("v", "next_view(1)", "view", tooltip="Next view"),
-        Binding("V", "next_view(-1)", "previous view", show=False),
-        Binding("s", "step", "step", tooltip="Take a single step"),
-        Binding("r", "restart", "restart", tooltip="Start a new run with the settings as they are"),
-        Binding("f", "further", "further", tooltip="Train further, on a new schedule"),
-        Binding(
-            "greater_than_sign,full_stop",
-            "pace(1)",
-            "faster",
-            key_display=">",
-            tooltip="A faster pace",
-        ),
-        Binding(
-            "less_than_sign,comma", "pace(-1)", "slower", key_display="<", tooltip="A slower pace"
-        ),
-        Binding("l", "log_scale", "log", tooltip="Error plot: log or linear scale"),
-        Binding("m", "spread", "min/max", tooltip="Error plot: minimum, mean and maximum error"),
-        Binding("w", "save_model", "save", tooltip="Save the model to a file"),
-        Binding("e", "export_history", "export", tooltip="Export the error history as CSV"),
+        bind(Key.RESTART, "restart", about="Start a new run with the settings as they are"),
+        bind(Key.MORE, "tweak(1)", "change", "Raise the run's marked setting"),
+        bind(Key.LESS, "tweak(-1)", about="Lower the run's marked setting", show=False),
+        bind(Key.SAVE, "save_model", about="Save the model to a file"),
+        bind(Key.NEXT, "step", "next step", "Train for a single step"),
+        bind(Key.FASTER, "pace(1)"),
+        bind(Key.SLOWER, "pace(-1)"),
+        bind(Key.CONFIGURE, "configure_view", about="Choose what the plot shows"),
+        by_name("further", "Train a finished run further, on a new schedule"),
+        by_name("export_history", "Save the error history as CSV"),
     ]
 
     def __init__(self) -> None:
@@ -105,6 +97,7 @@ class TrainTab(Tab):
         self._error = ErrorView()
         self._views: list[View] = [self._error, *(view() for view in _OTHER_VIEWS)]
         self._view: View = self._error
+        self.view_name = self._view.NAME
         self._companions = (ConfusionView(), FitView(), SurfaceView())
         self._companions_due = 0.0
         self._strip, self._remark = Lines(id="strip"), Lines(id="remark")
@@ -143,7 +136,7 @@ class TrainTab(Tab):
         if not self._applies(self._view):
             self.action_next_view(1)
         if changed != Changed.RUN:
-            self._form.show(self._fields())
+            self._form.show(self.settings())
             self._show_strip()
             self._earlier.show((), earlier_runs(self.session.training), empty=_NO_EARLIER_RUNS)
         self._status.show(self.session.training)
@@ -172,7 +165,7 @@ class TrainTab(Tab):
                 if view.display:
                     view.update()
 
-    def _fields(self) -> Sequence[Field]:
+    def settings(self) -> Sequence[Field]:
         session = self.session
         if self.detects:
             return [setting_field(session, "seed", "For a new run")]
@@ -199,15 +192,17 @@ class TrainTab(Tab):
         session = self.session
         if action == "further":
             return session.training.can_train_further and not self.detects
-        if action in ("log_scale", "spread"):
-            return self._view is self._error and session.training.run is not None
+        if action == "configure_view":
+            return not self._view.query(Form) and bool(self._view.settings())
         if action in ("restart", "export_history"):
             return session.training.run is not None
         return action != "save_model" or session.training.model is not None
 
-    def action_next_view(self, direction: int) -> None:
-        views = [view for view in self._views if self._applies(view) or view is self._view]
-        self._show_view(views[(views.index(self._view) + direction) % len(views)])
+    def names(self) -> dict[str, bool]:
+        return {view.NAME: self._applies(view) for view in self._views}
+
+    def show_view(self, name: str) -> None:
+        self._show_view(next(view for view in self._views if name == view.NAME))
 
     def on_view_left(self) -> None:
         self._show_view(next(filter(self._applies, self._views)))
@@ -217,7 +212,7 @@ class TrainTab(Tab):
 
     def _show_view(self, following: View) -> None:
         self._view.display, following.display = False, True
-        self._view = following
+        self._view, self.view_name = following, following.NAME
         self._show_strip()
         self._update_views()
         self.focus_first()
@@ -236,13 +231,15 @@ class TrainTab(Tab):
         training = self.session.training
         training.set_pace(stepped(PACES, training.pace, direction))
 
-    def action_log_scale(self) -> None:
-        self._error.log_scale = not self._error.log_scale
-        self._error.update()
+    def action_tweak(self, direction: int) -> None:
+        """For a view that has the focus. If the settings are out of sight, it says what it did."""
+        self._form.action_nudge(direction)
+        if not self.query_one("#side").display:
+            field = self.settings()[self._form.cursor]
+            self.notify(f"{field.label}: {field.value}")
 
-    def action_spread(self) -> None:
-        self._error.spread = not self._error.spread
-        self._error.update()
+    def action_configure_view(self) -> None:
+        self._view.action_configure()
 
     def action_save_model(self) -> None:
         if model := self.session.training.model:
@@ -261,7 +258,7 @@ class TrainTab(Tab):
         if run := self.session.training.run:
             ask_to_save(
                 self.app,
-                "Export the error history",
+                "Save the error history",
                 Path(f"{self.session.data.name}-history.csv"),
                 self.session.writer("history"),
                 lambda path, writer: writer.write(path, history_csv(run.history)),

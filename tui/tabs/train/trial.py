@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding
 
 from perceptui.core.data.encoder import Column, Encoder, LabelColumn, is_one_hot
 from perceptui.core.device.answers import pc_answer
@@ -15,6 +14,8 @@ from perceptui.core.device.protocol import UNKNOWN
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.model import Model
 from perceptui.core.net.network import Network
+from perceptui.tui.bindings import bind
+from perceptui.tui.keys import Key
 from perceptui.tui.style import ACCENT, GOOD, MUTED, WARN
 from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.empty import why_no_run
@@ -35,7 +36,7 @@ class TrialView(View):
     TrialView { layout: horizontal; }
     TrialView Lines { margin-left: 2; }
     """
-    BINDINGS = [Binding("n", "next_row", "next row", tooltip="Fill in another row of the data")]
+    BINDINGS = [bind(Key.NEXT, "next_row", "next row", "Fill in another row of the data")]
 
     def __init__(self) -> None:
         super().__init__()
