@@ -103,7 +103,7 @@ async def by_keys(start, port):
         await ui.loaded()
         await ui.press("3")
         await ui.train()
-        await ui.press("w", *"keys.json", "enter", "4")
+        await ui.press("s", *"keys.json", "enter", "4")
         await ui.until(lambda: device.bench.link.connected and not device.job)
         await outcome("e", *"keys/valve", "enter")
         pushed, verified = await outcome("w"), await outcome("y")

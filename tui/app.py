@@ -15,7 +15,7 @@ from textual.widgets import Input
 from perceptui.core.errors import PerceptuiError
 from perceptui.tui import themes
 from perceptui.tui.bindings import bind
-from perceptui.tui.help import Palette, help_page
+from perceptui.tui.help import help_page
 from perceptui.tui.keys import Key
 from perceptui.tui.recovery import Recovery
 from perceptui.tui.state.data import NO_TAKES
@@ -51,9 +51,10 @@ class Workbench(TerminalApp):
         "Everywhere. The tab key goes to the next part. A * after a tab's name means that a "
         "change has put it out of date."
     )
+    NEEDS = {"undo": "a change to take back"}
     TITLE = "perceptui"
     CSS_PATH = "app.tcss"
-    ENABLE_COMMAND_PALETTE = False  # ours is made from the bindings
+    ENABLE_COMMAND_PALETTE = False  # we have our own
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]
     VERTICAL_BREAKPOINTS = [(0, "-short"), (36, "-tall")]
     BINDINGS = [
@@ -64,7 +65,7 @@ class Workbench(TerminalApp):
         bind(Key.UNDO, "undo"),
         *(bind(Key[f"{name.upper()}_TAB"], f"show_tab({name!r})", show=False) for name in TABS),
         Binding("ctrl+n", "new_project", "new project", show=False, tooltip="Start a project"),
-        Binding("ctrl+p", "palette", "commands", show=False, tooltip="Search the commands"),
+        Binding("ctrl+p", "palette", "more", tooltip="Find any view, setting or action"),
         Binding(
             "ctrl+t",
             "theme",
@@ -211,7 +212,9 @@ class Workbench(TerminalApp):
         self.push_screen(help_page(self.screen))
 
     def action_palette(self) -> None:
-        self.push_screen(Palette(self.screen))
+        from perceptui.tui.palette import Palette
+
+        self.push_screen(Palette(self))
 
     def action_theme(self) -> None:
         themes.switch(self)

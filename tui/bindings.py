@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from textual.app import App
 from textual.binding import Binding
 from textual.dom import DOMNode
 from textual.screen import Screen
@@ -32,7 +33,7 @@ def bind(
 def by_name(action: str, about: str) -> Binding:
     """An action with no key of its own, which ctrl+p finds."""
     key = _NO_KEY + re.sub(r"\W", "_", action)
-    return Binding(key, action, about, show=False, key_display="ctrl+p", tooltip=about)
+    return Binding(key, action, about, show=False, tooltip=about)
 
 
 def sideways_keys(node: DOMNode) -> str:
@@ -56,7 +57,7 @@ def shortcuts(screen: Screen) -> list[Shortcut]:
     for owner, binding, enabled, _ in screen.active_bindings.values():
         if not enabled or binding.system or not binding.description:
             continue
-        name = binding.key_display or _key_name(screen, binding)
+        name = key_name(screen.app, binding)
         identity = id(owner), binding.action
         first = found.get(identity, Shortcut((), binding, owner))
         if name not in first.keys:
@@ -64,7 +65,16 @@ def shortcuts(screen: Screen) -> list[Shortcut]:
     return list(found.values())
 
 
-def _key_name(screen: Screen, binding: Binding) -> str:
-    if binding.key in ("enter", "tab", "backspace") or "+" in binding.key:
-        return binding.key
-    return _KEY_NAMES.get(binding.key) or screen.app.get_key_display(binding)
+def declared(kind: type[DOMNode]) -> list[Binding]:
+    """The bindings of a class and of its bases, whether or not they work now."""
+    lists = (vars(base).get("BINDINGS", ()) for base in kind.__mro__)
+    return [binding for each in lists for binding in each if isinstance(binding, Binding)]
+
+
+def key_name(app: App, binding: Binding) -> str:
+    """Empty for an action that has no key."""
+    if binding.key.startswith(_NO_KEY):
+        return ""
+    if binding.key_display or binding.key in ("enter", "tab", "backspace") or "+" in binding.key:
+        return binding.key_display or binding.key
+    return _KEY_NAMES.get(binding.key) or app.get_key_display(binding)

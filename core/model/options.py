@@ -66,8 +66,8 @@ def _range(key: str, label: str, help: str) -> Option:
 
 # fmt: off
 OPTIONS = {option.key: option for option in (
-    Option("network.hidden", "hidden layers", "widths", "[40, 40]",
-           "Units in each hidden layer. With none, the network can only draw a line.",
+    Option("network.hidden", "hidden neurons", "widths", "[40, 40]",
+           "Neurons in each hidden layer: 8,4 is two layers. With none, it can only draw a line.",
            f"`none`, or up to {net.MAX_LAYERS} widths from 1 to {net.MAX_WIDTH}, such as 40,40"),
     _choice("network.activation", "activation", net.Activation,
             "How a hidden unit bends its sum. ReLU is the cheapest on a board."),
@@ -110,7 +110,7 @@ OPTIONS = {option.key: option for option in (
             "Once scored, train again with the held-back recordings or the held-back tail."),
     _choice("data.split", "split", get_args(SplitChoice)[1:],  # the first is auto
             "What to test on: rows at random, the last rows, or whole files."),
-    Option("data.holdback", "holdback", "number", "20",
+    Option("data.holdback", "held back", "number", "20",
            "The percentage of rows kept out of training, to test on.", "a percentage from 0 to 90"),
     Option("data.window", "window", "window", '"1.5s"',
            "How many samples of motion are judged together. With none, each row is by itself.",

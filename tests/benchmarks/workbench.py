@@ -107,7 +107,7 @@ def under_load(folder):
     with Terminal("long.toml", "--workspace", workspace.root, size=SIZE, folder=folder) as terminal:
         for number in range(1, 6):
             headless.append(best_of(1, lambda: Run(config, dataset, points=0).finish().model()))
-            terminal.send("3s")
+            terminal.send("3n")
             terminal.sees(f"Run {number} · paused")
             listen(terminal, 0.5)
             terminal.send("t")

@@ -28,6 +28,28 @@ class User:
     async def type(self, text):
         await self.press(*text)
 
+    async def find(self, words):
+        """Go to a view or a setting, or do an action, by its name."""
+        await self.press("ctrl+p", *words, "enter")
+        await self.idle()
+
+    async def set(self, label, value):
+        """Type a setting's value, or pick it, and close its dialog if it has one."""
+        await self.find(label)
+        choices = list(self.app.focused.field.choices)
+        typed = ["home", *["down"] * choices.index(value)] if choices else value
+        await self.press("enter", *typed, "enter", "escape")
+        await self.loaded()
+
+    async def show(self, view):
+        """Press v until that view of this tab is shown."""
+        tab = self.app.tabs[self.app.current]
+        for _ in tab.names():
+            if tab.view_name == view:
+                return
+            await self.press("v")
+        raise AssertionError(f"There is no view called {view}:\n{self.text()}")
+
     async def idle(self):
         """Wait until every key so far has been acted on, and its result laid out."""
         await self._after(self.app.call_later)

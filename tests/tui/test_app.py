@@ -77,7 +77,7 @@ async def test_a_change_upstream_marks_the_run_stale_until_it_is_undone(bench):
         ui.session.design.change({"data.scaling": "z-score"})
         await ui.loaded()
         await ui.sees("3 Train* 4 Device*")
-        await ui.sees("Press r for a new run")
+        await ui.sees("Press r to restart")
         await ui.press("u")
         await ui.loaded()
         assert "*" not in ui.text().splitlines()[0] and not ui.session.training.model_stale
@@ -111,9 +111,9 @@ async def test_settings_that_were_trained_saved_or_undone_are_not_set_aside(benc
     async with bench("xor") as ui:
         await ui.press("2", "a", "u", "o", *"and", "enter")
         await ui.loaded()
-        await ui.press("a", "w", "enter", "o", *"nand", "enter")
+        await ui.press("a", "s", "enter", "o", *"nand", "enter")
         await ui.loaded()
-        await ui.press("a", "3", "s")
+        await ui.press("a", "3", "n")
         await ui.sees("Run 1")
         await ui.press("q")
     assert Path("and.toml").exists() and not (Workspace().root / "unsaved").exists()
@@ -158,7 +158,7 @@ async def test_a_saved_model_opens_even_when_its_data_is_gone(bench):
     Path("gate.csv").write_text("a,b,out\n0,0,0\n0,1,1\n1,0,1\n1,1,1\n")
     async with bench("gate.csv") as ui:
         await ui.train()
-        await ui.press("w", "enter")
+        await ui.press("s", "enter")
     Path("gate.csv").unlink()
     async with bench("gate.json") as ui:
         await ui.press("3")
@@ -171,7 +171,7 @@ async def test_a_model_of_json_data_is_saved_beside_it(bench):
     Path("gate.json").write_text(data)
     async with bench("gate.json") as ui:
         await ui.train()
-        await ui.press("w", "enter")
+        await ui.press("s", "enter")
     assert Path("gate.json").read_text() == data
     async with bench("gate-model.json") as ui:
         await ui.press("3")
@@ -180,7 +180,7 @@ async def test_a_model_of_json_data_is_saved_beside_it(bench):
 
 async def test_two_workbenches_in_one_folder_keep_apart(bench):
     async with bench("xor") as first:
-        await first.press("3", "s")
+        await first.press("3", "n")
         await first.sees("Run 1")
         async with bench("and") as second:
             assert "Pick up" not in second.text()
@@ -206,11 +206,11 @@ async def test_a_full_disk_gives_a_message_and_harms_no_earlier_file(bench, monk
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     async with bench("xor") as ui:
-        await ui.press("3", "s")
+        await ui.press("3", "n")
         await ui.until(lambda: ui.session.training.model)
         before = kept()
         monkeypatch.setattr(os, "fsync", full)
-        await ui.press("s")
+        await ui.press("n")
         await ui.sees("no space left")
         await ui.until(lambda: ui.session.training.run.now.step == 2)
         assert kept() == before

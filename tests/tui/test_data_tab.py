@@ -52,15 +52,17 @@ async def test_it_shows_columns_rows_the_split_and_what_was_left_out(bench, frui
 
 async def test_each_choice_changes_the_preview_and_is_saved_in_the_config(bench, fruit):
     async with bench(fruit) as ui:
-        await press(ui, "down", "s")
+        await press(ui, "down")
+        await ui.set("normalized by", "min-max")
         assert [normalized(ui, line)[0] for line in (2, 3, 4)] == ["0.00", "0.25", "1.00"]
-        await press(ui, "m", "down", "down", "enter")
+        await ui.set("missing value", "the mean")
         assert normalized(ui, 2) == ["0.00", "0", "1", "1", "0", "0"]  # the flag is gone
-        await press(ui, "down", "e")
+        await press(ui, "down")
+        await ui.set("encoding", "spread")
         assert normalized(ui, 2)[1] == "1.00"
-        await press(ui, "l", "plus", "enter")
+        await press(ui, "enter", "end", "enter", "right", "enter", "escape")
         assert normalized(ui, 2)[1] == "0.00"
-        await press(ui, "2", "w", "enter")
+        await press(ui, "2", "s", "enter")
         columns = load_config(Path("fruit.toml")).data.columns
         assert (columns["weight"].scaling, columns["weight"].missing) == ("min-max", "mean")
         assert (columns["skin"].encoding, columns["skin"].labels) == ("spread", ("smooth", "rough"))
@@ -77,10 +79,11 @@ async def test_roles_and_types_are_overruled_by_key_and_undone(bench, fruit):
         assert roles()[2] == "target" != roles()[3]
         await press(ui, "d")
         await ui.sees("skin is the target")
-        await press(ui, "u", "u", "up", "k")
+        await press(ui, "u", "u", "up")
+        await ui.set("type", "label")
         assert roles() == ["ignore", "input", "input", "target"]
         assert isinstance(ui.session.data.dataset.encoder.inputs[0], LabelColumn)
-        await press(ui, "down", "k")
+        await press(ui, "down", "enter", "down", "+", "escape")
         await ui.sees("holds no numbers")
         assert setting(ui.session.design.config, "data.columns.skin.kind") is None
 
@@ -90,17 +93,18 @@ async def test_a_missing_code_is_reported_and_can_be_overruled(bench):
     Path("air.csv").write_text("\n".join(["level,label", *rows]))
     async with bench("air.csv") as ui:
         line_with(ui, r"level +input +number +20 to 23.6 +20 ")
-        await ui.press("n")
+        await ui.press("i")
         line_with(ui, "-200.* missing")
-        await press(ui, "escape", "c", *"none", "enter")
+        await press(ui, "escape")
+        await ui.set("missing codes", "none")
         line_with(ui, r"level +input +number +-200 to 23.6 +0 ")
-        await press(ui, "h", *"50", "enter")
+        await ui.set("held back", "50")
         assert ui.session.data.dataset.test.rows == pytest.approx(100, abs=12)
 
 
 async def test_scatter_and_histograms_are_legible_in_ascii(bench):
     async with bench("traffic-light", ascii_only=True) as ui:
-        await ui.press("down", "down", "x")
+        await ui.press("down", "down", "space")
         await ui.sees("B >")
         plot = ui.text().partition("Scatter")[2]
         assert "* red  o amber  + green  x other" in plot
@@ -130,8 +134,8 @@ async def test_a_column_among_hundreds_is_found_and_previewed(bench):
 async def test_names_and_cells_stay_text(bench):
     Path("odd.csv").write_text("t [degC],[/],label\n" + "1,\x1b[31mx,[b]\n2,赤,[/]\n3,赤,[b]\n")
     async with bench("odd.csv", size=(160, 50)) as ui:
-        await ui.press("down", "y", "l")
-        await ui.press("escape", "down", "2", "v", "v", "1")
+        await ui.press("down", "space", "enter", "end", "enter")
+        await ui.press("escape", "escape", "down", "2", "v", "v", "1")
         assert "t [degC]" in ui.text() and "[b]" in ui.text()
         assert "\x1b" not in ui.text()
 
@@ -161,7 +165,8 @@ async def test_loading_shows_progress_and_keys_still_work(bench, fruit, monkeypa
         assert "design" in ui.text()
         go_on.set()
         await ui.loaded()
-        await press(ui, "1", "down", "s")
+        await press(ui, "1", "down")
+        await ui.set("normalized by", "min-max")
         assert "min-max" in ui.text()
 
 
@@ -191,7 +196,7 @@ async def test_codes_keep_their_own_inputs_until_the_user_calls_them_missing(ben
         await ui.sees("Kept 512 and 1023 apart")
         line_with(ui, r"adc +input +number +0 to 34, 512")
         assert [normalized(ui, line)[1:3] for line in (2, 3)] == [["1", "0"], ["0", "1"]]
-        await press(ui, "c", "enter")
+        await ui.set("missing codes", "512, 1023")
         assert normalized(ui, 3)[1:3] == ["0", "1"]
-        await press(ui, "c", *"1023", "enter")
+        await ui.set("missing codes", "1023")
         await ui.sees("Read 1023 as missing")

@@ -4,10 +4,10 @@ from tests.test_fault_detector import motor
 from tests.tui.test_device_tab import CURRENT, hold_until, show_card
 
 
-async def test_f_takes_the_target_away_and_every_tab_follows(bench):
+async def test_with_the_target_taken_away_every_tab_follows(bench):
     motor(300, 0).to_csv("motor.csv", index=False)
     async with bench("motor.csv") as ui:
-        await ui.press("1", "f")
+        await ui.find("no target")
         await ui.until(lambda: (data := ui.session.data.dataset) and data.encoder.detects)
         await ui.press("2")
         await ui.sees("needs no network")
@@ -26,14 +26,15 @@ async def test_f_takes_the_target_away_and_every_tab_follows(bench):
 async def test_one_captured_colour_detects_others_and_a_false_alarm_can_be_taught_away(bench):
     async with bench(port="virtual://") as ui:
         await ui.sees("holds no model")
-        await ui.press("c", "s", *"30", "enter")
+        await ui.set("readings in a take", "30")
         await show_card(ui, "red")
         await ui.press("space")
         await ui.sees("Saved red_1.csv: 30 rows")
-        await ui.press("d")
+        await ui.find("takes in the data tab")
         await ui.sees("30 rows")
         await ui.train()
-        await ui.press("4", "w", "l")
+        await ui.press("4", "w")
+        await ui.show("live")
         await ui.sees(CURRENT)
         await ui.sees("board  red")
         await show_card(ui, "blue")

@@ -60,13 +60,13 @@ async def test_a_newcomer_presses_t_then_4_and_sees_the_network_run(bench):
 async def test_from_a_bare_simulated_sensor_to_a_corrected_traffic_light(bench):
     async with bench(port="sim://uno") as ui:
         await ui.sees("holds no model")
-        await ui.press("c", "s", *"30", "enter")
+        await ui.set("readings in a take", "30")
         for colour in ("red", "amber", "green"):
             await show_card(ui, colour)
             await ui.press("space")
             await ui.sees(f"Saved {colour}_1.csv: 30 rows")
             await ui.press("down")
-        await ui.press("d")
+        await ui.find("takes in the data tab")
         await ui.sees("90 rows")
         await ui.press("t", "4")
         await ui.sees("holds no model: w pushes")
@@ -76,7 +76,8 @@ async def test_from_a_bare_simulated_sensor_to_a_corrected_traffic_light(bench):
         assert "Device*" not in ui.text()
 
         await ui.until(lambda: (seen := device(ui).latest()) and seen.board)
-        await ui.press("g", "space")
+        await ui.show("test")
+        await ui.press("space")
         for step, colour in enumerate(ui.session.training.model.encoder.labels, 1):
             await ui.sees(f"{step} of 3: show the sensor {colour}")
             await show_card(ui, colour)
@@ -86,7 +87,7 @@ async def test_from_a_bare_simulated_sensor_to_a_corrected_traffic_light(bench):
         assert "Passed" in report.read_text() and "emulated" in report.read_text()
 
         held_back = ui.session.data.dataset.test.raw.tolist()
-        await ui.press("l")
+        await ui.show("live")
         await show_card(ui, "blue")
         await hold_until(ui, "unknown")
         await ui.press("x", "end", "enter", *"blue", "enter")
@@ -105,7 +106,7 @@ async def test_t_in_capture_trains_on_the_takes_and_more_takes_keep_the_settings
 
     async with bench(port="virtual://") as ui:
         await connected(ui)
-        await ui.press("c", "s", *"10", "enter")
+        await ui.set("readings in a take", "10")
         await record("red_1")
         await ui.press("down")
         await record("amber_1")
@@ -114,7 +115,8 @@ async def test_t_in_capture_trains_on_the_takes_and_more_takes_keep_the_settings
         assert set(ui.session.training.model.encoder.labels) == {"red", "amber"}
 
         ui.session.design.change({"network.hidden": [5]})
-        await ui.press("c", "down")
+        await ui.show("capture")
+        await ui.press("down")
         await record("green_1")
         await ui.press("t")
         await ui.until(
@@ -139,22 +141,24 @@ async def test_a_wrong_answer_is_corrected_to_a_label_that_the_model_has(bench):
 async def test_the_guided_test_fails_on_the_wrong_card(bench, model_file):
     async with bench(model_file, port="virtual://") as ui:
         await ui.sees("= same")
-        await ui.press("g", "space")
+        await ui.show("test")
+        await ui.press("space")
         await show_card(ui, "magenta")
         await ui.press("space")
         await ui.sees("2 of 4")
-        await ui.press("s", "s", "s")
+        await ui.press("n", "n", "n")
         await ui.sees("Failed: 0 of 20 right. Under 90%: red.")
 
 
 async def test_keys_change_the_light_and_the_noise_and_faults_are_named(bench):
     async with bench(port="virtual://") as ui:
         await ui.sees("holds no model")
-        await ui.press("c", *"-----")
+        await ui.show("capture")
+        await ui.press(*"-----")
         await ui.sees("Too dark")
         await ui.press(*"+" * 9)
         await ui.sees("Saturated")
-        await ui.press(*"----[[s9999", "enter", "space")
+        await ui.press(*"----[[c", "enter", *"9999", "enter", "escape", "space")
         await ui.sees("stuck")
         assert "noise 0" in ui.text() and "Recording red" in ui.text()
 
@@ -183,7 +187,7 @@ async def test_the_monitor_sends_recalls_pauses_searches_and_plots(bench):
     with Cable() as cable:
         async with bench(port=cable.url) as ui:
             await connected(ui)
-            await ui.press("m")
+            await ui.show("monitor")
             cable.say(b"start\nNeedle\n" + b"".join(b"volts=%d\n" % n for n in range(300)))
             await ui.sees("volts=299")
             await ui.sees("━ volts")
@@ -191,19 +195,21 @@ async def test_the_monitor_sends_recalls_pauses_searches_and_plots(bench):
             await ui.press("+")
             await ui.sees("last 500")
 
-            await ui.press("s", *"q1", "enter", "escape", "E", "s", "up", "enter", "escape")
+            await ui.press("enter", *"q1", "enter", "escape", "c", "down", "+", "escape")
+            await ui.press("enter", "up", "enter", "escape")
             await ui.until(lambda: cable.heard() == b"q1\nq1\r\n")
 
             await ui.press("/", *"needle", "enter")
             cable.say(b"OK\n")
             await ui.until(lambda: device(ui).transcript.latest()[-1].text == "OK")
             assert "Needle" in ui.text() and "paused" in ui.text() and "OK" not in ui.text()
-            await ui.press("space", "h")
+            await ui.press("space")
+            await ui.set("hexadecimal", "yes")
             await ui.sees("4f 4b 0a")
-            await ui.press("h", "T")
+            await ui.press("c", "down", "down", "+", "down", "+", "escape")
             assert device(ui).transcript.log.read_text().splitlines()[-1][:12] + " OK" in ui.text()
 
-            await ui.press("b", "home", "enter")
+            await ui.press("c", "enter", "home", "enter", "escape")
             await ui.sees("9600 baud, sends CRLF")
 
 
@@ -211,11 +217,12 @@ async def test_noise_and_an_unplug_in_a_take_lose_no_row_and_garble_nothing(benc
     with Cable() as cable:
         async with bench(port=cable.url) as ui:
             await connected(ui)
-            await ui.press("c", "n", *"[/]", "enter", "space")
+            await ui.show("capture")
+            await ui.press("a", *"[/]", "enter", "space")
             cable.say(b"start\nR: 1 G: 2 B: 3\n" + b"".join(NOISE) + b"R: 4 G: 5 B: 6\nR: 7 G")
             await ui.sees("Recording [/]: 2 of 100")
             assert "Left out" in ui.text()
-            for view in "mhlgc":
+            for view in [*"vvvvvvc", "down", "down", "+", "escape", *"vv"]:
                 await ui.press(view)
                 assert all(char.isprintable() for char in ui.text().replace("\n", ""))
             cable.unplug()
@@ -227,7 +234,7 @@ async def test_noise_and_an_unplug_in_a_take_lose_no_row_and_garble_nothing(benc
             await ui.press("space")
             (take,) = Path("perceptui-runs/captures/set-1").iterdir()
             assert [row[0] for row in csv.reader(take.open())] == ["R", "1", "4", "7"]
-            await ui.press("z")
+            await ui.press("u")
             assert not take.exists()
 
 

@@ -17,7 +17,7 @@ async def test_an_imported_model_opens_explains_exports_and_verifies(bench):
         await ui.press("3")
         await ui.sees("on the given rows")
         await ui.sees("cannot know")
-        await ui.press("w", "ctrl+u")
+        await ui.press("s", "ctrl+u")
         await ui.type("out.onnx")
         await ui.press("enter")
         await ui.sees("Saved out.onnx")

@@ -43,7 +43,8 @@ def known_labels(events):
 
 
 async def take_the_test(ui, classes):
-    await ui.press("g", "space")
+    await ui.show("test")
+    await ui.press("space")
     for step in range(1, classes + 1):
         await ui.sees(f"{step} of {classes}:")
         await ui.press("space")
@@ -68,29 +69,29 @@ async def test_the_data_tab_draws_each_class_with_its_window_and_lists_the_featu
         await ui.sees("features → normalized")
         assert f" {dataset.train.raw[0, 0]:.0f} " in ui.text()
         assert f" {dataset.train.inputs.matrix()[0, 0]:.2f} " in ui.text()
-        await ui.press("end", "s", "d", "g", "y")
-        assert f"↑ {dataset.window.features[-1]}" in ui.text()
+        await ui.press("end", "enter", "d", "g", "space")
+        assert f"{dataset.window.features[-1]} →" in ui.text()
         assert ui.session.data.dataset is dataset
-        await ui.press("home", "x", "v")
+        await ui.press("home", "space", "v")
         await ui.sees("its features, normalized")
 
 
 async def test_the_window_the_motion_and_the_rate_are_overruled_in_the_data_tab(bench):
     async with bench("gestures") as ui:
-        await ui.press("W", "enter", "ctrl+u", *"1.6s", "enter")
+        await ui.press("c", "down", "down", "enter", *"1.6s", "enter", "escape")
         await ui.sees("Gestures, in windows of 80 samples (1.6 s at 50 Hz)")
-        await ui.press("W", "down", "down", "enter", "ctrl+u", *"twist", "enter")
-        await ui.press("W", "end", "enter", "ctrl+u", *"25", "enter")
+        await ui.set("background", "twist")
+        await ui.set("sample rate", "25")
         await ui.sees("windows of 40 samples (1.6 s at 25 Hz)")
         assert ui.session.data.dataset.pool.windowing.background == ("twist",)
-        await ui.press("W", "enter", "ctrl+u", *"16", "enter")
+        await ui.set("window", "16")
         await ui.sees("windows of 16 samples")
-        await ui.press("W", "down", "enter", "end", "enter")
+        await ui.set("motion", "continuous")
         await ui.sees("Continuous motion, in windows of 16")
-        await ui.press("W", "enter", "ctrl+u", *"none", "enter")
+        await ui.set("window", "none")
         await ui.sees("raw → normalized")
         assert ui.session.data.dataset.window is None
-        await ui.press("W", "down", "enter", "down", "enter")
+        await ui.set("motion", "gesture")
         await ui.sees("Gestures, in windows")
 
 
@@ -130,9 +131,10 @@ async def test_rest_gets_no_answer_and_a_gesture_too_weak_for_the_trigger_is_mis
         start = events.samples + 3 * events.rate
         await ui.until(lambda: events.samples > start + 5 * events.rate, "some rest")
         assert all(event.first < start for event in events.recent())
-        await ui.press("g", *"----", "space", "space")
+        await ui.show("test")
+        await ui.press(*"----", "space", "space")
         await ui.sees("2 of 4:")
-        await ui.press(*"sss")
+        await ui.press(*"nnn")
         await ui.sees("Failed: 0 of 2 right")
         test = device(ui).test
         assert test.counts[0][test.answers.index("missed")] == 2
@@ -155,7 +157,7 @@ async def test_a_project_is_recorded_hands_free_trained_and_corrected(bench, mon
         await ui.sees("holds the current model")
         window = ui.session.training.model.window
         assert (window.motion, window.rate) == ("gesture", 100)
-        await ui.press("l")
+        await ui.show("live")
         await choose(ui, "wave")
         assert known_labels(await next_answers(ui, 3)) == {"wave"}
 
@@ -172,13 +174,14 @@ async def test_a_project_is_recorded_hands_free_trained_and_corrected(bench, mon
 async def test_a_slip_is_undone_while_recording_and_leaving_the_view_stops_it(bench):
     async with bench(port="virtual://?sensor=mpu6050") as ui:
         await ui.sees("holds no model")
-        await ui.press("c", "enter")
+        await ui.show("capture")
+        await ui.press("enter")
         take = device(ui).take
         await ui.sees("Saved punch_")
-        await ui.press("z")
+        await ui.press("u")
         assert len(list(ui.session.workspace.undone.glob("punch*"))) == 1
         await ui.until(lambda: take.done >= 2, "more gestures")
-        await ui.press("l")
+        await ui.show("live")
         assert take.finished.is_set() and sorted(take.folder.glob("*.csv")) == sorted(take.saved)
 
 

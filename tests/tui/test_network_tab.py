@@ -43,16 +43,17 @@ async def test_layers_are_added_resized_removed_and_undone(bench):
 
 async def test_the_command_and_the_saved_config_repeat_the_run(bench, cli):
     async with bench("silverware", size=(160, 50)) as ui:
-        await ui.press("s", "2", "a")
+        await ui.set("normalized by", "min-max")
+        await ui.press("2", "a")
         await ui.loaded()
         await go_to(ui, "rule")
         await ui.press("right")
         assert ui.session.design.config.training.rule == "classic"
         command = re.search(r"\$ perceptui (.*)", ui.text())[1]
-        await ui.press("w", "enter")
+        await ui.press("s", "enter")
         await ui.train()
         trained, config = ui.session.training.model.network, ui.session.design.config
-        await ui.press("2", "u", "u", "l", "enter")
+        await ui.press("2", "u", "u", "o", *"silverware.toml", "enter")
         await ui.until(lambda: ui.session.design.config == config)
     assert load_config(Path("silverware.toml")) == config
     assert cli(*shlex.split(command), "--out", "model.json").code == 0
@@ -105,7 +106,7 @@ async def test_a_threshold_unit_is_set_by_key(bench):
     async with bench("traffic-light") as ui:
         await show(ui, "threshold")
         assert "needs a truth table" in ui.text()
-        await ui.press("g", "enter")
+        await ui.press("c", "enter")
         await ui.sees("1 of 4 rows right")
         await ui.press("plus", "down", "plus", "down", "minus", "minus")
         assert "this unit is and" in ui.text()
@@ -114,13 +115,13 @@ async def test_a_threshold_unit_is_set_by_key(bench):
 async def test_the_perceptron_learns_nand_and_cycles_on_xor(bench):
     async with bench("nand") as ui:
         await show(ui, "perceptron")
-        await ui.press("s")
+        await ui.press("n")
         assert "(0,0) gives 0, not 1" in ui.text() and "threshold 0 to -1" in ui.text()
-        await ui.press("f")
+        await ui.press("space")
         assert "Learned after" in ui.text()
-        await ui.press("g", "down", "down", "enter")
-        await ui.sees("Press s")
-        await ui.press("f")
+        await ui.press("c", "down", "down", "enter")
+        await ui.sees("Press n")
+        await ui.press("space")
         assert "repeat for ever. (0,1) and (1,0) must fire and (0,0) and (1,1)" in ui.text()
 
 
@@ -133,7 +134,7 @@ async def test_it_counts_updates_and_stuck_seeds(bench):
         await ui.loaded()
         ui.session.design.change({"network.hidden": [], "training.iterations": 200, "seed": 5})
         await ui.loaded()
-        await ui.press("s")
+        await ui.press("space")
         await ui.sees("Stuck on 100 of 100 seeds")
         await ui.press("enter")
         assert ui.session.design.config.seed == 0

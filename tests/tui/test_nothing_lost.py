@@ -178,7 +178,7 @@ async def save_as(ui, key, name):
 @pytest.mark.parametrize(
     ("tab", "key", "name"),
     [
-        ("2", "w", "data.csv"),
+        ("2", "s", "data.csv"),
         ("3", "w", "data.csv"),
         ("3", "w", "config.toml"),
         ("3", "e", "data.csv"),
@@ -197,7 +197,7 @@ async def test_no_key_writes_over_what_is_open(bench, project, tab, key, name):
 async def test_a_config_is_saved_back_to_its_file_and_the_earlier_one_is_kept(bench, project):
     before = Path("config.toml").read_bytes()
     async with bench("config.toml") as ui:
-        await ui.press("2", "w", "enter", "y")
+        await ui.press("2", "s", "enter", "y")
         await ui.sees("Kept the earlier config.toml")
     [copy] = Path("perceptui-runs/replaced").glob("*/config.toml")
     assert copy.read_bytes() == before != Path("config.toml").read_bytes()

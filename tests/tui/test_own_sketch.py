@@ -75,5 +75,6 @@ async def test_w_asks_once_before_it_renames_inputs(bench):
             await ui.sees("same readings")
             await ui.press("y")
             await ui.sees("with pushed model")
-            await ui.press("l", "w")
+            await ui.show("live")
+            await ui.press("w")
             await ui.sees("with pushed model")

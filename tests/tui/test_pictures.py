@@ -45,7 +45,7 @@ async def test_wires_show_sign_and_size_and_neurons_their_activation(gate):
         diagram.show(network([[4, -1]]), gate)
         top, bottom = (next(line for line in lines() if name in line) for name in ("a (", "b ("))
         assert "a ( 0.00)#" in top and "b ( 0.00)-" in bottom
-        await pilot.press("]", "]")
+        await pilot.press("n", "n")
         assert "( 0.98) out" in "".join(lines())
         diagram.show(network([[-4, 1]]), gate)
         assert "a ( 1.00)=" in "".join(lines()) and "b ( 0.00)+" in "".join(lines())
@@ -74,9 +74,9 @@ async def test_the_surface_follows_the_network_and_the_chosen_axes(gate):
         assert regions() == (False, True)
         picture = "".join(lines()[1:-1])
         assert (picture.count("*"), picture.count("o")) == (3, 1)
-        await pilot.press("x", "down", "enter")
+        await pilot.press("c", "+", "escape")
         assert regions() == (True, False) and "b →" in lines()[-1]
-        await pilot.press("z", "down", "enter")
+        await pilot.press("c", "end", "+", "escape")
         assert (lines()[3][14], lines()[12][52]) == ("#", " ")
 
 

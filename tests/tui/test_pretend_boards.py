@@ -52,10 +52,10 @@ async def test_any_sensor_is_captured_trained_tested_and_corrected_by_keys(bench
     async with bench(port=port) as ui:
         await ui.sees("holds no model")
         # Six channels take more rows than two to show their spread.
-        await ui.press("c", "s", *("100" if "mpu" in port else "25"), "enter")
+        await ui.set("readings in a take", ("100" if "mpu" in port else "25"))
         assert "amber" not in ui.text()
         for label in ("fist", "open"):
-            await ui.press("n", *label, "enter", "space")
+            await ui.press("a", *label, "enter", "space")
             await ui.sees(f"Saved {label}_1.csv")
         await ui.press("t")
         if port.startswith("sim"):
@@ -65,13 +65,14 @@ async def test_any_sensor_is_captured_trained_tested_and_corrected_by_keys(bench
         assert ui.session.design.config.sensor == port.partition("=")[2]
         assert "red" not in ui.text() and "looks" not in ui.text()
 
-        await ui.press("g", "space")
+        await ui.show("test")
+        await ui.press("space")
         for step in (1, 2):
             await ui.sees(f"{step} of 2")
             await ui.press("space")
         await ui.sees("Passed")
 
-        await ui.press("l")
+        await ui.show("live")
         await choose(ui, untaught)
         await ui.sees("board  unknown")
         await ui.until(lambda: len(device(ui).readings.steady()) >= 20, "steady readings")
@@ -206,5 +207,5 @@ async def test_a_real_board_with_other_readings_gets_no_traffic_light(bench):
             assert "amber" in ui.text()
             await ui.until(lambda: cable.say(b"thumb:512 index:300\n") or "thumb " in ui.text())
             assert "amber" not in ui.text()
-            await ui.press("c")
+            await ui.show("capture")
             assert "amber" not in ui.text()

@@ -57,7 +57,7 @@ async def test_from_nothing_to_the_right_pin_and_still_there_after_a_restart(
     async with bench(port="sim://uno") as ui:
         await ui.sees("holds no model")
         await ui.sees("Show the sensor open")
-        await ui.press("s", *"20", "enter")
+        await ui.set("readings in a take", "20")
         for pose in ("open", "fist"):
             await hold(ui, pose)
             await ui.press("space")
@@ -100,7 +100,8 @@ async def test_a_project_is_made_by_keys_and_opens_ready_to_record(bench):
         await ui.sees("Show the sensor open")
         await ui.sees("A9")
         await ui.sees("These readings are pretend")
-        await ui.press("s", "5", "enter", "space")
+        await ui.set("readings in a take", "5")
+        await ui.press("space")
         await ui.sees("Saved open_1.csv")
         assert ui.session.workspace.root == Path("mitt/perceptui-runs").resolve()
     assert Path("mitt/takes/open_1.csv").read_text().startswith("A0,A9,")
@@ -112,7 +113,8 @@ async def test_choosing_another_class_ends_the_take(bench, monkeypatch, key):
     async with bench() as ui:
         await ui.sees("Show the sensor open")
         await ui.until(lambda: board(ui).readings.flowing)
-        await ui.press("s", *"9000", "enter", "space")
+        await ui.set("readings in a take", "9000")
+        await ui.press("space")
         await ui.until(lambda: board(ui).take and board(ui).take.rows > 2)
         await ui.press(key)
         await ui.sees("Saved open_1.csv")

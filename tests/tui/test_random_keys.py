@@ -10,7 +10,7 @@ from perceptui.core.device import ports
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.formats.sources import open_sources
 from perceptui.core.model.examples import EXAMPLES
-from perceptui.tui.keys import shortcuts
+from perceptui.tui.bindings import shortcuts
 
 KEYS = int(os.environ.get("PERCEPTUI_RANDOM_KEYS", "30"))  # in each tab; raise it for a soak
 SEED = os.environ.get("PERCEPTUI_RANDOM_SEED", "")

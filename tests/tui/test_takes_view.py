@@ -25,7 +25,7 @@ async def test_a_mislabelled_take_is_marked_and_put_right(bench, size):
         assert "15 takes: v lists them" in ui.text()
         await ui.press("v")
         await ui.sees("1 may be mislabelled")
-        await ui.press("]")
+        await ui.press("n")
         line = line_of(ui, "▸ ! red_2.csv")
         assert all(part in line for part in (" red ", " 30 ", "0%", "looks like green"))
         assert set(line) & set("▁▂▃▄▅▆▇")
@@ -41,7 +41,20 @@ async def test_a_burst_of_edits_is_undone_in_order(bench, layout):
     async with bench(record(layout)) as ui:
         files, design = files_here(), ui.session.design
         start = design.config
-        await ui.press("s", "v", "d", "down", "D", "enter", *"red", "enter")
+        await ui.press(
+            "enter",
+            "down",
+            "down",
+            "+",
+            "escape",
+            "v",
+            "d",
+            "down",
+            "delete",
+            "enter",
+            *"red",
+            "enter",
+        )
         await ui.loaded()
         takes = list_takes(ui.session.data.dataset)
         assert [it.remark for it in takes] == ["left out", "was amber", *[""] * 12]
@@ -55,7 +68,7 @@ async def test_a_burst_of_edits_is_undone_in_order(bench, layout):
         assert (files_here(), remarks(ui)) == (files, {})
         assert len(list_takes(ui.session.data.dataset)) == 15
         assert design.config != start
-        await ui.press("u", "D", "u")
+        await ui.press("u", "delete", "u")
         await ui.loaded()
         assert (design.config, files_here(), design.can_undo) == (start, files, False)
 
@@ -74,7 +87,7 @@ async def test_a_projects_edits_last_in_a_copy_of_it(bench, cli):
     Path("glove/takes").rename("empty")
     Path(record()).rename("glove/takes")
     async with bench("glove") as ui:
-        await ui.press("v", "d", "down", "enter", *"red", "enter", "down", "D")
+        await ui.press("v", "d", "down", "enter", *"red", "enter", "down", "delete")
         await ui.loaded()
         await ui.train()
         trained = ui.session.training.model
@@ -88,7 +101,7 @@ async def test_a_projects_edits_last_in_a_copy_of_it(bench, cli):
 async def test_numbers_become_a_number_and_a_word_is_then_refused(bench):
     calibration.record([10, 20, 50])
     async with bench("takes") as ui:
-        await ui.press("v", "k")
+        await ui.find("takes labels as a number")
         await ui.sees("off by")
         assert not ui.session.data.dataset.encoder.labels
         await ui.press("enter", *"heavy", "enter")
@@ -112,9 +125,9 @@ async def test_a_calibration_from_capture_to_a_pwm_pin(bench, cli, monkeypatch):
             await ui.until(is_held, f"{grams} grams")
 
         await ui.sees("holds no model")
-        await ui.press("s", *"20", "enter")
+        await ui.set("readings in a take", "20")
         for grams in (10, 20, 50):
-            await ui.press("n", *str(grams), "enter")
+            await ui.press("a", *str(grams), "enter")
             await weigh(grams)
             await ui.press("space")
             await ui.sees(f"Saved {grams}_1.csv")
@@ -132,7 +145,20 @@ async def test_a_calibration_from_capture_to_a_pwm_pin(bench, cli, monkeypatch):
 @pytest.mark.parametrize("layout", ["folder", "blank lines"])
 async def test_whatever_the_keys_and_the_size_undoing_them_all_gives_every_file_back(bench, layout):
     chance = random.Random(layout)
-    keys = [*"dDDu][k", "down", "down", "end", "enter", "enter", "escape", "x", "7"]
+    keys = [
+        *"dunN",
+        "delete",
+        "delete",
+        "by_name_kind",
+        "down",
+        "down",
+        "end",
+        "enter",
+        "enter",
+        "escape",
+        "x",
+        "7",
+    ]
     async with bench(record(layout, takes=4, slip=True), ascii_only=True) as ui:
         files, design = files_here(), ui.session.design
         start = design.config

@@ -23,7 +23,7 @@ async def go_to(ui, title):
 async def test_steps_pauses_and_changes_are_recorded_so_that_the_run_can_be_repeated(bench):
     async with bench("traffic-light") as ui:
         session = ui.session
-        await ui.press("3", *"<<<<<<", "s", "s", "s")
+        await ui.press("3", *"<<<<<<", "n", "n", "n")
         await ui.sees(" 3 of ")
         await ui.press("enter", *"0.002", "enter", "t")
         await ui.until(lambda: session.training.run.now.step > 3)
@@ -36,7 +36,7 @@ async def test_steps_pauses_and_changes_are_recorded_so_that_the_run_can_be_repe
         assert "┊" in ui.text() and not session.training.run_stale
 
         steps = session.training.run.total_steps
-        await ui.press("f")
+        await ui.find("further")
         session.training.hurry()
         await ui.until(lambda: not session.training.running)
         assert (session.training.run.number, session.training.run.now.step) == (1, 2 * steps)
@@ -66,7 +66,7 @@ async def test_the_views_of_a_classifier(bench):
         await ui.train()
         wrong = ui.session.training.model.metrics.scores.wrong
         await ui.sees(f"{wrong} wrong")
-        await ui.press("l", "m")
+        await ui.press("c", "+", "down", "+", "escape")
         await ui.sees("─ Absolute error ─")
         assert all(name in ui.text() for name in (" mean", " max", " min"))
         await go_to(ui, "Confusion")
@@ -102,11 +102,13 @@ async def test_the_history_is_exported_and_nothing_is_overwritten_unasked(bench)
     path.write_text("mine")
     async with bench("xor") as ui:
         await ui.train()
-        await ui.press("e", "enter")
+        await ui.find("history")
+        await ui.press("enter")
         await ui.sees("already exists")
         await ui.press("n")
         assert path.read_text() == "mine"
-        await ui.press("e", "enter", "y")
+        await ui.find("history")
+        await ui.press("enter", "y")
         rows = list(csv.DictReader(path.read_text().splitlines()))
         assert [int(row["step"]) for row in rows] == [
             p.step for p in ui.session.training.run.history
@@ -124,9 +126,10 @@ async def test_runs_are_compared_named_brought_back_and_deleted(bench):
         await ui.press("V", "V")
         await ui.sees("differs in")
         await ui.press("space", "down")
-        await ui.sees("hidden layers 3")
+        await ui.sees("hidden neurons 3")
         assert "run 1" in ui.text() and "run 2" in ui.text()
-        await ui.press("n", *"[b]est", "enter")
+        await ui.find("name the run")
+        await ui.press(*"[b]est", "enter")
         await ui.sees("[b]est")
 
         await ui.press("enter")
@@ -144,16 +147,18 @@ async def test_runs_are_compared_named_brought_back_and_deleted(bench):
 async def test_a_sweep_finds_the_smallest_network_and_adopts_it(bench):
     async with bench("circles") as ui:
         ui.session.design.change({"training.iterations": 300})
-        await ui.press("3", "V", "enter", *"none 8", "enter", "down", "enter", "-", "enter", "g")
+        await ui.press(
+            "3", "V", "enter", *"none 8", "enter", "down", "enter", "-", "enter", "space"
+        )
         await ui.sees("Ranked on")
         ranked = [line.split()[-2] for line in ui.text().splitlines() if "%  " in line]
         assert ranked == ["8", "none"]
 
-        await ui.press("b")
+        await ui.find("find the smallest")
         await ui.sees("Smallest: ")
         assert "flash, bytes" in ui.text()
         chosen = ui.text().partition("Smallest: ")[2].partition(",")[0]
-        await ui.press("a")
+        await ui.press("enter")
         await ui.sees("Run 1")
         assert "-".join(map(str, ui.session.training.run.network.widths)) == chosen
         assert 1 < sum(ui.session.design.config.network.hidden) < 40
@@ -162,9 +167,9 @@ async def test_a_sweep_finds_the_smallest_network_and_adopts_it(bench):
 async def test_a_sweep_can_be_stopped(bench):
     async with bench("circles") as ui:
         ui.session.design.change({"training.iterations": 10**9})
-        await ui.press("3", "V", "g")
+        await ui.press("3", "V", "space")
         await ui.sees("0 of 45 runs")
-        await ui.press("g")
+        await ui.press("space")
         await ui.sees("Stopped after 0 of 45")
 
 
@@ -183,7 +188,7 @@ async def test_the_workbench_saves_the_model_that_learned_from_all_rows(bench):
         await go_to(ui, "The score in full")
         await ui.sees("counted in 6 recordings")
 
-        await ui.press("f")
+        await ui.find("further")
         training.hurry()
         await ui.until(lambda: training.finished)
         assert not same_weights(training.model.network, headless.network)
@@ -208,8 +213,8 @@ async def test_a_run_that_lost_a_class_is_not_shown_as_a_success(bench):
         await ui.sees("hardly ever got")
 
 
-async def test_the_hold_back_key_takes_a_kind_of_split(bench):
+async def test_the_data_tab_sets_what_is_held_back_and_a_kind_of_split(bench):
     async with bench(CASES / "drift-log.txt") as ui:
-        await ui.press("1", "h", *"30 rows", "enter")
+        await ui.press("1", "c", "enter", *"30", "enter", "down", "enter", "home", "enter")
         await ui.loaded()
         assert ui.session.data.dataset.split.description.startswith("30% of the rows at random")

@@ -1,7 +1,7 @@
 """The bases of the four tabs, and of the views that they switch between."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Protocol, cast
+from typing import TYPE_CHECKING, ClassVar, Protocol, cast
 
 from textual.message import Message
 from textual.widget import Widget
@@ -29,6 +29,9 @@ class Host(Protocol):
 
 
 class SessionWidget(Widget):
+    # What an action needs while `check_action` refuses it, for ctrl+p to say. "" is for the rest.
+    NEEDS: ClassVar[dict[str, str]] = {}
+
     @property
     def workbench(self) -> Host:
         return cast(Host, self.app)

@@ -10,7 +10,7 @@ from perceptui.tui.style import KEY
 from perceptui.tui.widgets.canvas import Canvas
 
 _GAP = Text("  ")
-_ALWAYS_SHOWN = ("quit", "help", "close")
+_ALWAYS_SHOWN = ("quit", "help", "palette", "close")
 
 
 class KeyBar(Canvas):

@@ -69,6 +69,13 @@ class Form(CursorList):
     def typing(self) -> bool:
         return self._typed is not None
 
+    def point_at(self, label: str) -> bool:
+        """Move the cursor to that field, if there is one."""
+        labels = [field.label for field in self.fields]
+        if label in labels:
+            self.action_move(labels.index(label) - self.cursor)
+        return label in labels
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("accept", "cancel"):
             return self._typed is not None

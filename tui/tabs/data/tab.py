@@ -66,6 +66,7 @@ class DataTab(Tab):
     DataTab.-all #plots { height: 3fr; }
     DataTab.-all RowPreview { height: 2fr; }
     """
+    NEEDS = {"": "a column of the data under the cursor, in the rows view"}
     BINDINGS = [
         # Repeated from the app, to come early in the footer of the first screen.
         bind(Key.OPEN, "app.open"),

@@ -42,6 +42,7 @@ class TakesView(View):
     TakesView Lines { width: 32; }
     .-wide TakesView Lines { width: 44; }
     """
+    NEEDS = {"kind": "labels that are numbers", "": "a take that looks mislabelled"}
     BINDINGS = [
         # Repeated from the tab, so that the footer always has room for the way back.
         bind(Key.VIEW, "view"),

@@ -71,6 +71,10 @@ class CaptureView(View):
     CaptureView MotionTraces, .-tall CaptureView.-motion Traces { display: none; }
     .-tall CaptureView.-motion MotionTraces { display: block; height: 2fr; }
     """
+    NEEDS = {
+        "train": "a recorded take, and no training under way",
+        "undo": "a take that was just recorded",
+    }
     BINDINGS = [
         bind(Key.TRAIN, "train", "train on takes", "Make these takes the data, and train"),
         bind(Key.START, "record", "record", "Record a take of this class, or stop it"),

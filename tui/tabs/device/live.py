@@ -45,6 +45,7 @@ class LiveView(View, can_focus=True):
     .-tall LiveView.-motion #below { display: block; }
     .-tall LiveView.-motion > Horizontal { height: 16; }
     """
+    NEEDS = {"": "a model of classes, and a sensor's readings"}
     BINDINGS = [
         bind(Key.CORRECT, "correct", about="Give the right label for what the sensor has just seen")
     ]

@@ -28,6 +28,7 @@ class DeviceTab(Tab):
         "sim://uno runs the real firmware on a simulated chip."
     )
     DEFAULT_CSS = "DeviceTab > Lines { height: auto; min-height: 1; max-height: 8; padding: 0 1; }"
+    NEEDS = {"": "an emulated board with a sensor, in any view but the monitor"}
     BINDINGS = [
         # The tab shows these by itself, so they stay out of the footer.
         bind(Key.PORT, "port", show=False),

@@ -46,6 +46,7 @@ class _GateView(View):
     _GateView .lower { height: 1fr; }
     _GateView.-no-table DecisionSurface, _GateView.-no-table .lower { display: none; }
     """
+    NEEDS = {"": "a logic gate as the data"}
     BINDINGS = [bind(Key.CONFIGURE, "gate", "configure gate", "Choose another logic gate")]
 
     _table: list[Case] | None = None

@@ -59,6 +59,7 @@ class SeedsView(View, can_focus=True):
         "training row wrong. Try fewer hidden units."
     )
     DEFAULT_CSS = "SeedsView Lines { height: auto; }"
+    NEEDS = {"take_stuck": "a random start that got stuck", "": "a network"}
     BINDINGS = [
         bind(Key.START, "start", about=f"Train from {SEEDS} random starts"),
         bind(Key.START, "stop", "stop", "Stop the random starts"),

@@ -39,6 +39,7 @@ class RunsView(View):
     RunsView Listing { height: 2fr; }
     RunsView Lines { height: auto; max-height: 2; }
     """
+    NEEDS = {"": "a kept run"}
     BINDINGS = [
         bind(Key.START, "mark", "show", "Keep this run's curve on the plot, or take it off"),
         Binding(

@@ -56,6 +56,7 @@ class SweepView(View):
     SweepView Listing { height: 2fr; }
     SweepView Lines { height: 2; }
     """
+    NEEDS = {"adopt": "a sweep's results", "": "the sweep that is running to end"}
     BINDINGS = [
         bind(Key.START, "go", about="Start the sweep, or go on with it"),
         bind(Key.START, "stop", "stop", "Stop the sweep; its results are kept"),
@@ -165,8 +166,8 @@ class SweepView(View):
             standings = self._standings = None
         if standings is None:
             hint = (
-                f"Press {Key.START} to try the settings on the left. With the goal smallest, it finds "
-                f"one that fits the {find_board(self.session.design.config.board).title}."
+                f"Press {Key.START} to try the settings on the left. With the goal smallest, it "
+                f"finds one that fits the {find_board(self.session.design.config.board).title}."
             )
             self._plot.show((), empty="Starting…" if self._worker.busy else hint)
             self._listing.show((), ())

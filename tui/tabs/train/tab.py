@@ -79,6 +79,12 @@ class TrainTab(Tab):
     Screen.-tall TrainTab #earlier { display: block; }
     """
     SCOPED_CSS = False
+    NEEDS = {
+        "further": "a finished run of a network, with no other change",
+        "configure_view": "a view that has settings",
+        "save_model": "a trained model",
+        "": "a run",
+    }
     BINDINGS = [
         bind(Key.RESTART, "restart", about="Start a new run with the settings as they are"),
         bind(Key.MORE, "tweak(1)", "change", "Raise the run's marked setting"),

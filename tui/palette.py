@@ -1,0 +1,199 @@
+"""ctrl+p: finds any view, setting or action by its words, goes there and does it.
+
+There is no list of commands. They are read from the tabs' views, from each part's `settings`, and
+from the bindings that have a tooltip.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from rich.text import Text
+from textual.binding import Binding
+from textual.dom import DOMNode
+from textual.widget import Widget
+from textual.widgets import Input
+
+from perceptui.core.errors import PerceptuiError
+from perceptui.tui.bindings import declared, key_name
+from perceptui.tui.style import KEY, MUTED
+from perceptui.tui.tabs.base import Tab
+from perceptui.tui.widgets.dialogs import Dialog, text_field
+from perceptui.tui.widgets.form import Form
+from perceptui.tui.widgets.listing import Listing
+from perceptui.tui.widgets.settings import SettingsDialog
+
+if TYPE_CHECKING:
+    from perceptui.tui.app import Workbench
+
+_SECONDS_TO_FILL = 0.3  # for a view that reads its rows when it is first shown
+
+
+class Place(NamedTuple):
+    """A tab and one of its views. An empty name leaves that as it is."""
+
+    tab: str = ""
+    view: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.tab.capitalize()} {self.view}".strip()
+
+    def is_shown(self, app: "Workbench") -> bool:
+        return self.tab in ("", app.current) and self.view in ("", app.tabs[app.current].view_name)
+
+    def show(self, app: "Workbench") -> None:
+        if self.view and not app.tabs[self.tab].names()[self.view]:
+            what = "the open data" if app.session.data.dataset else "no data"
+            raise PerceptuiError(f"The {self.view} view has nothing to show for {what}.")
+        app.show_tab(self.tab or app.current)
+        if not self.is_shown(app):
+            app.tabs[self.tab].show_view(self.view)
+
+
+class Command(NamedTuple):
+    title: str
+    place: Place
+    then: Callable[[], object] | None = None  # what to do there
+    key: str = ""
+    more: str = ""  # further words that find it
+
+
+def commands(app: "Workbench") -> list[Command]:
+    """What is in sight comes first. Of several with one title, only the first is kept."""
+    found = list(_actions(app, app, Place()))
+    for name, tab in app.tabs.items():
+        found += [Command(f"{view} view", Place(name, view)) for view in tab.names()]
+        for part in tab.walk_children(Widget, with_self=True):
+            place = Place(name, _view_of(part, tab))
+            found += [*_actions(app, part, place), *_settings(app, part, place)]
+    found.sort(key=lambda it: (not it.place.is_shown(app), not it.place.tab))
+    unique: dict[object, Command] = {}
+    for command in found:
+        unique.setdefault(command.title if command.then else command.place, command)
+    return list(unique.values())
+
+
+def matching(among: Iterable[Command], query: str) -> list[Command]:
+    """Those that have every word: first by their name, then by title, place and help."""
+    words = query.lower().split()
+
+    def rank(command: Command) -> int | None:
+        title = command.title.lower()
+        texts = title, f"{title} {command.place}".lower(), f"{title} {command.more}".lower()
+        if words and title.removesuffix(" view").split() == words:
+            return 0
+        if title.startswith(" ".join(words)):
+            return 1
+        return next((at for at, text in enumerate(texts, 2) if all(w in text for w in words)), None)
+
+    ranked = [(at, command) for command in among if (at := rank(command)) is not None]
+    return [command for _, command in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def _view_of(part: Widget, tab: Tab) -> str:
+    names = tab.names()
+    around = (getattr(node, "NAME", "") for node in part.ancestors_with_self)
+    return next((name for name in around if name in names), "")
+
+
+def _actions(app: "Workbench", owner: DOMNode, place: Place) -> Iterator[Command]:
+    if isinstance(owner, Form | Input):  # their keys only edit what is under the cursor
+        return
+    bindings = [it for it in declared(type(owner)) if it.tooltip and it.action != "palette"]
+    for binding in bindings:
+        # Of two that share a key, such as start and stop, it lists the one that the key does now.
+        pair = [other for other in bindings if other.key == binding.key]
+        if len(pair) == 1 or binding is next((b for b in pair if _works(owner, b)), pair[0]):
+            run = partial(_run, app, owner, binding, patient=not place.is_shown(app))
+            yield Command(binding.tooltip, place, run, key_name(app, binding), binding.description)
+
+
+def _works(owner: DOMNode, binding: Binding) -> bool:
+    return bool(owner.check_action(_name(binding), ()))
+
+
+def _name(binding: Binding) -> str:
+    return binding.action.partition("(")[0]
+
+
+async def _run(app: "Workbench", owner: DOMNode, binding: Binding, patient: bool) -> None:
+    if _works(owner, binding):
+        await app.run_action(binding.action, owner)
+    elif patient:
+        app.set_timer(_SECONDS_TO_FILL, partial(_run, app, owner, binding, patient=False))
+    else:
+        needs = getattr(owner, "NEEDS", {})
+        need = needs.get(_name(binding)) or needs.get("", "open data")
+        app.notify(f"{binding.tooltip}: that needs {need}.", severity="warning")
+
+
+def _settings(app: "Workbench", part: Widget, place: Place) -> Iterator[Command]:
+    for field in getattr(part, "settings", tuple)():
+        title = field.label.strip()
+        if field.section and field.label != title:  # an indented label means little by itself
+            title = f"{field.section.lower()}: {title}"
+        point = partial(_point_at, app, part, field.label)
+        yield Command(title, place, point, more=f"{field.help} {field.section} setting")
+
+
+def _point_at(app: "Workbench", part: Widget, label: str) -> None:
+    """In the form that shows the setting, or else in a dialog."""
+    for form in part.query(Form):
+        if form in app.screen.focus_chain and form.point_at(label):
+            app.screen.set_focus(form)
+            return
+    fields = part.settings  # type: ignore[attr-defined]
+    dialog = SettingsDialog("Settings", fields, app.session.events.listeners)
+    dialog.form.point_at(label)
+    app.push_screen(dialog)
+
+
+class Palette(Dialog):
+    DEFAULT_CSS = """
+    Palette > #box { width: 96; }
+    Palette Listing { height: 60vh; margin-top: 1; }
+    """
+    BINDINGS = [
+        Binding("enter", "choose", "go", priority=True),
+        Binding("up", "move(-1)", show=False),
+        Binding("down", "move(1)", show=False),
+    ]
+
+    def __init__(self, workbench: "Workbench") -> None:
+        super().__init__("Find a view, a setting or an action")
+        self._workbench = workbench
+        self._commands = self._found = commands(workbench)
+        self._listing = Listing()
+        self._listing.can_focus, self._listing.always_points = False, True
+        self._search("")
+
+    def compose_body(self) -> Iterable[Widget]:
+        yield text_field(placeholder="Type to search")
+        yield self._listing
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        self._search(event.value)
+
+    def _search(self, query: str) -> None:
+        self._found = matching(self._commands, query)
+        self._listing.cursor = 0
+        rows = [(it.title, Text(it.key, KEY), Text(str(it.place), MUTED)) for it in self._found]
+        self._listing.show((), rows, empty="Nothing has those words.")
+
+    def action_move(self, rows: int) -> None:
+        self._listing.action_move(rows)
+
+    def action_choose(self) -> None:
+        if self._found and self.is_active:
+            self.dismiss()
+            self.app.call_later(self._go, self._workbench, self._found[self._listing.cursor])
+
+    @staticmethod
+    def _go(app: "Workbench", command: Command) -> None:
+        try:
+            command.place.show(app)
+        except PerceptuiError as error:
+            app.notify(str(error), severity="warning")
+        else:
+            if command.then:
+                app.call_later(command.then)
