@@ -138,7 +138,7 @@ async def test_help_footer_and_palette_follow_what_works_now(bench):
         assert "t train" in footer and "restart" not in footer
         assert footer.endswith("? help  q quit ")
         await ui.press("?")
-        assert "Take a single step" in ui.text() and "Export the error" not in ui.text()
+        assert "Train for a single step" in ui.text() and "Save the error" not in ui.text()
         await ui.press("escape", "ctrl+p", *"single step", "enter")
         await ui.until(lambda: ui.session.training.model)
         assert ui.session.training.run.now.step == 1 and "Run 1 · paused" in ui.text()
