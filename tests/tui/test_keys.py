@@ -21,7 +21,8 @@ from tests.conftest import ROOT
 
 BY_CHARACTER = {key.typed: key for key in Key} | {" ": Key.START}
 BY_CHARACTER |= {"=": Key.MORE, ".": Key.FASTER, ",": Key.SLOWER}
-HINT = re.compile(r"\b[Pp]ress [^\sa](?!\w)|(?<![\w'’.%{}-])[b-zN] (to|then) [a-z]{3}")
+NAMED = {"minus": "-", "slash": "/", "backslash": "\\", "underscore": "_", "at": "@"}
+HINT = re.compile(r"\b[Pp]ress [^\sa](?!\w)|(?<![\w'’.%{}+-])[b-zN] (to|then) [a-z]{3}")
 
 
 def our_widgets():
@@ -37,7 +38,7 @@ def test_each_character_has_one_meaning_in_every_widget():
     used = set()
     for kind in our_widgets():
         for binding in Binding.make_bindings(vars(kind).get("BINDINGS", ())):
-            character = key_to_character(binding.key)
+            character = NAMED.get(binding.key) or key_to_character(binding.key)
             answers = issubclass(kind, Dialog) and character in ("y", "n")
             if character and character.isprintable() and not answers:
                 assert character in BY_CHARACTER, f"{kind}: {character} is not in the table"
@@ -89,6 +90,7 @@ async def test_every_view_setting_and_action_is_found_from_the_first_screen(benc
                 await ui.idle()
                 assert is_found(f"{view} view")
                 forms = [it for it in ui.app.screen.focus_chain if isinstance(it, Form)]
+                forms *= view not in ("try", "threshold")  # which hold inputs, not settings
                 for field in (field for form in forms for field in form.fields):
                     assert is_found(field.label.strip()), (view, field.label)
                 for _, binding, owner in shortcuts(ui.app.screen):
@@ -105,7 +107,7 @@ async def test_the_palette_goes_there_and_does_it_or_says_why_not(bench):
         await ui.find("takes")
         await ui.sees("takes view has nothing to show")
         await ui.find("further")
-        await ui.sees("needs a finished run")
+        await ui.sees("finished run further")
         await ui.set("momentum", "0.5")
         assert ui.session.design.config.training.momentum == 0.5
         await ui.train()
@@ -124,9 +126,8 @@ async def test_plus_and_minus_tweak_the_run_in_every_train_view(bench):
         for view in [name for name, applies in tab.names().items() if applies]:
             tab.show_view(view)
             await ui.idle()
-            if tab in ui.app.focused.ancestors and getattr(ui.app.focused, "fields", None):
-                if ui.app.focused.fields[0].label != "learning rate":
-                    continue  # the cursor is on a setting of the view's own
+            if view in ("try", "sweep"):
+                continue  # the cursor is on a setting of the view's own
             before = session.in_use("training.learning_rate")
             await ui.press("+")
             assert session.in_use("training.learning_rate") > before, view

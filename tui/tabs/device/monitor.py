@@ -41,6 +41,7 @@ class MonitorView(View, can_focus=True):
     MonitorView SendLine.-textual-compact { padding: 0 1; }
     MonitorView Traces { padding: 0 1; }
     """
+    NEEDS = {"": "the line that you are typing to be sent or left"}
     BINDINGS = [
         Binding("enter", "type", "send", tooltip="Type a line to send to the board"),
         bind(Key.START, "pause", "pause", "Pause the monitor, or follow the board again"),

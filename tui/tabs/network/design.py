@@ -49,6 +49,7 @@ class DesignView(View):
     DesignView #command { height: auto; max-height: 6; padding: 0 2; }
     .-short DesignView #command { max-height: 2; }
     """
+    NEEDS = {"": "open data"}
     BINDINGS = [
         bind(Key.ADD, "add_layer", "add layer", "Add a hidden layer"),
         bind(Key.DROP, "remove_layer", "drop layer", "Remove this hidden layer, or the last one"),
