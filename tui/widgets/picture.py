@@ -10,6 +10,7 @@ from rich.color import Color
 from rich.style import Style
 from rich.text import Text
 
+from perceptui.tui.keys import Key
 from perceptui.tui.terminal.palette import tint
 from perceptui.tui.widgets.canvas import Canvas
 
@@ -24,7 +25,7 @@ class Shade(NamedTuple):
 
 
 class Picture(Canvas):
-    empty = "Press o to open some data."  # what it shows while it has nothing to draw
+    empty = f"Press {Key.OPEN} to open some data."  # what it shows while it has nothing to draw
 
     @property
     def plain(self) -> bool:

@@ -36,6 +36,8 @@ class NetworkTab(Tab):
     NetworkTab #notice { height: 1fr; }
     """
 
+    NEEDS = {"": "a network, which a fault detector has not"}
+
     view_name = DesignView.NAME
 
     def compose(self) -> ComposeResult:
