@@ -34,6 +34,7 @@ class WeightTable(CursorList):
     """A line for each neuron: its bias, then the weight of each of its inputs."""
 
     HELP = "Arrows pick a weight or a bias. + and - change it by 0.1, and enter types a value."
+    NEEDS = {"": "a network"}
     BINDINGS = [
         bind(Key.MORE, "nudge(1)", "change", "Add 0.1 to this weight"),
         bind(Key.LESS, "nudge(-1)", about="Take 0.1 off this weight", show=False),
