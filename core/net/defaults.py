@@ -24,13 +24,14 @@ MAX_PARAMETERS = 10_000_000
 MAX_UNITS = 131_072
 MAX_STARTING_WEIGHT = 1e4
 
-_DECAY_CHOICES = (0.03, 0.3, 3.0)  # no one decay suits every regression
+_DECAY_CHOICES = (0.03, 0.0, 0.3, 3.0)  # no one decay suits every regression
 _WORTH_A_TRIAL = 20  # times the usual decay
 _RATES = {"adamw": 0.01, "momentum": 0.02, "sgd": 0.1}
 _BATCH_SIZE = 32
 _EPOCHS, _FEWEST_EPOCHS = 50, 4
 _FEWEST_STEPS, _AMPLE_STEPS = 2_000, 10_000
 _FEWEST_LARGE_STEPS = 500
+_CURVE_STEPS, _MOST_CURVE_WORK = 20_000, 1e8  # a regression gains from these; steps × parameters
 # A tiny network has no spare units to learn with, so it takes more and longer steps.
 _TINY, _LARGE = 300, 200_000  # parameters
 
@@ -42,6 +43,7 @@ def resolve(
     rows: int,
     memory: float = 1,
     calibration: bool = False,
+    windowed: bool = False,
 ) -> tuple[Architecture, list[Hyperparameters]]:
     """Fill in every open choice. Where only a trial can decide one, give each candidate.
 
@@ -79,6 +81,9 @@ def resolve(
         # A slow log holds far less than its rows suggest, and a network may fit its drift.
         usual, wary = (_decay(count, size, learning_rate) for count in (rows, rows / memory))
         decays = [usual, wary] if wary > _WORTH_A_TRIAL * usual else [usual]
+    # Only a trial of decays makes it safe to fit a curve closely.
+    closely = not (encoder.classifies or calibration or windowed)
+    steps = training.iterations or _steps(training.epochs, rows, batch_size, size, closely)
     one_label = encoder.classifies and len(encoder.targets) == 1
     architecture = Architecture(widths, network.activation or "relu", output, network.learn_biases)
     return architecture, [
@@ -91,7 +96,7 @@ def resolve(
             momentum=training.momentum,
             weight_decay=decay,
             batch_size=batch_size,
-            iterations=training.iterations or _steps(training.epochs, rows, batch_size, size),
+            iterations=steps,
             target_error=training.target_error or 0.0,
             target_margin=training.target_margin if encoder.classifies else 0.0,
             balance=one_label and training.balance is not False,
@@ -124,11 +129,13 @@ def _learning_rate(optimizer: Optimizer, size: int) -> float:
     return _RATES[optimizer]
 
 
-def _steps(epochs: int | None, rows: int, batch_size: int, size: int) -> int:
+def _steps(epochs: int | None, rows: int, batch_size: int, size: int, closely: bool) -> int:
     if epochs:
         return min(ceil(epochs * rows / batch_size), MAX_COUNT)
     epoch = rows / _BATCH_SIZE
     fewest = max(_AMPLE_STEPS if size <= _TINY else _FEWEST_STEPS, _FEWEST_EPOCHS * epoch)
+    if closely:
+        fewest = max(fewest, min(_CURVE_STEPS, _MOST_CURVE_WORK / size))
     steps = ceil(max(min(_EPOCHS * epoch, _AMPLE_STEPS), fewest))
     # Another batch size sees as many rows, as long as that leaves it enough steps.
     return max(steps * min(_BATCH_SIZE, rows) // batch_size, _FEWEST_LARGE_STEPS)

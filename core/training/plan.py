@@ -35,7 +35,7 @@ class Plan(NamedTuple):
 
 
 def candidate_plans(config: Config, dataset: Dataset) -> list[Plan]:
-    """One plan, or several where only a trial can choose. It trains nothing, so it is quick."""
+    """The usual plan, then any with other decays that need a trial. It trains nothing."""
     groups, rows = dataset.pool.groups, dataset.train.rows
     if dataset.encoder.detects:  # it needs no network, so its run is the least that there can be
         least = NetworkSettings(hidden=()), TrainingSettings(iterations=1)
@@ -43,9 +43,16 @@ def candidate_plans(config: Config, dataset: Dataset) -> list[Plan]:
     elif dataset.window:
         config = _for_windows(config, dataset.encoder, dataset.window, rows)
     memory = groups.memory if groups.in_time_order and dataset.split.kind != "files" else 1
-    few = groups.levels is not None and len(np.unique(groups.levels)) <= _FEW_LEVELS
-    network, choices = resolve(config.network, config.training, dataset.encoder, rows, memory, few)
+    kinds = is_calibration(dataset), bool(dataset.window)
+    given = config.network, config.training
+    network, choices = resolve(*given, dataset.encoder, rows, memory, *kinds)
     return [Plan(network, training) for training in choices]
+
+
+def is_calibration(dataset: Dataset) -> bool:
+    """Whether its number takes only a few values, each with takes of its own."""
+    levels = dataset.pool.groups.levels
+    return levels is not None and len(np.unique(levels)) <= _FEW_LEVELS
 
 
 def _for_windows(config: Config, encoder: Encoder, window: Window, rows: int) -> Config:

@@ -1,8 +1,6 @@
 """A run: one config trained on one dataset, with its history and its mid-run changes."""
 
-import os
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from math import ceil
 from threading import Event
 
@@ -13,6 +11,7 @@ from msgspec.structs import replace
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.part import Part
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.model.choice import Choice
 from perceptui.core.model.config import Config, with_settings
 from perceptui.core.model.model import Model
 from perceptui.core.net.defaults import initial_network
@@ -30,7 +29,6 @@ DIVERGED = "Training diverged; the last good weights are kept. Lower the learnin
 _WATCHED_ROWS = 1000  # the curves are measured on this many rows of each part
 _SECONDS_BETWEEN_REPORTS = 0.1
 _FINAL = "final_"  # before the names of the final training's arrays in a checkpoint
-_LONGEST_TRIAL = 20_000  # updates, so that a long run is not kept waiting for its weight decay
 
 
 class Run:
@@ -43,18 +41,29 @@ class Run:
     Once it is `finished`, `conclude` does the `FollowUp` that its model needs. A trial that wants
     only the network's scores can leave that out.
 
-    `points` is how many times the history is measured in a schedule; 0 keeps none.
+    `points` is how many times the history is measured in a schedule; 0 keeps none. What the config
+    leaves open comes from a search's `choice` (see `search.start_run`), or else is the usual.
     """
 
     def __init__(
-        self, config: Config, dataset: Dataset, points: int = POINTS, plan: Plan | None = None
+        self,
+        config: Config,
+        dataset: Dataset,
+        points: int = POINTS,
+        plan: Plan | None = None,
+        choice: Choice | None = None,
     ) -> None:
         self.config = config  # as the user gave it, and the changes made so far
+        self.choice = choice
+        if choice:
+            if config.data.ramps is None or choice.kept:
+                dataset = dataset.with_ramps(choice.picks.fill(config).data.ramps)
+            config = choice.picks.fill(config)
         self.dataset = dataset
         self.points = points
         self.history: list[Point] = []
         self.notes: list[str] = []
-        self.plan = plan = plan or _best_plan(config, dataset)
+        self.plan = plan = plan or candidate_plans(config, dataset)[0]
         self.resolved = resolved_config(config, [plan])
 
         train = dataset.train
@@ -211,22 +220,3 @@ class Run:
         self.trainer.apply(change)
         if change.more_steps:
             self._spacing = self._spacing_for(change.more_steps)
-
-
-def _best_plan(config: Config, dataset: Dataset) -> Plan:
-    """Chosen on a validation split of the training rows: the test rows have no say."""
-    plans = candidate_plans(config, dataset)
-    if len(plans) == 1 or not (validation := dataset.validation(config.seed)).test.rows:
-        return plans[0]
-
-    def loss(plan: Plan) -> float:
-        short = replace(plan.training, iterations=min(plan.training.iterations, _LONGEST_TRIAL))
-        # Fewer rows can give fewer labels or ramps.
-        widths = (validation.encoder.input_width, *plan.network.widths[1:])
-        tried = Plan(replace(plan.network, widths=widths), short)
-        trial = Run(replace(config, changes=()), validation, 0, tried)
-        return trial.finish().scores().loss or 0.0
-
-    _ = validation.train.inputs, validation.train.targets  # made once, before threads share them
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return plans[int(np.argmin(list(pool.map(loss, plans))))]

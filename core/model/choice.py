@@ -1,0 +1,79 @@
+"""What the search chose for the settings that the user left open, and how that is told."""
+
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from perceptui.core.model.config import Config
+from perceptui.core.wording import counted, listing
+
+
+class Picks(Struct, frozen=True, omit_defaults=True):
+    """Values for the settings that the search may decide. None leaves one as it is."""
+
+    hidden: tuple[int, ...] | None = None
+    ramps: int | None = None
+    weight_decay: float | None = None
+    balance: bool | None = None
+
+    def fill(self, config: Config) -> Config:
+        """`config` with these values wherever it has none, and they make sense."""
+        data, network, training = config.data, config.network, config.training
+        if data.ramps is None:
+            data = replace(data, ramps=self.ramps)
+        if network.hidden is None and not network.weights:
+            network = replace(network, hidden=self.hidden)
+        if training.weight_decay is None and training.optimizer == "adamw":
+            training = replace(training, weight_decay=self.weight_decay)
+        if training.balance is None:
+            training = replace(training, balance=self.balance)
+        return replace(config, data=data, network=network, training=training)
+
+    def __str__(self) -> str:
+        words = []
+        if self.hidden is not None:
+            widths = ",".join(map(str, self.hidden))
+            words.append(f"hidden {widths}" if widths else "no hidden layer")
+        words += ["ramps"] * bool(self.ramps)
+        words += [] if self.weight_decay is None else [f"decay {self.weight_decay:g}"]
+        words += ["no balancing"] * (self.balance is False)
+        return listing(words)
+
+
+class Choice(Struct, frozen=True, omit_defaults=True):
+    """The outcome of a search. Its scores are top-label accuracy or R², on validation rows."""
+
+    picks: Picks
+    tried: int = 0  # candidates; none where the search was skipped
+    score: float | None = None
+    linear: float | None = None  # the score with no hidden layer and no ramps
+    too_big: float | None = None  # a clearly better score, of one that does not fit the board
+    turns: tuple[Picks, ...] = ()  # for each further turn of the test, chosen without its rows
+    kept: bool = False  # it was made for an earlier run
+
+    def line(self, classifies: bool) -> str:
+        def shown(score: float) -> str:
+            return f"{score:.1%}" if classifies else f"R2 {score:.4f}"
+
+        if self.score is None:
+            return f"{self.picks}, with no search"
+        if self.kept:
+            return f"as for an earlier run, where a search took {self.picks}"
+        line = f"{self.picks}, of {counted(self.tried, 'candidate')}: {shown(self.score)} in trials"
+        if self.linear is not None and (self.picks.hidden or self.picks.ramps):
+            line += f"; a linear model gets {shown(self.linear)}"
+        elif self.linear is not None:
+            line += "; this linear model is enough"
+        if self.too_big is not None:
+            line += f"; one too big for the board gets {shown(self.too_big)}"
+        return line
+
+    def figures(self) -> dict[str, Any]:
+        return {
+            "chosen": {name: it for name, it in asdict(self.picks).items() if it is not None},
+            "tried": self.tried,
+            "score": self.score,
+            "linear_score": self.linear,
+            "kept": self.kept,
+        }

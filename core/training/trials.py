@@ -1,0 +1,70 @@
+"""What a sweep and the search of the defaults share: trials on all cores, and sizes on a board."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from enum import StrEnum
+from threading import Event
+from typing import NamedTuple, TypeVar
+
+from perceptui.core.boards import DEFAULT_PRECISION, PUSH_PRECISION, find_board
+from perceptui.core.data.dataset import Dataset
+from perceptui.core.firmware.estimate import estimate_shape, wired
+from perceptui.core.firmware.shape import Shape
+from perceptui.core.model.config import Config
+from perceptui.core.model.familiarity import CheckSize
+from perceptui.core.net.settings import Architecture
+
+Key = TypeVar("Key")
+Result = TypeVar("Result")
+
+_PUSH_MARGIN = 48  # bytes of a board's storage, for its own record and the legend
+
+
+class Fit(StrEnum):
+    """Whether `export` will take a candidate's model for the config's board."""
+
+    YES = "fits"
+    AS_INT16 = "fits as int16"  # but not as float, which export takes if int16 changes answers
+    NO = "too big"
+
+
+class Size(NamedTuple):
+    flash: int  # bytes
+    fit: Fit
+    pushable: bool
+
+
+def size_on_board(
+    config: Config, dataset: Dataset, network: Architecture, check: CheckSize
+) -> Size:
+    """What a network will take of the config's board, with this `check` for unknown readings."""
+    board, precision = find_board(config.board), config.precision or DEFAULT_PRECISION
+    layers = network.widths, network.activation, network.output
+    shape = Shape(dataset.encoder, *layers, precision, check, dataset.window)
+    circuit = wired(config, shape)
+    size = estimate_shape(shape, board, circuit)
+    if not size.fits:
+        return Size(size.flash, Fit.NO, False)
+    sure = config.precision or estimate_shape(shape._replace(precision="float"), board, circuit).fits
+    pushed = shape._replace(precision=PUSH_PRECISION).blob_bytes + _PUSH_MARGIN
+    return Size(size.flash, Fit.YES if sure else Fit.AS_INT16, pushed <= board.storage)
+
+
+def run_trials(
+    trials: Mapping[Key, Callable[[], Result | None]], stop: Event
+) -> Iterator[tuple[Key, Result]]:
+    """Each result as it comes. It ends at the first None, which a trial gives once stopped."""
+    # Threads are enough, since the kernels release the GIL.
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        futures = {pool.submit(trial): key for key, trial in trials.items()}
+        try:
+            for future in as_completed(futures):
+                if (result := future.result()) is None:
+                    break
+                yield futures[future], result
+        except BaseException:
+            stop.set()
+            raise
+        finally:
+            pool.shutdown(cancel_futures=True)
