@@ -6,7 +6,6 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from perceptui.core.model.config import Config
-from perceptui.core.wording import counted, listing
 
 
 class Picks(Struct, frozen=True, omit_defaults=True):
@@ -38,7 +37,7 @@ class Picks(Struct, frozen=True, omit_defaults=True):
         words += ["ramps"] * bool(self.ramps)
         words += [] if self.weight_decay is None else [f"decay {self.weight_decay:g}"]
         words += ["no balancing"] * (self.balance is False)
-        return listing(words)
+        return ", ".join(words)
 
 
 class Choice(Struct, frozen=True, omit_defaults=True):
@@ -57,17 +56,16 @@ class Choice(Struct, frozen=True, omit_defaults=True):
             return f"{score:.1%}" if classifies else f"R2 {score:.4f}"
 
         if self.score is None:
-            return f"{self.picks}, with no search"
+            return f"{self.picks} (the search was skipped)"
         if self.kept:
-            return f"as for an earlier run, where a search took {self.picks}"
-        line = f"{self.picks}, of {counted(self.tried, 'candidate')}: {shown(self.score)} in trials"
-        if self.linear is not None and (self.picks.hidden or self.picks.ramps):
-            line += f"; a linear model gets {shown(self.linear)}"
-        elif self.linear is not None:
-            line += "; this linear model is enough"
+            return f"{self.picks} (for an earlier run, and kept where left open)"
+        scores = [f"in trials {shown(self.score)}"]
+        if self.linear is not None:
+            is_linear = not (self.picks.hidden or self.picks.ramps)
+            scores += ["a linear model " + ("is enough" if is_linear else shown(self.linear))]
         if self.too_big is not None:
-            line += f"; one too big for the board gets {shown(self.too_big)}"
-        return line
+            scores += [f"one too big for the board {shown(self.too_big)}"]
+        return f"{self.picks} ({'; '.join(scores)})"
 
     def figures(self) -> dict[str, Any]:
         return {

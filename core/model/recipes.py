@@ -44,6 +44,11 @@ RECIPES: dict[str, dict[str, Any]] = {
 }
 
 
+def is_plain_backpropagation(config: Config) -> bool:
+    """Whether it learns as the founding articles do."""
+    return (config.training.optimizer, config.training.loss) == ("sgd", "squared")
+
+
 def with_recipe(config: Config, name: str) -> Config:
     """The same data and roles, with the recipe's normalization, network and training."""
     if name.lower() not in RECIPES:

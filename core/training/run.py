@@ -1,6 +1,7 @@
 """A run: one config trained on one dataset, with its history and its mid-run changes."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace as with_fields
 from math import ceil
 from threading import Event
 
@@ -56,9 +57,8 @@ class Run:
         self.config = config  # as the user gave it, and the changes made so far
         self.choice = choice
         if choice:
-            if config.data.ramps is None or choice.kept:
-                dataset = dataset.with_ramps(choice.picks.fill(config).data.ramps)
             config = choice.picks.fill(config)
+            dataset = dataset.with_ramps(choice.picks.ramps and config.data.ramps)
         self.dataset = dataset
         self.points = points
         self.history: list[Point] = []
@@ -168,10 +168,23 @@ class Run:
 
     def outcome(self) -> Outcome:
         """The model, and how it scored. A finished run is concluded first."""
-        if self._outcome is None and self.finished:
-            self._outcome = self.conclude()._following().outcome()
-        self._outcome = self._outcome or outcome(self.config, self.dataset, self.trainer)
+        if self._outcome is None:
+            if self.finished:
+                result = self.conclude()._following().outcome()
+            else:
+                result = outcome(self.config, self.dataset, self.trainer)
+            assert result.model.metrics
+            metrics = replace(result.model.metrics, choice=self.choice)
+            self._outcome = result._replace(model=with_fields(result.model, metrics=metrics))
         return self._outcome
+
+    def other_choice(self, turn: int, dataset: Dataset) -> "Run | None":
+        """The run for a turn of the test, if without that turn's rows the search chose another."""
+        choice = self.choice
+        if not choice or choice.turns[turn : turn + 1] in ((), (choice.picks,)):
+            return None
+        config = choice.turns[turn].fill(self.config)
+        return Run(config, dataset.with_ramps(config.data.ramps or 0), points=0)
 
     def model(self) -> Model:
         return self.outcome().model

@@ -34,6 +34,7 @@ _NOISE, _LEAST_NOISE, _MOST_NOISE = 0.5, 0.0005, 0.01
 _CLEARLY_BETTER = 0.01  # in accuracy or R²
 _RARE_WEIGHT = 1 / 3  # of the extra weight that balancing gives a rare class in training
 _ROWS_FOR_A_RAMP, _MOST_RAMPED_CELLS = 2, 2_000_000
+_RAMPS_DECAY = 0.5  # ramps vary less than a z-score, so their weights have to be larger
 _ROWS_FOR_WIDER = 500
 _SMALL, _MEDIUM, _WIDE = (16,), (32, 32), (64, 64)
 
@@ -59,7 +60,7 @@ def start_run(
     dataset: Dataset,
     points: int = POINTS,
     kept: Choice | None = None,
-    on_progress: Progress | None = None,
+    on_progress: Progress = lambda fraction: None,
     skip: Event | None = None,
 ) -> Run:
     """A run at its first step, with what the config leaves open chosen by a `Search`.
@@ -114,17 +115,17 @@ class Search:
         """What is trained where there is no search."""
         return self._candidate(Picks())
 
-    def run(self, on_progress: Progress | None, stop: Event) -> Choice | None:
+    def run(self, on_progress: Progress, stop: Event) -> Choice | None:
         """None if it was stopped."""
         rounds = [self._first, self._shapes, self._decays]
         if not self._classifies:  # no shape can be judged with a decay that is far off
             rounds[1:] = rounds[:0:-1]
         winner = self.usual
+        on_progress(0)
         for number, next_round in enumerate(rounds):
             new = {it.picks: it for it in next_round(winner) if it.picks not in self._results}
             for done in self._try(list(new.values()), stop):
-                if on_progress:
-                    on_progress((number + done) / len(rounds))
+                on_progress((number + done) / len(rounds))
             if stop.is_set():
                 return None
             winner = self._winner()
@@ -156,7 +157,8 @@ class Search:
         base = Picks() if self._classifies else Picks(weight_decay=winner.picks.weight_decay)
 
         def first_fitting(*shapes: tuple[int, ...], ramps: int | None = None) -> list[_Candidate]:
-            tried = (self._candidate(replace(base, hidden=it, ramps=ramps)) for it in shapes)
+            factor = _RAMPS_DECAY if ramps and self._classifies else 1
+            tried = (self._candidate(replace(base, hidden=it, ramps=ramps), factor) for it in shapes)
             return next(([it] for it in tried if self._fits(it)), [])
 
         if usual.size.fit is Fit.NO:

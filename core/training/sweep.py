@@ -1,14 +1,12 @@
 """Searches settings on all cores. Trials are judged on a validation split, never on test rows."""
 
 import hashlib
-import os
 import random
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import suppress
-from enum import StrEnum
+from contextlib import closing, suppress
+from functools import partial
 from math import prod
 from pathlib import Path
 from statistics import fmean, pstdev
@@ -17,20 +15,19 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from perceptui.core.boards import DEFAULT_PRECISION, find_board
+from perceptui.core.boards import find_board
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import read_json, write_atomic
 from perceptui.core.firmware.estimate import estimate_shape, wired
 from perceptui.core.firmware.quantize import quantize
-from perceptui.core.firmware.shape import Shape
 from perceptui.core.model.config import Config, with_settings
 from perceptui.core.model.options import OPTIONS, format_setting, full_key, parse_setting
 from perceptui.core.net.engine_choice import choose_engine
-from perceptui.core.net.settings import Architecture
 from perceptui.core.training.plan import candidate_plans, resolved_config
-from perceptui.core.training.run import Run
 from perceptui.core.training.scoring import familiarity_of
+from perceptui.core.training.search import start_run
+from perceptui.core.training.trials import Fit, run_trials, size_on_board
 from perceptui.core.wording import counted
 
 Space = Mapping[str, Sequence[Any]]  # the values to try for each setting
@@ -48,14 +45,6 @@ SIZES: Space = {
     ]
 }
 _SECONDS_BETWEEN_SAVES = 1.0
-
-
-class Fit(StrEnum):
-    """Whether `export` will take a candidate's model for the config's board."""
-
-    YES = "fits"
-    AS_INT16 = "fits as int16"  # but not as float, which export takes if int16 changes answers
-    NO = "too big"
 
 
 class Trial(msgspec.Struct, frozen=True):
@@ -193,24 +182,17 @@ class Sweep:
         for part in (self.validation.train, self.validation.test):
             part.inputs, part.targets  # noqa: B018 - made once, before the threads share them
         saved = time.monotonic()
-        # Threads are enough, since the kernels release the GIL.
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            futures = {pool.submit(self._try, config, stop): key for key, config in todo.items()}
-            try:
-                for finished, future in enumerate(as_completed(futures), 1):
-                    if (trial := future.result()) is None:
-                        break
-                    self._trials[futures[future]] = trial
+        trials = {key: partial(self._try, config, stop) for key, config in todo.items()}
+        try:
+            with closing(run_trials(trials, stop)) as results:
+                for finished, (key, trial) in enumerate(results, 1):
+                    self._trials[key] = trial
                     if time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
                         saved = time.monotonic()
                         self._save()
                     yield 1 - (len(todo) - finished) / self.total
-            except BaseException:
-                stop.set()
-                raise
-            finally:
-                pool.shutdown(cancel_futures=True)
-                self._save()
+        finally:
+            self._save()
 
     def ranking(self) -> list[Candidate]:
         """The candidates that have been tried, best first. Any that diverged come last."""
@@ -267,8 +249,8 @@ class Sweep:
 
     def _confirm_fit(self, candidate: Candidate, stop: threading.Event) -> None:
         """Only its trained weights show which precision export will take."""
-        run = Run(candidate.config, self._dataset, points=0).finish(stop=stop).conclude(stop=stop)
-        if run.concluded:
+        run = start_run(candidate.config, self._dataset, 0, skip=stop)
+        if run.finish(stop=stop).conclude(stop=stop).concluded:
             on_board = quantize(run.model())
             config, shape = candidate.config, on_board.shape
             size = estimate_shape(shape, find_board(config.board), wired(config, shape))
@@ -278,32 +260,14 @@ class Sweep:
                 for it in self._candidates
             ]
 
-    def _size(self, config: Config, network: Architecture) -> tuple[int, Fit]:
-        board, familiarity = find_board(config.board), self._familiarity
-        shape = Shape(
-            self._dataset.encoder,
-            network.widths,
-            network.activation,
-            network.output,
-            config.precision or DEFAULT_PRECISION,
-            familiarity.size,
-            self._dataset.window,
-        )
-        circuit = wired(config, shape)
-        size = estimate_shape(shape, board, circuit)
-        if not size.fits:
-            return size.flash, Fit.NO
-        as_float = estimate_shape(shape._replace(precision="float"), board, circuit)
-        certain = config.precision or as_float.fits
-        return size.flash, Fit.YES if certain else Fit.AS_INT16
-
     def _add_candidate(self, base: Config, settings: dict[str, Any]) -> None:
         config = with_settings(base, settings)
         # The default layers depend on the number of rows, and it is the whole set that is exported.
         network = candidate_plans(config, self._dataset)[0].network
-        self._candidates.append(
-            Candidate(settings, config, network.widths, *self._size(config, network))
-        )
+        # They are written in, or the search of the defaults might train others.
+        config = replace(config, network=replace(config.network, hidden=network.hidden))
+        size = size_on_board(config, self._dataset, network, self._familiarity.size)
+        self._candidates.append(Candidate(settings, config, network.widths, size.flash, size.fit))
         resolved = resolved_config(config, candidate_plans(config, self.validation))
         # Each trial is known by all that decides it, so that sweeps can share results.
         self._keys.append(
@@ -311,7 +275,7 @@ class Sweep:
         )
 
     def _try(self, config: Config, stop: threading.Event) -> Trial | None:
-        run = Run(config, self.validation, points=0).finish(stop=stop)
+        run = start_run(config, self.validation, 0, skip=stop).finish(stop=stop)
         if not run.finished:
             return None
         scores = run.scores()

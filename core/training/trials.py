@@ -1,7 +1,7 @@
 """What a sweep and the search of the defaults share: trials on all cores, and sizes on a board."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from enum import StrEnum
 from threading import Event
@@ -53,7 +53,7 @@ def size_on_board(
 
 def run_trials(
     trials: Mapping[Key, Callable[[], Result | None]], stop: Event
-) -> Iterator[tuple[Key, Result]]:
+) -> Generator[tuple[Key, Result], None, None]:
     """Each result as it comes. It ends at the first None, which a trial gives once stopped."""
     # Threads are enough, since the kernels release the GIL.
     with ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -8,14 +8,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from msgspec.structs import replace
 
 from perceptui.core.data.dataset import Dataset
+from perceptui.core.data.encoder import Encoder
 from perceptui.core.data.take_list import Take
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.estimate import Estimate, estimate
+from perceptui.core.model.choice import Choice
 from perceptui.core.model.config import Config, with_settings
+from perceptui.core.model.recipes import is_plain_backpropagation
 from perceptui.core.net.defaults import initial_network
 from perceptui.core.net.network import Network
 from perceptui.core.training.plan import Plan, candidate_plans, resolved_config
 from perceptui.tui.keys import Key
+from perceptui.tui.state.comparison import edits
 from perceptui.tui.state.data import STILL_LOADING, Loaded, OpenData, load, same_dataset
 from perceptui.tui.state.events import Changed, Events
 
@@ -35,6 +39,9 @@ class Design:
 
     Every edit goes through `edit`, and can be undone. One that bears on the data has it prepared
     again, and is taken back if that fails. Deleting a take has its place in the same history.
+
+    What a search chose stays chosen, so that a run after an edit differs in that edit alone. The
+    search is made again for other rows or another target.
     """
 
     def __init__(self, events: Events, data: OpenData) -> None:
@@ -46,7 +53,51 @@ class Design:
         self._events, self._data = events, data
         self._starting_network: Network | None = None
         self._undos: list[_Undo] = []
+        self._choice: Choice | None = None
+        self._chosen_for: tuple[int, list[str]] | None = None  # a revision, and the targets
         events.listeners.append(self._follow_data)
+
+    @property
+    def choice(self) -> Choice | None:
+        """The last search's, while it still holds."""
+        dataset = self._data.loaded.dataset
+        if dataset is None or is_plain_backpropagation(self.config):
+            return None
+        return self._choice if self._chosen_for == self._task(dataset.encoder) else None
+
+    @property
+    def settled(self) -> Config:
+        """The config, with the choice written in."""
+        return self._filled(self.config)
+
+    def edits_since(self, config: Config) -> list[str]:
+        """The keys of the settings that would now lead to other weights than `config` does."""
+        return [] if config is self.config else edits(self._filled(config), self.settled)
+
+    def keep(self, choice: Choice | None, encoder: Encoder | None = None) -> None:
+        """Take the choice of a run or a model, which has this encoder."""
+        self._choice, self._chosen_for = choice, encoder and self._task(encoder)
+
+    def follow_run(self, choice: Choice | None, encoder: Encoder) -> None:
+        """`keep` a run's choice, and show it."""
+
+        def show() -> None:
+            before = self._data.dataset, self.plans
+            self._resolve()
+            if self._data.dataset is not before[0]:
+                self._events.announce(Changed.DATA | Changed.CONFIG)
+            elif self.plans != before[1]:
+                self._events.announce(Changed.CONFIG)
+
+        if choice:
+            self.keep(choice, encoder)
+            self._data.when_loaded(show)
+
+    def _task(self, encoder: Encoder) -> tuple[int, list[str]]:
+        return self._data.revision, [column.name for column in encoder.targets]
+
+    def _filled(self, config: Config) -> Config:
+        return choice.picks.fill(config) if (choice := self.choice) else config
 
     @property
     def plan(self) -> Plan | None:
@@ -165,7 +216,9 @@ class Design:
             self._undos.pop()
 
     def _resolve(self) -> None:
-        config, dataset = self.config, self._data.dataset
+        config = self.settled
+        self._data.ramps = config.data.ramps if self.config.data.ramps is None else None
+        dataset = self._data.dataset
         self.plans, self.problem = [], self._data.loaded.problem
         self.resolved = self.estimate = self._starting_network = None
         if dataset is None:

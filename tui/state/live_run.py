@@ -9,6 +9,7 @@ from threading import Event
 
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.model.choice import Choice
 from perceptui.core.model.config import Config
 from perceptui.core.model.model import Model
 from perceptui.core.net.metrics import Scores, baseline
@@ -36,6 +37,7 @@ class Frame:
     config: Config  # with the changes made so far: it repeats the run
     plan: Plan
     resolved: Config  # the plan as settings, to show by key
+    choice: Choice | None  # of the search, for the settings that were left open
     dataset: Dataset
     network: Network
     trained_on: Dataset  # by `network`: every row, once the run has learned from them all
@@ -254,6 +256,7 @@ class LiveRun:
             config=run.config,
             plan=run.plan,
             resolved=run.resolved,
+            choice=run.choice,
             dataset=run.dataset,
             network=self._model.network if self._model else trainer.network(),
             trained_on=outcome.dataset if outcome else run.dataset,

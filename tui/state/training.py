@@ -1,6 +1,8 @@
 """The current run, and the latest model."""
 
 from collections.abc import Callable
+from functools import partial
+from threading import Event
 from typing import Any
 
 from perceptui.core.errors import PerceptuiError
@@ -8,9 +10,10 @@ from perceptui.core.model.config import Config, hardware, with_settings
 from perceptui.core.model.model import Model
 from perceptui.core.net.trainer import warm_up
 from perceptui.core.training.run import POINTS, Run
+from perceptui.core.training.search import start_run
 from perceptui.core.training.workspace import Workspace
 from perceptui.tui.keys import Key
-from perceptui.tui.state.comparison import LIVE_SETTINGS, after_changes, edits
+from perceptui.tui.state.comparison import LIVE_SETTINGS, after_changes
 from perceptui.tui.state.data import OpenData, load, same_dataset
 from perceptui.tui.state.design import Design
 from perceptui.tui.state.events import Changed, Events
@@ -40,6 +43,8 @@ class Training:
         self.earlier_model: Model | None = None  # the last whole one on this data before that
         self.running = False
         self.live: LiveRun | None = None
+        self.searching: float | None = None  # how much of a new run's search is done
+        self._skip = Event()
         self.run_config = self._model_config = design.config  # what each was made with
         self._run_revision = self._model_revision = data.revision  # and of which rows
         self._model_is_whole = True  # and not that of a pause
@@ -67,7 +72,7 @@ class Training:
         if self.model is None:
             return False
         other_rows = self._model_revision != self._data.revision
-        return other_rows or bool(edits(self._model_config, self._design.config))
+        return other_rows or bool(self._design.edits_since(self._model_config))
 
     @property
     def stale(self) -> bool:
@@ -96,7 +101,7 @@ class Training:
 
     @property
     def _edits(self) -> list[str]:
-        return edits(self.run_config, self._design.config)
+        return self._design.edits_since(self.run_config)
 
     def train(self) -> None:
         """Go on with the run, or start one."""
@@ -118,6 +123,10 @@ class Training:
             live.step()
 
         self._data.when_loaded(one_step)
+
+    def skip_search(self) -> None:
+        """Start the run with the usual settings."""
+        self._skip.set()
 
     def train_further(self) -> None:
         """As many steps again, on a new schedule, with the settings as they are now."""
@@ -149,6 +158,7 @@ class Training:
         config, loaded, closing = record.config, self._data.loaded, list(self._closing)
 
         def model_alone(problem: str) -> None:
+            self._design.keep(None)
             if model is None:
                 self._events.report(problem)
                 return
@@ -167,7 +177,9 @@ class Training:
                 raise PerceptuiError(f"The data of run {number} can no longer be used.")
             return self._workspace.restore(number, dataset)
 
-        edited = set(edits(config, self._design.config)) & set(LIVE_SETTINGS)
+        if loaded.dataset:
+            self._design.follow_run(record.choice, loaded.dataset.encoder)
+        edited = set(self._design.edits_since(config)) & set(LIVE_SETTINGS)
         run_config = after_changes(config) if edited else config
         self._start(restore, number, run_config, model if record.finished else None, model_alone)
         if model:
@@ -176,6 +188,7 @@ class Training:
 
     def adopt(self, run: Run, number: int | None, model: Model) -> None:
         """Make a run that an action has trained and saved the current one."""
+        self._design.follow_run(run.choice, run.dataset.encoder)
         self._start(lambda: run, number, run.config, model)
         self._take_model(model, True)
         self._events.announce(Changed.MODEL | Changed.STATUS)
@@ -194,6 +207,7 @@ class Training:
         self.model, self.earlier_model, self.earlier_runs = model, None, []
         self._model_config, self._model_revision = config, self._data.revision
         self._model_is_whole = True
+        self._design.keep(model.metrics.choice if model and model.metrics else None, model and model.encoder)
 
     def close(self) -> None:
         self._end_run()
@@ -209,10 +223,23 @@ class Training:
         return self._new_run()
 
     def _new_run(self) -> LiveRun:
-        config, dataset = self._design.config, self._design.require_dataset()
+        self._design.require_dataset()
+        config, dataset, skip = self._design.config, self._data.loaded.dataset, Event()
+        assert dataset  # without any ramps that the last search chose
         # Large data runs at full speed, where measuring the curves is what slows it most.
         points = POINTS // 2 if default_pace(dataset.train.rows) is FULL else POINTS
-        return self._start(lambda: Run(config, dataset, points), None, config)
+
+        def show(fraction: float) -> None:
+            if self.live is live and self.run is None:
+                self.searching = fraction
+                self._events.announce(Changed.RUN if fraction else Changed.RUN | Changed.STATUS)
+
+        def on_progress(fraction: float) -> None:
+            self._events.post(partial(show, fraction))
+
+        make_run = partial(start_run, config, dataset, points, self._design.choice, on_progress, skip)
+        live, self._skip = self._start(make_run, None, config), skip
+        return live
 
     def _start(
         self,
@@ -247,12 +274,13 @@ class Training:
         self._events.announce(Changed.RUN | Changed.STATUS)
 
     def _end_run(self) -> None:
+        self._skip.set()
         if self.live:
             self.live.close()
             self._closing.append(self.live)
         if self.run and self.run.now.step:
             self.earlier_runs = [self.run, *self.earlier_runs][:_EARLIER_RUNS]
-        self.live = self.run = None
+        self.live = self.run = self.searching = None
         self.running = False
 
     def _take_model(self, model: Model, is_whole: bool) -> None:
@@ -266,7 +294,9 @@ class Training:
         live, before = self.live, self.run
         if live is None or (frame := live.frame) is None:
             return
-        self.run, changed = frame, Changed.RUN
+        self.run, self.searching, changed = frame, None, Changed.RUN
+        if before is None and self._run_revision == self._data.revision:
+            self._design.follow_run(frame.choice, frame.dataset.encoder)
         if before is None or before.number != frame.number:
             changed |= Changed.STATUS
         if frame.model and frame.commands_done == live.commands_sent:
