@@ -114,7 +114,9 @@ def teach(
         take_back(file, workspace.undone)  # or it would come with the data from now on
         raise
     opened = Opened(opened.name, config)
-    trained = train(opened, reporter, Storage(workspace), dataset=dataset, points=POINTS)
+    trained = train(
+        opened, reporter, Storage(workspace), dataset=dataset, points=POINTS, like=model
+    )
     change = before_and_after(model, trained.model, dataset)
 
     not_pushed: PerceptuiError | None = None

@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from perceptui.core.data.settings import Motion
+from perceptui.core.model.choice import Choice
 from perceptui.core.net.metrics import Scores
 from perceptui.core.wording import counted, listing, percent
 
@@ -74,6 +75,7 @@ class Metrics(msgspec.Struct, frozen=True):
     faults: Faults | None = None  # only a fault detector has it; its `scores` are of normal rows
     motion: Motion | None = None  # with it, the rows above are windows, and a gesture has one
     missed: int = 0  # gestures that did not fire the trigger, which are among the unknown
+    choice: Choice | None = None  # of the settings that were left open
 
     @property
     def rows_kind(self) -> str:
@@ -176,6 +178,7 @@ class Metrics(msgspec.Struct, frozen=True):
                 other.scores, classifies
             )
         return figures | {
+            "search": self.choice and self.choice.figures(),
             "turns": self.turns,
             "final_rows": self.final_rows,
             "problem": self.problem,
@@ -191,6 +194,8 @@ class Metrics(msgspec.Struct, frozen=True):
         learned = counted(self.train_rows, self._trained_noun)
         trained = f"on {learned}{updates} in {self.train_seconds:.2g} s"
         lines = [("Trained", trained), ("Split", self.split_description)]
+        if self.choice:
+            lines.insert(0, ("Chosen", self.choice.line(scores.r2 is None)))
         if self.split == IMPORTED:
             lines = [("Scored", f"on {self.split_description}")]
         if scores.accuracy is not None:

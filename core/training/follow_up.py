@@ -37,6 +37,7 @@ class Training(Protocol):
     @property
     def fraction(self) -> float: ...
     def finish(self, on_progress: Callable[[float], None] | None, stop: Event | None) -> Self: ...
+    def other_choice(self, turn: int, dataset: Dataset) -> "Training | None": ...
     def state(self) -> dict[str, np.ndarray]: ...
     def restore(self, state: Mapping[str, np.ndarray], history: list) -> None: ...
 
@@ -58,7 +59,7 @@ class FollowUp:
         self._tested: dict[Dataset, Tested] = {}
         self.final: Training | None = None
         if sound and run.config.training.all_rows and dataset.split.kind in ("files", "tail"):
-            self.final = self._again(dataset.all_rows, run.resolved.training.weight_decay)
+            self.final = self._again(dataset.all_rows)
 
     @property
     def finished(self) -> bool:
@@ -109,20 +110,19 @@ class FollowUp:
         return [it for it in (*self._turns, *self._other_ways.values()) if it not in self._tested]
 
     def _check(self, dataset: Dataset, stop: Event) -> None:
-        # A decay that was chosen by trial is chosen anew, since that trial saw these test rows.
-        run = self._again(dataset, self._run.config.training.weight_decay).finish(None, stop)
+        is_turn = dataset in self._turns
+        other = self._run.other_choice(self._turns.index(dataset), dataset) if is_turn else None
+        run = (other or self._again(dataset)).finish(None, stop)
         if run.finished:
-            model = answering_model(dataset, run.trainer.network())
-            self._tested[dataset] = try_on(model, dataset.test)
+            model = answering_model(run.dataset, run.trainer.network())
+            self._tested[dataset] = try_on(model, run.dataset.test)
 
-    def _again(self, dataset: Dataset, weight_decay: float | None) -> Training:
+    def _again(self, dataset: Dataset) -> Training:
         run = self._run
         network, training = run.resolved.network, run.resolved.training
         if dataset.encoder.input_names() != run.dataset.encoder.input_names():
             network = replace(network, weights=None)  # they were given for other inputs
-        config = replace(
-            run.config, network=network, training=replace(training, weight_decay=weight_decay)
-        )
+        config = replace(run.config, network=network, training=training)
         return type(run)(config, dataset, points=0)
 
 

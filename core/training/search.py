@@ -139,7 +139,8 @@ class Search:
             picks = replace(picks, hidden=network.hidden)
         if self._config.training.weight_decay is None:
             decay = float(f"{training.weight_decay * decay_factor:.2g}")
-            picks, training = (replace(it, weight_decay=decay) for it in (picks, training))
+            picks = replace(picks, weight_decay=decay)
+            training = replace(training, weight_decay=decay)
         size = size_on_board(config, dataset, network, usual_size(dataset.encoder))
         return _Candidate(picks, picks.fill(self._config), Plan(network, training), size)
 
@@ -158,7 +159,9 @@ class Search:
 
         def first_fitting(*shapes: tuple[int, ...], ramps: int | None = None) -> list[_Candidate]:
             factor = _RAMPS_DECAY if ramps and self._classifies else 1
-            tried = (self._candidate(replace(base, hidden=it, ramps=ramps), factor) for it in shapes)
+            tried = (
+                self._candidate(replace(base, hidden=it, ramps=ramps), factor) for it in shapes
+            )
             return next(([it] for it in tried if self._fits(it)), [])
 
         if usual.size.fit is Fit.NO:
@@ -224,7 +227,8 @@ class Search:
     @cached_property
     def _folds(self) -> list[np.ndarray]:
         """Each one's validation rows, dealt as the test's are: whole units, or a log's stretch."""
-        dataset, left, folds = self._dataset, self._rows, []
+        dataset, left = self._dataset, self._rows
+        folds: list[np.ndarray] = []
         if len(left) < _FEWEST_ROWS or dataset.pool.groups.truth_table:
             return []
         training = np.flatnonzero(dataset.folds != 0)

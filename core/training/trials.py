@@ -46,7 +46,9 @@ def size_on_board(
     size = estimate_shape(shape, board, circuit)
     if not size.fits:
         return Size(size.flash, Fit.NO, False)
-    sure = config.precision or estimate_shape(shape._replace(precision="float"), board, circuit).fits
+    sure = (
+        config.precision or estimate_shape(shape._replace(precision="float"), board, circuit).fits
+    )
     pushed = shape._replace(precision=PUSH_PRECISION).blob_bytes + _PUSH_MARGIN
     return Size(size.flash, Fit.YES if sure else Fit.AS_INT16, pushed <= board.storage)
 

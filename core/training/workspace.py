@@ -26,6 +26,7 @@ from perceptui.core.files import (
     write_atomic,
 )
 from perceptui.core.holders import holder_of_run, try_lock
+from perceptui.core.model.choice import Choice
 from perceptui.core.model.config import Config, located, portable, with_settings
 from perceptui.core.model.model import Model
 from perceptui.core.net.engine_choice import KERNELS
@@ -64,6 +65,7 @@ class RunRecord(msgspec.Struct, frozen=True):
     history: list[Point]
     engine: str = KERNELS  # the one that trained it last; format 1 had no other
     problem: str | None = None  # why its model is no success
+    choice: Choice | None = None  # of the search
 
 
 class Draft(msgspec.Struct, frozen=True):
@@ -141,6 +143,7 @@ class Workspace:
             saved=time.time(),
             config=run.config,
             resolved=run.resolved,
+            choice=run.choice,
             fingerprint=run.dataset.table.fingerprint,
             widths=trainer.network().widths,
             step=trainer.step,
@@ -209,6 +212,8 @@ class Workspace:
             if record.fingerprint != dataset.table.fingerprint:
                 raise PerceptuiError(f"The data has changed since run {number}. Start a new run.")
             config = record.config
+            if record.choice and record.choice.picks.ramps:
+                dataset = dataset.with_ramps(record.resolved.data.ramps)
             if record.format_version == 1:
                 state = checkpoint_from_format_1(state, record.widths)
                 state |= split_of_format_1(dataset, config)
@@ -224,7 +229,7 @@ class Workspace:
             )
         # From the settings that it started with, whatever today's defaults would be.
         run = Run(replace(record.resolved, changes=record.config.changes), dataset, record.points)
-        run.config = config
+        run.config, run.choice = config, record.choice
         run.restore(state, record.history)
         if record.step and record.engine != run.trainer.engine:
             run.notes.append(

@@ -68,8 +68,12 @@ def explain(
         note(line)
     if dataset.encoder.detects:
         raise PerceptuiError("A fault detector has no network, so there is no step to explain.")
-    plan, encoder = candidate_plans(config, dataset)[0], dataset.encoder
-    if model and (model.encoder, model.config.network) != (encoder, config.network):
+    other_layers = model and model.config.network != config.network
+    if model and model.metrics and model.metrics.choice:
+        config = model.metrics.choice.picks.fill(config)
+        dataset = dataset.with_ramps(config.data.ramps)
+    plan = candidate_plans(config, dataset)[0]
+    if model and (other_layers or model.encoder != dataset.encoder):
         raise PerceptuiError(
             "The model was trained with other data or settings. Name the model alone, "
             "or name its data to explain a new network."

@@ -76,7 +76,7 @@ class Design:
 
     def keep(self, choice: Choice | None, encoder: Encoder | None = None) -> None:
         """Take the choice of a run or a model, which has this encoder."""
-        self._choice, self._chosen_for = choice, encoder and self._task(encoder)
+        self._choice, self._chosen_for = choice, self._task(encoder) if encoder else None
 
     def follow_run(self, choice: Choice | None, encoder: Encoder) -> None:
         """`keep` a run's choice, and show it."""
@@ -89,7 +89,7 @@ class Design:
             elif self.plans != before[1]:
                 self._events.announce(Changed.CONFIG)
 
-        if choice:
+        if choice or self._choice:
             self.keep(choice, encoder)
             self._data.when_loaded(show)
 

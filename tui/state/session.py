@@ -24,7 +24,6 @@ from perceptui.core.project import Project, project_named
 from perceptui.core.training.workspace import Draft, RunRecord, Workspace
 from perceptui.core.wording import from_here
 from perceptui.tui.keys import Key
-from perceptui.tui.state.comparison import edits
 from perceptui.tui.state.data import Loaded, OpenData, Progress, load
 from perceptui.tui.state.design import Design
 from perceptui.tui.state.drafts import Drafts
@@ -270,7 +269,9 @@ class Session:
         undone = filter(Path.exists, map(Path, set(before) - set(config.data.corrections)))
         for path in list(undone):
             moved = take_back(path, self.workspace.undone)
-            alike = [it for it in self.workspace.records() if not edits(it.config, config)]
+            alike = [
+                it for it in self.workspace.records() if not self.design.edits_since(it.config)
+            ]
             record = current_run(self.workspace, config, alike)
             then = f"Run {record.number} is back." if record else f"{Key.TRAIN} trains without it."
             self.events.tell(f"Moved the correction to {from_here(moved)}. {then}")

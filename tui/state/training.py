@@ -207,7 +207,10 @@ class Training:
         self.model, self.earlier_model, self.earlier_runs = model, None, []
         self._model_config, self._model_revision = config, self._data.revision
         self._model_is_whole = True
-        self._design.keep(model.metrics.choice if model and model.metrics else None, model and model.encoder)
+        self._design.keep(
+            model.metrics.choice if model and model.metrics else None,
+            model.encoder if model else None,
+        )
 
     def close(self) -> None:
         self._end_run()
@@ -237,7 +240,9 @@ class Training:
         def on_progress(fraction: float) -> None:
             self._events.post(partial(show, fraction))
 
-        make_run = partial(start_run, config, dataset, points, self._design.choice, on_progress, skip)
+        make_run = partial(
+            start_run, config, dataset, points, self._design.choice, on_progress, skip
+        )
         live, self._skip = self._start(make_run, None, config), skip
         return live
 

@@ -10,8 +10,8 @@ from perceptui.core.model.config import Config
 from perceptui.core.net.defaults import initial_network, parameter_count, resolve
 from perceptui.core.net.settings import NetworkSettings, TrainingSettings
 from perceptui.core.training.plan import Plan, resolved_config
-from perceptui.core.training.run import Run
 from perceptui.core.training.scoring import try_network
+from perceptui.core.training.search import start_run
 from tests.core.net.problems import flat, label_column, number_column
 
 READINGS = tuple(map(number_column, "RGB"))
@@ -34,7 +34,7 @@ def default_runs(path, seeds, **data):
     table = read_table([path])
     for seed in range(seeds):
         dataset = prepare(table, DataSettings(**data), seed)
-        yield Run(Config(seed=seed), dataset, points=0).finish()
+        yield start_run(Config(seed=seed), dataset, points=0).finish()
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_resolving_again_changes_nothing():
 
 
 def test_only_a_regression_leaves_its_decay_open():
-    assert [it.weight_decay for it in resolved((NUMBER,))[1:]] == [0.03, 0.3, 3]
+    assert [it.weight_decay for it in resolved((NUMBER,))[1:]] == [0.03, 0, 0.3, 3]
     assert len(resolved()) == len(resolved((NUMBER,), optimizer="sgd")) == 2
     assert resolved((NUMBER,), optimizer="sgd")[1].weight_decay == 0
     assert resolved()[1].weight_decay > 0

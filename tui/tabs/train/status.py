@@ -44,6 +44,8 @@ class Status(Canvas):
 
     def draw(self, width: int, height: int) -> Sequence[Text]:
         training = self._training
+        if training and training.searching is not None:
+            return self.centered(f"Trying networks: {training.searching:.0%}\nPress {Key.START} to skip.")
         if training and training.starting:
             return self.centered("Starting…")
         if not (training and (training.run or training.model)):
@@ -176,11 +178,13 @@ def remark(session: Session) -> Text:
         return Text()
     split = metrics.split_description if metrics else dataset.split.description
     text = safe(f"Held back: {split}." if dataset.test.rows else f"{split.capitalize()}.", MUTED)
+    if run and run.choice:
+        text = Text(f"Chose {run.choice.line(dataset.encoder.classifies)}.", MUTED)
     if metrics and (remarks := metrics.remarks()):
         heading, said = remarks[0]
         if heading != "Model":
             return safe(said, WARN)
-        text = safe(said, MUTED)
+        text = text if run and run.choice else safe(said, MUTED)
     if run and training.finished:
         then = f"Press {Key.DEVICE_TAB} to try it on a board, or {Key.EXPORT} to export a sketch."
         return Text("\n").join([Text(then), text])

@@ -113,7 +113,7 @@ class SweepView(View):
 
     def _start(self, space: Space, count: int | None, points: float | None) -> None:
         session, seeds = self.session, self._search.seeds
-        config, dataset = session.design.config, session.design.require_dataset()
+        config, dataset = session.design.settled, session.design.require_dataset()
 
         def work(job: Job) -> None:
             folder = session.workspace.sweeps

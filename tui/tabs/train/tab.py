@@ -81,11 +81,13 @@ class TrainTab(Tab):
     SCOPED_CSS = False
     NEEDS = {
         "further": "a finished run of a network, with no other change",
+        "skip": "a search that is under way",
         "configure_view": "a view that has settings",
         "save_model": "a trained model",
         "": "a run",
     }
     BINDINGS = [
+        bind(Key.START, "skip", "stop", "Stop the search, and train the usual network"),
         bind(Key.RESTART, "restart", about="Start a new run with the settings as they are"),
         bind(Key.MORE, "tweak(1)", "change", "Raise the run's marked setting"),
         bind(Key.LESS, "tweak(-1)", about="Lower the run's marked setting", show=False),
@@ -196,6 +198,8 @@ class TrainTab(Tab):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         session = self.session
+        if action == "skip":
+            return session.training.searching is not None
         if action == "further":
             return session.training.can_train_further and not self.detects
         if action == "configure_view":
@@ -229,6 +233,9 @@ class TrainTab(Tab):
 
     def action_restart(self) -> None:
         self.session.training.restart()
+
+    def action_skip(self) -> None:
+        self.session.training.skip_search()
 
     def action_further(self) -> None:
         self.session.training.train_further()
