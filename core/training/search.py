@@ -31,6 +31,7 @@ _WORK, _REGRESSION_WORK = 1e9, 2e9  # for each candidate: some hundredths of a s
 _AMPLE_EPOCHS = 5  # in a shorter trial, a large network cannot show what it is good for
 _NOTHING_TO_GAIN = 0.005  # an error rate
 _NOISE, _LEAST_NOISE, _MOST_NOISE = 0.5, 0.0005, 0.01
+_LEAST_LOG_NOISE = 0.005  # a sensor drifts further on the next day than within its log
 _CLEARLY_BETTER = 0.01  # in accuracy or R²
 _RARE_WEIGHT = 1 / 3  # of the extra weight that balancing gives a rare class in training
 _ROWS_FOR_A_RAMP, _MOST_RAMPED_CELLS = 2, 2_000_000
@@ -337,6 +338,7 @@ class Search:
         units = self._dataset.train.units[self._validated]
         fitting = [it for it in self._candidates if self._fits(it)] or self._candidates
         losses = {it.picks: self._results[it.picks].losses for it in fitting}
+        least = _LEAST_LOG_NOISE if self._dataset.pool.groups.in_time_order else _LEAST_NOISE
         best = min(losses.values(), key=lambda rows: rows @ weights)
 
         def within_noise(candidate: _Candidate) -> bool:
@@ -346,7 +348,7 @@ class Search:
             error = np.linalg.norm(np.bincount(units, (gaps - gap) * weights))
             if not self._classifies:
                 return bool(gap <= min(_NOISE * error, 0.05 * (best @ weights)))
-            return bool(gap <= np.clip(_NOISE * error, _LEAST_NOISE, _MOST_NOISE))
+            return bool(gap <= np.clip(_NOISE * error, least, _MOST_NOISE))
 
         # Of equal sizes the first is taken, which has the usual decay.
         good = filter(within_noise, fitting)

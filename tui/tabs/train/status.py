@@ -45,7 +45,9 @@ class Status(Canvas):
     def draw(self, width: int, height: int) -> Sequence[Text]:
         training = self._training
         if training and training.searching is not None:
-            return self.centered(f"Trying networks: {training.searching:.0%}\nPress {Key.START} to skip.")
+            return self.centered(
+                f"Trying networks: {training.searching:.0%}\nPress {Key.START} to skip."
+            )
         if training and training.starting:
             return self.centered("Starting…")
         if not (training and (training.run or training.model)):
