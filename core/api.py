@@ -51,13 +51,20 @@ def new(
     rate: float | None = None,
     outputs: dict[str, Any] | str | None = None,
     takes: str | Path | None = None,
+    learn: bool = False,
+    buttons: dict[str, int | str] | str | None = None,
 ) -> "Started":
-    """Start a project: a config, a folder for takes, and a sketch that streams the sensor."""
+    """Start a project: a config, a folder for takes, and a sketch that streams the sensor.
+
+    With `learn` or `buttons`, its board learns by itself.
+    """
     from perceptui.core.actions import project
 
     wiring = {"sensor": sensor, "board": board, "rate": rate, "outputs": outputs}
-    earlier = user_path(takes) if takes else None
-    return project.new(user_path(folder), wiring, Reporter(_log.info), earlier)
+    earlier, reporter = user_path(takes) if takes else None, Reporter(_log.info)
+    return project.new(
+        user_path(folder), wiring | {"buttons": buttons}, reporter, earlier, learn=learn
+    )
 
 
 def inspect(data: Data | None = None, target: Target = None, **settings: Any) -> "Inspection":

@@ -21,6 +21,7 @@ from perceptui.core.actions.reporting import NeedsConsent, Reporter
 from perceptui.core.actions.wiring import (
     Wiring,
     config_to_build,
+    lost_lessons,
     notes_on_push,
     require_nothing_lost,
     require_sensor,
@@ -103,6 +104,9 @@ class Deployed:
             runs += f" for the {self.identity.sensor} sensor"
         if self.identity.folder:
             runs += f" from {self.identity.folder}"
+        if classes := self.identity.classes:
+            taught = listing([label for label, count in classes if count]) or "nothing yet"
+            return f"{board} runs {runs}, and has been taught {taught}."
         if self.model is None:
             return f"{board} runs {runs}, with no model yet."
         source = "pushed" if self.identity.source == "pushed" else "flashed"
@@ -235,7 +239,7 @@ def flash(
 
     config = with_wiring(model.config if model else Config(), wiring or {})
     target = ports.board_for(_url(port), board, config.board)
-    config = with_settings(config, {"board": target.key})
+    config = with_settings(config, {"board": target.key} | ({"buttons": None} if model else {}))
     model = model and model.with_hardware(hardware(config))
     on_board = measured_on(model, data, reporter).quantized(precision) if model else None
     reporter.note(on_board.report.text() if on_board else None)
@@ -246,6 +250,8 @@ def flash(
             require_nothing_lost(port, config, on_board)
         except NeedsConsent as refusal:
             risks.append(refusal.risk)
+    if config.buttons and not force:
+        risks.append(lost_lessons(port, config))
     if model and on_board and history:
         identity = port.identity if isinstance(port, Bench) else None
         held = identity.model if identity else history.last_on(_url(port))

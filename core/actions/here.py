@@ -16,6 +16,7 @@ from perceptui.core.training.memory import recall, remember
 if TYPE_CHECKING:
     from perceptui.core.actions.board_history import BoardHistory
     from perceptui.core.actions.deploy import Deployed, Exported, Verified
+    from perceptui.core.actions.learner import ExportedLearner
     from perceptui.core.device.bench import Bench
     from perceptui.core.model.config import Config
     from perceptui.core.model.model import Model
@@ -76,6 +77,11 @@ class Here:
         record = current_run(self.workspace, self.config)
         return record.number if record else None
 
+    @property
+    def learns(self) -> bool:
+        """Whether it is a project whose board learns by itself, and so takes no model."""
+        return bool(self.project and self.config.buttons)
+
     def require_project(self, otherwise: str) -> Project:
         if self.project is None:
             raise PerceptuiError(f"{otherwise} {_HOW_TO_START}")
@@ -100,7 +106,9 @@ class Here:
         return model.with_hardware(hardware(self.config)) if self._owns(model) else model
 
     def model_if_any(self, given: "ModelOrPath" = None, run: int | None = None) -> "Model | None":
-        is_there = given or run is not None or (self.project and self._current_run)
+        is_there = (
+            given or run is not None or (self.project and not self.learns and self._current_run)
+        )
         return self.model(given, run) if is_there else None
 
     def model_file(self, run: int | None = None) -> Path:
@@ -168,13 +176,21 @@ class Here:
         reporter: Reporter,
         run: int | None = None,
         **options: Any,
-    ) -> "Exported":
+    ) -> "Exported | ExportedLearner":
         """With no `folder`, the model goes into the project's sketch."""
         from perceptui.core.actions import deploy
         from perceptui.core.model.config import hardware
 
+        if self.project and self.learns and not given and run is None:
+            from perceptui.core.actions.learner import export_learner
+            from perceptui.core.actions.wiring import with_wiring
+
+            config = with_wiring(self.config, {**options["wiring"], "board": options["board"]})
+            force = options["force"] or folder is None
+            return export_learner(config, folder or self.project.sketch, reporter, force, self.root)
         model = self.model(given, run)
         if folder is None:
+            self._require_no_learning("Give --out DIR for a sketch with this model.")
             folder = self.require_project("Give --out DIR.").sketch
             model, options["force"] = model.with_hardware(hardware(self.config)), True
         return deploy.export(model, folder, reporter, workspace=self.root, **options)
@@ -201,6 +217,8 @@ class Here:
             from perceptui.core.actions.project import flash_project
             from perceptui.core.actions.wiring import with_wiring
 
+            if model:
+                self._require_no_learning("Export the model, and flash it with --sketch DIR.")
             if wiring.get("sensor"):
                 raise PerceptuiError(f"A project's sensor is set in {self.project.file}.")
             config = with_wiring(self.config, wiring)
@@ -224,6 +242,8 @@ class Here:
     ) -> "Deployed":
         from perceptui.core.actions import deploy
 
+        if not (given or run):
+            self._require_no_learning("Teach it with its buttons, or in the Device tab.")
         model, port = self.model(given, run), self.port(port, reporter)
         folder, history = self._sketch_to_emulate(port, model, reporter), self._history_of(port)
         try:
@@ -249,6 +269,12 @@ class Here:
         verified = deploy.verify(model, port, reporter, folder=folder, **options)
         self.used(port)
         return verified
+
+    def _require_no_learning(self, instead: str) -> None:
+        if self.learns:
+            raise PerceptuiError(
+                f"This project's board learns by itself, and takes no model. {instead}"
+            )
 
     def _owns(self, model: "Model") -> bool:
         return bool(self.project) and model.config.data.sources == self.config.data.sources

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from perceptui.core.actions.deploy import Deployed, Port
+from perceptui.core.actions.learner import note_on_poses, require_rows, with_buttons
 from perceptui.core.actions.reporting import Reporter
 from perceptui.core.actions.wiring import with_wiring
 from perceptui.core.boards import Board, find_board
@@ -43,6 +44,8 @@ class Started:
     def __repr__(self) -> str:
         sensor, sketch = self.circuit.sensor, self.project.sketch
         streams = f"streams {listing(sensor.keys)} from the {self.board.title}"
+        if learner := self.circuit.learner:
+            streams = f"learns {listing(learner.labels)} on the {self.board.title}"
         if sensor.driver == "custom":
             streams += f", once you fill in read_sensor() in {main_file(sketch).name}"
         places = [
@@ -62,6 +65,7 @@ def new(
     reporter: Reporter,
     takes: Path | None = None,
     edits: Sequence[TakeEdit] | None = None,
+    learn: bool = False,
 ) -> Started:
     """Make a project in a folder, which may exist already. No file in it is replaced.
 
@@ -69,10 +73,15 @@ def new(
     It starts with copies of the `takes` in a folder, and of their corrections: by default those
     that the workbench has recorded from such a sensor in the project's own folder. Their `edits`
     come with them: by default those of the last run on them.
+
+    With `learn`, or with `buttons` in the wiring, its board learns by itself.
     """
     project, config = Project(real_path(folder)), with_wiring(Config(), wiring)
     if config.sensor is None:
         raise PerceptuiError("Name the sensor, as in --sensor analog:A0,A1,A2.")
+    if learn or config.buttons:
+        config = with_buttons(config)
+        reporter.note(note_on_poses(config))
     require_free(project)
     require_buildable(config)
     board, circuit = find_board(config.board), circuit_for(config)
@@ -97,6 +106,7 @@ def new(
 
 def require_buildable(config: Config) -> None:
     """Refuse a sensor or a pin that the board cannot have."""
+    require_rows(config)
     make_sketch(None, find_board(config.board), circuit_for(config))
 
 
@@ -126,9 +136,10 @@ def flash_project(
     **consents: bool,
 ) -> Deployed:
     """`flash` is `deploy.flash` with its options. The sketch folder then has what the board has."""
-    model = model and model.with_hardware(hardware(config))
+    model = None if config.buttons else model and model.with_hardware(hardware(config))
     sketch = follow_wiring(project, config, model, reporter)
-    folder = None if isinstance(port, str) and is_virtual(port) else str(sketch)  # it runs no C
+    runs_no_c = isinstance(port, str) and is_virtual(port)
+    folder = None if runs_no_c and not config.buttons else str(sketch)
     flashed = flash(model, port, reporter, sketch=folder, wiring=hardware(config), **consents)
     if model:
         try:
@@ -145,6 +156,7 @@ def follow_wiring(
 
     Otherwise it is left alone: a clone has no runs, and yet its sketch may hold a model.
     """
+    require_rows(config)
     built = folder_circuit(project.sketch) if main_file(project.sketch).is_file() else None
     wanted = circuit_for(config)
     if not built or (built.hash, built.sensor.keys) != (wanted.hash, wanted.sensor.keys):
@@ -159,7 +171,7 @@ def update_sketch(
     project: Project, config: Config, model: Model | None, reporter: Reporter
 ) -> None:
     """Give the project's sketch this wiring and this model. Edited files are kept."""
-    on_board = quantize(model, config.precision) if model else None
+    on_board = quantize(model, config.precision) if model and not config.buttons else None
     writer = Writer(workspace=project.workspace, on_note=reporter.note)
     notes = refresh_sketch(project.sketch, config, on_board, writer).notes
     reporter.note(*(note for note in notes if note not in reporter.notes))

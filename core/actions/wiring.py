@@ -14,16 +14,25 @@ from perceptui.core.firmware.folder import folder_circuit
 from perceptui.core.firmware.quantize import BoardModel
 from perceptui.core.model.config import Config, sensor_of, with_settings
 from perceptui.core.model.options import parse_setting
+from perceptui.core.pins import parse_outputs
 from perceptui.core.sensors import Sensor
+from perceptui.core.wording import listing
 
-Wiring = Mapping[str, Any]  # `sensor`, `rate` and `outputs`, as values or as typed
+Wiring = Mapping[str, Any]  # `sensor`, `rate`, `outputs` and `buttons`, as values or as typed
 
 
 def with_wiring(config: Config, wiring: Wiring) -> Config:
     """Those that are None stay as they are."""
     given = {key: value for key, value in wiring.items() if value is not None}
-    typed = {key: parse_setting(key, it) for key, it in given.items() if isinstance(it, str)}
+    typed = {key: _parsed(key, it) for key, it in given.items() if isinstance(it, str)}
     return with_settings(config, given | typed) if given else config
+
+
+def _parsed(key: str, text: str) -> Any:
+    try:
+        return parse_outputs(text) if key == "buttons" else parse_setting(key, text)
+    except ValueError:
+        raise PerceptuiError("Give each class's button a pin, such as open=5, fist=6.") from None
 
 
 def require_sensor(sensor: Sensor, config: Config, wiring: Wiring, sketch: object) -> None:
@@ -84,6 +93,27 @@ def require_nothing_lost(port: str | Bench, config: Config, model: BoardModel | 
             f"The board reads the sensor {identity.sensor}, and would stop, since none is named"
             " here. Set the sensor (--sensor, or in the Network tab), or use push."
         )
+
+
+def lost_lessons(port: str | Bench, config: Config) -> str | None:
+    """What a board that learns would forget, if it got a learner with other classes or readings."""
+    from perceptui.core.device.flashing import greeting_on
+
+    if isinstance(port, Bench):
+        identity = None if port.emulated else port.identity
+    else:
+        identity = None if "://" in port else greeting_on(port)
+    taught = {label: count for label, count in identity.classes if count} if identity else {}
+    if not (identity and taught):
+        return None
+    sensor, _, buttons = circuit_for(config)
+    old = identity.sensor, identity.keys, [label for label, _ in identity.classes]
+    if old == (sensor.driver, sensor.keys, [button.name for button in buttons]):
+        return None
+    return (
+        f"The board has been taught {listing([*taught])}, and with other classes or another sensor"
+        " it starts from nothing. To keep its readings, pull them first."
+    )
 
 
 def notes_on_push(model: BoardModel, board: Identity) -> list[str]:

@@ -193,6 +193,8 @@ class Bench:
             return
         holds_it = self.held if flashed else not (self.identity and self.identity.model)
         rig = self.emulation.set_up_leniently(self.url, flashed, self.config, self.folder)
+        if rig.circuit.buttons or before.circuit.buttons:
+            holds_it = rig.circuit == before.circuit
         if holds_it and (rig.sensor, rig.stands_in) == (before.sensor, before.stands_in):
             return
         self.link.close()

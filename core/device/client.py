@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _ATTEMPTS = 3  # for a line that was damaged or lost on the way
 _LONGEST_LINE = 1 << 16
+LONGEST_LEARNING = 10.0  # seconds; about twice that of the largest job on an Uno
 _TAKES = {None: "single readings", "gesture": "gestures", "continuous": "continuous motion"}
 
 
@@ -74,6 +75,7 @@ class BoardClient:
     def identify(self, timeout: float = 8.0) -> Identity:
         """Who is there. Opening a port resets most boards, so this waits out the bootloader."""
         deadline, patience = time.monotonic() + timeout, 0.5
+        latest = deadline + LONGEST_LEARNING
         while (left := deadline - time.monotonic()) > 0:
             self._channel.send("\nid")  # the line end clears what was typed before
             for line in self._lines(min(patience, left)):
@@ -81,6 +83,8 @@ class BoardClient:
                     return _identity(line)
                 if "ready protocol=" in line:
                     self._channel.send("id")
+                if protocol.parse_learning(line):  # it will answer when it has finished
+                    deadline = min(max(deadline, time.monotonic() + 2), latest)
             # A Mega stays in its bootloader for as long as bytes keep coming.
             patience *= 2
         raise PerceptuiError(
@@ -90,7 +94,7 @@ class BoardClient:
 
     def infer(self, raw: Iterable[float]) -> Answer:
         """The board's answer to one raw row, bit for bit."""
-        reply = self._ask(protocol.exact_line(raw))
+        reply = self.ask(protocol.exact_line(raw))
         answer = protocol.parse_exact(reply.text)
         if answer is None:
             raise PerceptuiError("The board's answer came garbled. Check the cable.")
@@ -98,17 +102,17 @@ class BoardClient:
 
     def reset(self) -> None:
         """Pause a board with a model of motion, and have it forget the samples so far."""
-        self._ask("reset")
+        self.ask("reset")
 
     def feed(self, values: Iterable[float]) -> Fed:
         """Give that model samples, one after another. It stops at one that ends a window."""
-        fed = protocol.parse_fed(self._ask(protocol.feed_line(values), attempts=1).text)
+        fed = protocol.parse_fed(self.ask(protocol.feed_line(values), attempts=1).text)
         if fed is None:
             raise PerceptuiError("The board's answer came garbled. Check the cable.")
         return fed
 
     def stream(self, on: bool) -> None:
-        self._ask(f"stream {'on' if on else 'off'}")
+        self.ask(f"stream {'on' if on else 'off'}")
 
     @contextmanager
     def paused(self, board: Identity) -> Iterator[None]:
@@ -117,16 +121,16 @@ class BoardClient:
             begin, end = "pause", "resume"
         else:  # a sketch of format 1, which waits a little after every command
             begin, end = "stream off", f"stream {'on' if board.streaming else 'off'}"
-        self._ask(begin)
+        self.ask(begin)
         try:
             yield
         finally:
             with suppress(PerceptuiError):  # a lost board has been reported already
-                self._ask(end)
+                self.ask(end)
 
     def forget(self) -> Identity:
         """Discard pushed weights, which brings back the flashed model."""
-        return _identity(f"ok forget {self._ask('forget').text}")
+        return _identity(f"ok forget {self.ask('forget').text}")
 
     def push(
         self,
@@ -143,28 +147,41 @@ class BoardClient:
                 f"Only int16 weights can be pushed, and these are {model.precision}. Use flash."
             )
         board = self.identify()
+        if board.classes:
+            raise PerceptuiError(
+                "This board learns by itself, and takes no push. Teach it instead."
+            )
         taken = keys_taken(model, board.keys, "The board", rename)
         if not (all(taken) or board.sensor):
             raise PerceptuiError("The board's sketch is too old to leave a reading out. Use flash.")
         _require_same_stream(board, model, taken)
         blob = with_legend(model.blob(), legend(model, taken) if board.sensor else b"")
         _require_room(board, model, len(blob))
-        self._ask(protocol.load_line(blob))
+        self.ask(protocol.load_line(blob))
         for offset in range(0, len(blob), protocol.CHUNK):
-            self._ask(protocol.data_line(blob, offset))
+            self.ask(protocol.data_line(blob, offset))
             if progress:
                 progress(min((offset + protocol.CHUNK) / len(blob), 1))
-        identity = _identity(f"ok done {self._ask('done').text}")
+        identity = _identity(f"ok done {self.ask('done').text}")
         if identity.model != model.hash:
             raise PerceptuiError("The board did not take the new weights. Push them again.")
         return identity
 
-    def _ask(self, line: str, attempts: int = _ATTEMPTS) -> Reply:
-        """Every command but `feed` can be repeated safely, so one that fails is sent again."""
+    def ask(
+        self,
+        line: str,
+        attempts: int = _ATTEMPTS,
+        patience: float = 0,
+        hear: Callable[[str], None] | None = None,
+    ) -> Reply:
+        """All but `feed` and `teach` can be repeated safely, so one that fails is sent again.
+
+        `patience` is for a command that takes seconds. `hear` gets the lines before its reply.
+        """
         command = line.partition(" ")[0]
         for _ in range(attempts):
             self._channel.send(line)
-            reply = self._reply_to(command)
+            reply = self._reply_to(command, max(patience, self._timeout), hear)
             if reply is None:
                 self.identify(self._timeout)  # so that a late reply is not taken for the next one
             elif reply.ok:
@@ -173,8 +190,12 @@ class BoardClient:
             raise PerceptuiError(f"The board does not answer '{command}'. Check the cable.")
         raise PerceptuiError(f"The board refused '{command}': {reply.text}.")
 
-    def _reply_to(self, command: str) -> Reply | None:
-        for line in self._lines(self._timeout):
+    def _reply_to(
+        self, command: str, timeout: float, hear: Callable[[str], None] | None
+    ) -> Reply | None:
+        for line in self._lines(timeout):
+            if hear:
+                hear(line)
             reply = protocol.parse_reply(line)
             if reply and reply.command == command:
                 return reply

@@ -12,6 +12,7 @@ from perceptui.core.device.emulated.pretend.typical import (
     typical_of_windows,
 )
 from perceptui.core.device.emulated.rig import Rig, make_rig
+from perceptui.core.device.output_pins import find_name
 from perceptui.core.device.ports import open_port
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.config import Config
@@ -76,6 +77,14 @@ class Emulation:
     def open(self) -> serial.SerialBase:
         self._port = cast(EmulatedPort, open_port(self._url, rig=self.rig))
         return self._port
+
+    def press(self, label: str) -> None:
+        """Press the button of a class, on a board that learns by itself."""
+        port, buttons = self._port, self.rig.circuit.buttons if self.rig else ()
+        at = find_name(label, [button.name for button in buttons])
+        if not (self.rig and port and port.is_open) or at is None:
+            raise PerceptuiError(f"No emulated board with a button for {label} is running.")
+        port.press([*self.rig.button_pins][at])
 
     def use_data(self, dataset: "Dataset | None") -> None:
         self.dataset, self._takes_known = dataset, None

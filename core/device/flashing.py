@@ -71,7 +71,7 @@ def _flash_emulated(
     config: Config | None,
     rename: bool,
 ) -> Identity:
-    if is_virtual(url) and sketch is not None:
+    if is_virtual(url) and sketch is not None and not (config and config.buttons):
         raise PerceptuiError("virtual:// runs no C, so it takes no --sketch. Use sim://uno.")
     rig = make_rig(url, model, config, sketch, rename)
     if is_virtual(url):
@@ -126,11 +126,13 @@ def _find_again(expected: list[str], others: set[str], board: Board) -> tuple[st
 def _identify_afresh(url: str, rig: Rig | None = None) -> Identity:
     with open_port(url, rig=rig) as port:
         client = BoardClient(PortChannel(port))
-        client.identify()
+        if (identity := client.identify()).classes:
+            return identity  # what a board has been taught outlasts an upload
         return client.forget()  # the same build may have had weights pushed to it before
 
 
 def _require_model(identity: Identity, model: "BoardModel | None") -> Identity:
-    if identity.model != (model.hash if model else None):
+    held = None if identity.source == "learned" else identity.model
+    if held != (model.hash if model else None):
         raise PerceptuiError("After the upload, the board answers with another model. Flash again.")
     return identity

@@ -3,7 +3,14 @@
 import time
 from typing import NamedTuple
 
-from perceptui.core.device.protocol import Answer, Identity, parse_answer, parse_identity
+from perceptui.core.device.protocol import (
+    Answer,
+    Identity,
+    Learning,
+    parse_answer,
+    parse_identity,
+    parse_learning,
+)
 from perceptui.core.device.readings import Readings
 from perceptui.core.device.stream import Reading, Stream
 from perceptui.core.device.transcript import Line
@@ -28,6 +35,7 @@ class Listener:
         self.stream = Stream(keep=_KEPT_LINES)
         self.readings = Readings()
         self.answered: tuple[Reading, Answer] | None = None  # the latest reading that had an answer
+        self.learning: list[Learning] = []  # the error of a board that learns, the last time it did
         self._notice = "", 0.0
 
     def hear(self, lines: list[Line]) -> list[Heard]:
@@ -66,12 +74,15 @@ class Listener:
         return Heard(line, reading, answer)
 
     def _is_about_board(self, line: Line) -> bool:
-        if self.identity and line.raw.startswith(b"# "):
-            self._notice = line.text[2:], time.monotonic()
+        if self.identity and line.raw.startswith(b"# ") and not line.raw.startswith(b"# now "):
+            if step := parse_learning(line.text):
+                self.learning = [*(it for it in self.learning if it.steps < step.steps), step]
+            elif not line.raw.startswith((b"# taught ", b"# learned ")):
+                self._notice = line.text[2:], time.monotonic()
             return True
         # After a reset, what was sent before it may stand in front of the first line.
         _, ready, rest = line.raw.partition(b"ready protocol=")
-        if not ready and not line.raw.startswith((b"ok ", b"error ")):
+        if not ready and not line.raw.startswith((b"ok ", b"error ", b"# now ")):
             return False
         if identity := parse_identity((ready + rest or line.raw).decode(errors="replace")):
             if self.identity and self.identity.model != identity.model:

@@ -14,12 +14,15 @@ UNKNOWN = -1  # the index of an answer that the board refuses to give
 
 _REPLY = re.compile(r"(ok|error) ([a-z]+)(?: (.*))?")
 _IDENTITY = re.compile(
-    r"(?:ready|ok [a-z]+) protocol=(\d{1,4}) board=(\S+) sketch=(\S+) model=(none|[0-9a-f]{8})"
-    r" source=(none|flash|pushed) room=(\d{1,9}) stream=(on|off) keys=(\S+)"
+    r"(?:ready|# now|ok [a-z]+) protocol=(\d{1,4}) board=(\S+) sketch=(\S+)"
+    r" model=(none|[0-9a-f]{8}) source=(none|flash|pushed|learned) room=(\d{1,9})"
+    r" stream=(on|off) keys=(\S+)"
     r"(?: codes=([0-9a-f]{8}))?(?: blob=(\d{1,3}))?(?: sensor=(\S+))?"
     r"(?: wiring=([0-9a-f]{4}))?(?: rate=(\d{1,6}(?:\.\d+)?))?(?: folder=(\S+))?"
     r"(?: motion=(gesture|continuous))?(?: kept=(ram))?"
+    r"(?: classes=((?:[\w.+-]+:\d{1,3},?)+) holds=(\d{1,3}))?"
 )
+_LEARNING = re.compile(r"# learning ([0-9]{1,5}) ([01](?:\.[0-9]+)?)")
 _NUMBER = r"-?(?:inf|nan|[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?)"
 _ANSWER = re.compile(rf"(?:(.*) )?\((-1|[0-9]{{1,5}})\)((?: {_NUMBER})+)")
 _EXACT = re.compile(r"(-1|[0-9]{1,5})((?: x[0-9a-f]{1,8})+)")
@@ -31,7 +34,7 @@ class Identity(NamedTuple):
     board: str  # "virtual" for the emulated board
     sketch: str
     model: str | None  # the hash of the model that answers
-    source: str  # where that model lives: "flash", "pushed" or "none"
+    source: str  # where that model lives: "flash", "pushed", "learned" or "none"
     room: int  # the most bytes that `push` can store
     streaming: bool
     keys: tuple[str, ...]  # the name of each reading
@@ -43,6 +46,8 @@ class Identity(NamedTuple):
     folder: str | None = None  # the name of the user's sketch folder that it was built from
     motion: str | None = None  # the kind of windows that its models take, if they take any
     kept: str | None = None  # "ram" while its pushed weights would not outlast a restart
+    classes: tuple[tuple[str, int], ...] = ()  # of a board that learns: each with its readings
+    holds: int | None = None  # the most readings that it keeps of a class
 
     @property
     def is_users(self) -> bool:
@@ -52,13 +57,15 @@ class Identity(NamedTuple):
     def fields(self) -> str:
         optional = {
             "codes": self.codes,
-            "blob": self.blob,
+            "blob": None if self.classes else self.blob,
             "sensor": self.sensor,
             "wiring": self.wiring,
             "rate": self.rate and f"{self.rate:g}",
             "folder": self.folder,
             "motion": self.motion,
             "kept": self.kept,
+            "classes": ",".join(f"{label}:{count}" for label, count in self.classes),
+            "holds": self.holds,
         }
         return (
             f"protocol={self.protocol} board={self.board} sketch={self.sketch}"
@@ -81,6 +88,13 @@ class Fed(NamedTuple):
     features: tuple[int, ...] = ()
 
 
+class Learning(NamedTuple):
+    """How far a board that learns by itself has come."""
+
+    steps: int
+    error: float  # how far below 1 the right class scored, on average since the last report
+
+
 class Reply(NamedTuple):
     ok: bool
     command: str
@@ -93,12 +107,12 @@ def parse_reply(line: str) -> Reply | None:
 
 
 def parse_identity(line: str) -> Identity | None:
-    """The identity in a `ready` line, or in a reply that carries one."""
+    """The identity in a `ready` or `# now` line, or in a reply that carries one."""
     match = _IDENTITY.match(line.strip())
     if match is None:
         return None
     version, board, sketch, model, source, room, stream, keys = match.groups()[:8]
-    codes, blob, sensor, wiring, rate, folder, motion, kept = match.groups()[8:]
+    codes, blob, sensor, wiring, rate, folder, motion, kept, classes, holds = match.groups()[8:]
     return Identity(
         int(version),
         board,
@@ -116,7 +130,14 @@ def parse_identity(line: str) -> Identity | None:
         folder,
         motion,
         kept,
+        tuple((it[1], int(it[2])) for it in re.finditer(r"([^:,]+):(\d+)", classes or "")),
+        int(holds) if holds else None,
     )
+
+
+def parse_learning(line: str) -> Learning | None:
+    match = _LEARNING.fullmatch(line.strip())
+    return Learning(int(match[1]), float(match[2])) if match else None
 
 
 def parse_answer(line: str) -> Answer | None:

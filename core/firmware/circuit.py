@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from perceptui.core.boards import BOARDS, UNKNOWN_LABEL, Board, find_board
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.keys import input_codes, stream_keys, value_names
+from perceptui.core.firmware.learner import LearnerPlan, plan_learner, require_learnable
 from perceptui.core.firmware.sensor_match import at_window_rate, rate_notes
 from perceptui.core.model.config import Config, load_config, sensor_of
 from perceptui.core.model.examples import FOLDER
@@ -25,20 +26,32 @@ if TYPE_CHECKING:
 GENERAL = "general"
 TRAFFIC_LIGHT = "traffic-light"
 KINDS = (GENERAL, TRAFFIC_LIGHT)
+LEARNER = "learner"  # what a sketch with buttons calls itself
 
 _EXAMPLE_PINS = UNO.traffic_light
 _BEYOND_RANGE = 0.1  # the share of its range by which a number may overshoot without a note
 
 
 class Circuit(NamedTuple):
-    """A sensor, and the pins that follow the answer. With a board, it decides a whole sketch."""
+    """A sensor, and the pins that follow the answer. With a board, it decides a whole sketch.
+
+    With `buttons`, one for each class, the board learns by itself and holds no model of the PC's.
+    """
 
     sensor: Sensor
     outputs: tuple[Output, ...] = ()
+    buttons: tuple[Output, ...] = ()
+
+    @property
+    def learner(self) -> LearnerPlan | None:
+        labels = [button.name for button in self.buttons]
+        return plan_learner(self.sensor, labels) if labels else None
 
     @property
     def kind(self) -> str:
         """The name by which a sketch for it introduces itself."""
+        if self.buttons:
+            return LEARNER
         lights = (set(_traffic_light(board.pins)) for board in BOARDS.values() if board.pins)
         same = self.sensor.driver == _example().sensor.driver and {*self.outputs} in lights
         return TRAFFIC_LIGHT if same else GENERAL
@@ -48,14 +61,15 @@ class Circuit(NamedTuple):
         outputs, pins = self.outputs, board.pins
         if pins and pins.traffic_light != _EXAMPLE_PINS and {*outputs} == {*_example().outputs}:
             outputs = _traffic_light(pins)
-        return Circuit(self.sensor.on(board), outputs)
+        return Circuit(self.sensor.on(board), outputs, self.buttons)
 
     @property
     def hash(self) -> str:
         """Four digits, by which a board tells whether it was built for this circuit."""
         outputs = sorted((name, pin, ends or PWM_RANGE) for name, pin, ends in self.outputs)
         facts = self.sensor.driver, self.sensor.pins, f"{self.sensor.rate:g}", outputs
-        return f"{zlib.crc32(ascii(facts).encode()) & 0xFFFF:04x}"
+        buttons = "".join(f"{name}={pin}" for name, pin, _ in self.buttons)
+        return f"{zlib.crc32((ascii(facts) + buttons).encode()) & 0xFFFF:04x}"
 
     def wiring(self, board: Board) -> list[str]:
         """A line for each wire."""
@@ -65,7 +79,9 @@ class Circuit(NamedTuple):
             names = " or ".join(output.name for output in outputs)
             wire = "the board's own LED" if pin == BUILTIN_LED else "220 ohms -> an LED -> GND"
             lines.append(f"pin {pin}, for {names} -> {wire}")
-        return lines
+        return lines + [
+            f"pin {pin}, for {name} -> a button -> GND" for name, pin, _ in self.buttons
+        ]
 
     def by_pin(self) -> dict[str, list[Output]]:
         pins = defaultdict(list)
@@ -84,23 +100,25 @@ def circuit_for(
 
     A `kind`, or the circuit that a folder was `built` for, overrules a config that names another
     sensor, and fills in for one that leaves things open. Where the config has no rate, that of
-    a model of motion overrules both.
+    a model of motion overrules both. Buttons count only where there is no model.
     """
     named, board = sensor_of(config), find_board(config.board)
     base = _named_circuit(kind, model, named) if kind else built
     window = model.window if model else None
     if base and named and named.driver != base.sensor.driver:
-        return base._replace(sensor=at_window_rate(base.sensor, window)).on(board)
+        buttons = () if model else base.buttons
+        return Circuit(at_window_rate(base.sensor, window), base.outputs, buttons).on(board)
     if named:
         sensor, outputs = named, base.outputs if base else ()
         sensor = with_rate(sensor, config.rate or (base or Circuit(named)).sensor.rate)
     else:
-        sensor, outputs = base or _suggested(model)
+        sensor, outputs, _ = base or _suggested(model)
         sensor = with_rate(sensor, config.rate)
     if config.rate is None:
         sensor = at_window_rate(sensor, window)
     outputs = outputs if config.outputs is None else outputs_in(config.outputs)
-    return Circuit(sensor, outputs).on(board)
+    buttons = outputs_in(config.buttons) or (base.buttons if base else ())
+    return Circuit(sensor, outputs, () if model or kind else buttons).on(board)
 
 
 def require_pins(circuit: Circuit, board: Board, model: "BoardModel | None") -> None:
@@ -125,6 +143,40 @@ def require_pins(circuit: Circuit, board: Board, model: "BoardModel | None") -> 
                     f"{output.name} is a number, but pin {pin} of the {board.title} has no PWM."
                     f" These have: {listing(pins.pwm, most=len(pins.pwm))}."
                 )
+    if circuit.buttons:
+        _require_buttons(circuit, board, taken)
+
+
+def _require_buttons(circuit: Circuit, board: Board, taken: dict[int | str, str]) -> None:
+    require_learnable(circuit.sensor, [button.name for button in circuit.buttons], board)
+    for name, pin, _ in circuit.buttons:
+        number = pin_number(pin, board.pins)
+        if board.pins and number not in board.pins.outputs:
+            raise PerceptuiError(f"The {board.title} has no pin {pin} for the button of {name}.")
+        owner = taken.get(number)
+        if owner or pin == BUILTIN_LED or (board.pins and number == board.pins.led):
+            raise PerceptuiError(
+                f"Pin {pin} is taken by {owner or 'an LED of the board'}. Give the button of {name}"
+                f" another{_spare(circuit, board)}."
+            )
+        taken[number] = f"the button of {name}"
+    known = {UNKNOWN_LABEL, *(button.name.lower() for button in circuit.buttons)}
+    for output in circuit.outputs:
+        if output.range:
+            raise PerceptuiError(f"A board learns classes, not numbers such as {output.name}.")
+        if output.name.lower() not in known:
+            raise PerceptuiError(
+                f"{output.name} has an output pin but no button, so the board could not learn it."
+                f" Give it one{_spare(circuit, board)}."
+            )
+
+
+def spare_pins(circuit: Circuit, board: Board) -> list[int]:
+    """Those that nothing takes yet, the handiest first."""
+    pins = board.pins or UNO
+    used = {*_pins_taken(circuit.sensor, board), *pins.reserved, pins.led}
+    used |= {pin_number(it.pin, pins) for it in (*circuit.outputs, *circuit.buttons)}
+    return [pin for pin in dict.fromkeys((*pins.traffic_light, *pins.outputs)) if pin not in used]
 
 
 def _pins_taken(sensor: Sensor, board: Board) -> dict[int | str, str]:
@@ -150,12 +202,7 @@ def _pins_taken(sensor: Sensor, board: Board) -> dict[int | str, str]:
 
 def _spare(circuit: Circuit, board: Board) -> str:
     """A pin to suggest, as the end of a sentence."""
-    if board.pins is None:
-        return ""
-    used = {*_pins_taken(circuit.sensor, board)}
-    used |= {pin_number(pin, board.pins) for pin in circuit.by_pin()}
-    choices = (*board.pins.traffic_light, *board.pins.outputs)
-    return next((f", such as {pin}" for pin in choices if pin not in used), "")
+    return next((f", such as {pin}" for pin in spare_pins(circuit, board) if board.pins), "")
 
 
 def moved_note(circuit: Circuit, board: Board) -> str | None:

@@ -121,7 +121,7 @@ def wired(config: Config, shape: Shape) -> Circuit:
 
 
 def estimate_shape(shape: Shape, board: Board, circuit: Circuit | None = None) -> Estimate:
-    sensor, pins = circuit or circuit_for(Config(), shape)
+    sensor, pins, _ = circuit or circuit_for(Config(), shape)
     precision, parts, blob = shape.precision, costs.code_parts(shape), shape.blob_bytes
     code = costs.total(costs.FLASH, parts, precision)
     if board.processor == "avr" and blob > MAX_COUNT:

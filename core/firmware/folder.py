@@ -91,6 +91,7 @@ def refresh_sketch(
     header such as settings.h: `writer` keeps a copy of an edited one before replacing it.
     """
     _require_sketch_name(folder)
+    model = None if config.buttons else model  # a board that learns by itself holds none
     present, circuit = _Folder(folder), circuit_for(config, model)
     require_known_rate(circuit.sensor, model.window if model else None, config.rate)
     present.require_keys_in_place(circuit)
@@ -121,6 +122,8 @@ def edited_sketch(
         )
     present, config = _Folder(folder), config or (model.config if model else Config())
     built = present.circuit()
+    if built and built.buttons and model:
+        raise PerceptuiError(f"The sketch in {folder} learns by itself, and takes no model.")
     circuit = circuit_for(config, model, built=built)
     if built:
         circuit = circuit._replace(sensor=built.sensor._replace(rate=circuit.sensor.rate))
@@ -192,12 +195,21 @@ class _Folder:
             outputs = tuple(_output(*line) for line in _PIN_LINE.findall(self._text))
             limit = FASTEST_OWN_RATE if driver == "custom" else sensor.fastest
             checked = with_rate(sensor._replace(fastest=limit), rate)
-            return Circuit(sensor.with_keys(keys)._replace(rate=checked.rate), outputs)
+            return Circuit(
+                sensor.with_keys(keys)._replace(rate=checked.rate), outputs, self._buttons()
+            )
         except (PerceptuiError, ValueError) as error:
             raise PerceptuiError(
                 f"Cannot read {self.path / 'settings.h'} ({str(error).rstrip('.')})."
                 " Undo your change to it, or delete it and export again."
             ) from error
+
+    def _buttons(self) -> tuple[Output, ...]:
+        line = re.search(r"^#define +LEARNER_LABELS +(.*)", self._text, re.MULTILINE)
+        if line is None:
+            return ()
+        labels, pins = re.findall(r'"([^"]*)"', line[1]), self._settings.get("LEARNER_BUTTONS", "")
+        return tuple(Output(*it) for it in zip(labels, map(pin_name, pins.split(",")), strict=True))
 
     def require_keys_in_place(self, circuit: Circuit) -> None:
         """An edited read_sensor fills its inputs by position, so no key may move."""

@@ -92,11 +92,13 @@ def make_sketch(
 
     config = replace(model.config if model else Config(), board=board.key)
     circuit = circuit.on(board) if circuit else circuit_for(config, model)
+    circuit = circuit._replace(buttons=()) if model else circuit
     sensor = circuit.sensor
     require_pins(circuit, board, model)
     window = model.window if model else None
     room, generated = push_room(len(sensor.keys), board, window), {}
     facts = _circuit_facts(circuit, board) | {"folder": folder, "prefix": None}
+    takes_pushes &= not circuit.buttons
     facts["queue"] = queue_for(sensor, board, model is not None, window is not None)
     if model is not None:
         facts |= _model_facts(model, circuit, rename) | {"prefix": name}
@@ -114,8 +116,14 @@ def make_sketch(
             "features": max(model.inputs, bool(eeprom) * room.inputs),
         }
 
+    if learner := circuit.learner:
+        facts |= {"learner": learner, "outputs": len(learner.labels)}
+
     link, drivers = _SOURCES / "link", _SOURCES / "sensors"
-    support = {file.name: file.read_text() for file in link.iterdir() if file.name.endswith(".h")}
+    sources = [*link.iterdir(), *((_SOURCES / "learner").iterdir() if learner else ())]
+    support = {file.name: file.read_text() for file in sources if file.name.endswith(".h")}
+    if learner:
+        del support["weight_store.h"]
     support[DRIVER_FILE] = (drivers / f"{sensor.driver}.h").read_text()
     if sensor.i2c:
         support["i2c_registers.h"] = (drivers / "i2c_registers.h").read_text()
@@ -148,6 +156,7 @@ def _circuit_facts(circuit: Circuit, board: Board) -> dict[str, Any]:
             (_c_text(name), output.pin, *(output.range or PWM_RANGE))
             for name, output in zip(names, outputs, strict=True)
         ],
+        "buttons": [button.pin for button in circuit.buttons],
         "longest_pin_name": max(map(len, names), default=0),
     }
 

@@ -11,7 +11,14 @@ from msgspec.structs import replace
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import FORMAT_VERSION, decode_text, read_bytes
 from perceptui.core.formats.corrections import with_corrections
-from perceptui.core.model.config import MAX_CONFIG_BYTES, Config, load_config, portable, sensor_of
+from perceptui.core.model.config import (
+    MAX_CONFIG_BYTES,
+    PIN_TABLES,
+    Config,
+    load_config,
+    portable,
+    sensor_of,
+)
 from perceptui.core.outputs import Writer
 from perceptui.core.project import Project
 
@@ -25,10 +32,15 @@ sensor = {sensor}
 # Tie a label to a pin, which is then high while that label is the answer. A number sets a PWM pin.
 # After a change here, flash the board again.
 {outputs}
-
+{buttons}
 [data]
 sources = ["takes"]
 targets = ["label"]
+"""
+_BUTTONS = """
+# The board learns by itself. Each class has a button between its pin and GND.
+# With other classes or another sensor, it starts from nothing.
+buttons = {}
 """
 _EXAMPLE_OUTPUTS = "# outputs = { open = 2, fist = 3, speed = { pin = 9, range = [0, 100] } }"
 
@@ -47,6 +59,7 @@ def first_text(config: Config) -> str:
         sensor=tomlkit.item(config.sensor).as_string(),
         rate=f"{'' if config.rate else '# '}rate = {sensor.rate:g}",
         outputs=outputs,
+        buttons=_BUTTONS.format(_inline(config.buttons).as_string()) if config.buttons else "",
     )
 
 
@@ -104,7 +117,7 @@ def _update(table: MutableMapping[str, Any], old: dict[str, Any], new: dict[str,
         elif now is None:
             table.pop(key, None)
         else:
-            table[key] = _inline(now) if key == "outputs" else now
+            table[key] = _inline(now) if key in PIN_TABLES else now
 
 
 def _is_value(entry: object) -> bool:

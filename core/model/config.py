@@ -36,8 +36,9 @@ MAX_CONFIG_BYTES = 16 << 20
 COLUMNS = "data.columns."
 _ESCAPED = "percent-encoded:"  # starts a stored path that is not valid UTF-8
 _TABLES = ("columns", "edits", "changes")  # settings that are written as sections of their own
+PIN_TABLES = ("outputs", "buttons")
 # What a model is put on and wired to. None of these has a bearing on its weights.
-HARDWARE = ("board", "precision", "sensor", "rate", "outputs")
+HARDWARE = ("board", "precision", "sensor", "rate", "outputs", "buttons")
 
 
 class Config(Settings, frozen=True):
@@ -55,6 +56,7 @@ class Config(Settings, frozen=True):
     sensor: str | None = None  # as `find_sensor` takes it
     rate: Annotated[float, msgspec.Meta(ge=SLOWEST_RATE, le=FASTEST_RATE)] | None = None
     outputs: OutputTable | None = None  # a pin for each label or number that has one
+    buttons: dict[str, int | str] | None = None  # a pin for each class, if the board learns itself
     data: DataSettings = DataSettings()
     network: NetworkSettings = NetworkSettings()
     training: TrainingSettings = TrainingSettings()
@@ -159,7 +161,7 @@ def config_toml(config: Config) -> str:
                 continue
             if key in OPTIONS:
                 lines.append(f"# {OPTIONS[key].help}")
-            if field == "outputs" and field in values:  # inline, as the example shows it
+            if field in PIN_TABLES and field in values:  # inline, as the example shows it
                 table = tomlkit.inline_table()
                 table.update(values[field])
                 values[field] = table
@@ -246,6 +248,7 @@ def _checked(tree: dict[str, Any]) -> Config:
             )
     sensor = sensor_of(config)
     outputs_in(config.outputs)
+    outputs_in(config.buttons)
     chosen = {
         name: column for name, column in config.data.columns.items() if column != ColumnSettings()
     }
@@ -256,7 +259,7 @@ def _lower_choices(tree: dict[str, Any]) -> dict[str, Any]:
     """`ReLU` is `relu`. Names, labels and paths keep their case."""
     lowered = dict(tree)
     for field, value in tree.items():
-        if isinstance(value, dict) and field != "outputs":
+        if isinstance(value, dict) and field not in PIN_TABLES:
             lowered[field] = _lower_choices(value)
         elif isinstance(value, str) and field not in ("about", "test", "sensor", "board"):
             lowered[field] = value.strip().lower()

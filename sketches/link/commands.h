@@ -12,9 +12,13 @@ static bool streaming = true;
 static bool link_paused = false;
 static bool link_keeps_rate = false;  // a sketch that only calls link_wait sets its own pace
 
+#if SKETCH_LEARNS
+static void print_classes();
+#endif
+
 static void print_identity() {
   link_print(F(" protocol=1 board=" LINK_BOARD " sketch=" SKETCH_NAME " model="));
-  if (current_outputs()) print_hex(current_hash());
+  if (current_exists()) print_hex(current_hash());
   else link_print(F("none"));
   link_print(F(" source="));
   link_print(current_source());
@@ -46,6 +50,9 @@ static void print_identity() {
 #endif
 #if SKETCH_EEPROM
   if (stored.size && !store_lasts()) link_print(F(" kept=ram"));
+#endif
+#if SKETCH_LEARNS
+  print_classes();
 #endif
 }
 
@@ -83,6 +90,10 @@ static void print_exact_answer(int label, const float *outputs) {
 
 // Each step of a push gives NULL, or the reason why it failed.
 typedef const __FlashStringHelper *Refusal;
+
+#if SKETCH_LEARNS
+#include "teaching.h"
+#endif
 
 #if SKETCH_EEPROM
 static bool push_is_open() {
@@ -238,6 +249,9 @@ static void print_result(const Line &line) {
 }
 
 static void reply_to(const Line &line) {
+#if SKETCH_LEARNS
+  if (teaching_replies_to(line)) return;
+#endif
   Refusal refusal = carry_out(line);
   link_print(refusal ? F("error ") : F("ok "));
   link_print((const __FlashStringHelper *)COMMAND_NAMES[line.command]);

@@ -43,6 +43,10 @@ static size_t current_outputs() {
   return 0;
 }
 
+static bool current_exists() {
+  return current_outputs();
+}
+
 // Fewer than a reading has, if the model leaves some of its keys out.
 static size_t current_inputs() {
   IF_PUSHED(pushed_blob_inputs(slot_address(stored)));

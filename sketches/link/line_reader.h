@@ -23,15 +23,22 @@ enum Command : uint8_t {
 #if SKETCH_WINDOWS
   COMMAND_RESET,
   COMMAND_FEED,
+#elif SKETCH_LEARNS
+  COMMAND_TEACH,
+  COMMAND_LEARN,
+  COMMAND_READINGS,
+  COMMAND_NETWORK,
 #endif
   COMMAND_UNKNOWN,
   COMMAND_NOT_YET,
 };
-static const char COMMAND_NAMES[][7] PROGMEM = {
+static const char COMMAND_NAMES[][SKETCH_LEARNS ? 9 : 7] PROGMEM = {
   "id", "infer", "exact", "stream", "load", "data", "done", "forget",
   "pause", "resume", "help",
 #if SKETCH_WINDOWS
   "reset", "feed",
+#elif SKETCH_LEARNS
+  "teach", "learn", "readings", "network",
 #endif
   "line",
 };
@@ -68,6 +75,11 @@ static size_t values_taken_by(Command command) {
     case COMMAND_STREAM: return 1;
     case COMMAND_LOAD: return 2;
     case COMMAND_DATA: return DATA_VALUES;
+#if SKETCH_LEARNS
+    case COMMAND_TEACH: return 1 + SKETCH_INPUTS;
+    case COMMAND_FORGET:
+    case COMMAND_READINGS: return 1;
+#endif
     default: return 0;
   }
 }
@@ -101,8 +113,16 @@ static bool parse_value(Line *line, size_t at) {
     line->words[at] = !strcmp_P(word, PSTR("on"));
     return line->words[at] || !strcmp_P(word, PSTR("off"));
   }
+  bool takes_numbers = link_takes_inputs(line->command);
+#if SKETCH_LEARNS
+  if (!at && (line->command == COMMAND_FORGET || line->command >= COMMAND_TEACH)) {
+    line->words[0] = learner_class_named(word);
+    return true;
+  }
+  takes_numbers |= line->command == COMMAND_TEACH;
+#endif
   if (word[0] == 'x') return parse_bits(word + 1, &line->words[at]);
-  return link_takes_inputs(line->command) && parse_decimal(word, &line->numbers[at]);
+  return takes_numbers && parse_decimal(word, &line->numbers[at]);
 }
 
 static void line_end_word(Line *line) {
@@ -116,7 +136,7 @@ static void line_end_word(Line *line) {
     line->wanted = values_taken_by(line->command);
   } else if (line->count <= line->wanted) {
     size_t at = line->count++;
-    if (at < line->wanted && (too_long || !parse_value(line, at))) line->has_bad_value = true;
+    if (at < line->wanted && (!parse_value(line, at) || too_long)) line->has_bad_value = true;
   }
 }
 

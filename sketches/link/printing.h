@@ -46,7 +46,7 @@ static void print_decimal(uint32_t digits, uint8_t decimals) {
 
 static void print_whole(int number) {
   if (number < 0) link_write('-');
-  print_decimal(number < 0 ? -number : number, 0);
+  print_decimal(number < 0 ? -(int32_t)number : number, 0);
 }
 
 // Whole numbers in full, and others to six significant digits.

@@ -50,6 +50,9 @@ static void link_greet() {
 
 // Handles one byte from the PC. False if there was none.
 static bool link_listen() {
+#if SKETCH_LEARNS
+  if (teaching_is_busy()) return false;
+#endif
   int byte = LINK_PORT(read());
   if (byte < 0) return false;
   bool is_whole = line_take(&link_line, byte);
@@ -185,6 +188,10 @@ inline bool link_next_reading(LinkSensor sensor, float *inputs) {
   }
   link_reading_due += LINK_PERIOD;
   link_reading_time = millis();
-  return sensor(inputs);
+  bool is_good = sensor(inputs);
+#if SKETCH_LEARNS
+  teaching_take(is_good ? inputs : NULL);
+#endif
+  return is_good;
 }
 #endif

@@ -32,6 +32,9 @@ inline void link_begin() {
   link_idle_room = link_port_begin(115200);
 #if SKETCH_EEPROM
   store_begin();
+#elif SKETCH_LEARNS
+  readings_begin();
+  buttons_begin();
 #endif
 }
 

@@ -103,3 +103,23 @@ inline void storage_begin() {}
 inline void storage_commit() {}
 #endif
 #endif
+
+static inline void storage_put(size_t address, const void *bytes, size_t count) {
+  for (size_t at = 0; at < count; at++) storage_write(address + at, ((const uint8_t *)bytes)[at]);
+}
+
+static inline void storage_get(size_t address, void *bytes, size_t count) {
+  for (size_t at = 0; at < count; at++) ((uint8_t *)bytes)[at] = storage_read(address + at);
+}
+
+// CRC-32 as in zlib: start from 0, and pass each result back in.
+static uint32_t crc_add(uint32_t crc, uint8_t byte) {
+  crc = ~crc ^ byte;
+  for (uint8_t bit = 0; bit < 8; bit++) crc = crc & 1 ? crc >> 1 ^ 0xEDB88320UL : crc >> 1;
+  return ~crc;
+}
+
+static inline uint32_t crc_of(uint32_t crc, const void *bytes, size_t count) {
+  for (size_t at = 0; at < count; at++) crc = crc_add(crc, ((const uint8_t *)bytes)[at]);
+  return crc;
+}

@@ -41,13 +41,6 @@ static size_t slot_address(const Slot &slot) {
   return slot.number ? STORAGE_BYTES - slot.size : STORE_START;
 }
 
-// CRC-32 as in zlib: start from 0, and pass each result back in.
-static uint32_t crc_add(uint32_t crc, uint8_t byte) {
-  crc = ~crc ^ byte;
-  for (uint8_t bit = 0; bit < 8; bit++) crc = crc & 1 ? crc >> 1 ^ 0xEDB88320UL : crc >> 1;
-  return ~crc;
-}
-
 // Uploading a sketch does not erase the storage. Checksums are kept mixed with this stamp, so that
 // weights pushed to an earlier sketch do not take the place of the model in this one.
 static uint32_t build_stamp() {
@@ -58,10 +51,6 @@ static uint32_t build_stamp() {
   for (const char *at = PSTR(__DATE__ __TIME__); pgm_read_byte(at); at++)
     stamp = crc_add(stamp, pgm_read_byte(at));
   return stamp;
-}
-
-static void store_put(size_t address, const void *bytes, size_t count) {
-  for (size_t at = 0; at < count; at++) storage_write(address + at, ((const uint8_t *)bytes)[at]);
 }
 
 static void strike_out(uint8_t slot_number) {
@@ -143,14 +132,14 @@ static void store_write(uint16_t offset, uint8_t byte) {
 static void store_write_held_back() {
   if (!held_back_count) return;
   store_forget();
-  store_put(held_back_from, held_back, held_back_count);
+  storage_put(held_back_from, held_back, held_back_count);
   held_back_count = 0;
 }
 
 static void store_keep_arrived() {
   uint32_t seal = arriving.checksum ^ build_stamp();
-  store_put(arriving.number * RECORD_BYTES, &seal, 4);
-  store_put(arriving.number * RECORD_BYTES + 4, &arriving.size, 2);
+  storage_put(arriving.number * RECORD_BYTES, &seal, 4);
+  storage_put(arriving.number * RECORD_BYTES + 4, &arriving.size, 2);
   strike_out(!arriving.number);
   storage_commit();
   if (stored.size) discarded = stored;

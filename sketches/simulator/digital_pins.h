@@ -95,6 +95,12 @@ static void pin_set_button(char letter, int bit, bool is_down) {
   avr_raise_irq(io->io.irq + bit, !is_down && chip->data[io->r_port] >> bit & 1);
 }
 
+/* A reset clears the registers, but simavr passes a pin's level on to them only if it changes. */
+static void pins_reset(void) {
+  for (Port *port = ports; port < ports + MOST_PORTS; port++)
+    for (int bit = 0; port->io && bit < 8; bit++) avr_raise_irq(port->io->io.irq + bit, 0);
+}
+
 static void pins_attach(void) {
   for (avr_ioport_t *io = NULL; (io = next_peripheral("port", io));) {
     Port *port = &ports[io->name - 'A'];

@@ -32,7 +32,8 @@ DEFINE_FIFO(uint16_t, uart_fifo);
 typedef struct {
   uint8_t kind, port, bit; /* the last two are a button's */
 } Order;
-enum { POWER_CYCLE, BUTTON_DOWN, BUTTON_UP };
+enum { POWER_CYCLE, BUTTON_DOWN, BUTTON_UP, BUTTON_PRESS };
+enum { PRESS_MS = 250, RELEASED_MS = 150 }; /* a press, and the pause before the next order */
 
 static I2cChip *i2c_chips[] = {&tcs34725, &mpu6050, NULL};
 static avr_uart_t *uart;
@@ -74,16 +75,25 @@ static void power_cycle(void) {
   avr_cycle_count_t now = chip->cycle;
   avr_reset(chip);
   chip->cycle = now; /* which later versions of simavr set back */
-  eeprom.free_at = 0;
+  eeprom.free_at = eeprom.power_fails = 0;
+  pins_reset();
   for (I2cChip **part = i2c_chips; *part; part++) (*part)->power_on();
 }
 
 static void follow_orders(void) {
-  Order order;
+  static Order order;
+  static avr_cycle_count_t pressed_at;
+  if (order.kind == BUTTON_PRESS) {
+    if (ms_since(pressed_at) >= PRESS_MS) pin_set_button(order.port, order.bit, false);
+    if (ms_since(pressed_at) < PRESS_MS + RELEASED_MS) return;
+    order.kind = BUTTON_UP;
+  }
   ssize_t length;
   while ((length = read(control, &order, sizeof order)) == sizeof order) {
     if (order.kind == POWER_CYCLE) power_cycle();
-    else pin_set_button(order.port, order.bit, order.kind == BUTTON_DOWN);
+    else pin_set_button(order.port, order.bit, order.kind != BUTTON_UP);
+    pressed_at = chip->cycle;
+    if (order.kind == BUTTON_PRESS) return;
   }
   if (length == 0) exit(0);
 }
@@ -145,6 +155,7 @@ static void run_for(double milliseconds) {
   for (avr_cycle_count_t end = chip->cycle + milliseconds * CYCLES_PER_MS; chip->cycle < end;) {
     int state = avr_run(chip);
     if (state == cpu_Done || state == cpu_Crashed) exit(1);
+    if (eeprom.power_fails) power_cycle();
   }
 }
 

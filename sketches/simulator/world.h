@@ -4,6 +4,8 @@
  *
  *   measure PART SECONDS    is answered with numbers, or with none if there is no such part
  *   find PART               is answered with 1, or with nothing
+ *   eeprom                  is answered with its bytes, if the world keeps them. Then:
+ *   write ADDRESS VALUE     is answered with 1 if the power fails during that write
  *   pins D2=255 B1=127 ...  is not answered
  */
 

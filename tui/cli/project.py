@@ -25,15 +25,25 @@ def new(
     takes: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Start with copies of these takes.")
     ] = None,
+    learn: Annotated[
+        bool,
+        typer.Option("--learn", help="The board learns by itself, from a button for each class."),
+    ] = False,
+    buttons: Annotated[
+        str | None,
+        typer.Option(metavar="PINS", help="Choose those buttons' pins, such as open=5,fist=6."),
+    ] = None,
 ) -> None:
     """Start a project for a sensor: a config, takes and a sketch."""
     from perceptui.core.actions import project
 
     wiring = {"sensor": sensor, "board": board, "rate": rate, "outputs": outputs}
     with reporting() as reporter:
-        started = project.new(folder, wiring, reporter, takes)
+        started = project.new(folder, wiring | {"buttons": buttons}, reporter, takes, learn=learn)
     show(str(started))
     steps = [("perceptui", "opens the workbench, ready to record")]
+    if started.circuit.buttons:
+        steps = [("perceptui flash --port PORT", "then show it something, and press its button")]
     if started.folder != Path.cwd():
         steps.insert(0, (f"cd {shlex.quote(str(from_here(started.folder)))}", ""))
     note("Next:\n" + aligned([(f"  {step}", what) for step, what in steps]))

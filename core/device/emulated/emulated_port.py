@@ -25,3 +25,11 @@ class EmulatedPort(SerialBase):
 
     def power_cycle(self) -> None:
         raise NotImplementedError
+
+    def set_button(self, pin: int, down: bool) -> None:
+        """Hold or let go a button between a pin and ground."""
+        raise NotImplementedError
+
+    def press(self, pin: int) -> None:
+        """Press that button for a moment of the board's own time."""
+        raise NotImplementedError

@@ -26,15 +26,15 @@ def number_text(number: float) -> str:
     while value < _LEAST_DIGITS:
         value, exponent = value * _TEN, exponent - 1
     if -4 <= exponent <= 5:
-        return sign + _decimal(int(value + _HALF), 5 - exponent)
-    return f"{sign}{_decimal(int(value + _HALF), 5)}e{exponent}"
+        return sign + decimal_text(int(value + _HALF), 5 - exponent)
+    return f"{sign}{decimal_text(int(value + _HALF), 5)}e{exponent}"
 
 
 def answer_text(index: int, scores: Sequence[float], labels: Sequence[str]) -> str:
     """Such as `red (0) 0.991 0.004 0.005`."""
     label = UNKNOWN_LABEL if index == UNKNOWN else labels[index] if labels else "value"
     numbers = (
-        _decimal(int(np.float32(score) * _THOUSAND + _HALF), 3)
+        decimal_text(int(np.float32(score) * _THOUSAND + _HALF), 3)
         if labels and 0 <= score <= 1
         else number_text(score)
         for score in scores
@@ -42,6 +42,6 @@ def answer_text(index: int, scores: Sequence[float], labels: Sequence[str]) -> s
     return re.sub(r"[\x00-\x1f]", " ", f"{label} ({index}) {' '.join(numbers)}")
 
 
-def _decimal(digits: int, decimals: int) -> str:
+def decimal_text(digits: int, decimals: int) -> str:
     whole, part = divmod(digits, 10**decimals)
     return f"{whole}.{part:0{decimals}}".rstrip("0").removesuffix(".")

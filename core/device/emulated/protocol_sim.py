@@ -23,6 +23,12 @@ class Serial(EmulatedPort, serial.Serial):
     def power_cycle(self) -> None:
         self.simulator.power_cycle()
 
+    def set_button(self, pin: int, down: bool) -> None:
+        self.simulator.set_button(pin, down)
+
+    def press(self, pin: int) -> None:
+        self.simulator.press(pin)
+
     @property
     def pins(self) -> dict[int, float]:
         return self.simulator.pins

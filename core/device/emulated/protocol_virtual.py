@@ -9,6 +9,7 @@ from serial.serialutil import PortNotOpenError
 
 from perceptui.core.device.emulated.emulated_port import EmulatedPort
 from perceptui.core.device.emulated.virtual import VirtualBoard
+from perceptui.core.device.emulated.virtual_learner import VirtualLearner
 
 
 class Serial(EmulatedPort):
@@ -19,7 +20,7 @@ class Serial(EmulatedPort):
         super().__init__(*args, **kwargs)
 
     def open(self) -> None:
-        self._board = VirtualBoard(self.rig)
+        self._board = (VirtualLearner if self.rig.circuit.buttons else VirtualBoard)(self.rig)
         self.is_open = True
 
     def close(self) -> None:
@@ -30,6 +31,19 @@ class Serial(EmulatedPort):
     def power_cycle(self) -> None:
         with self._changed:
             self._board.boot()
+            self._changed.notify_all()
+
+    def set_button(self, pin: int, down: bool) -> None:
+        with self._changed:
+            self._run()
+            self._board.set_button(pin, down)
+            self._changed.notify_all()
+
+    def press(self, pin: int) -> None:
+        with self._changed:
+            self._run()
+            self._board.press(pin)
+            self._run()
             self._changed.notify_all()
 
     @property

@@ -10,18 +10,20 @@ from typing import TYPE_CHECKING
 from perceptui.core.boards import BOARDS, Board, find_board
 from perceptui.core.data.motion.samples import USUAL_RATE
 from perceptui.core.device.emulated.address import Address, parse_address
+from perceptui.core.device.emulated.eeprom import Eeprom
 from perceptui.core.device.emulated.pretend.analog import AnalogInputs
 from perceptui.core.device.emulated.pretend.colour import ColourSensor
 from perceptui.core.device.emulated.pretend.custom import CustomSensor
 from perceptui.core.device.emulated.pretend.motion import MotionSensor
 from perceptui.core.device.emulated.pretend.sensor import PretendSensor
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.firmware.circuit import KINDS, Circuit, circuit_for, require_pins
+from perceptui.core.firmware.circuit import KINDS, Circuit, circuit_for, pin_number, require_pins
 from perceptui.core.firmware.folder import folder_circuit, sketch_for
 from perceptui.core.firmware.keys import keys_taken
 from perceptui.core.firmware.sensor_match import require_known_rate, require_match
 from perceptui.core.firmware.sketch import Sketch
 from perceptui.core.model.config import Config, with_settings
+from perceptui.core.project import project_named
 from perceptui.core.sensors import Driver
 
 if TYPE_CHECKING:
@@ -58,6 +60,13 @@ class Rig:
     sources: Sketch | None  # for a simulated board
     folder: Path | None  # the user's own, if they come from one
     notes: tuple[str, ...]
+    eeprom: Eeprom | None = None  # of a board that learns; any other starts with an empty one
+
+    @property
+    def button_pins(self) -> dict[int, int]:
+        """By Arduino's number, each with the index of its class."""
+        numbers = (pin_number(button.pin, self.board.pins) for button in self.circuit.buttons)
+        return {int(number): label for label, number in enumerate(numbers)}
 
     @property
     def board(self) -> Board:
@@ -89,13 +98,17 @@ def make_rig(
 
     `sketch` is a user's folder, or one of ours by name. The virtual board runs no C, and takes
     only the circuit from it. The URL's options overrule both. The sensor of an `earlier` rig
-    stays, if it is still the right one.
+    stays, if it is still the right one. A config or a folder with buttons makes a board that learns
+    by itself, which holds no `model`.
     """
+    learns = bool(config and config.buttons)
     address, config = parse_address(url), config or (model.config if model else Config())
     if address.sketch and not address.simulated:
         raise PerceptuiError("virtual:// runs no C, so it takes no sketch. Use sim://uno.")
     kind = sketch if isinstance(sketch, str) and sketch in KINDS and not address.sketch else None
     folder = address.sketch or (None if kind or sketch is None else Path(sketch))
+    if model and (learns or (folder and (built := folder_circuit(folder)) and built.buttons)):
+        model = None
     replay = _replay_file(address, model)
     config = _as_addressed(config, address, model, replay, is_free=not (kind or folder))
 
@@ -126,7 +139,16 @@ def make_rig(
     else:
         pretend = _pretend_sensor(circuit, model, replay)
     notes = tuple(replay.notes if replay else ())
-    return Rig(address, model, circuit, pretend, stands_in, sources, folder, notes)
+    eeprom = _eeprom(address, folder, earlier) if circuit.buttons else None
+    return Rig(address, model, circuit, pretend, stands_in, sources, folder, notes, eeprom)
+
+
+def _eeprom(address: Address, folder: Path | None, earlier: Rig | None) -> Eeprom:
+    """A project's own board remembers what it was taught from one command to the next."""
+    project = project_named(folder.parent) if folder and not address.sketch else None
+    file = project.workspace / "emulated.eeprom" if project else None
+    kept = earlier.eeprom if earlier else None
+    return kept if kept and kept.file == file else Eeprom(file)
 
 
 def _replay_file(address: Address, model: "BoardModel | None") -> "ReplayFile | None":

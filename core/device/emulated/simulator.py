@@ -11,6 +11,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from perceptui.core.device.emulated.eeprom import PowerCut
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.toolchain import AVR_CORE, cached_build
 from perceptui.core.firmware.tools import run_tool
@@ -23,7 +24,7 @@ INSTALL_SIMULATOR = (
     " virtual:// needs nothing."
 )
 
-_POWER_CYCLE, _BUTTON_DOWN, _BUTTON_UP = range(3)
+_POWER_CYCLE, _BUTTON_DOWN, _BUTTON_UP, _BUTTON_PRESS = range(4)
 
 
 class _Chip(NamedTuple):
@@ -127,8 +128,14 @@ class Simulator:
 
     def set_button(self, pin: int, down: bool) -> None:
         """Press or release a button between a pin and ground."""
+        self._order(_BUTTON_DOWN if down else _BUTTON_UP, pin)
+
+    def press(self, pin: int) -> None:
+        self._order(_BUTTON_PRESS, pin)
+
+    def _order(self, kind: int, pin: int) -> None:
         port, bit = self._chip.pins[pin][0], self._chip.pins[pin][1]
-        self._control.sendall(bytes([_BUTTON_DOWN if down else _BUTTON_UP, ord(port), int(bit)]))
+        self._control.sendall(bytes([kind, ord(port), int(bit)]))
 
     def stop(self) -> None:
         self.process.kill()
@@ -136,6 +143,8 @@ class Simulator:
         self._server.join()
         self._control.close()
         os.close(self._our_end)
+        if self._rig.eeprom:
+            self._rig.eeprom.save()
 
     def _serve(self) -> None:
         """If this ends for any reason, so does the runner, which would else wait for ever."""
@@ -154,8 +163,17 @@ class Simulator:
             self.pins = {number: float(duties[pin]) for number, pin in pins if pin in duties}
             self._started.set()
             return
-        sensor, answer = self._rig.sensor, ""
-        if sensor.has(words[0]):
+        sensor, eeprom, answer = self._rig.sensor, self._rig.eeprom, ""
+        if kind == "eeprom":
+            answer = " ".join(map(str, eeprom.cells)) if eeprom else ""
+        elif kind == "write" and eeprom:
+            try:
+                eeprom.write(int(words[0]), bytes([int(words[1])]))
+            except PowerCut:
+                answer = "1"
+        elif sensor.has(words[0]):
             values = [1] if kind == "find" else sensor.signal(words[0], float(words[1]))
             answer = " ".join(map(str, values))
         self._world.sendall(f"{answer}\n".encode())
+        if eeprom and kind == "measure":
+            eeprom.save()

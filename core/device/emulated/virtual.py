@@ -12,7 +12,7 @@ import numpy as np
 from perceptui.core.boards import BOARDS
 from perceptui.core.device import protocol
 from perceptui.core.device.emulated.feeding import Feeding
-from perceptui.core.device.emulated.held_model import HeldModel
+from perceptui.core.device.emulated.held_model import Held, HeldModel
 from perceptui.core.device.emulated.printing import number_text
 from perceptui.core.device.emulated.rig import Rig
 from perceptui.core.device.emulated.schedule import Schedule
@@ -43,7 +43,7 @@ _BITS = re.compile(r"x[0-9a-f]{1,8}")
 _DECIMAL = re.compile(r"nan|[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?")
 
 
-class _Refusal(Exception):
+class Refusal(Exception):
     """Becomes an `error` reply."""
 
 
@@ -101,8 +101,14 @@ class VirtualBoard:
         self._typed = self._typed[:_LONGEST_LINE]
         for line in lines:
             words = re.findall(r"[^ \t,]+", line.lower().decode("latin-1"))
-            if words:
-                self._say(self._reply_to(words[0], words[1:]))
+            if words and (reply := self._reply_to(words[0], words[1:])):
+                self._say(reply)
+
+    def set_button(self, pin: int, down: bool) -> None:
+        """Only a board that learns has buttons."""
+
+    def press(self, pin: int) -> None:
+        """Nor does this do anything."""
 
     def run(self) -> float:
         """Do what is due, and give the seconds until more is."""
@@ -130,13 +136,13 @@ class VirtualBoard:
             answer = self._feeding.latest
         else:
             answer = held.answers_to([self._latest])[0] if held and self._latest else None
-        labels, values = (held.model.labels, held.values) if held else ((), ())
+        labels, values = (held.labels, held.values) if held else ((), ())
         duties = pin_duties(circuit.outputs, answer, labels, values)
         duties |= {pin: FULL_DUTY for _, pin in circuit.sensor.wires}
         return {int(pin_number(pin, _UNO.pins)): duty for pin, duty in duties.items()}
 
     @property
-    def _held(self) -> HeldModel | None:
+    def _held(self) -> Held | None:
         return self._pushed or self._flashed
 
     @property
@@ -164,11 +170,15 @@ class VirtualBoard:
             values, notice = self._rig.sensor.read(at)
             self._latest = values
             self._notice(_TOO_SLOW if missed else notice, at)
+            self._after_reading(at, values)
             if values is None or not self._streaming:
                 continue
             is_slow = self._circuit.sensor.rate <= _FASTEST_WITH_EVERY_ANSWER
             has_room = is_slow or schedule.wire_is_idle(at)
             self._print(at, values, held.answers_to([values])[0] if held and has_room else None)
+
+    def _after_reading(self, at: float, values: Sequence[float] | None) -> None:
+        """For a board that does more with a reading than answer it."""
 
     def _feed_readings(self, feeding: Feeding, until: float) -> None:
         """Many at a time, which is quicker. With a queue, their times do not wait on printing."""
@@ -190,7 +200,7 @@ class VirtualBoard:
         line = "".join(f"{key}:{text} " for key, text in pairs) + f"#ms={int(1000 * at)}"
         self._say(f"{line} # {self._held.text(answer)}" if answer and self._held else line, at)
 
-    def _reply_to(self, command: str, words: list[str]) -> str:
+    def _reply_to(self, command: str, words: list[str]) -> str | None:
         if command not in self._commands:
             return "error line not a command: type help"
         count, carry_out = self._commands[command]
@@ -198,21 +208,25 @@ class VirtualBoard:
             if command == "feed":
                 count = len(words) - len(words) % sum(self._takes)
             elif count is None and self._window:
-                raise _Refusal("this model takes windows: use feed")
+                raise Refusal("this model takes windows: use feed")
             if len(words) != (sum(self._takes) if count is None else count):
-                raise _Refusal("wrong number of values")
-            values = [_value(command, word) for word in words]
+                raise Refusal("wrong number of values")
+            values = [value_of(command, word) for word in words]
             self._last_heard = self._schedule.now
             return f"ok {command} {carry_out(*values)}".rstrip()  # type: ignore[operator]
-        except _Refusal as refusal:
+        except Refusal as refusal:
             return f"error {command} {refusal}"
 
     def _identify(self) -> str:
+        return self._identity().fields()
+
+    def _identity(self) -> Identity:
+        held = self._pushed or self._flashed
         return Identity(
             protocol.VERSION,
             board="virtual",
             sketch=self._circuit.kind,
-            model=self._held.model.hash if self._held else None,
+            model=held.model.hash if held else None,
             source="pushed" if self._pushed else "flash" if self._flashed else "none",
             room=self._room(),
             streaming=self._streaming,
@@ -223,7 +237,7 @@ class VirtualBoard:
             wiring=self._circuit.hash,
             rate=self._circuit.sensor.rate,
             motion=self._window.motion if self._window else None,
-        ).fields()
+        )
 
     def _help(self) -> str:
         keys = ",".join(compress(self._keys, self._takes))
@@ -243,22 +257,23 @@ class VirtualBoard:
 
     def _feed(self, *bits: int) -> str:
         if not (self._feeding and self._paused):
-            raise _Refusal("reset first")
+            raise Refusal("reset first")
         samples = np.array(bits, np.uint32).view(np.float32).reshape(-1, sum(self._takes))
         count, answer, features = self._feeding.feed(samples)
         return " ".join(map(str, [count, *([_exact_text(answer)] if answer else []), *features]))
 
     def _change_model(self, pushed: HeldModel | None) -> None:
         self._pushed, self._latest = pushed, None
-        self._feeding = Feeding(self._held) if self._held and self._window else None
+        held = pushed or self._flashed
+        self._feeding = Feeding(held) if held and self._window else None
 
     def _stream(self, on: int) -> str:
         self._streaming = bool(on)
         return self._identify()
 
-    def _answer(self, bits: tuple[int, ...]) -> tuple[HeldModel, Answer]:
+    def _answer(self, bits: tuple[int, ...]) -> tuple[Held, Answer]:
         if self._held is None:
-            raise _Refusal("no model yet: push or flash one")
+            raise Refusal("no model yet: push or flash one")
         return self._held, self._held.answers(np.array([bits], np.uint32).view(np.float32))[0]
 
     def _infer(self, *bits: int) -> str:
@@ -278,7 +293,7 @@ class VirtualBoard:
 
     def _load(self, size: int, checksum: int) -> str:
         if not 0 < size <= self._room():
-            raise _Refusal("no room: flash this model")
+            raise Refusal("no room: flash this model")
         gives_way = self._flashed and size > _STORE_BYTES - self._stored_bytes()
         self._change_model(None if gives_way else self._pushed)
         self._push = _Push(bytearray(size), checksum)
@@ -286,9 +301,9 @@ class VirtualBoard:
 
     def _data(self, offset: int, *words: int) -> str:
         if protocol.checksum([offset, *words[:-1]]) != words[-1]:
-            raise _Refusal("bad checksum")
+            raise Refusal("bad checksum")
         if self._push is None or offset >= len(self._push.blob):
-            raise _Refusal("outside the load")
+            raise Refusal("outside the load")
         chunk = np.array(words[:-1], "<u4").tobytes()[: len(self._push.blob) - offset]
         self._push.blob[offset : offset + len(chunk)] = chunk
         return ""
@@ -296,14 +311,14 @@ class VirtualBoard:
     def _done(self) -> str:
         if self._push:
             if zlib.crc32(self._push.blob) != self._push.checksum:
-                raise _Refusal("bad checksum")
+                raise Refusal("bad checksum")
             self._change_model(self._runnable(bytes(self._push.blob)))
             self._push = None
         return self._identify()
 
     def _runnable(self, pushed: bytes) -> HeldModel:
         (blob, legend), keys = split_legend(pushed), len(self._keys)
-        refusal = _Refusal("not for this sketch: flash this model")
+        refusal = Refusal("not for this sketch: flash this model")
         try:
             model = BlobModel(blob)
         except PerceptuiError:
@@ -325,7 +340,7 @@ def _exact_text(answer: Answer) -> str:
     return f"{answer.index} {protocol.hex_words(map(protocol.bits_of, answer.scores))}"
 
 
-def _value(command: str, word: str) -> int:
+def value_of(command: str, word: str) -> int:
     """The 32 bits that a word stands for."""
     if command == "stream":
         if word in ("on", "off"):
@@ -333,10 +348,10 @@ def _value(command: str, word: str) -> int:
     elif _BITS.fullmatch(word):
         return int(word[1:], 16)
     elif (
-        command in ("infer", "exact", "feed")
+        command in ("infer", "exact", "feed", "teach")
         and len(word) <= _LONGEST_WORD
         and _DECIMAL.fullmatch(word)
     ):
         with np.errstate(over="ignore"):
             return protocol.bits_of(float(np.float32(word)))
-    raise _Refusal("bad value")
+    raise Refusal("bad value")
