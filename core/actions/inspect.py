@@ -6,6 +6,7 @@ from typing import Any
 
 from perceptui.core.actions.reporting import Reporter
 from perceptui.core.data.dataset import prepare
+from perceptui.core.data.encoder import NumberColumn
 from perceptui.core.data.findings import findings
 from perceptui.core.data.summary import summarize, summarize_column
 from perceptui.core.data.table import Table
@@ -27,6 +28,7 @@ class InspectedColumn:
     reason: str  # why it has this role
     values: str  # its range, or how many labels it has
     missing: int
+    knots: tuple[float, ...] = ()  # between which its ramps rise
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,7 +60,7 @@ class Inspection:
                 c.kind,
                 c.values,
                 f"{c.missing:,}" * (c.missing > 0),
-                c.reason,
+                c.reason or (f"as {len(c.knots) - 1} ramps" if c.knots else ""),
             ]
             for place, c in enumerate(self.columns, 1)
         ]
@@ -97,13 +99,22 @@ def inspect(config: Config, reporter: Reporter, table: Table | None = None) -> I
         raise UnusableTable(str(error), table) from error
     takes = list_takes(dataset)
     summaries = [(column, summarize(dataset, column.name)) for column in dataset.columns]
+    knots = {it.name: it.knots for it in dataset.encoder.inputs if isinstance(it, NumberColumn)}
     guessing = baseline(dataset.encoder, dataset.train.answers, dataset.tested.answers)
     return Inspection(
         title=table.title,
         rows=table.rows,
         recordings=len(table.origins),
         columns=tuple(
-            InspectedColumn(c.name, c.role, c.kind, c.reason, summary.extent, summary.missing)
+            InspectedColumn(
+                c.name,
+                c.role,
+                c.kind,
+                c.reason,
+                summary.extent,
+                summary.missing,
+                knots.get(c.name, ()),
+            )
             for c, summary in summaries
         ),
         split=dataset.split.kind,

@@ -48,7 +48,7 @@ def summarize_column(
         fitted = column if isinstance(column, NumberColumn) else None
         missing = fitted.is_missing(numbers.astype(np.float32)) if fitted else np.isnan(numbers)
         before = _histogram(numbers[~missing], bins)
-        after = _histogram(network_values(fitted, numbers)[:, 0], bins) if fitted else None
+        after = _histogram(normalized(fitted, numbers), bins) if fitted else None
         extent = f"{before.low:.6g} to {before.high:.6g}" if not missing.all() else "no numbers"
         special = tuple(special_values(fitted, cells)) if fitted else ()
         if special:
@@ -71,6 +71,11 @@ def summarize_column(
 def network_values(column: Column, raw: np.ndarray) -> np.ndarray:
     """What the network gets for some raw values of one column: [row, column.width]."""
     return Encoder((column,), ()).encode(raw[:, None]).matrix()
+
+
+def normalized(column: NumberColumn, raw: np.ndarray) -> np.ndarray:
+    """One figure for each raw value: its input, or the sum of its ramps."""
+    return network_values(column, raw)[:, : column.ramps or 1].sum(axis=1)
 
 
 def _histogram(values: np.ndarray, bins: int) -> Histogram:

@@ -126,16 +126,37 @@ def _numbers(graph: _Graph, raw: str, columns: list[Any], places: list[int]) -> 
         values, origin = graph.add("Log", graph.add("Add", values, shift)), np.zeros(1)
     values = graph.add("Div", graph.add("Sub", values, each("center") - origin), each("scale"))
 
-    blocks = [(values, places)]
+    blocks = _ramps(graph, values, columns, places)
+    if plain := [at for at, column in enumerate(columns) if not column.knots]:
+        blocks.append(
+            (graph.columns(values, plain) if blocks else values, [places[at] for at in plain])
+        )
+    places = [place + (column.ramps or 1) for place, column in zip(places, columns, strict=True)]
     if flagged := [at for at, column in enumerate(columns) if column.flag_missing]:
         flags = graph.columns(graph.as_number(missing), flagged)
-        blocks.append((flags, [places[at] + 1 for at in flagged]))
+        blocks.append((flags, [places[at] for at in flagged]))
     coded = [
-        (at, code, places[at] + 1 + column.flag_missing + turn)
+        (at, code, places[at] + column.flag_missing + turn)
         for at, column in enumerate(columns)
         for turn, code in enumerate(column.flagged_codes)
     ]
     return blocks + _equals(graph, raw, coded)
+
+
+def _ramps(graph: _Graph, scaled: str, columns: list[Any], places: list[int]) -> list[_Block]:
+    ramps = []
+    for at, column in enumerate(columns):
+        if column.knots:
+            knots = column.scaled(np.array(column.knots))
+            limits = column.ramped(np.array([column.low, column.high]))
+            for turn, (least, most) in enumerate(limits):
+                start, end = knots[turn : turn + 2]
+                ramps.append((at, places[at] + turn, start, end - start, least, most))
+    if not ramps:
+        return []
+    sources, own, starts, widths, least, most = map(list, zip(*ramps, strict=True))
+    rises = graph.add("Div", graph.add("Sub", graph.columns(scaled, sources), starts), widths)
+    return [(graph.add("Min", graph.add("Max", rises, least), most), own)]
 
 
 def _labels(graph: _Graph, raw: str, columns: list[Any], places: list[int]) -> list[_Block]:

@@ -72,6 +72,9 @@ def normalize(
     encoding: Annotated[
         Encoding, typer.Option(metavar="NAME", help="For labels: spread or one-hot.")
     ] = "spread",
+    ramps: Annotated[
+        int | None, typer.Option(metavar="N", help="Make each input number this many ramps.")
+    ] = None,
     missing: Annotated[
         Literal["median", "mean", "zero", "flag"],
         typer.Option(
@@ -94,7 +97,7 @@ def normalize(
     """Write the data as a TSV of numbers: inputs, then outputs."""
     from perceptui.core.actions import normalize as action
 
-    typed = {"header": header, "scaling": scaling, "encoding": encoding}
+    typed = {"header": header, "scaling": scaling, "encoding": encoding, "ramps": ramps}
     opened = configure(sources, typed, targets=target, workspace=workspace)
     with reporting() as reporter:
         action.normalize(

@@ -7,13 +7,13 @@ import onnx
 import pytest
 
 from perceptui import core
-from tests.core.firmware.random_models import extreme_rows, ordinary_rows, random_model
+from tests.core.firmware.random_models import extreme_rows, ordinary_rows, ramped, random_model
 from tests.core.formats.networks import ROWS, assert_agree, run_onnx, scores
 
 
 @pytest.mark.parametrize("seed", range(60))
 def test_onnxruntime_agrees_on_every_kind_of_column(seed):
-    model = random_model(seed)
+    model = random_model(seed) if seed < 48 else ramped(random_model(seed), seed)
     core.export_onnx(model, "m.onnx")
     onnx.checker.check_model("m.onnx", full_check=True)
     usual = ordinary_rows(model.encoder, 50, np.random.default_rng(seed))

@@ -11,7 +11,7 @@ from textual.widget import Widget
 from perceptui.core.data.encoder import LabelColumn, NumberColumn
 from perceptui.core.data.names import find_column
 from perceptui.core.data.one_class import NO_TARGET, has_no_target
-from perceptui.core.data.settings import Encoding, Scaling
+from perceptui.core.data.settings import USUAL_RAMPS, Encoding, Scaling
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.config import COLUMNS, Config, setting
 from perceptui.core.wording import listing
@@ -103,7 +103,16 @@ def column_fields(app: App, design: Design, sheet: Sheet) -> list[Field]:
     ]
     if isinstance(fitted, NumberColumn):
         about = "How its values are brought to the size that a network needs."
-        fields.append(choice("normalized by", "scaling", about, _named(Scaling), entry.method))
+        fields.append(choice("normalized by", "scaling", about, _named(Scaling), fitted.scaling))
+        if entry.role == "input" and len(sheet.table_of(entry).columns[entry.name].distinct) > 2:
+            about = "Ramps are inputs that rise from 0 to 1 in turn, between its quantiles."
+            own = setting(config, key(entry, "ramps"))
+            count = (
+                own if own is not None else config.data.ramps or USUAL_RAMPS * bool(fitted.knots)
+            )
+            counts = sorted({0, 4, USUAL_RAMPS, 16, count})
+            among = {f"{it} ramps" if it > 1 else "one input": it for it in counts}
+            fields.append(choice("encoding", "ramps", about, among, count))
     elif isinstance(fitted, LabelColumn):
         about = "One-hot gives each label a number of its own. Spread puts all on one scale."
         fields.append(choice("encoding", "encoding", about, _named(Encoding), entry.method))

@@ -29,7 +29,8 @@ class ColumnDetail(Canvas):
         [summary] = self._sheet.summaries([entry])
         if summary is None:
             return self.centered("Counting…")
-        missing = self.wrapped(Text(missing_values(entry, summary.missing), MUTED), width)
+        remarks = _knots(entry) + missing_values(entry, summary.missing)
+        missing = self.wrapped(Text(remarks, MUTED), width)
         room = max(height - len(missing), 3)
         if entry.kind == "label":
             return [*_labels(entry, summary, width, room), *missing]
@@ -40,7 +41,8 @@ class ColumnDetail(Canvas):
             return [*(_GAP.join(pair) for pair in zip(before, listed, strict=True)), *missing]
         if summary.after is None:
             return [*before, *missing]
-        after = _histogram(f"{entry.method}: {entry.recipe}", summary.after, GOOD, half, room)
+        title = "its ramps, summed" if _knots(entry) else f"{entry.method}: {entry.recipe}"
+        after = _histogram(title, summary.after, GOOD, half, room)
         return [*(_GAP.join(pair) for pair in zip(before, after, strict=True)), *missing]
 
     def _features(self, features: Sequence[Entry], width: int, height: int) -> list[Text]:
@@ -57,6 +59,12 @@ class ColumnDetail(Canvas):
         return lines + [Text()] * (height - len(lines))
 
 
+def _knots(entry: Entry) -> str:
+    if not (isinstance(entry.fitted, NumberColumn) and entry.fitted.knots):
+        return ""
+    return f"{entry.recipe}, between {', '.join(map(number, entry.fitted.knots))}. "
+
+
 def missing_values(entry: Entry, rows: int) -> str:
     """What happens to a missing value, in a sentence."""
     column, found = entry.fitted, f"{rows:,} missing." if rows else "None missing."
@@ -67,7 +75,7 @@ def missing_values(entry: Entry, rows: int) -> str:
     if entry.role != "input" or column is None:
         return found
     if isinstance(column, NumberColumn):
-        flag = ", and a second input flags it" if column.flag_missing else ""
+        flag = ", and another input flags it" if column.flag_missing else ""
         codes = [f"{code:.10g}" for code in column.flagged_codes]
         apart = f" So does {' or '.join(codes)}, which lights an input of its own." * bool(codes)
         return f"{found} A missing value becomes {number(column.fill)}{flag}.{apart}"

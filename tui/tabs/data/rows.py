@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from perceptui.core.data.dataset import Dataset
-from perceptui.core.data.encoder import Column, is_one_hot
+from perceptui.core.data.encoder import Column, NumberColumn, is_one_hot
 from perceptui.core.data.summary import network_values
 from perceptui.core.data.table import Table, raw_values
 from perceptui.tui.style import ACCENT, GOOD, MUTED, WARN
@@ -145,6 +145,11 @@ def _strips(
 def network_texts(column: Column, raw: np.ndarray) -> list[str]:
     """What the network gets for each raw value."""
     values = network_values(column, raw)
+    if isinstance(column, NumberColumn) and (ramps := column.ramps):  # how many of them are up
+        return [
+            " ".join([f"{row[:ramps].sum():z.2f} of {ramps}", *(f"{it:.0f}" for it in row[ramps:])])
+            for row in values
+        ]
     if not is_one_hot(column):
         return [" ".join([_short(row[0]), *(f"{flag:.0f}" for flag in row[1:])]) for row in values]
     if column.width <= _MOST_SPELLED_OUT:

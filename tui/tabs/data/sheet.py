@@ -33,7 +33,9 @@ class Entry(NamedTuple):
         """Its scaling or its encoding."""
         if self.fitted is None:
             return ""
-        return self.fitted.encoding if isinstance(self.fitted, LabelColumn) else self.fitted.scaling
+        if isinstance(self.fitted, LabelColumn):
+            return self.fitted.encoding
+        return "ramps" if self.fitted.knots else self.fitted.scaling
 
     @property
     def recipe(self) -> str:
@@ -47,6 +49,9 @@ class Entry(NamedTuple):
             if column.encoding == "one-hot":
                 return f"{column.width:,} {unit}s, of which the label's own is 1"
             return f"one {unit}, with the labels in order from 0 to 1"
+        if column.knots:
+            logarithm = ", with log(x)" * (column.scaling == "log")
+            return f"{column.ramps} inputs that rise from 0 to 1 in turn{logarithm}"
         if column.scaling == "none":
             return "passed on as it is"
         value = "x"
