@@ -108,6 +108,8 @@ OPTIONS = {option.key: option for option in (
             "Gives rare classes more weight, so that they get learned."),
     _switch("training.all_rows", "learn all rows",
             "Once scored, train again with the held-back recordings or the held-back tail."),
+    _switch("training.search", "try networks",
+            "Where layers, ramps or decay are on auto, try a few and take the smallest good one."),
     _choice("data.split", "split", get_args(SplitChoice)[1:],  # the first is auto
             "What to test on: rows at random, the last rows, or whole files."),
     Option("data.holdback", "held back", "number", "20",

@@ -7,18 +7,17 @@ from enum import StrEnum
 from threading import Event
 from typing import NamedTuple, TypeVar
 
-from perceptui.core.boards import DEFAULT_PRECISION, PUSH_PRECISION, find_board
+from perceptui.core.boards import DEFAULT_PRECISION, find_board
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.firmware.estimate import estimate_shape, wired
 from perceptui.core.firmware.shape import Shape
+from perceptui.core.firmware.sketch import is_pushable
 from perceptui.core.model.config import Config
 from perceptui.core.model.familiarity import CheckSize
 from perceptui.core.net.settings import Architecture
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
-
-_PUSH_MARGIN = 48  # bytes of a board's storage, for its own record and the legend
 
 
 class Fit(StrEnum):
@@ -49,8 +48,7 @@ def size_on_board(
     sure = (
         config.precision or estimate_shape(shape._replace(precision="float"), board, circuit).fits
     )
-    pushed = shape._replace(precision=PUSH_PRECISION).blob_bytes + _PUSH_MARGIN
-    return Size(size.flash, Fit.YES if sure else Fit.AS_INT16, pushed <= board.storage)
+    return Size(size.flash, Fit.YES if sure else Fit.AS_INT16, is_pushable(shape, board, circuit))
 
 
 def run_trials(

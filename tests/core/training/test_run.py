@@ -10,13 +10,14 @@ from perceptui.core.formats.sources import load_data, open_sources
 from perceptui.core.model.config import with_settings
 from perceptui.core.training.history import history_csv
 from perceptui.core.training.run import Run
+from perceptui.core.training.search import start_run
 from perceptui.core.training.workspace import Draft, Workspace
 
 
 def start(source="circles", **settings):
     settings = {key.replace("__", "."): value for key, value in settings.items()}
     config = with_settings(open_sources([source]).config, settings)
-    return Run(config, load_data(config.data, config.seed))
+    return start_run(config, load_data(config.data, config.seed))
 
 
 def weights(run):
@@ -101,7 +102,9 @@ def test_the_decay_of_a_regression_is_chosen_without_the_test_rows():
             "a,b,y\n"
             + "\n".join(f"{a},{b},{y}" for (a, b, _), y in zip(rows, answers, strict=True))
         )
-        run = start(source, data__targets=["y"], data__test="test.csv").finish()
+        run = start(
+            source, data__targets=["y"], data__test="test.csv", network__hidden=[32]
+        ).finish()
         chosen.append((run.resolved.training.weight_decay, weights(run)))
     assert chosen[0] == chosen[1]
     assert chosen[0][0] == 3  # pure noise is best not learned
