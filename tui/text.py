@@ -31,6 +31,11 @@ def fit(text: Text | str, width: int, *, right: bool = False) -> Text:
     return line
 
 
+def spread(left: Text, right: Text, width: int) -> Text:
+    """One at each end of a line, never touching: the left one gives way."""
+    return Text.assemble(fit(left, width - right.cell_len - 1), " ", right)
+
+
 def number(value: float, digits: int = 3) -> str:
     """A measurement, to about `digits` significant figures."""
     if 10**digits <= abs(value) < 1e7:

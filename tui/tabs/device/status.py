@@ -14,7 +14,7 @@ from perceptui.tui.state.data import NO_TAKES
 from perceptui.tui.state.deployment import VERIFYING
 from perceptui.tui.state.session import Session
 from perceptui.tui.style import ACCENT, BAD, GOOD, KEY, MUTED, WARN
-from perceptui.tui.text import bar, fit, paragraphs, safe
+from perceptui.tui.text import bar, fit, paragraphs, safe, spread
 from perceptui.tui.widgets.canvas import Canvas
 from perceptui.tui.widgets.strip import view_strip
 
@@ -38,7 +38,7 @@ class StatusBar(Canvas):
         views = view_strip(self._views, self.view)
         keys = _GAP.join(_key(key.typed, key.words[0]) for key in _BOARD_KEYS)
         holding = _holding(bench, self._session.training.model_stale, roomy=width > 100)
-        return [_spread(_port(bench), holding, width), _spread(views, keys, width)]
+        return [spread(_port(bench), holding, width), spread(views, keys, width)]
 
 
 def _port(bench: Bench) -> Text:
@@ -103,9 +103,9 @@ class SensorBar(Canvas):
         keys = _GAP.join([strength, noise])
         if height > 1:
             about = fit(about, width - keys.cell_len - 2, right=True)
-            return [_scenes(rig, arrows, width), _spread(keys, about, width)]
+            return [_scenes(rig, arrows, width), spread(keys, about, width)]
         keys = _GAP.join([keys, about]) if keys.cell_len + about.cell_len < width / 2 else keys
-        return [_spread(_scenes(rig, arrows, width - keys.cell_len - 1), keys, width)]
+        return [spread(_scenes(rig, arrows, width - keys.cell_len - 1), keys, width)]
 
 
 def _scenes(rig: Rig, arrows: str, width: int) -> Text:
@@ -176,7 +176,3 @@ def _progress(title: str, fraction: float | None) -> Text:
 
 def _key(key: str, name: str) -> Text:
     return Text.assemble((key, KEY), " ", name)
-
-
-def _spread(left: Text, right: Text, width: int) -> Text:
-    return Text.assemble(fit(left, width - right.cell_len - 1), " ", right)

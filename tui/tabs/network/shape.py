@@ -66,34 +66,34 @@ def costs(session: Session) -> list[Text]:
 
     verdict = ("fits", f"bold {GOOD}") if estimate.fits else ("too big for", f"bold {BAD}")
     count = (f"{parameter_count(widths):,}", "bold")
-    time = f"{number(estimate.milliseconds, 2):>5} ms"
-    timed = "  for each answer" if is_timed(board) else "  if it were an Uno"
+    time = f"{number(estimate.milliseconds, 2)} ms"
+    timed = " for each answer" if is_timed(board) else " if it were an Uno"
     if not board.is_known:
         return [
             Text.assemble(count, f" parameters, for the {board.title}"),
-            Text.assemble(("flash ", MUTED), f"{_size(estimate.flash):>8}"),
-            Text.assemble(("RAM   ", MUTED), f"{_size(estimate.ram):>8}"),
+            Text.assemble(("flash ", MUTED), f"{_size(estimate.flash):>8}", (" for the model", MUTED)),
+            Text.assemble(("RAM   ", MUTED), f"{_size(estimate.ram):>8}", (" for the model", MUTED)),
             Text("Its compiler will say if that fits.", MUTED),
         ]
     return [
         Text.assemble(count, " parameters: ", verdict, f" the {board.title}"),
-        _meter("flash", estimate.flash, estimate.sketch_flash / board.flash),
-        _meter("RAM", estimate.ram, estimate.sketch_ram / board.ram),
+        _meter("flash", estimate.sketch_flash, board.flash),
+        _meter("RAM", estimate.sketch_ram, board.ram),
         Text.assemble(("time  ", MUTED), time, (timed, MUTED)),
     ]
 
 
-def _meter(name: str, used: int, share: float) -> Text:
-    """`used` is the network's own bytes; `share` is how full the board is with the sketch too."""
-    filled = bar(max(share, 0.02), _METER).rstrip()
+def _meter(name: str, used: int, room: int) -> Text:
+    """The whole sketch's bytes, of those that the board has."""
+    filled = bar(max(used / room, 0.02), _METER).rstrip()
     return Text.assemble(
         (f"{name:6}", MUTED),
-        f"{_size(used):>8}  ",
-        (filled, GOOD if share <= 1 else BAD),
+        (filled, GOOD if used <= room else BAD),
         ("░" * (_METER - len(filled)), MUTED),
-        f" {share:.0%} full" if share < 10 else f" {share:,.0f}× over",
+        f" {_size(used)} of {_size(room)}",
     )
 
 
 def _size(count: int) -> str:
-    return f"{count} B" if count < 1000 else f"{number(count / 1000)} kB"
+    """In the kB of 1,024 bytes that a board is sold by."""
+    return f"{count} B" if count < 1024 else f"{number(count / 1024)} kB"
