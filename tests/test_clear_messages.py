@@ -115,7 +115,7 @@ def test_an_endless_pipe_is_read_only_up_to_the_limit():
         ("low", 1e39, "column 'age', low is 1e+39"),
         ("high", -5, "is above high (-5)"),
         ("missing_codes", [1e39], "a missing code is 1e+39"),
-        ("scale", 0, "the scaling does not fit"),
+        ("scale", 0, "the normalization does not fit"),
     ],
 )
 def test_a_damaged_column_is_named(cli, model, field, value, message):

@@ -50,7 +50,7 @@ class Started:
             streams += f", once you fill in read_sensor() in {main_file(sketch).name}"
         places = [
             (self.project.file.name, "the sensor, output pins and other settings"),
-            (f"{self.project.takes.name}/", "your recordings"),
+            (f"{self.project.takes.name}/", "your takes"),
             (f"{sketch.name}/", streams),
         ]
         lines = [f"Made the project {from_here(self.folder)}:", *_indented(aligned(places))]

@@ -122,7 +122,7 @@ def cautions(table: Table, roles: Sequence[ColumnRole]) -> list[str]:
     if names := named(Reason.ONLY_INPUT):
         notes.append(
             f"The only input, {names[0]}, keeps step with the rows. If it is a clock or a counter, "
-            "the score says nothing about another recording."
+            "the score says nothing about another take."
         )
     if names := named(Reason.ONLY_DRIFT):
         notes.append(

@@ -94,6 +94,6 @@ def kept_apart(
     flags = np.zeros(table.rows, bool)
     if again.all():  # nothing would be left to learn from, so the test gives way
         flags[tested] = np.isin(hashes[tested], hashes[own])
-        return own, tested[~flags[tested]], table.left_out(flags, "trained on, so not tested")
+        return own, tested[~flags[tested]], table.left_out(flags, "trained on, so not held back")
     flags[own] = again
-    return own[~again], tested, table.left_out(flags, "tested on, so not trained on")
+    return own[~again], tested, table.left_out(flags, "held back, so not trained on")

@@ -35,7 +35,7 @@ class Reason(StrEnum):
     SUBJECT = "names the object that was measured"
     IDENTIFIER = "an identifier"
     ROW_NUMBER = "a row number"
-    RECORDING = "names the recording"
+    RECORDING = "names the take"
     EARLIER_SPLIT = "marks an earlier split"
     FREE_TEXT = "names or free text"
     TOO_MANY_LABELS = f"more than {MAX_LABELS:,} labels"

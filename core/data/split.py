@@ -45,7 +45,7 @@ def overruled(rows: RowGroups, choice: SplitChoice) -> RowGroups:
         return rows
     if choice == "files" and not np.ptp(rows.recordings):
         raise PerceptuiError(
-            "The split cannot be by files, since the data is one recording. Choose tail or rows."
+            "The split cannot be by files, since the data is one take. Choose tail or rows."
         )
     return rows._replace(
         order=Order.NONE if choice == "rows" else Order.TIME,
@@ -249,7 +249,7 @@ def _by_recording(
         folds[folds > 0] = NEVER
 
     cut = len(np.unique(rows.recordings)) > len(np.unique(recordings))
-    noun, tail = "sitting" if cut else "recording", f"the last {share * 100:g}% of"
+    noun, tail = "sitting" if cut else "take", f"the last {share * 100:g}% of"
     if whole:
         total = sum(map(len, alike.values()))
         rest = f", and {tail} {counted(tails, 'other')}" if tails else ""
@@ -287,7 +287,7 @@ def _by_level(
             folds[members[_before_tail(rows.recordings[members], share) :]] = 0
     ends = f"{values[0]:g} and {values[-1]:g}"
     if not between:
-        return folds, Split("files", f"a part of {ends}; no value between them is tested")
+        return folds, Split("files", f"a part of {ends}; no value between them is held back")
     held = f"{values[1 + first[0]]:g}" if count == 1 else f"{count:,} of the {len(values):,} values"
     return folds, Split("files", f"every take of {held}, and a part of the ends, {ends}")
 

@@ -269,5 +269,5 @@ class Collection:
         if len(groups) == 1:
             return "Record at least one more class."
         if single := [label for label, takes in groups.items() if len(takes) == 1]:
-            return f"A second take of {listing(single)} would make the test more honest."
+            return f"A second take of {listing(single)} would make the score more honest."
         return ""

@@ -48,7 +48,7 @@ def require_known_rate(sensor: Sensor, window: "Window | None", stated: float | 
     """A custom sensor is let through with a note, since its user has yet to write its code."""
     if window and not (window.rate or stated or sensor.driver == "custom"):
         raise PerceptuiError(
-            "This model's recordings have no clock, so the sketch cannot know how fast to read the"
+            "This model's takes have no clock, so the sketch cannot know how fast to read the"
             " sensor. Give the rate at which they were made, with --rate HZ."
         )
 
@@ -66,7 +66,7 @@ def rate_notes(sensor: Sensor, window: "Window | None", stated_rate: float | Non
     if window is None or window.rate or stated_rate:
         return []
     return [
-        f"The recordings have no clock, so {sensor.rate:g} readings a second is a guess."
+        f"The takes have no clock, so {sensor.rate:g} readings a second is a guess."
         " The model is right only at their own rate: give it with --rate HZ."
     ]
 

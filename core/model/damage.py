@@ -38,7 +38,7 @@ def _number_fault(column: NumberColumn) -> str | None:
     with np.errstate(all="ignore"):
         ends = column.scaled(np.array([column.low, column.high]))
     if column.scale <= 0 or not np.isfinite(ends).all():
-        return "the scaling does not fit the range from low to high"
+        return "the normalization does not fit the range from low to high"
     knots = np.array(column.knots)
     if len(knots) and not (
         3 <= len(knots) <= MAX_RAMPS + 1

@@ -231,14 +231,14 @@ class Metrics(msgspec.Struct, frozen=True):
             ("Split", self.split_description),
         ]
         if (alarms := self.false_alarms) is None:
-            lines.append(("False alarms", "not measured, since no test row is normal"))
+            lines.append(("False alarms", "not measured, since no held-back row is normal"))
         else:
             lines.append(("False alarms", f"{alarms:.1%}: {self.scores.unknown:,} of {tested}"))
         if span := self.interval_words:
             units = f", counted in {self.counted_in}" if self.counted_in else ""
             lines.append(("Interval", f"{span}, with 95% confidence{units}"))
         caught = (
-            "none tested, so it may miss them; give --test a file with some, under another label"
+            "none scored, so it may miss them; give --test a file with some, under another label"
         )
         if faults.rows:
             share = percent(faults.caught / faults.rows)

@@ -155,7 +155,7 @@ def parameter_count(widths: Sequence[int]) -> int:
 
 def check_size(widths: Sequence[int]) -> None:
     if min(widths) < 1:
-        raise PerceptuiError("A network needs at least one input, and one unit in each layer.")
+        raise PerceptuiError("A network needs at least one input, and one neuron in each layer.")
     if (count := parameter_count(widths)) > MAX_PARAMETERS:
         raise PerceptuiError(
             f"A network of {count:,} weights is past the limit of {MAX_PARAMETERS:,}. "
@@ -163,7 +163,7 @@ def check_size(widths: Sequence[int]) -> None:
         )
     if (count := sum(widths[1:])) > MAX_UNITS:
         raise PerceptuiError(
-            f"A network of {count:,} units is past the limit of {MAX_UNITS:,}. "
+            f"A network of {count:,} neurons is past the limit of {MAX_UNITS:,}. "
             "Use narrower or fewer hidden layers."
         )
 
@@ -189,7 +189,7 @@ def _check_reach(output: OutputActivation, encoder: Encoder) -> None:
         if isinstance(target, NumberColumn) and target.scaling not in ("min-max", "none"):
             raise PerceptuiError(
                 f"A {output} output cannot reach every value of {target.name} under "
-                f"{target.scaling} scaling. Choose a linear output, or min-max scaling."
+                f"{target.scaling} normalization. Choose a linear output, or min-max."
             )
 
 

@@ -37,7 +37,7 @@ PHASES: dict[Phase, str] = {
     "forward": "Forward: each neuron adds up its weighted inputs and bends the sum",
     "error": "The error: how far the outputs are from their targets",
     "back": "Back: a neuron's delta is how fast the error grows with its sum",
-    "update": "Update: each weight moves against its share of the error",
+    "update": "Learn: each weight moves against its share of the error",
     "after": "The same row again, with the new weights",
 }
 # In each formula {0} is the sum; in each slope it is the neuron's value.

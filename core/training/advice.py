@@ -157,7 +157,7 @@ def _general(dataset: Dataset, metrics: Metrics, trained: Scores) -> str:
     if not metrics.test_rows or trained.quality < GOOD:
         return (
             "Even the training rows are not learned. Check that the inputs can tell the answer; "
-            "if so, try more hidden units, another learning rate or another seed."
+            "if so, try more neurons, another learning rate or another seed."
         )
     if dataset.split.kind in ("tail", "files"):
         return (

@@ -38,7 +38,7 @@ def diagnose(history: Sequence[Point], fraction: float, explained: bool = False)
         if rising or now.train.quality - now.test.quality > 0.2:
             return (
                 "Overfitting: the held-back rows do much worse than the training rows. "
-                "Add more varied data, raise the weight decay or use fewer units."
+                "Add more varied data, raise the weight decay or use fewer neurons."
             )
 
     flat = latest > 0.97 * min(losses[: len(losses) // 2])
@@ -46,7 +46,7 @@ def diagnose(history: Sequence[Point], fraction: float, explained: bool = False)
     if fraction >= 0.5 and flat and poor:
         return (
             "Stuck: the error has stopped falling while it is still high. "
-            "Try more hidden units, another learning rate or another seed."
+            "Try more neurons, another learning rate or another seed."
         )
     return None
 

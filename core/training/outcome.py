@@ -115,7 +115,7 @@ def _counted_in(dataset: Dataset, tested: Tested) -> str:
         return ""
     recordings = pool.groups.recordings[np.isin(pool.rows, tested.source_rows)]
     if dataset.split.kind == "files" and len(np.unique(recordings)) == units:
-        return counted(units, "recording")
+        return counted(units, "take")
     return f"{counted(units, 'group')} of like {'windows' if dataset.window else 'rows'}"
 
 
@@ -136,14 +136,14 @@ def _one_sitting(dataset: Dataset) -> list[str]:
         return []
     if dataset.encoder.detects:
         return [
-            "Tested only within its one sitting. Another may raise far more false alarms: "
+            "Scored only within its one sitting. Another may raise far more false alarms: "
             "record one."
         ]
     first = Part(dataset.table, dataset.encoder, dataset.pool.rows[lone]).answers[:, 0]
     names = [labels[int(at)] for at in first]
     which = "Each class" if len(names) == len(labels) else listing(names, 4)
     return [
-        f"{which}: tested only within its one sitting. Another may score far lower: record one."
+        f"{which}: scored only within its one sitting. Another may score far lower: record one."
     ]
 
 

@@ -164,9 +164,7 @@ def beside_fann(program):
         return compared(work, ours, "FANN", float(peer), factor)
 
     for widths, factor in ROW_BY_ROW.items():
-        yield row(
-            f"One row per update, {named(widths)}", widths, *problem(widths, 1024)[1:], factor
-        )
+        yield row(f"One row per step, {named(widths)}", widths, *problem(widths, 1024)[1:], factor)
     classic = mushrooms(scaling="min-max", encoding="spread")
     yield row(f"Mushrooms, classic rule, {named(classic[0])}", *classic, 10, "classic")
 

@@ -14,7 +14,7 @@ async def test_with_the_target_taken_away_every_tab_follows(bench):
         await ui.train()
         await ui.sees("false alarms")
         await ui.sees("Novelty of each row")
-        for text in ("The worst rows", "none tested", "unknown above 1"):
+        for text in ("The worst rows", "none scored", "unknown above 1"):
             await ui.press("v")
             await ui.sees(text)
         await ui.press("1", "g")

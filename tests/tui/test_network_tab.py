@@ -109,7 +109,7 @@ async def test_a_threshold_unit_is_set_by_key(bench):
         await ui.press("c", "enter")
         await ui.sees("1 of 4 rows right")
         await ui.press("plus", "down", "plus", "down", "minus", "minus")
-        assert "this unit is and" in ui.text()
+        assert "this neuron is and" in ui.text()
 
 
 async def test_the_perceptron_learns_nand_and_cycles_on_xor(bench):
@@ -129,7 +129,7 @@ async def test_it_counts_updates_and_stuck_seeds(bench):
     async with bench("mazur") as ui:
         await ui.train()
         await show(ui, "seeds")
-        assert re.search(r"below 0.0001 +after 5,\d{3} updates", ui.text())
+        assert re.search(r"below 0.0001 +after 5,\d{3} steps", ui.text())
         ui.session.open(["xor"])
         await ui.loaded()
         ui.session.design.change({"network.hidden": [], "training.iterations": 200, "seed": 5})

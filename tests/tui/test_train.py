@@ -186,7 +186,7 @@ async def test_the_workbench_saves_the_model_that_learned_from_all_rows(bench):
         await go_to(ui, "Confusion matrix")
         await ui.sees("300 held-back rows")
         await go_to(ui, "The score in full")
-        await ui.sees("counted in 6 recordings")
+        await ui.sees("counted in 6 takes")
 
         await ui.find("further")
         training.hurry()

@@ -42,7 +42,7 @@ def explain(
     """Show one forward and backward pass, number by number.
 
     It starts from a model's trained weights, or else from the starting ones. Where the config
-    has a target error, it also counts the updates that training takes to get there.
+    has a target error, it also counts the steps that training takes to get there.
     """
     from perceptui.core.formats.sources import load_data
     from perceptui.core.net.defaults import initial_network
@@ -82,9 +82,9 @@ def explain(
     explanation = explain_row(network, dataset, plan.training, plan.network.learn_biases, row - 1)
     milestones: dict[float, int] = {}
     if config.training.target_error and not model:
-        if fallback := warm_up(lambda: note("Compiling the training kernels, to count updates.")):
+        if fallback := warm_up(lambda: note("Compiling the training kernels, to count steps.")):
             note(fallback)
-        with progress("Counting updates") as report:
+        with progress("Counting steps") as report:
             milestones = Run(config, dataset, points=0).finish(report).trainer.milestones
     if json:
         show_json(_as_json(explanation) | {"row": row, "steps_to_error": milestones})
@@ -106,7 +106,7 @@ def _as_text(explanation: "Explanation", milestones: dict[float, int]) -> list[s
                 lines += [f"    {line}" for line in layout(equation, _WIDTH)]
         lines.append("")
     for error, updates in milestones.items():
-        lines.append(f"The error falls below {error:g} after {updates:,} updates.")
+        lines.append(f"The error falls below {error:g} after {updates:,} steps.")
     return lines if milestones else lines[:-1]
 
 

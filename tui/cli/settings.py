@@ -19,8 +19,8 @@ def _setting(metavar: str, help: str) -> Any:
     return typer.Option(metavar=metavar, help=help)
 
 
-Test = Annotated[Path | None, _setting("FILE", "Test on this file, and hold nothing back.")]
-Holdback = Annotated[str | None, _setting("PERCENT", "The share of rows to test on (20).")]
+Test = Annotated[Path | None, _setting("FILE", "Hold back this file, and nothing else.")]
+Holdback = Annotated[str | None, _setting("PERCENT", "The share of rows to hold back (20).")]
 Split = Annotated[str | None, _setting("HOW", "What to hold back: auto, rows, tail or files.")]
 Ignore = Annotated[list[str] | None, _setting("NAME", "A column to leave out. May be repeated.")]
 Window = Annotated[str | None, _setting("LENGTH", "Of motion: auto, none, samples, or as 1.5s.")]
@@ -32,9 +32,12 @@ Hidden = Annotated[str | None, _setting("WIDTHS", "Hidden layers, such as 40,40 
 Activation = Annotated[str | None, _setting("NAME", "relu, tanh, sigmoid or linear.")]
 Optimizer = Annotated[str | None, _setting("NAME", "adamw, momentum or sgd.")]
 LearningRate = Annotated[str | None, _setting("RATE", "The size of each step.")]
-BatchSize = Annotated[str | None, _setting("ROWS", "Rows in each update.")]
+BatchSize = Annotated[str | None, _setting("ROWS", "Rows in each step.")]
 Epochs = Annotated[str | None, _setting("N", "Passes over the training rows.")]
-Iterations = Annotated[str | None, _setting("N", "Updates in all, in place of epochs.")]
+Iterations = Annotated[
+    str | None,
+    typer.Option("--steps", "--iterations", metavar="N", help="Steps in all, in place of epochs."),
+]
 Others = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Any setting of a config. May be repeated."),

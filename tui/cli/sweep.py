@@ -79,7 +79,7 @@ def sweep(
 
     ranking, rows = search.ranking(), search.validation.test.rows
     note(
-        f"Ranked on {rows:,} rows set aside from the training rows; the test rows played no part."
+        f"Ranked on {rows:,} of the training rows; the held-back rows played no part."
         if rows
         else "Ranked on the training rows: there are too few to set any aside."
     )

@@ -26,7 +26,7 @@ def _names(help: str, metavar: str = "TAKE") -> Any:
 def takes(
     sources: Sources = None,
     relabel: Annotated[list[str] | None, _names("Give a take another label.", "TAKE=LABEL")] = None,
-    leave_out: Annotated[list[str] | None, _names("Neither train nor test on a take.")] = None,
+    leave_out: Annotated[list[str] | None, _names("Neither train nor score on a take.")] = None,
     use: Annotated[list[str] | None, _names("Use a take that was left out.")] = None,
     delete: Annotated[list[str] | None, _names("Delete a take; the workspace keeps it.")] = None,
     save: Annotated[

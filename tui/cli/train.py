@@ -53,7 +53,7 @@ def train(
     force: Force = False,
     workspace: WorkspaceFolder = None,
 ) -> None:
-    """Train a network, and test it on rows that it has not seen."""
+    """Train a network, and score it on rows that it has not seen."""
     from perceptui.core.actions import train as action
     from perceptui.core.actions.here import Here
     from perceptui.core.training.run import DIVERGED
@@ -105,7 +105,7 @@ def train(
     else:
         show(trained.model.summary(notes=False))  # they were printed before the training
         for error, step in run.trainer.milestones.items():
-            show(f"The error fell below {error} after {counted(step, 'update')}.")
+            show(f"The error fell below {error} after {counted(step, 'step')}.")
     if (json or opened.experiment) and trained.model.metrics:  # else the summary has them
         for remark in trained.model.metrics.notes:
             note(remark)

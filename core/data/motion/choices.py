@@ -116,7 +116,7 @@ def choose_windowing(
             if not asked:
                 return None
             raise PerceptuiError(
-                f"A window of {length:,} samples is longer than any training recording"
+                f"A window of {length:,} samples is longer than any training take"
                 f"{f' of {codes.texts[label]}' if codes else ''}, which has at most {longest:,}. "
                 f"Give a shorter --window, record for longer, or {_NO_WINDOW}."
             )
@@ -186,7 +186,7 @@ def _unfit(channels: Sequence[ColumnRole]) -> str | None:
     if labels := [column.name for column in channels if column.kind == "label"]:
         return f"A window takes numbers, not labels. Leave out {listing(labels, 4)} with --ignore"
     if not channels:
-        return "No input changes within a recording, so there is no motion. Check the columns"
+        return "No input changes within a take, so there is no motion. Check the columns"
     if len(channels) > MAX_CHANNELS:
         return (
             f"A window takes up to {MAX_CHANNELS} channels, and the data has {len(channels):,}. "

@@ -52,7 +52,7 @@ def read_createai(document: Any, path: Path, budget: Budget) -> Table:
             )
     takes = [(name, axes) for name, axes in takes if axes.x]
     if not takes:
-        raise NoRows(f"{path} holds no recordings. Record some in CreateAI, and save it again.")
+        raise NoRows(f"{path} holds no takes. Record some in CreateAI, and save it again.")
     lengths = [len(axes.x) for _, axes in takes]
     rows = sum(lengths)
     budget.spend(path, rows=rows, cells=4 * rows)

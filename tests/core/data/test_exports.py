@@ -143,7 +143,7 @@ def test_createai_gives_a_take_for_each_recording(read, wrap):
         ("a.json", json.dumps(sample([["high", 2, 3]])), "not in Edge Impulse's format"),
         ("a.cbor", ENCODED["cbor"][:-9], "is damaged"),
         ("a.cbor", cbor2.dumps([1, 2]), "not an Edge Impulse sample"),
-        ("a.json", json.dumps([action("clap")]), "holds no recordings"),
+        ("a.json", json.dumps([action("clap")]), "holds no takes"),
         ("a.json", json.dumps([action("clap", 2)]).replace("0.5, ", "", 1), r"take 1 \(clap\)"),
         ("info.labels", info({"training/cat.jpg": label("cat")}), "Pictures and sound"),
         ("info.labels", '{"files": [', "is damaged"),

@@ -146,5 +146,5 @@ def test_the_split_setting_overrules(dataset):
     table = dataset(named(*random.normal(size=(3, 100))), split="tail", holdback=30)
     assert table.test.source_rows.tolist() == list(range(70, 100))
     assert table.validation(0).split.kind == "tail"
-    with pytest.raises(PerceptuiError, match="one recording"):
+    with pytest.raises(PerceptuiError, match="one take"):
         dataset(drifts(random), split="files")

@@ -93,7 +93,7 @@ def test_one_file_with_a_running_clock_is_a_recording(dataset):
 def test_a_column_can_name_the_recordings(dataset):
     takes = np.arange(120) // 20 % 3
     prepared = dataset({"take": takes, "x": PLAIN["x"][:120], "label": ["a"] * 60 + ["b"] * 60})
-    assert prepared.split == ("files", "2 of the 6 recordings, whole")
+    assert prepared.split == ("files", "2 of the 6 takes, whole")
     assert len(set(prepared.test.source_rows // 20)) == 2 and prepared.encoder.input_width == 1
 
 
@@ -253,7 +253,7 @@ def test_rows_of_the_test_file_are_not_trained_on_wherever_they_lie(write, sourc
         write("x,y,label\n" + "".join(chosen), name)
     prepared = load_data(DataSettings((source,), test="folder/later.csv"), 0)
     assert (prepared.train.rows, prepared.test.rows) == (70, 30)
-    assert any("Left out 30 rows (tested on" in note for note in prepared.notes)
+    assert any("Left out 30 rows (held back" in note for note in prepared.notes)
 
 
 def test_readings_that_two_files_share_by_chance_stay(dataset, write):

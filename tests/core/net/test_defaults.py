@@ -85,7 +85,7 @@ def test_a_sensors_network_is_small_enough_to_push(classes, rows):
     ("settings", "message"),
     [
         ({"network": {"hidden": (65_536, 65_536)}}, "weights is past the limit"),
-        ({"network": {"hidden": (65_536, 1) * 10}}, "units is past the limit"),
+        ({"network": {"hidden": (65_536, 1) * 10}}, "neurons is past the limit"),
         ({"network": {"output": "softmax"}, "loss": "squared"}, "learn by cross-entropy"),
         ({"network": {"output": "softmax"}, "targets": (YES_NO,)}, "one output"),
         ({"loss": "cross-entropy", "targets": (NUMBER,)}, "needs probabilities"),

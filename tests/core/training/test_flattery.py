@@ -80,7 +80,7 @@ def test_a_drift_is_found_in_files_of_any_order(tmp_path):
         rows[["v", "a"]].to_csv(folder / f"{name}.csv", index=False)
     model = core.train(folder, iterations=200)
     assert inputs(model) == ["a"]
-    assert "Each class: tested only within its one sitting" in model.summary()
+    assert "Each class: scored only within its one sitting" in model.summary()
 
 
 @pytest.mark.parametrize("lag", [0.1, 10, 50])

@@ -54,7 +54,7 @@ def test_the_saved_model_knows_both_takes_and_says_when_it_was_scored(trained):
     assert figures["top_label_accuracy"] == 1 and figures["wrong"] == 0
     assert figures["accuracy"] == pytest.approx(1 - figures["unknown"] / 300)
     model = load_model("model.json")
-    assert "counted in 6 recordings" in model.summary() and "measured before" in model.summary()
+    assert "counted in 6 takes" in model.summary() and "measured before" in model.summary()
     for path in (CASES / "brighter").iterdir():
         answers = core.predict(model, path)
         assert (answers["familiar"] & (answers["prediction"] == path.stem[:-2])).mean() >= 0.96

@@ -54,7 +54,7 @@ def test_text_gives_every_figure_of_mazurs_table(cli):
     neurons = [value for name, value in results if re.fullmatch("[ho][12]", name)]
     assert neurons == close(VALUES + NEW_VALUES)
     assert [named["error"], named["error now"]] == close(ERRORS)
-    counts = re.findall(r"below (\S+) after (\S+) updates", text)
+    counts = re.findall(r"below (\S+) after (\S+) steps", text)
     updates = {error: int(count.replace(",", "")) for error, count in counts}
     assert updates == pytest.approx(UPDATES, rel=0.01)
     assert text.isascii()

@@ -37,17 +37,27 @@ class ColumnList(CursorList):
         entries = self._sheet.entries[shown.start : shown.stop]
         longest = max((len(entry.name) for entry in self._sheet.entries), default=0)
         name = min(max(longest, 6), _LONGEST_NAME, max(width - _WITHOUT_NAME, 8))
-        # Spare room goes to wider gaps, then the scaled range, then finer histograms.
+        # Spare room goes to wider gaps, then the normalized range, then finer histograms.
         spare = width - name - _WITHOUT_NAME
         gap = Text("  " if spare >= 7 else " ")
         after, spark = (14 if spare >= 23 else 0), (12 if spare >= 31 else 8)
-        widths = name, 6, 6, 14, 7, spark, 7, spark, after
+        widths = name, 6, 6, 14, 7, spark, 7, max(spark, 10), after
 
         def line(margin: Text, cells: Sequence[Text]) -> Text:
             fitted = [fit(cell, room) for cell, room in zip(cells[:-1], widths, strict=False)]
             return fit(margin + gap.join([*fitted, cells[-1]]), width)
 
-        header = "column", "role", "type", "range", "missing", "raw", "scaling", "scaled", "range"
+        header = (
+            "column",
+            "role",
+            "type",
+            "range",
+            "missing",
+            "raw",
+            "method",
+            "normalized",
+            "range",
+        )
         lines = [line(Text("  "), [Text(word, MUTED) for word in header][: 8 + bool(after)])]
         for at, entry, summary in zip(shown, entries, self._sheet.summaries(entries), strict=True):
             cells = _cells(entry, summary, spark)[: 8 + bool(after)]

@@ -52,7 +52,7 @@ def _split(dataset: Dataset) -> str:
     trained = f"Training on {counted(dataset.train.rows, 'window' if dataset.window else 'row')}"
     if not dataset.test.rows:
         return f"{trained}, {dataset.split.description}."
-    return f"{trained}, testing on {dataset.test.rows:,}: {dataset.split.description}."
+    return f"{trained}, holding back {dataset.test.rows:,}: {dataset.split.description}."
 
 
 def _study(dataset: Dataset) -> tuple[str, list[str]]:

@@ -152,7 +152,7 @@ class TakesView(View):
             self._plot.border_title = safe(take.name)
             self._plot.show(
                 series,
-                x_label="row, scaled" if scaled else "row",
+                x_label="row, normalized" if scaled else "row",
                 empty="It has no numbers to plot.",
             )
 

@@ -61,7 +61,10 @@ class DesignView(View):
         self._form, self._shape = Form(classes="panel"), Shape(self.session)
         self._costs, self._command = Lines(id="costs", classes="panel"), Lines(id="command")
         self._form.border_title, self._form.help_lines = "Settings", 3
-        self._shape.border_title, self._costs.border_title = "Network", "The whole sketch, on the board"
+        self._shape.border_title, self._costs.border_title = (
+            "Network",
+            "The whole sketch, on the board",
+        )
         yield Horizontal(self._form, Vertical(self._shape, self._costs))
         yield self._command
 

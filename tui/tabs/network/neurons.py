@@ -110,7 +110,7 @@ class ThresholdView(_GateView):
     def compose(self) -> ComposeResult:
         self._form = Form(classes="panel lower")
         self._form.border_title, self._form.help_lines = "Weights", 1
-        yield self.upper_part("McCulloch-Pitts unit")
+        yield self.upper_part("McCulloch-Pitts neuron")
         yield self._form
 
     def update(self) -> None:
@@ -126,7 +126,7 @@ class ThresholdView(_GateView):
         verdict = Text(f"{right} of {len(table)} rows right.", WARN)
         if right == len(table):
             verdict = safe(
-                f"Every row is right: this unit is {self.session.data.name}.", f"bold {GOOD}"
+                f"Every row is right: this neuron is {self.session.data.name}.", f"bold {GOOD}"
             )
         lines = _drawing([*names, "1"], self._weights, "sum >= 0") + _rows(table, names, unit)
         # The line is drawn between the sums -1 and 0.

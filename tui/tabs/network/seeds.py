@@ -1,4 +1,4 @@
-"""How many updates learning takes, and how often it gets stuck, over many random starts."""
+"""How many steps learning takes, and how often it gets stuck, over many random starts."""
 
 from collections.abc import Sequence
 from statistics import median_low
@@ -40,8 +40,8 @@ class _Tally(Canvas):
             return lines
         least, most = min(steps), max(steps)
         if least == most:
-            return [*lines, Text(f"The others took {most:,} updates." if stuck else "")]
-        middle = f"{least:,} to {most:,} updates to get there; half needed {median_low(steps):,}"
+            return [*lines, Text(f"The others took {most:,} steps." if stuck else "")]
+        middle = f"{least:,} to {most:,} steps to get there; half needed {median_low(steps):,}"
         lines += self.wrapped(
             Text(f"{'The others' if stuck else 'They'} took {middle} or fewer."), width
         )
@@ -56,7 +56,7 @@ class SeedsView(View, can_focus=True):
     HELP = (
         "Gradient descent only ever goes downhill, so where it ends depends on where it starts. "
         "A start is stuck if it never reaches the target error or, with none set, leaves a "
-        "training row wrong. Try fewer hidden units."
+        "training row wrong. Try fewer hidden neurons."
     )
     DEFAULT_CSS = "SeedsView Lines { height: auto; }"
     NEEDS = {"take_stuck": "a random start that got stuck", "": "a network"}
@@ -108,16 +108,14 @@ class SeedsView(View, can_focus=True):
     def _milestones(self) -> list[Text]:
         run = None if self.session.training.run_stale else self.session.training.run
         if not (target := self.session.design.config.training.target_error):
-            return [
-                Text("Set a target error in the design view to count the updates to it.", MUTED)
-            ]
+            return [Text("Set a target error in the design view to count the steps to it.", MUTED)]
         if run is None:
             return [Text(f"Press {Key.TRAIN} to train, and count the steps to each error.", MUTED)]
         lines = []
         for error in MILESTONES:
             result = Text("not reached" if run.finished else "not yet", MUTED)
             if error in run.milestones:
-                result = Text(f"after {run.milestones[error]:,} updates", "bold")
+                result = Text(f"after {run.milestones[error]:,} steps", "bold")
             elif error < target:
                 result = Text(f"beyond the target error, {target:g}", MUTED)
             lines.append(Text.assemble(f"error below {error:<7g}", result))

@@ -71,8 +71,12 @@ def costs(session: Session) -> list[Text]:
     if not board.is_known:
         return [
             Text.assemble(count, f" parameters, for the {board.title}"),
-            Text.assemble(("flash ", MUTED), f"{_size(estimate.flash):>8}", (" for the model", MUTED)),
-            Text.assemble(("RAM   ", MUTED), f"{_size(estimate.ram):>8}", (" for the model", MUTED)),
+            Text.assemble(
+                ("flash ", MUTED), f"{_size(estimate.flash):>8}", (" for the model", MUTED)
+            ),
+            Text.assemble(
+                ("RAM   ", MUTED), f"{_size(estimate.ram):>8}", (" for the model", MUTED)
+            ),
             Text("Its compiler will say if that fits.", MUTED),
         ]
     return [

@@ -14,7 +14,7 @@ _HEADING_WIDTH = 11
 
 class ScoreView(Listing, View):
     NAME, TITLE = "score", "The score in full"
-    HELP = "What `train` prints: how the model was tested, how sure the score is, and what to try."
+    HELP = "What `train` prints: how the model was scored, how sure the score is, and what to try."
     WIDE = takes_focus = True
 
     def update(self) -> None:

@@ -13,7 +13,7 @@ from perceptui.tui.state.session import Session
 from perceptui.tui.state.training import Training
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED, WARN
 from perceptui.tui.terminal.digits import large_digits
-from perceptui.tui.text import bar, count, fit, number, safe
+from perceptui.tui.text import bar, count, number, safe, spread
 from perceptui.tui.widgets.canvas import Canvas
 
 _ROWS_FOR_BIG_FIGURES = 11
@@ -62,7 +62,7 @@ class Status(Canvas):
         held = bool(run.now.test if run else metrics and metrics.test_rows)
 
         def row(name: str, value: str, style: str = "") -> Text:
-            return Text.assemble(fit(Text(name, MUTED), width - len(value)), (value, style))
+            return spread(Text(name, MUTED), Text(value, style), width)
 
         kind = " accuracy" if scores.accuracy is not None else ""
         name = f"{'held-back' if held else 'training'}{kind}"
@@ -80,8 +80,11 @@ class Status(Canvas):
         if run:
             progress = Text.assemble((bar(run.fraction, width - 5), ACCENT), f"{run.fraction:5.0%}")
             target = run.target_error
-            end = f", to error {target:g}" if target else f" of {run.total_steps:,}"
-            steps = row("step", f"{run.now.step:,}{end}")
+            end = f" to error {target:g}" if target else f" of {run.total_steps:,}"
+            done = f"{run.now.step:,}"
+            steps = row(
+                "step", (done if len(f"step {done}{end}") <= width else count(run.now.step)) + end
+            )
             lines = [*lines[: height - 2], *[Text()] * (height - 2 - len(lines)), steps, progress]
         return lines
 
@@ -122,7 +125,7 @@ def _figures(training: Training, scores: Scores, held: bool) -> Iterator[tuple[s
     if metrics and scores.unknown and scores.top_label_accuracy is not None:
         yield "if none were refused", f"{scores.top_label_accuracy:.1%}"
     if metrics and scores.wrong is not None:
-        yield "rows tested", f"{scores.rows:,}"
+        yield "rows scored", f"{scores.rows:,}"
     yield "mean error", number(scores.mean_abs_error or 0)
     if run:
         if held:
@@ -139,7 +142,7 @@ def _detector_figures(metrics: Metrics, faults: Faults, style: str) -> Iterator[
         yield "held-back rows" if metrics.test_rows else "training rows", rows
     if metrics.interval_words:
         yield "95% within", metrics.interval_words
-    yield "faults caught", f"{faults.caught:,} of {faults.rows:,}" if faults.rows else "not tested"
+    yield "faults caught", f"{faults.caught:,} of {faults.rows:,}" if faults.rows else "not scored"
 
 
 def earlier_runs(training: Training) -> list[tuple[str, str, Text]]:

@@ -92,7 +92,7 @@ def test_settings_overrule():
     [
         ({"clock": False}, {"window": "1s"}, "needs the sample rate"),
         ({}, {"window": 3}, "8 to 4,096 samples"),
-        ({}, {"window": 2000}, "longer than any training recording"),
+        ({}, {"window": 2000}, "longer than any training take"),
         ({}, {"window": 200}, "shorter than a window"),
         ({}, {"window": 64, "split": "rows"}, "cannot be split by rows"),
         ({"channels": 13}, {"motion": "continuous"}, "up to 12 channels"),
