@@ -66,7 +66,7 @@ class Inspection:
         ]
         rows = counted(self.rows, "row")
         if self.recordings > 1:
-            rows += f" in {self.recordings:,} recordings"
+            rows += f" in {self.recordings:,} takes"
         lines = [
             f"{self.title}: {rows}, {counted(len(columns), 'column')}\n",
             aligned([["#", "column", "role", "type", "values", "missing", "why"], *columns]),

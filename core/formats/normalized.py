@@ -52,7 +52,7 @@ def prepare_all(
 def as_trained(dataset: Dataset, encoder: Encoder) -> Dataset:
     """The same rows, with the columns, scaling and labels that a model was trained on."""
     if encoder.source_columns and encoder.inputs[0].name not in encoder.source_columns:
-        raise PerceptuiError("This model takes windows of motion, so it has no scaling for rows.")
+        raise PerceptuiError("This model takes windows of motion, so it cannot normalize rows.")
     own = encoder.inputs + encoder.targets
     alias_inputs(dataset.table)
     found = match_columns(dataset.table, encoder)
@@ -62,7 +62,7 @@ def as_trained(dataset: Dataset, encoder: Encoder) -> Dataset:
     columns = tuple(replace(column, name=name) for column, name in zip(own, names, strict=True))
     encoder = Encoder(columns[: len(encoder.inputs)], columns[len(encoder.inputs) :])
     part = Part(dataset.table, encoder, dataset.train.source_rows)
-    notes = [*dataset.table.notes, "The columns, scaling and labels are the model's own."]
+    notes = [*dataset.table.notes, "Columns, normalization and labels are the model's own."]
     return dataclasses.replace(
         dataset, encoder=encoder, train=part, notes=notes, left_out=dataset.table.notes
     )

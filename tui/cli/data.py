@@ -55,7 +55,7 @@ def normalize(
     sources: Sources = None,
     dictionary: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Also write each column's scaling and labels, as JSON."),
+        typer.Option(metavar="FILE", help="Also write how each column is normalized, as JSON."),
     ] = None,
     target: Annotated[
         list[str] | None,

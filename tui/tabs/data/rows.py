@@ -45,7 +45,7 @@ class _Strip(NamedTuple):
 class RowPreview(CursorList):
     HELP = (
         "On the left, rows as the file has them; on the right, what the network gets. A row "
-        "marked test is held back, and one marked out is not used. Left and right change column. "
+        "marked held is held back, and one marked out is not used. Left and right change column. "
         "With motion, each row is the features of a window, which starts at that line."
     )
 
@@ -118,12 +118,12 @@ class RowPreview(CursorList):
         if dataset is None:
             return [""] * len(rows)
         if windows := self._sheet.windows:
-            return ["test" if held else "    " for held in windows.held_back[rows]]
+            return ["held" if held else "    " for held in windows.held_back[rows]]
         if self._uses[0] is not dataset:
             uses = np.zeros(dataset.table.rows, np.int8)
             uses[dataset.train.table_rows], uses[dataset.test.table_rows] = 1, 2
             self._uses = dataset, uses
-        return [("out ", "    ", "test")[use] for use in self._uses[1][rows]]
+        return [("out ", "    ", "held")[use] for use in self._uses[1][rows]]
 
 
 def _strips(
