@@ -5,6 +5,7 @@ MAX_ROWS = 5_000_000
 MAX_COLUMNS = 10_000
 MAX_CELLS = 100_000_000
 MAX_SHEET_CELLS = 30_000_000  # of a spreadsheet, from A1 to its furthest cell
+MAX_RAMP_CELLS = 250_000_000  # rows times ramps, which training holds in memory
 MAX_LABELS = 1_000  # in one column
 MAX_FILES = 10_000
 MAX_DOCUMENT_BYTES = 100 << 20  # of JSON that is parsed whole, which takes ten times the memory

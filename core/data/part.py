@@ -6,8 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from perceptui.core.data.encoder import Column, Encoder, Inputs
+from perceptui.core.data.encoder import Column, Encoder, Inputs, NumberColumn
+from perceptui.core.data.limits import MAX_RAMP_CELLS
 from perceptui.core.data.table import Table, raw_values
+from perceptui.core.errors import PerceptuiError
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,6 +46,12 @@ class Part:
 
     @cached_property
     def inputs(self) -> Inputs:
+        ramps = sum(it.ramps for it in self.encoder.inputs if isinstance(it, NumberColumn))
+        if ramps * self.rows > MAX_RAMP_CELLS:
+            raise PerceptuiError(
+                f"{ramps:,} ramps for each of {self.rows:,} rows pass the limit of"
+                f" {MAX_RAMP_CELLS:,} values. Use fewer ramps, or give them to fewer columns."
+            )
         return self.encoder.encode(self.raw)
 
     @cached_property

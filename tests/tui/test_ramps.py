@@ -36,3 +36,14 @@ def test_inspect_and_normalize_show_the_knots(cli, rows):
     assert list(table) == ["x 0..20", "x 20..40", "x 40..60", "x 60..80", "lit", "y"]
     assert table["x 20..40"].tolist() == pytest.approx(np.clip(X / 20 - 1, 0, 1))
     assert json.loads(Path("n.json").read_text())["inputs"][0]["knots"] == [0, 20, 40, 60, 80]
+
+
+def test_evolves_network_reads_the_table_that_normalize_writes(cli, rows):
+    model = core.train(rows, "y", recipe="classic", ramps=4, holdback=0, iterations=200)
+    model.save("m.json")
+    cli("export", "m.json", "--evolve", "--out", "net.json")
+    cli("normalize", "m.json", "--out", "n.tsv")
+    inputs = pd.read_csv("n.tsv", sep="\t").to_numpy(np.float32)[:, :-1]
+    raw = ROWS[["x", "lit"]].to_numpy(np.float32)
+    expected = model.network.forward(model.encoder.encode(raw))
+    assert core.load_model("net.json").scores(inputs) == pytest.approx(expected, abs=1e-5)

@@ -55,3 +55,14 @@ def test_a_column_overrules_the_whole_and_the_held_back_rows_have_no_say(tmp_pat
     assert core.train(frame, "y", all_rows=False, **settings).encoder.inputs == model.encoder.inputs
     model.save(tmp_path / "model.json")
     assert core.load_model(tmp_path / "model.json").encoder == model.encoder
+
+
+def test_the_check_for_unknown_readings_is_the_same_with_ramps():
+    plain, with_ramps = (core.train("circles", ramps=ramps, iterations=20) for ramps in (0, 8))
+    assert with_ramps.encoder.input_width == 16 and with_ramps.familiarity == plain.familiarity
+
+
+def test_more_ramps_than_memory_should_hold_are_refused(monkeypatch):
+    monkeypatch.setattr("perceptui.core.data.part.MAX_RAMP_CELLS", 1000)
+    with pytest.raises(core.PerceptuiError, match="Use fewer ramps"):
+        core.train("circles", ramps=64)

@@ -17,7 +17,7 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.quantize import quantize
 from tests.core.data.logs import reading_in
 from tests.core.device.boards import Talk, needs_simulator, on_board, trained
-from tests.core.firmware.random_models import labels, make_model, number
+from tests.core.firmware.random_models import labels, make_model, number, ramped
 
 
 @pytest.fixture(params=["virtual://", pytest.param("sim://uno?fast", marks=needs_simulator)])
@@ -66,6 +66,15 @@ def test_streamed_lines_give_the_readings_and_the_answer(connect):
         answer, row = parse_answer(line), np.float32([COLOURS[colour]])
         assert (answer.label, answer.index) == (label, on_board().classify(row)[0])
         assert answer.scores == pytest.approx(on_board().predict(row)[0], abs=0.00051)
+
+
+def test_a_model_with_ramps_is_pushed_and_gives_its_twins_bits(connect):
+    talk, plain = connect(on_board()), [number(name, 0, 255) for name in "RGB"]
+    model = ramped(make_model(plain, [labels("class", 3)], (4,)))
+    board_model = quantize(model, "int16")
+    assert board_model.shape.ramps
+    assert talk.client.push(board_model).source == "pushed"
+    assert replay(talk.client, model, board_model, model.example_rows[:12]).mismatches == 0
 
 
 def test_a_sketch_with_no_model_streams_and_takes_a_push(connect):

@@ -18,6 +18,7 @@ from perceptui.core.firmware.folder import (
     folder_circuit,
     refresh_sketch,
 )
+from perceptui.core.firmware.quantize import quantize
 from perceptui.core.firmware.sketch import Sketch
 from perceptui.core.model.config import Config, with_settings
 from perceptui.core.outputs import Writer
@@ -25,6 +26,7 @@ from tests.conftest import ROOT
 from tests.core.device.boards import needs_simulator, on_board, trained
 from tests.core.device.on_pc import SILENCE, Firmware, needs_compiler, push_lines
 from tests.core.firmware.gadgets import SENSOR, chooser, int16
+from tests.core.firmware.random_models import labels, make_model, number, ramped
 
 UNO = BOARDS["uno"]
 GLOVE = Path("glove")
@@ -171,6 +173,8 @@ def test_a_board_of_format_1_takes_the_models_that_it_can_run_and_says_why_not(f
     with pytest.raises(PerceptuiError, match=r"from an earlier perceptui.* Use flash"):
         BoardClient(channel).push(on_board("circles"), rename=True)
     assert sent == ["\nid"]
+    with_ramps = quantize(ramped(make_model([number("a"), number("b")], [labels("class", 2)])))
+    assert any(line.startswith("error done") for line in board.run(push_lines(with_ramps.blob())))
 
 
 def test_an_export_over_format_1_brings_an_unedited_sketch_up_to_date(format_1):

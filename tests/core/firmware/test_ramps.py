@@ -5,8 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from perceptui.core.boards import BOARDS
+from perceptui.core.firmware.estimate import wired
 from perceptui.core.firmware.header import render_header
 from perceptui.core.firmware.quantize import quantize
+from perceptui.core.firmware.sketch import is_pushable
+from perceptui.core.model.config import Config
 from perceptui.core.net.network import Network
 from tests.core.firmware import rig
 from tests.core.firmware.random_models import (
@@ -59,3 +63,12 @@ def test_eight_ramps_cost_far_less_than_eight_inputs(precision, tmp_path):
 
     plain, with_ramps = cost(), cost(knots=EIGHT)
     assert with_ramps.cycles < 2 * plain.cycles and with_ramps.ram < 2 * plain.ram
+
+
+@pytest.mark.parametrize("hidden, pushable", [(4, True), (16, False)])
+def test_the_shape_tells_whether_a_push_would_fit(hidden, pushable):
+    inputs = [number(name, knots=EIGHT) for name in "rgb"]
+    board_model = quantize(make_model(inputs, [labels("class", 3)], (hidden,)), "int16")
+    circuit = wired(Config(), board_model.shape)
+    assert is_pushable(board_model.shape, BOARDS["uno"], circuit) == pushable
+    assert (len(board_model.blob()) <= 1012) == pushable
