@@ -17,7 +17,7 @@ from textual.widgets import Input
 from perceptui.core.errors import PerceptuiError
 from perceptui.tui.bindings import declared, key_name
 from perceptui.tui.style import KEY, MUTED
-from perceptui.tui.tabs.base import Tab
+from perceptui.tui.tabs.base import Tab, View
 from perceptui.tui.widgets.dialogs import Dialog, text_field
 from perceptui.tui.widgets.form import Form
 from perceptui.tui.widgets.listing import Listing
@@ -39,15 +39,13 @@ class Place(NamedTuple):
         return f"{self.tab.capitalize()} {self.view}".strip()
 
     def is_shown(self, app: "Workbench") -> bool:
-        return self.tab in ("", app.current) and self.view in ("", app.tabs[app.current].view_name)
+        here = self.tab in ("", app.current)
+        return here and (not self.view or app.tabs[app.current].shows(self.view))
 
     def show(self, app: "Workbench") -> None:
-        if self.view and not app.tabs[self.tab].names()[self.view]:
-            what = "the open data" if app.session.data.dataset else "no data"
-            raise PerceptuiError(f"The {self.view} view has nothing to show for {what}.")
-        app.show_tab(self.tab or app.current)
-        if not self.is_shown(app):
+        if self.view and not self.is_shown(app):
             app.tabs[self.tab].show_view(self.view)
+        app.show_tab(self.tab or app.current)
 
 
 class Command(NamedTuple):
@@ -62,8 +60,13 @@ def commands(app: "Workbench") -> list[Command]:
     """What is in sight comes first. Of several with one title, only the first is kept."""
     found = list(_actions(app, app, Place()))
     for name, tab in app.tabs.items():
-        found += [Command(f"{view} view", Place(name, view)) for view in tab.names()]
+        found += [
+            Command(f"{view} view", Place(name, view), more=title)
+            for view, title in tab.names().items()
+        ]
         for part in tab.walk_children(Widget, with_self=True):
+            if getattr(part, "companion", False):
+                continue
             place = Place(name, _view_of(part, tab))
             found += [*_actions(app, part, place), *_settings(app, part, place)]
     found.sort(key=lambda it: (not it.place.is_shown(app), not it.place.tab))
@@ -139,7 +142,9 @@ def _settings(app: "Workbench", part: Widget, place: Place) -> Iterator[Command]
 def _point_at(app: "Workbench", part: Widget, label: str) -> None:
     """In the form that shows the setting, or else in a dialog."""
     for form in part.query(Form):
-        if form in app.screen.focus_chain and form.point_at(label):
+        # A view's form is not its tab's, though it may have a field of the same name.
+        own = part is next(it for it in form.ancestors if isinstance(it, View | Tab))
+        if own and form in app.screen.focus_chain and form.point_at(label):
             app.screen.set_focus(form)
             return
     fields = part.settings  # type: ignore[attr-defined]

@@ -42,12 +42,12 @@ class User:
         await self.loaded()
 
     async def show(self, view):
-        """Press v until that view of this tab is shown."""
+        """Press v until that view of this tab is shown, and for a part of one, then tab."""
         tab = self.app.tabs[self.app.current]
-        for _ in tab.names():
-            if tab.view_name == view:
+        for _ in range(12):
+            if tab.shows(view):
                 return
-            await self.press("v")
+            await self.press("tab" if view in [part.NAME for part in tab.view.parts] else "v")
         raise AssertionError(f"There is no view called {view}:\n{self.text()}")
 
     async def idle(self):

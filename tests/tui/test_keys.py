@@ -74,6 +74,10 @@ def test_a_part_that_refuses_actions_says_what_they_need():
             assert kind.NEEDS, kind
 
 
+def applying(tab):
+    return [it.NAME for view in tab.views for it in (view, *view.parts) if it.applies()]
+
+
 async def test_every_view_setting_and_action_is_found_from_the_first_screen(bench):
     async with bench("xor") as ui:
         await ui.train()
@@ -85,7 +89,7 @@ async def test_every_view_setting_and_action_is_found_from_the_first_screen(benc
 
         for number, tab in enumerate(ui.app.tabs.values(), 1):
             await ui.press(str(number))
-            for view in [name for name, applies in tab.names().items() if applies]:
+            for view in applying(tab):
                 tab.show_view(view)
                 await ui.idle()
                 assert is_found(f"{view} view")
@@ -105,7 +109,7 @@ async def test_the_palette_goes_there_and_does_it_or_says_why_not(bench):
         await ui.find("sweep")
         await ui.sees("─ Sweep")
         await ui.find("takes")
-        await ui.sees("takes view has nothing to show")
+        await ui.sees("takes view needs several takes")
         await ui.find("further")
         await ui.sees("finished run further")
         await ui.set("momentum", "0.5")
@@ -123,7 +127,7 @@ async def test_plus_and_minus_tweak_the_run_in_every_train_view(bench):
     async with bench("xor") as ui:
         await ui.train()
         tab, session = ui.app.tabs["train"], ui.session
-        for view in [name for name, applies in tab.names().items() if applies]:
+        for view in applying(tab):
             tab.show_view(view)
             await ui.idle()
             if view in ("try", "sweep"):

@@ -11,7 +11,7 @@ async def test_every_view_of_the_first_three_tabs_takes_windows(bench, example, 
         assert f"held-back {unit}" in ui.session.training.model.summary()
         for tab in "123":
             await ui.press(tab)
-            for _ in range(9):
+            for _ in range(5):
                 await ui.press("v")
                 await ui.pilot.pause(0.05)
         assert ui.app.return_code is None and not list(ui.session.workspace.reports.glob("*"))

@@ -12,8 +12,8 @@ from perceptui.tui.widgets.form import Form
 
 
 async def show(ui, view):
-    order = ["design", "weights", "steps", "threshold", "perceptron", "seeds"]
-    await ui.press("2", *"v" * order.index(view))
+    await ui.press("2")
+    await ui.show(view)
 
 
 async def go_to(ui, label):
@@ -73,11 +73,11 @@ async def test_a_recipe_sets_everything_at_once(bench):
 async def test_weights_and_biases_are_edited_by_hand(bench):
     async with bench("mazur") as ui:
         await show(ui, "weights")
-        assert "w1 (i1 → h1) = 0.15" in ui.text() and "h1 0.59" in ui.text()
+        assert "w1 (i1 → h1) = 0.15" in ui.text() and "h1  0.59" in ui.text()
         await ui.press("down", "down", "right", "minus")
         assert "w6 (h2 → o1) = 0.35" in ui.text()
         await ui.press("home", "left", "left", "enter", *"-9", "enter")
-        assert "h1 0.00" in ui.text()
+        assert "h1  0.00" in ui.text()
         await ui.press("enter", *"1e9", "enter")
         assert "must lie within" in ui.text()
         given = ui.session.design.config.network
@@ -103,10 +103,8 @@ async def test_stepping_shows_the_formulas_and_learning_keeps_the_update(bench, 
 
 
 async def test_a_threshold_unit_is_set_by_key(bench):
-    async with bench("traffic-light") as ui:
+    async with bench("and") as ui:
         await show(ui, "threshold")
-        assert "needs a truth table" in ui.text()
-        await ui.press("c", "enter")
         await ui.sees("1 of 4 rows right")
         await ui.press("plus", "down", "plus", "down", "minus", "minus")
         assert "this neuron is and" in ui.text()
@@ -134,6 +132,7 @@ async def test_it_counts_updates_and_stuck_seeds(bench):
         await ui.loaded()
         ui.session.design.change({"network.hidden": [], "training.iterations": 200, "seed": 5})
         await ui.loaded()
+        await ui.show("seeds")
         await ui.press("space")
         await ui.sees("Stuck on 100 of 100 seeds")
         await ui.press("enter")

@@ -12,14 +12,6 @@ def same_weights(first, second):
     return all(map(np.array_equal, first.weights, second.weights))
 
 
-async def go_to(ui, title):
-    for _ in range(12):
-        if f"─ {title}" in ui.text().splitlines()[2]:
-            return
-        await ui.press("v")
-    raise AssertionError(f"no view called {title}")
-
-
 async def test_steps_pauses_and_changes_are_recorded_so_that_the_run_can_be_repeated(bench):
     async with bench("traffic-light") as ui:
         session = ui.session
@@ -69,17 +61,17 @@ async def test_the_views_of_a_classifier(bench):
         await ui.press("c", "+", "down", "+", "escape")
         await ui.sees("─ Absolute error ─")
         assert all(name in ui.text() for name in (" mean", " max", " min"))
-        await go_to(ui, "Confusion")
+        await ui.show("confusion")
         await ui.sees("precision")
-        await go_to(ui, "The worst")
+        await ui.show("worst")
         await ui.sees("line ")
         rows = [line.strip("│▸ ").split() for line in ui.text().splitlines()[4:]]
         line, actual, answer, _, *inputs = rows[0][1:]
         source = Path(ui.session.design.config.data.sources[0]).read_text().splitlines()
         assert source[int(line) - 1].split(",") == [*inputs, actual] and answer != actual
-        await go_to(ui, "Which columns")
+        await ui.show("columns")
         await ui.sees("error rises")
-        await go_to(ui, "Try")
+        await ui.show("try")
         for value in ("149", "56", "61"):
             await ui.press("enter", *value, "enter", "down")
         assert "label  red" in ui.text() and "unknown" not in ui.text()
@@ -94,7 +86,7 @@ async def test_a_regression_is_shown_as_predicted_against_actual(bench):
     async with bench("line.csv", size=(160, 50)) as ui:
         await ui.train()
         await ui.sees("perfect")
-        assert "R² " in ui.text() and "confusion" not in ui.text()
+        assert "R² " in ui.text() and "Confusion" not in ui.text()
 
 
 async def test_the_history_is_exported_and_nothing_is_overwritten_unasked(bench):
@@ -124,7 +116,7 @@ async def test_runs_are_compared_named_brought_back_and_deleted(bench):
         await ui.train()
         await ui.sees("Run 2 · finished")
         await ui.press("V", "V")
-        await ui.sees("differs in")
+        await ui.sees("against run 2")
         await ui.press("space", "down")
         await ui.sees("hidden neurons 3")
         assert "run 1" in ui.text() and "run 2" in ui.text()
@@ -157,7 +149,7 @@ async def test_a_sweep_finds_the_smallest_network_and_adopts_it(bench):
         await ui.find("find the smallest")
         await ui.sees("Smallest: ")
         assert "flash, bytes" in ui.text()
-        chosen = ui.text().partition("Smallest: ")[2].partition(",")[0]
+        chosen = ui.text().partition("Smallest: ")[2].partition(".")[0]
         await ui.press("enter")
         await ui.sees("Run 1")
         assert "-".join(map(str, ui.session.training.run.network.widths)) == chosen
@@ -183,9 +175,9 @@ async def test_the_workbench_saves_the_model_that_learned_from_all_rows(bench):
         assert same_weights(training.model.network, headless.network)
         assert training.model.metrics.scores == headless.metrics.scores
         assert ui.session.trained[1].encoder == training.model.encoder
-        await go_to(ui, "Confusion matrix")
+        await ui.show("confusion")
         await ui.sees("300 held-back rows")
-        await go_to(ui, "The score in full")
+        await ui.show("report")
         await ui.sees("counted in 6 takes")
 
         await ui.find("further")

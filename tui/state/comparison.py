@@ -14,12 +14,16 @@ _NO_BEARING_ON_WEIGHTS = (*HARDWARE, "changes")
 
 
 class Configured(Protocol):
-    """A run, live or saved."""
+    """A run, live or saved, or the settings for the next."""
 
     @property
     def config(self) -> Config: ...
     @property
-    def resolved(self) -> Config: ...
+    def resolved(self) -> Config | None: ...
+
+
+def _used(run: Configured) -> Config:
+    return run.resolved or run.config
 
 
 def edits(before: Config, after: Config) -> list[str]:
@@ -57,7 +61,7 @@ class Turn(NamedTuple):
 
 def turns(run: Configured, together: float = 0) -> list[Turn]:
     """A run's changes in order. Those of a setting within `together` steps count as one."""
-    values = {key: setting(run.resolved, key) for key in LIVE_SETTINGS}
+    values = {key: setting(_used(run), key) for key in LIVE_SETTINGS}
     found: list[Turn] = []
     for change in sorted(run.config.changes, key=lambda change: change.step):
         if change.more_steps:
@@ -80,8 +84,8 @@ def starting_differences(run: Configured, other: Configured) -> dict[str, str]:
     Values are compared as they were used, so those that we chose count too, after the user's own.
     """
     found = {}
-    for key in edits(run.resolved, other.resolved):
-        value, name = setting(run.resolved, key), _label(key)
+    for key in edits(_used(run), _used(other)):
+        value, name = setting(_used(run), key), _label(key)
         ours = setting(run.config, key) is None
         if value is None and ours and setting(other.config, key) is None:
             continue  # not chosen yet
@@ -101,7 +105,7 @@ def distinctions(run: Configured, other: Configured) -> list[str]:
         return list(found.values())
     for turn in others:
         if turn.before is not None:
-            found[turn.key] = f"{_label(turn.key)} {_shown(setting(run.resolved, turn.key))}"
+            found[turn.key] = f"{_label(turn.key)} {_shown(setting(_used(run), turn.key))}"
             found[turn.key] += " throughout"
         elif not any(it.before is None for it in own):
             found[turn.key] = "not trained further"
@@ -111,7 +115,7 @@ def distinctions(run: Configured, other: Configured) -> list[str]:
 
 def told(run: Configured) -> list[str]:
     """A run's changes, such as "rate 0.01 to 0.05 at step 300"."""
-    steps = setting(run.resolved, "training.iterations") or 0
+    steps = setting(_used(run), "training.iterations") or 0
     return [f"{turn} at step {turn.step:,}" for turn in turns(run, steps * TOGETHER)]
 
 

@@ -13,6 +13,7 @@ class Changed(Flag):
     RUN = auto()  # live progress, a few times a second
     MODEL = auto()
     STATUS = auto()  # loading, a problem, or training that starts or stops
+    VIEW = auto()  # of one tab only: another view, or another size
 
 
 NOTHING = Changed(0)

@@ -63,6 +63,7 @@ class Session:
         self.project = OpenProject(*self._parts)
         self.drafts = Drafts(*self._parts, self.project)
         self.compiling = False
+        self.switches = 0  # how often other data has taken the place of what was open
         self._opened = Opened("")
 
     @cached_property
@@ -301,6 +302,7 @@ class Session:
         self.project.enter(None)
         self.training.reset(model, model.config if model and run else loaded.config)
         self.design.reset(loaded.config)
+        self.switches += bool(self.data.name)
         self.data.name, self.data.loaded = name, loaded
         self.drafts.run = None
         if run is not None:

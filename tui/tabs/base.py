@@ -3,15 +3,17 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, ClassVar, Protocol, cast
 
-from textual.message import Message
+from textual.binding import Binding
 from textual.widget import Widget
 
+from perceptui.core.errors import PerceptuiError
 from perceptui.tui.bindings import bind
 from perceptui.tui.keys import Key
 from perceptui.tui.state.events import EVERYTHING, NOTHING, Changed
 from perceptui.tui.state.session import Session
 from perceptui.tui.widgets.form import Field
 from perceptui.tui.widgets.settings import SettingsDialog
+from perceptui.tui.widgets.strip import ViewStrip
 
 if TYPE_CHECKING:
     from perceptui.core.data.dataset import Dataset
@@ -54,6 +56,11 @@ class SessionWidget(Widget):
         self.app.push_screen(SettingsDialog(title, fields, self.session.events.listeners))
 
     @property
+    def large(self) -> bool:
+        """Whether the screen has room for several views at once."""
+        return self.screen.has_class("-wide", "-tall")
+
+    @property
     def detects(self) -> bool:
         """Whether the run, or else the model or the data, is a fault detector's."""
         shown = self._subject
@@ -82,16 +89,35 @@ class View(SessionWidget):
     DEFAULT_CSS = "View { width: 1fr; height: 1fr; }"
 
     NAME = ""  # in the strip of views
-    TITLE = ""  # on its border, in a tab that gives it one
+    TITLE = ""  # what it shows, in a few words
+    ONLY_FOR = "other data"  # where it does not apply
     WIDE = False  # on a small screen, it takes the place of the tab's side panel too
     takes_focus = False  # otherwise the side panel keeps the focus
 
-    class Left(Message):
-        """Asks the tab to go back to its first view."""
+    companion = False  # it is only there to be looked at, beside another
+    chosen_part: "View | None" = None
+
+    @property
+    def tab(self) -> "Tab":
+        return self.query_ancestor(Tab)
+
+    @property
+    def parts(self) -> Sequence["View"]:
+        """The views that it is merged from, if it is."""
+        return ()
+
+    @property
+    def part(self) -> "View":
+        """The part that a small screen shows, or else the view itself."""
+        return _chosen_or_first(self.chosen_part, self.parts) or self
 
     def applies(self) -> bool:
         """Whether the view has a meaning for the open data."""
         return True
+
+    def stays(self) -> bool:
+        """Whether it opened the data that is now open, and so is still wanted."""
+        return False
 
     def animated(self) -> bool:
         """Whether the view needs every frame, in a tab that otherwise skips them."""
@@ -102,20 +128,45 @@ class View(SessionWidget):
         raise NotImplementedError
 
 
+class NetworkView(View):
+    """A view of the network for the open data. A fault detector has none."""
+
+    ONLY_FOR = "a network, which a fault detector does without"
+
+    def applies(self) -> bool:
+        dataset = self.session.data.dataset
+        return dataset is None or not dataset.encoder.detects
+
+
 class Tab(SessionWidget):
     """One step of the work: data, network, training or device.
 
     The app passes every change in the session to every tab. A hidden tab only collects them, and
     gets one `update_view` for them all when the user comes to it.
+
+    It shows one of its `views`: the one that the user chose, or else the first that applies. The
+    choice is forgotten when other data is opened.
     """
 
     DEFAULT_CSS = "Tab { width: 1fr; height: 1fr; }"
 
-    BINDINGS = [bind(Key.VIEW, "next_view(1)"), bind(Key.VIEW_BACK, "next_view(-1)", show=False)]
+    NEEDS = {"": "another view to go to"}
+    BINDINGS = [
+        bind(Key.VIEW, "next_view(1)"),
+        bind(Key.VIEW_BACK, "next_view(-1)", show=False),
+        Binding("tab", "next_part", "next part", show=False),
+    ]
 
-    view_name = ""  # of the view that is shown
     _pending = EVERYTHING
     _last_focused: Widget | None = None
+    _chosen: View | None = None
+    _switches = 0  # of the session, when the view was chosen
+
+    def __init__(self, *views: View) -> None:
+        super().__init__()
+        self.views, self.view, self.strip = views, views[0], ViewStrip()
+        for view in views:
+            view.display = view is self.view
 
     @property
     def stale(self) -> bool:
@@ -124,17 +175,6 @@ class Tab(SessionWidget):
 
     def update_view(self, changed: Changed) -> None:
         """Show the session as it is now."""
-
-    def names(self) -> dict[str, bool]:
-        """The name of every view, in order, and whether it applies to the open data."""
-        raise NotImplementedError
-
-    def show_view(self, name: str) -> None:
-        raise NotImplementedError
-
-    def action_next_view(self, direction: int) -> None:
-        names = [name for name, fits in self.names().items() if fits or name == self.view_name]
-        self.show_view(names[(names.index(self.view_name) + direction) % len(names)])
 
     def shown(self) -> None:
         """The user has come to this tab."""
@@ -147,16 +187,81 @@ class Tab(SessionWidget):
         self.can_focus = not inside  # a tab's keys work only while the focus is in it
         self.screen.set_focus(inside[0] if inside else self)
 
+    def names(self) -> dict[str, str]:
+        """The name and title of each view and part, whether or not it applies now."""
+        return {it.NAME: it.TITLE for view in self.views for it in (view, *view.parts)}
+
+    def shows(self, name: str) -> bool:
+        return name in (self.view.NAME, self.view.part.NAME)
+
+    def show_view(self, name: str | None = None) -> None:
+        """Go to a view, or to a part of one. With no name, to the first."""
+        self._forget_old_choices()
+        self._chosen = self._chosen if name else None
+        for view in self.views:
+            for named in (it for it in (view, *view.parts) if name == it.NAME):
+                if not named.applies():
+                    raise PerceptuiError(f"The {name} view needs {named.ONLY_FOR}.")
+                self._chosen = view
+                view.chosen_part = view.chosen_part if named is view else named
+        self.note_change(Changed.VIEW)
+        if self.display:
+            self.focus_first()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "next_part":
+            return len(self._folded_parts()) > 1
+        return action != "next_view" or len(_applying(self.views)) > 1
+
+    def action_next_view(self, step: int) -> None:
+        views = _applying(self.views)
+        self.show_view(views[(views.index(self.view) + step) % len(views)].NAME)
+
+    def action_next_part(self) -> None:
+        parts = self._folded_parts()
+        self.show_view(parts[(parts.index(self.view.part) + 1) % len(parts)].NAME)
+
+    def in_sight(self) -> Sequence[View]:
+        return [self.view]
+
+    def _folded_parts(self) -> list[View]:
+        return [] if self.large else _applying(self.view.parts)
+
+    def _forget_old_choices(self) -> None:
+        if self._switches != self.session.switches:
+            self._switches = self.session.switches
+            self._chosen = self._chosen if self.view.stays() else None
+            for view in self.views:
+                view.chosen_part = None
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.note_change, Changed.VIEW)  # by then the screen has its size
+
     def note_change(self, changed: Changed) -> None:
         self._pending |= changed
-        if self.display and self._pending:
-            changed, self._pending = self._pending, NOTHING
-            self.update_view(changed)
+        if not (self.display and self._pending):
+            return
+        changed, self._pending, before = self._pending, NOTHING, self.view
+        if changed != Changed.RUN:
+            self._forget_old_choices()
+            self.view = _chosen_or_first(self._chosen, self.views) or before
+            shown = self.in_sight()
+            for view in self.views:
+                view.display = view in shown
+        self.update_view(changed)
+        if changed != Changed.RUN:
+            names = [view.NAME for view in _applying(self.views)]
+            parts = [part.NAME for part in self._folded_parts()]
+            self.strip.show(names, self.view.NAME, parts, self.view.part.NAME)
+            self.refresh_bindings()
+            astray = self.has_focus or self.screen.focused not in self.screen.focus_chain
+            if astray or self.view is not before:
+                self.focus_first()
 
     def enter(self) -> None:
-        self.display = True
-        self.note_change(NOTHING)
-        if self._last_focused in self.screen.focus_chain:
+        self.display, before = True, self.view
+        self.note_change(Changed.VIEW)
+        if self.view is before and self._last_focused in self.screen.focus_chain:
             self.screen.set_focus(self._last_focused)
         else:
             self.focus_first()
@@ -166,3 +271,11 @@ class Tab(SessionWidget):
         self._last_focused = self.screen.focused
         self.display = False
         self.hidden()
+
+
+def _applying(views: Sequence[View]) -> list[View]:
+    return [view for view in views if view.applies()]
+
+
+def _chosen_or_first(chosen: View | None, views: Sequence[View]) -> View | None:
+    return next((view for view in (chosen, *views) if view is not None and view.applies()), None)

@@ -229,8 +229,8 @@ def _column_names(names: Sequence[str], width: int) -> Text:
     """Each name over its column, or where they are too narrow, the first and the last."""
     if (each := width // len(names)) >= min(max(map(len, names)) + 1, 5):
         return Text.assemble(*(fit(name, each - 1) + Text(" ") for name in names), style=MUTED)
-    ends = fit(f"{names[0]} …", width // 2), fit(names[-1], width - width // 2, right=True)
-    return Text.assemble(*ends, style=MUTED)
+    ends = fit(names[0], (width - 4) // 2), fit(names[-1], (width - 3) // 2, right=True)
+    return Text.assemble(ends[0], " to ", ends[1], style=MUTED)
 
 
 def _strongest(matrix: np.ndarray, rows: int) -> np.ndarray:

@@ -8,6 +8,7 @@ from rich.text import Text
 from perceptui.core.data.encoder import BLANK, LabelColumn, NumberColumn
 from perceptui.core.data.summary import Histogram, Summary
 from perceptui.tui.style import ACCENT, GOOD, MUTED, label_styles
+from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.data.rows import network_texts
 from perceptui.tui.tabs.data.sheet import Entry, Sheet, features_of
 from perceptui.tui.text import bar, fit, number
@@ -17,7 +18,9 @@ from perceptui.tui.widgets.histogram import bars
 _GAP = Text("    ")
 
 
-class ColumnDetail(Canvas):
+class HistogramView(Canvas, View):
+    NAME, TITLE = "histogram", "A column's values, raw and normalized"
+
     def __init__(self, sheet: Sheet) -> None:
         super().__init__(classes="panel")
         self._sheet = sheet

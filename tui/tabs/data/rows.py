@@ -12,6 +12,7 @@ from perceptui.core.data.encoder import Column, NumberColumn, is_one_hot
 from perceptui.core.data.summary import network_values
 from perceptui.core.data.table import Table, raw_values
 from perceptui.tui.style import ACCENT, GOOD, MUTED, WARN
+from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.data.sheet import Entry, Sheet, features_of
 from perceptui.tui.text import fit, number, printable
 from perceptui.tui.widgets.listing import CursorList
@@ -42,7 +43,8 @@ class _Strip(NamedTuple):
         return text
 
 
-class RowPreview(CursorList):
+class RowsView(CursorList, View):
+    NAME, TITLE = "rows", "The rows, raw and normalized"
     HELP = (
         "On the left, rows as the file has them; on the right, what the network gets. A row "
         "marked held is held back, and one marked out is not used. Left and right change column. "

@@ -5,6 +5,7 @@ import numpy as np
 from perceptui.core.data.encoder import LabelColumn, NumberColumn
 from perceptui.core.data.table import Table, raw_values
 from perceptui.core.net.surface import spread_rows
+from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.data.sheet import Entry, Sheet
 from perceptui.tui.text import number
 from perceptui.tui.widgets.plot import Plot, Series
@@ -13,7 +14,9 @@ _MOST_POINTS = 3000
 _MOST_CLASSES = 16
 
 
-class Scatter(Plot):
+class ScatterView(Plot, View):
+    NAME, TITLE = "scatter", "Two columns against each other"
+
     def __init__(self, sheet: Sheet) -> None:
         super().__init__(classes="panel")
         self._sheet = sheet

@@ -1,5 +1,7 @@
 """The Data tab: the columns, what is done to each, and what comes out."""
 
+from collections.abc import Sequence
+
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -11,17 +13,17 @@ from perceptui.core.wording import counted
 from perceptui.tui.bindings import bind, by_name
 from perceptui.tui.keys import Key
 from perceptui.tui.state.events import Changed
-from perceptui.tui.style import ACCENT, GOOD, KEY
-from perceptui.tui.tabs.base import Tab
+from perceptui.tui.style import ACCENT, GOOD
+from perceptui.tui.tabs.base import Tab, View
 from perceptui.tui.tabs.data import choices
 from perceptui.tui.tabs.data.columns import ColumnList
-from perceptui.tui.tabs.data.detail import ColumnDetail
+from perceptui.tui.tabs.data.detail import HistogramView
 from perceptui.tui.tabs.data.notes import Notes
-from perceptui.tui.tabs.data.rows import RowPreview
-from perceptui.tui.tabs.data.scatter import Scatter
+from perceptui.tui.tabs.data.rows import RowsView
+from perceptui.tui.tabs.data.scatter import ScatterView
 from perceptui.tui.tabs.data.sheet import Sheet
 from perceptui.tui.tabs.data.takes import TakesView
-from perceptui.tui.tabs.data.traces import TakeTraces
+from perceptui.tui.tabs.data.traces import TracesView
 from perceptui.tui.tabs.data.window_settings import window_fields
 from perceptui.tui.text import bar, safe
 from perceptui.tui.widgets.canvas import Lines
@@ -30,9 +32,7 @@ from perceptui.tui.widgets.fields import setting_field
 from perceptui.tui.widgets.form import Field
 from perceptui.tui.widgets.listing import CursorList
 
-_VIEWS = ("traces", "rows", "takes", "scatter", "detail")
-_LARGE_VIEWS = _VIEWS[:3]  # a large terminal shows the others with the rows
-_WITHOUT_COLUMN = ("next_view", "configure", "notes")
+_WITHOUT_COLUMN = ("configure", "notes")
 _FOR_FEATURES = (*_WITHOUT_COLUMN, "plot", "find", "column")
 _NOTES_HEIGHT = 7
 _LIST_FRAME = 3  # its border and its header
@@ -44,27 +44,11 @@ class DataTab(Tab):
         "model, and is applied in the same way on the board."
     )
     DEFAULT_CSS = """
-    DataTab #plots { height: 1fr; }
-    DataTab Notes { height: 7; }
-    DataTab #waiting { display: none; }
-    DataTab.-waiting #waiting { display: block; }
-    DataTab.-waiting #top, DataTab.-waiting RowPreview, DataTab.-waiting #plots { display: none; }
-    DataTab.-scatter Notes, DataTab.-detail Notes { display: none; }
-    DataTab.-scatter RowPreview, DataTab.-detail RowPreview, DataTab.-rows #plots { display: none; }
-    DataTab.-scatter ColumnDetail, DataTab.-detail Scatter { display: none; }
-    DataTab TakesView { display: none; }
-    DataTab.-takes TakesView { display: block; }
-    DataTab.-takes #top, DataTab.-takes RowPreview, DataTab.-takes #plots { display: none; }
-    DataTab TakeTraces { display: none; }
-    DataTab.-traces TakeTraces { display: block; }
-    DataTab.-traces RowPreview, DataTab.-traces #plots { display: none; }
-    DataTab.-traces ColumnList { display: none; }
-    DataTab.-traces Notes { height: 100%; }
-    DataTab.-all #top { layout: horizontal; }
-    DataTab.-all Notes { width: 3fr; height: 100%; }
-    DataTab.-all ColumnList { width: 7fr; min-width: 80; }
-    DataTab.-all #plots { height: 3fr; }
-    DataTab.-all RowPreview { height: 2fr; }
+    DataTab #plots { height: 3fr; }
+    DataTab RowsView { height: 2fr; }
+    DataTab #top.-abreast { layout: horizontal; }
+    DataTab #top.-abreast Notes { width: 3fr; }
+    DataTab #top.-abreast ColumnList { width: 7fr; min-width: 80; }
     """
     NEEDS = {"": "a column of the data under the cursor, in the rows view"}
     BINDINGS = [
@@ -82,33 +66,33 @@ class DataTab(Tab):
         Binding("right", "column(1)", "next column", show=False),
     ]
 
-    view_name = "rows"
-
-    def compose(self) -> ComposeResult:
+    def __init__(self) -> None:
         self._sheet = sheet = Sheet(self.session, self._redraw_columns)
         self._notes, self._columns = Notes(self.session), ColumnList(sheet)
-        self._rows, self._detail = RowPreview(sheet), ColumnDetail(sheet)
-        self._scatter, self._waiting = Scatter(sheet), Lines(id="waiting")
-        self._notes.border_title, self._scatter.border_title = "Notes", "Scatter"
-        yield self._waiting
-        yield Container(self._notes, self._columns, id="top")
-        yield self._rows
-        yield Horizontal(self._detail, self._scatter, id="plots")
-        self._takes, self._traces = TakesView(), TakeTraces(sheet)
-        yield from (self._takes, self._traces)
+        self._traces, self._rows, self._takes = TracesView(sheet), RowsView(sheet), TakesView()
+        self._scatter, self._detail = ScatterView(sheet), HistogramView(sheet)
+        super().__init__(self._traces, self._rows, self._takes, self._scatter, self._detail)
 
-    def on_resize(self) -> None:
-        self._arrange()
+    def compose(self) -> ComposeResult:
+        self._notes.border_title, self._scatter.border_title = "Notes", "Scatter"
+        self._waiting, self._top = Lines(), Container(self._notes, self._columns, id="top")
+        self._plots = Horizontal(self._detail, self._scatter, id="plots")
+        self._body = Container(
+            self.strip, self._top, self._traces, self._rows, self._takes, self._plots
+        )
+        yield from (self._waiting, self._body)
+
+    def in_sight(self) -> Sequence[View]:
+        if self.large and self.view is self._rows:
+            return self._rows, self._detail, self._scatter
+        return [self.view]
 
     def update_view(self, changed: Changed) -> None:
-        if not changed & (Changed.DATA | Changed.CONFIG | Changed.STATUS):
+        if changed == Changed.RUN:
             return
         sheet, session = self._sheet, self.session
         if changed & Changed.DATA:
-            had_windows = bool(sheet.windows)
             sheet.follow_session()
-            if sheet.windows and not had_windows:
-                self.view_name = "traces"
             self._columns.cursor = sheet.selected
             self._columns.set_length(len(sheet.entries))
             self._rows.set_length(sheet.rows.rows if sheet.rows else 0)
@@ -128,27 +112,24 @@ class DataTab(Tab):
         self._redraw_columns()
 
     def _arrange(self) -> None:
-        waiting = self.session.data.opening or not self._sheet.entries
-        if not self.names().get(self.view_name):
-            self.view_name = "rows"
-        is_large = self.screen.has_class("-wide", "-tall")
-        roomy = is_large and self.view_name not in ("takes", "traces")
-        self.set_class(waiting, "-waiting")
-        self.set_class(roomy, "-all")
-        for view in _VIEWS:
-            self.set_class(view == self.view_name and not (roomy or waiting), f"-{view}")
-        if self.has_class("-takes"):
-            self._takes.update()
-        wanted, height = len(self._sheet.entries) + _LIST_FRAME, self.size.height
-        if self.view_name == "traces":
-            top = _NOTES_HEIGHT + (2 if is_large else -1)
-        elif roomy:
-            top = min(max(wanted, 2 * _NOTES_HEIGHT), height * 2 // 5)
+        """The notes and the columns go above the view, as far as it has a use for them."""
+        view, large = self.view, self.large
+        self._waiting.display = waiting = self.session.data.opening or not self._sheet.entries
+        self._body.display = not waiting
+        self._top.display = view is not self._takes
+        self._plots.display = self._scatter.display or self._detail.display
+        self._columns.display = view is not self._traces
+        self._notes.display = large or view in (self._rows, self._traces)
+        self._top.set_class(large, "-abreast")
+        columns = min(len(self._sheet.entries) + _LIST_FRAME, self.size.height * 2 // 5)
+        if view is self._traces:
+            notes, columns = _NOTES_HEIGHT + (2 if large else -1), 0
         else:
-            top = min(wanted, height * 2 // 5) + (_NOTES_HEIGHT if self.view_name == "rows" else 0)
-        self.query_one("#top").styles.height = top
-        if self.display and (self.has_focus or self.screen.focused not in self.screen.focus_chain):
-            self.focus_first()
+            notes = _NOTES_HEIGHT * self._notes.display * (2 if large else 1)
+        self._top.styles.height = max(notes, columns) if large else notes + columns
+        self._notes.styles.height = "100%" if large else notes
+        if view is self._takes and view.applies() and not waiting:
+            view.update()
 
     def _redraw_columns(self) -> None:
         sheet = self._sheet
@@ -157,11 +138,9 @@ class DataTab(Tab):
             size = [counted(sheet.table.rows, "row"), counted(len(sheet.table.names), "column")]
             if sheet.windows:
                 size.append(counted(len(sheet.windows.window.kept), "feature"))
-            title = Text(", ".join(size))
             if self._takes.applies():
-                takes = counted(len(sheet.table.origins), "take")
-                title += Text.assemble(f", {takes}: ", (Key.VIEW.typed, KEY), " lists them")
-            self._columns.border_title = title
+                size.append(counted(len(sheet.table.origins), "take"))
+            self._columns.border_title = ", ".join(size)
             recipe = f"{entry.name}: {entry.about}" if entry.about else ""
             self._columns.border_subtitle = safe(recipe) or None
             self._detail.border_title = safe(entry.name)
@@ -175,31 +154,18 @@ class DataTab(Tab):
             self._redraw_columns()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if self.has_class("-waiting"):
+        if self._waiting.display:
             return False
-        if self.view_name in ("takes", "traces"):
+        if action in ("next_view", "next_part"):
+            return super().check_action(action, parameters)
+        if self.view in (self._takes, self._traces):
             return action in _WITHOUT_COLUMN
-        if self._sheet.entry.is_feature:
-            return action in _FOR_FEATURES
-        return True
-
-    def names(self) -> dict[str, bool]:
-        views = _LARGE_VIEWS if self.screen.has_class("-wide", "-tall") else _VIEWS
-        return {view: self._applies(view) for view in views}
-
-    def _applies(self, view: str) -> bool:
-        if view == "traces":
-            return bool(self._sheet.windows)
-        return view != "takes" or self._takes.applies()
-
-    def show_view(self, name: str) -> None:
-        self.view_name = name
-        self._arrange()
-        self.refresh_bindings()
+        return action in _FOR_FEATURES or not self._sheet.entry.is_feature
 
     def action_plot(self) -> None:
         self._scatter.put_across(self._sheet.entry.name)
-        self.show_view("scatter")
+        if not self._scatter.display:
+            self.show_view("scatter")
 
     def action_column(self, step: int) -> None:
         self._columns.action_move(step)

@@ -34,7 +34,7 @@ _Judged = tuple[list[Take], list[Verdict | None]]
 
 
 class TakesView(View):
-    NAME = "takes"
+    NAME, TITLE, ONLY_FOR = "takes", "Each take, to relabel or leave out", "several takes"
     SCOPED_CSS = False
     DEFAULT_CSS = """
     TakesView > Horizontal { height: 9; }
@@ -44,8 +44,6 @@ class TakesView(View):
     """
     NEEDS = {"kind": "labels that are numbers", "": "a take that looks mislabelled"}
     BINDINGS = [
-        # Repeated from the tab, so that the footer always has room for the way back.
-        bind(Key.VIEW, "view"),
         Binding("enter", "relabel", "relabel", tooltip="Give this take another label"),
         bind(Key.DROP, "drop", about="Leave this take out, or use it after all"),
         Binding(
@@ -165,9 +163,6 @@ class TakesView(View):
         if action == "kind":
             return self._dataset.table.columns[self._dataset.takes.target].numeric
         return action != "marked" or any(map(self._list.is_marked, self._list.takes))
-
-    async def action_view(self) -> None:
-        await self.app.run_action("next_view(1)", self.parent)
 
     def action_relabel(self) -> None:
         design, dataset, take = self.session.design, self._dataset_now, self._list.take

@@ -10,6 +10,7 @@ from perceptui.core.wording import counted
 from perceptui.tui.bindings import sideways_keys
 from perceptui.tui.keys import Key
 from perceptui.tui.style import ACCENT, KEY, MUTED, WARN, label_styles
+from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.data.sheet import Sheet
 from perceptui.tui.tabs.data.windows import AFTER, BEFORE, Overlay, Windows
 from perceptui.tui.text import fit, number, safe
@@ -22,7 +23,8 @@ _TALLEST_LANE = 12
 _GAP = Text(" ")
 
 
-class TakeTraces(Canvas, can_focus=True):
+class TracesView(Canvas, View, can_focus=True):
+    NAME, TITLE, ONLY_FOR = "traces", "The motion of each class", "gestures or other motion"
     HELP = (
         "A column for each class and a row for each channel, with some takes drawn over one "
         "another. The coloured part is the window, which for a gesture starts at the trigger. "
@@ -37,6 +39,10 @@ class TakeTraces(Canvas, can_focus=True):
         super().__init__(classes="panel")
         self._sheet = sheet
         self._first = 0  # the leftmost class in view
+
+    def applies(self) -> bool:
+        dataset = self.session.data.dataset
+        return dataset is not None and dataset.window is not None
 
     def action_scroll_classes(self, step: int) -> None:
         self._first += step

@@ -30,7 +30,7 @@ from perceptui.tui.bindings import bind, by_name
 from perceptui.tui.keys import Key
 from perceptui.tui.state.device import NO_BOARD, Device, Outcome
 from perceptui.tui.style import ACCENT, BAD, KEY, MUTED, WARN, label_styles
-from perceptui.tui.tabs.base import Tab, View
+from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.device.motion_traces import MotionTraces
 from perceptui.tui.tabs.device.traces import Traces
 from perceptui.tui.text import bar, number, safe
@@ -55,7 +55,7 @@ _KINDS = {
 
 
 class CaptureView(View):
-    NAME = "capture"
+    NAME, TITLE = "capture", "Record labelled takes"
     HELP = (
         "Record takes of each class. Each take is a CSV file, written as it arrives. Two or more "
         "takes of a class, each set up afresh, let a whole take be held back. For gestures, enter "
@@ -64,6 +64,7 @@ class CaptureView(View):
     SCOPED_CSS = False
     DEFAULT_CSS = """
     CaptureView > Horizontal { height: 1fr; }
+    .-tall CaptureView > Horizontal { max-height: 14; }
     CaptureView Listing { width: 40; }
     .-wide CaptureView Listing { width: 50; }
     CaptureView Traces { display: none; }
@@ -341,15 +342,17 @@ class CaptureView(View):
         if kind:
             self.session.data.when_loaded(lambda: self.session.design.change({_KIND: kind}))
         await self.app.run_action("train")
-        self.query_ancestor(Tab).show_view("live")
+        self.tab.show_view("live")
 
     def _may_be_amounts(self) -> bool:
         """Whether the labels are numbers, and nothing says yet how they are to be learned."""
         config, labels = self.session.design.config, list(self._collection.by_label())
-        is_open = config.data.sources == (str(self._collection.folder.resolve()),)
         numbers = parse_numbers(labels, ".")
         amounts = np.isfinite(numbers).all() and len(numbers) > 1 and set(numbers) != {0, 1}
-        return bool(amounts) and not (is_open and setting(config, _KIND))
+        return bool(amounts) and not (self.stays() and setting(config, _KIND))
+
+    def stays(self) -> bool:
+        return self.session.design.config.data.sources == (str(self._collection.folder.resolve()),)
 
     def action_open_data(self) -> None:
         self._open_takes()

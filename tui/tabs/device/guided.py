@@ -17,13 +17,14 @@ from perceptui.tui.state.device import Device
 from perceptui.tui.style import ACCENT, BAD, GOOD, KEY, MUTED, label_styles
 from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.device.pin_panel import Outputs
+from perceptui.tui.tabs.device.traces import Traces
 from perceptui.tui.text import bar, safe
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.confusion import ConfusionMatrix
 
 
 class GuidedView(View, can_focus=True):
-    NAME = "test"
+    NAME, TITLE = "test", "The guided test"
     HELP = (
         f"Show the sensor each class in turn. The test counts {READINGS_PER_CLASS} answers for "
         f"each, or {WINDOWS_PER_CLASS} gestures or windows of motion, and is passed if at least "
@@ -33,7 +34,8 @@ class GuidedView(View, can_focus=True):
     DEFAULT_CSS = """
     GuidedView { layout: horizontal; }
     GuidedView Lines { height: 6; }
-    GuidedView Outputs { display: none; }
+    GuidedView Outputs, GuidedView Traces { display: none; }
+    .-tall GuidedView Traces { display: block; }
     .-wide GuidedView Outputs { display: block; }
     """
     BINDINGS = [
@@ -47,19 +49,20 @@ class GuidedView(View, can_focus=True):
         self.device, self.bench = device, device.bench
         self._prompt, self._matrix = Lines(classes="panel"), ConfusionMatrix(classes="panel")
         self._prompt.border_title, self._matrix.border_title = "guided test", "answers"
-        self._outputs = Outputs()
+        self._outputs, self._traces = Outputs(), Traces(classes="panel")
         self._reported: GuidedTest | None = None
         self._report = Text()
         self._presented: tuple[GuidedTest, str] | None = None
 
     def compose(self) -> ComposeResult:
-        yield Vertical(self._prompt, self._matrix)
+        yield Vertical(self._prompt, self._matrix, self._traces)
         yield self._outputs
 
     def update(self) -> None:
         test, reading = self.bench.test, self.bench.latest()
         answer = (reading.board or reading.pc) if reading else None
         self._outputs.show(self.bench, answer)
+        self._traces.plot(self.bench.readings)
         if test is None:
             self._matrix.show((), [], empty="The confusion matrix fills as the test goes on.")
             start = Text.assemble((Key.START.typed, KEY), " starts the test.")

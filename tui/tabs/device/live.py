@@ -24,7 +24,7 @@ _SECONDS_PER_REPLAY = 1.5
 
 
 class LiveView(View, can_focus=True):
-    NAME = "live"
+    NAME, TITLE = "live", "What the sensor sees, and the board's answer"
     HELP = (
         "What the sensor sees, and what the board and the PC each make of it. Unknown means "
         "that the reading is unlike anything in the training data. With motion, each answer is "

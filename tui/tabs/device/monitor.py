@@ -29,7 +29,7 @@ _FAR = 1_000_000
 
 
 class MonitorView(View, can_focus=True):
-    NAME = "monitor"
+    NAME, TITLE = "monitor", "The serial monitor"
     HELP = (
         "Everything that passes on the port, and a plot of the numbers in it. All of it is "
         "logged in the workspace's logs folder, also while the view is paused."

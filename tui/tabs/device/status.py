@@ -16,7 +16,6 @@ from perceptui.tui.state.session import Session
 from perceptui.tui.style import ACCENT, BAD, GOOD, KEY, MUTED, WARN
 from perceptui.tui.text import bar, fit, paragraphs, safe, spread
 from perceptui.tui.widgets.canvas import Canvas
-from perceptui.tui.widgets.strip import view_strip
 
 _BOARD_KEYS = (Key.EXPORT, Key.FLASH, Key.PUSH, Key.VERIFY)
 _GAP = Text("  ")
@@ -24,21 +23,22 @@ _LONGEST_SCENE = 16
 
 
 class StatusBar(Canvas):
-    """The port and what its board holds; under that, the views and the board's keys."""
+    """The port, and what its board holds."""
 
-    DEFAULT_CSS = "StatusBar { height: 2; padding: 0 1; }"
+    DEFAULT_CSS = "StatusBar { height: 1; padding: 0 1; }"
 
-    def __init__(self, session: Session, views: Sequence[str]) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self._session, self._views = session, views
-        self.view = views[0]
+        self._session = session
 
     def draw(self, width: int, height: int) -> Sequence[Text]:
         bench = self._session.device.bench
-        views = view_strip(self._views, self.view)
-        keys = _GAP.join(_key(key.typed, key.words[0]) for key in _BOARD_KEYS)
         holding = _holding(bench, self._session.training.model_stale, roomy=width > 100)
-        return [spread(_port(bench), holding, width), spread(views, keys, width)]
+        return [spread(_port(bench), holding, width)]
+
+
+def board_keys() -> Text:
+    return _GAP.join(_key(key.typed, key.words[0]) for key in _BOARD_KEYS)
 
 
 def _port(bench: Bench) -> Text:

@@ -8,17 +8,16 @@ from perceptui.tui.bindings import bind
 from perceptui.tui.keys import Key
 from perceptui.tui.state.device import Device
 from perceptui.tui.state.events import Changed
-from perceptui.tui.tabs.base import Tab, View
+from perceptui.tui.tabs.base import Tab
 from perceptui.tui.tabs.device import questions
 from perceptui.tui.tabs.device.capture import CaptureView
 from perceptui.tui.tabs.device.guided import GuidedView
 from perceptui.tui.tabs.device.live import LiveView
 from perceptui.tui.tabs.device.monitor import MonitorView
-from perceptui.tui.tabs.device.status import SensorBar, StatusBar, messages
+from perceptui.tui.tabs.device.status import SensorBar, StatusBar, board_keys, messages
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.fields import stepped
 
-_VIEWS = {view.NAME: view for view in (LiveView, CaptureView, GuidedView, MonitorView)}
 _SECONDS_PER_FRAME = 0.2
 
 
@@ -46,7 +45,6 @@ class DeviceTab(Tab):
         bind(Key.QUIETER, "sensor_noise(-1)", show=False),
     ]
 
-    view_name = "live"
     _visited = False
     _drawn: object = None
 
@@ -54,25 +52,25 @@ class DeviceTab(Tab):
     def device(self) -> Device:
         return self.session.device
 
+    def __init__(self) -> None:
+        super().__init__(
+            *(it(self.device) for it in (LiveView, CaptureView, GuidedView, MonitorView))
+        )
+
     def compose(self) -> ComposeResult:
-        self._views = {name: view(self.device) for name, view in _VIEWS.items()}
-        self._status, self._messages = StatusBar(self.session, list(_VIEWS)), Lines()
-        self._sensor_bar = SensorBar(self.device.bench)
+        self._status, self._messages = StatusBar(self.session), Lines()
+        self._sensor_bar, self.strip.aside = SensorBar(self.device.bench), board_keys()
         self.device.listeners.append(self._draw)
         self._timer = self.set_interval(_SECONDS_PER_FRAME, self._tick, pause=True)
-        for view in self._views.values():
-            view.display = view is self._view
-        yield from (self._status, *self._views.values(), self._sensor_bar, self._messages)
-
-    @property
-    def _view(self) -> View:
-        return self._views[self.view_name]
+        yield from (self._status, self.strip, *self.views, self._sensor_bar, self._messages)
 
     @property
     def stale(self) -> bool:
         return self.device.stale
 
     def update_view(self, changed: Changed) -> None:
+        if not isinstance(self.view, CaptureView):
+            self._stop_hands_free()
         self.device.follow_model()
         self._draw()
 
@@ -101,7 +99,7 @@ class DeviceTab(Tab):
             bench.emulation.pins if not bench.readings.flowing else None,
             [line.plain for line in messages(self.session, self._watches_sensor)],
         )
-        if news != self._drawn or self._view.animated():
+        if news != self._drawn or self.view.animated():
             self._drawn = news
             self._draw()
 
@@ -109,7 +107,7 @@ class DeviceTab(Tab):
         self.workbench.update_header()  # a push or a flash changes whether this tab is stale
         if not self.display:
             return
-        self._view.update()
+        self.view.update()
         self._status.redraw()
         self._sensor_bar.display = self._has_pretend_sensor
         self._sensor_bar.redraw()
@@ -118,7 +116,7 @@ class DeviceTab(Tab):
     @property
     def _watches_sensor(self) -> bool:
         """The monitor is for any sketch, so it has none of the sensor's keys and warnings."""
-        return not isinstance(self._view, MonitorView)
+        return not isinstance(self.view, MonitorView)
 
     @property
     def _has_pretend_sensor(self) -> bool:
@@ -127,18 +125,12 @@ class DeviceTab(Tab):
         return bool(rig and self._watches_sensor and (rig.senses or bench.readings.flowing))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return self._has_pretend_sensor if action.startswith("sensor_") else True
+        if action.startswith("sensor_"):
+            return self._has_pretend_sensor
+        return super().check_action(action, parameters)
 
-    def names(self) -> dict[str, bool]:
-        return dict.fromkeys(self._views, True)
-
-    def show_view(self, name: str) -> None:
-        if name != self.view_name:
-            self._stop_hands_free()
-        self._view.display = False
-        self.view_name = self._status.view = name
-        self._view.display = True
-        self.focus_first()
+    def show_view(self, name: str | None = None) -> None:
+        super().show_view(name)
         self.device.show(None)
 
     def _stop_hands_free(self) -> None:

@@ -19,7 +19,7 @@ from perceptui.tui.command_line import train_command
 from perceptui.tui.keys import Key
 from perceptui.tui.state.session import Session
 from perceptui.tui.style import MUTED
-from perceptui.tui.tabs.base import View
+from perceptui.tui.tabs.base import NetworkView
 from perceptui.tui.tabs.empty import why_no_network
 from perceptui.tui.tabs.network.shape import Shape, costs
 from perceptui.tui.text import safe
@@ -35,8 +35,8 @@ _MOST_SPELLED_WEIGHTS = 50
 _SECTIONS = {"network": "Network", "training": "Training", "data": "Data", "seed": "Data"}
 
 
-class DesignView(View):
-    NAME = "design"
+class DesignView(NetworkView):
+    NAME, TITLE = "design", "The settings, and the cost on the board"
     HELP = (
         "A value marked auto is our choice for this data; type auto to have it back. The meters "
         "show how full the board is with the network and our sketch together."

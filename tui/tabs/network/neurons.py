@@ -32,7 +32,6 @@ from perceptui.tui.widgets.form import Field, Form
 from perceptui.tui.widgets.surface import DecisionSurface
 
 GATES = ("and", "or", "not", "nand", "nor", "xor", "xnor")
-_NO_TABLE = f"This lesson needs a truth table of 0 and 1.\nPress {Key.CONFIGURE} to choose a gate."
 _LARGEST_WEIGHT = 99
 _LOGGED_TRIALS = 60
 
@@ -40,17 +39,19 @@ _LOGGED_TRIALS = 60
 class _GateView(View):
     """A neuron with its truth table, the line that it draws, and a part of its own below."""
 
+    ONLY_FOR = "a truth table: open an example such as `and` or `xor`"
     DEFAULT_CSS = """
     _GateView #upper { height: 1fr; }
     _GateView #neuron { width: 1fr; min-width: 46; }
     _GateView .lower { height: 1fr; }
-    _GateView.-no-table DecisionSurface, _GateView.-no-table .lower { display: none; }
     """
     NEEDS = {"": "a logic gate as the data"}
     BINDINGS = [bind(Key.CONFIGURE, "gate", "configure gate", "Choose another logic gate")]
 
     _table: list[Case] | None = None
     _dataset: Dataset | None = None
+    _started: object = None
+    _gate: str | None = None  # that this view has asked for
 
     def upper_part(self, title: str) -> Horizontal:
         self._neuron = Lines(id="neuron", classes="panel")
@@ -59,19 +60,21 @@ class _GateView(View):
         self._line.can_focus = False
         return Horizontal(self._neuron, self._line, id="upper")
 
-    def update(self) -> None:
+    def applies(self) -> bool:
         if (dataset := self.session.data.dataset) is not self._dataset:
-            self._dataset, table = dataset, _truth_table(dataset) if dataset else None
-            if table != self._table:
-                self._table = table
-                if table:
-                    self.start(table)
-        self.set_class(not self._table, "-no-table")
-        if self._table and dataset:
-            self.present(self._table, [column.name for column in dataset.encoder.inputs])
-        else:
-            self._neuron.show([], _NO_TABLE)
-        self.refresh_bindings()
+            self._dataset, self._table = dataset, _truth_table(dataset) if dataset else None
+        return bool(self._table)
+
+    def stays(self) -> bool:
+        gate, self._gate = self._gate, None
+        return gate == self.session.data.name
+
+    def update(self) -> None:
+        assert self._table and self._dataset
+        if self._started != (subject := (self.session.switches, self._table)):
+            self._started = subject
+            self.start(self._table)
+        self.present(self._table, [column.name for column in self._dataset.encoder.inputs])
 
     def start(self, table: list[Case]) -> None:
         raise NotImplementedError
@@ -91,16 +94,17 @@ class _GateView(View):
             Network((steep[None, :-1],), (steep[-1:],), "sigmoid", "sigmoid"), self._dataset
         )
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action == "gate" or bool(self._table)
-
     def action_gate(self) -> None:
-        gates = {gate: [gate] for gate in GATES}
-        self.app.push_screen(Choose("Gate", gates, self.session.open, [self.session.data.name]))
+        def accept(gate: str) -> None:
+            self._gate = gate
+            self.session.open([gate])
+
+        gates = {gate: gate for gate in GATES}
+        self.app.push_screen(Choose("Gate", gates, accept, self.session.data.name))
 
 
 class ThresholdView(_GateView):
-    NAME = "threshold"
+    NAME, TITLE = "threshold", "A neuron set by hand"
     HELP = (
         "McCulloch and Pitts' neuron of 1943 adds up its weighted inputs, and fires if the sum is "
         "at least 0. It does not learn: set the weights until every row is right."
@@ -112,10 +116,6 @@ class ThresholdView(_GateView):
         self._form.border_title, self._form.help_lines = "Weights", 1
         yield self.upper_part("McCulloch-Pitts neuron")
         yield self._form
-
-    def update(self) -> None:
-        super().update()
-        self.can_focus = not self._table  # with no form to hold the focus, g must still work
 
     def start(self, table: list[Case]) -> None:
         self._weights = [0] * (len(table[0].inputs) + 1)  # the last is the constant input's
@@ -155,7 +155,7 @@ class ThresholdView(_GateView):
 
 
 class PerceptronView(_GateView, can_focus=True):
-    NAME = "perceptron"
+    NAME, TITLE = "perceptron", "A neuron that corrects itself"
     HELP = (
         "Rosenblatt's perceptron of 1958 fires if its weighted sum exceeds a threshold. After a "
         "wrong 0, each active input's weight rises by 1 and the threshold falls by 1; after a "

@@ -16,8 +16,9 @@ from perceptui.tui.bindings import bind
 from perceptui.tui.keys import Key
 from perceptui.tui.state.workers import Job, Worker
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED
-from perceptui.tui.tabs.base import View
+from perceptui.tui.tabs.base import NetworkView
 from perceptui.tui.tabs.empty import why_no_network
+from perceptui.tui.tabs.train.curves import ErrorView
 from perceptui.tui.text import count
 from perceptui.tui.widgets.canvas import Canvas, Lines
 from perceptui.tui.widgets.histogram import BINS, bars
@@ -51,8 +52,8 @@ class _Tally(Canvas):
         return [*lines, Text(), *(Text(line, ACCENT) for line in drawn), Text(axis, MUTED)]
 
 
-class SeedsView(View, can_focus=True):
-    NAME = "seeds"
+class SeedsView(NetworkView, can_focus=True):
+    NAME, TITLE = "seeds", "Many random starts"
     HELP = (
         "Gradient descent only ever goes downhill, so where it ends depends on where it starts. "
         "A start is stuck if it never reaches the target error or, with none set, leaves a "
@@ -70,12 +71,12 @@ class SeedsView(View, can_focus=True):
         super().__init__()
         self._this_run, self._tally = Lines(classes="panel"), _Tally(classes="panel")
         self._this_run.border_title = "This run"
+        self._error = ErrorView(classes="panel")
         self._worker = Worker(self.session.events)
         self._tried: Config | None = None
 
     def compose(self) -> ComposeResult:
-        yield self._this_run
-        yield self._tally
+        yield from (self._error, self._this_run, self._tally)
 
     def on_unmount(self) -> None:
         self.action_stop()
@@ -85,6 +86,8 @@ class SeedsView(View, can_focus=True):
 
     def update(self) -> None:
         self._this_run.show(self._milestones())
+        self._error.display = self.large
+        self._error.update()
         if self._tried != self._question:
             self.action_stop()
             self._tally.tally = None

@@ -31,15 +31,15 @@ class Shape(Picture):
         if not (plan and dataset):
             return self.centered(self._session.design.problem or "")
         network, widths = plan.network, plan.network.widths
-        most = min(max((height - 1) // 2, 4), _MOST_UNITS, height - 2)
+        most = min(max((height - 2) // 2, 4), _MOST_UNITS, height - 2)
         drawn = [min(count, most) for count in widths]
         styles = [GOOD, *[ACCENT] * (len(widths) - 2), WARN]
         chips = [
             [Text("┊" if shown < count and at == shown // 2 else "●", style) for at in range(shown)]
             for shown, count, style in zip(drawn, widths, styles, strict=True)
         ]
-        inputs = dataset.encoder.input_names() if drawn[0] == widths[0] else []
-        outputs = output_labels(dataset.encoder) if drawn[-1] == widths[-1] else []
+        inputs = _ends(dataset.encoder.input_names(), drawn[0])
+        outputs = _ends(output_labels(dataset.encoder), drawn[-1])
         wiring = Wiring(chips, (inputs, outputs), width - 4, height - 2) if most > 1 else None
         if not wiring or not wiring.fits:
             return self.centered(" → ".join(map(str, widths)))
@@ -55,6 +55,13 @@ class Shape(Picture):
             wiring.caption(list(map(str, kinds)), MUTED),
         ]
         return [Text("  ") + line for line in lines]
+
+
+def _ends(names: Sequence[str], shown: int) -> Sequence[str]:
+    """The first and the last few, around the gap."""
+    if shown >= len(names):
+        return names
+    return [*names[: shown // 2], "", *names[len(names) - (shown - 1) // 2 :]]
 
 
 def costs(session: Session) -> list[Text]:

@@ -15,7 +15,7 @@ from perceptui.tui.bindings import bind, by_name
 from perceptui.tui.keys import Key
 from perceptui.tui.state.workers import Cached
 from perceptui.tui.style import ACCENT, KEY, MUTED
-from perceptui.tui.tabs.base import View
+from perceptui.tui.tabs.base import NetworkView
 from perceptui.tui.tabs.empty import why_no_network
 from perceptui.tui.text import safe
 from perceptui.tui.widgets.canvas import Canvas
@@ -68,8 +68,8 @@ class _Workings(Canvas):
         return [part for line in lines for part in self.wrapped(line, width)]
 
 
-class StepsView(View, can_focus=True):
-    NAME = "steps"
+class StepsView(NetworkView, can_focus=True):
+    NAME, TITLE = "steps", "Backpropagation, a formula at a time"
     HELP = (
         "One training row goes forward through the network, its error comes back, and each weight "
         "moves. `perceptui explain` prints the same."
@@ -78,7 +78,7 @@ class StepsView(View, can_focus=True):
     DEFAULT_CSS = """
     StepsView WeightDiagram { height: 1fr; }
     StepsView _Workings { height: 10; }
-    .-tall StepsView _Workings { height: 1fr; }
+    .-tall StepsView _Workings { height: 18; }
     """
     BINDINGS = [
         bind(Key.NEXT, "step(1)", about="The next part of the working", also="right"),

@@ -9,25 +9,26 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 
+from perceptui.core.data.dataset import Dataset
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.net.defaults import MAX_STARTING_WEIGHT
 from perceptui.core.net.explain import figure, require_small
 from perceptui.core.net.network import Network
-from perceptui.core.net.unit_names import Unit, Wire, unit_name, wire_name
+from perceptui.core.net.unit_names import Unit, Wire, level_names, wire_name
 from perceptui.tui.bindings import bind
 from perceptui.tui.keys import Key
 from perceptui.tui.state.session import Session
 from perceptui.tui.style import MUTED
-from perceptui.tui.tabs.base import View
+from perceptui.tui.tabs.base import NetworkView
 from perceptui.tui.tabs.empty import why_no_network
-from perceptui.tui.text import number
+from perceptui.tui.text import fit, number, printable, safe
 from perceptui.tui.widgets.dialogs import Prompt
 from perceptui.tui.widgets.listing import CursorList
 from perceptui.tui.widgets.surface import DecisionSurface
 from perceptui.tui.widgets.weights import NEGATIVE, POSITIVE, WeightDiagram
 
 _NUDGE = 0.1
-_CELL = 7
+_CELL, _LONGEST_NAME = 7, 16
 
 
 class WeightTable(CursorList):
@@ -47,10 +48,12 @@ class WeightTable(CursorList):
         super().__init__(classes="panel")
         self._session = session
         self._network: Network | None = None
+        self._names: list[Sequence[str]] = []
         self._column = 1  # 0 is the bias
 
-    def show(self, network: Network | None) -> None:
+    def show(self, network: Network | None, dataset: Dataset | None) -> None:
         self._network = network
+        self._names = level_names(network.widths, dataset.encoder) if network and dataset else []
         self.set_length(sum(network.widths[1:]) if network else 0)
 
     def selection(self, network: Network) -> tuple[Unit, Wire | None]:
@@ -63,9 +66,12 @@ class WeightTable(CursorList):
         unit, wire = self.selection(network)
         widths, values = network.widths, _values(network, unit)
         if wire is None:
-            return f"bias of {unit_name(widths, unit)}", float(values[0])
-        ends = " → ".join(unit_name(widths, end) for end in wire)
+            return f"bias of {self._unit_name(unit)}", float(values[0])
+        ends = " → ".join(map(self._unit_name, wire))
         return f"{wire_name(widths, wire)} ({ends})", float(values[wire.start.position + 1])
+
+    def _unit_name(self, unit: Unit) -> str:
+        return printable(self._names[unit.level][unit.position])
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self._network is not None
@@ -112,28 +118,28 @@ class WeightTable(CursorList):
         if network is None:
             return []
         widths, (current, wire) = network.widths, self.selection(network)
-        chosen, room = wire.start.position + 1 if wire else 0, max(width // _CELL - 1, 1)
+        chosen = wire.start.position + 1 if wire else 0
+        side = min(max(_CELL - 2, *map(len, self._names[-1])), _LONGEST_NAME)
         headers = min(len(network.weights), (height + 1) // 2)  # at most this many are in view
         top = self.window(self.cursor, self.length, height - headers).start
         lines: list[Text] = []
         for at in range(top, min(top + height, self.length)):
             unit = _unit_at(widths, at)
+            names = ["bias", *self._names[unit.level - 1]]
+            cell = min(max(_CELL - 1, *map(len, names)), _LONGEST_NAME)
+            room = max((width - side - 2) // (cell + 1), 1)
             first = chosen // room * room if unit.level == current.level else 0
             columns = range(first, min(first + room, widths[unit.level - 1] + 1))
             if not unit.position or not lines:
-                lines.append(_header(widths, unit.level - 1, columns))
-            line = Text.assemble(self.pointer(at), unit_name(widths, unit).ljust(_CELL - 2))
+                header = (fit(names[column], cell, right=True) for column in columns)
+                lines.append(Text(" ", MUTED).join([Text(" " * (side + 1)), *header]))
+            line = Text.assemble(self.pointer(at), fit(self._unit_name(unit), side))
             for column, value in zip(columns, _values(network, unit)[first:], strict=False):
                 text = f"{value:.2f}" if abs(value) < 99 else number(value, 1)
                 cursor = " bold reverse" if (unit, column) == (current, chosen) else ""
-                line.append(f"{text:>{_CELL - 1}} ", (NEGATIVE if value < 0 else POSITIVE) + cursor)
+                line.append(f"{text:>{cell}} ", (NEGATIVE if value < 0 else POSITIVE) + cursor)
             lines.append(line)
         return lines
-
-
-def _header(widths: Sequence[int], level: int, columns: range) -> Text:
-    names = (unit_name(widths, Unit(level, at - 1)) if at else "bias" for at in columns)
-    return Text("".join(f"{name:>{_CELL - 1}} " for name in ("", *names)), MUTED)
 
 
 def _unit_at(widths: Sequence[int], index: int) -> Unit:
@@ -148,8 +154,8 @@ def _values(network: Network, unit: Unit) -> np.ndarray:
     return np.append(network.biases[layer][unit.position], network.weights[layer][unit.position])
 
 
-class WeightsView(View):
-    NAME = "weights"
+class WeightsView(NetworkView):
+    NAME, TITLE = "weights", "The weights, to edit by hand"
     HELP = f"The next run starts from the weights that you set here. {Key.UNDO} undoes an edit."
     SCOPED_CSS = False  # some rules depend on the size of the screen
     DEFAULT_CSS = """
@@ -189,7 +195,7 @@ class WeightsView(View):
         self._diagram.empty = self._surface.empty = why_no_network(self.session)
         self._diagram.show(network, dataset)
         self._surface.show(network, dataset)
-        self._table.show(network)
+        self._table.show(network, dataset)
         self.on_cursor_list_moved()
 
     def on_cursor_list_moved(self) -> None:
@@ -197,7 +203,7 @@ class WeightsView(View):
             unit, wire = self._table.selection(network)
             name, value = self._table.selected(network)
             self._diagram.highlight(unit, [wire] if wire else [], fade=False)
-            self._table.border_title = f"{name} = {figure(value)}"
+            self._table.border_title = safe(f"{name} = {figure(value)}")
 
     def action_row(self, rows: int) -> None:
         self._diagram.action_row(rows)

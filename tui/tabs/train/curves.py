@@ -13,8 +13,6 @@ from perceptui.tui.state.comparison import TOGETHER, turns
 from perceptui.tui.style import MUTED
 from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.empty import why_no_run
-from perceptui.tui.widgets.fields import YES_NO, choice_field
-from perceptui.tui.widgets.form import Field
 from perceptui.tui.widgets.plot import Plot, Range, Series
 
 Measure = Callable[[Scores], float | None]
@@ -31,6 +29,9 @@ def curve(name: str, history: Sequence[Point], measure: Measure, held: bool, **l
 
 class CurveView(Plot, View):
     """A plot over the run's steps. The axis spans the whole run, so only the tip is redrawn."""
+
+    def applies(self) -> bool:
+        return not self.detects
 
     def plot(self, series: list[Series], log: bool = False, y_range: Range | None = None) -> None:
         run = self.session.training.run
@@ -79,19 +80,6 @@ class ErrorView(CurveView):
     log_scale = True
     spread = False
 
-    def settings(self) -> list[Field]:
-        def field(label: str, about: str, name: str) -> Field:
-            def accept(value: bool) -> None:
-                setattr(self, name, value)
-                self.update()
-
-            return choice_field(label, about, YES_NO, getattr(self, name), accept)
-
-        return [
-            field("log scale", "Gives small errors as much room as large ones.", "log_scale"),
-            field("min and max", "Plots the smallest, mean and largest error of a row.", "spread"),
-        ]
-
     def update(self) -> None:
         run = self.session.training.run
         series = self.both_parts(LOSS)
@@ -123,7 +111,8 @@ class AccuracyView(CurveView):
 
     def applies(self) -> bool:
         run = self.session.training.run
-        return run is None or (run.now.train.accuracy, run.now.train.r2) != (None, None)
+        scored = run is None or (run.now.train.accuracy, run.now.train.r2) != (None, None)
+        return scored and super().applies()
 
 
 def _floor(series: list[Series]) -> int:

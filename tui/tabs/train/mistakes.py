@@ -14,12 +14,11 @@ from perceptui.core.net.network import Network
 from perceptui.core.training.scoring import Tested, try_network
 from perceptui.tui.style import ACCENT, BAD, MUTED, WARN
 from perceptui.tui.tabs.train.measured import MeasuredView, cell_text
-from perceptui.tui.text import bar, number, safe
+from perceptui.tui.text import number, safe
 from perceptui.tui.widgets.confusion import ConfusionMatrix
 from perceptui.tui.widgets.listing import Cell, Listing
 from perceptui.tui.widgets.plot import Plot, Series
 
-_LABELS_IN_VIEW = 6
 _MOST_COLUMNS = 24  # no screen has room for more
 
 
@@ -30,9 +29,11 @@ def _first_target(view: MeasuredView) -> type | None:
 
 class ConfusionView(ConfusionMatrix, MeasuredView):
     NAME, TITLE = "confusion", "Confusion matrix"
+    ONLY_FOR = "classes to tell apart"
+    WIDE = takes_focus = True
 
     def applies(self) -> bool:
-        return _first_target(self) is not NumberColumn
+        return _first_target(self) is not NumberColumn and not self.detects
 
     def measure(
         self, network: Network, dataset: Dataset, scored: Tested | None
@@ -41,16 +42,16 @@ class ConfusionView(ConfusionMatrix, MeasuredView):
 
     def present(self, result: metrics.Confusion | None) -> None:
         labels, counts = result or ((), ())
-        self.takes_focus = len(labels) > _LABELS_IN_VIEW  # then the arrows should scroll it
         answers = (*labels, "unknown")[: np.shape(counts)[-1]]
         self.show(labels, counts, answers, self.why_empty)
 
 
 class FitView(Plot, MeasuredView):
     NAME, TITLE = "fit", "Predicted against actual"
+    ONLY_FOR = "a number to predict"
 
     def applies(self) -> bool:
-        return _first_target(self) is NumberColumn
+        return _first_target(self) is NumberColumn and not self.detects
 
     def measure(self, network: Network, dataset: Dataset, scored: Tested | None) -> list[Series]:
         encoder = dataset.encoder
@@ -112,8 +113,12 @@ class ColumnsView(Listing, MeasuredView):
     HELP = "How much the error rises when one column is shuffled. Near 0, the network ignores it."
 
     COUNTS_ANSWERS = False
+    takes_focus = True
 
     _rises: Sequence[tuple[str, float]] = ()
+
+    def applies(self) -> bool:
+        return not self.detects
 
     def measure(
         self, network: Network, dataset: Dataset, scored: Tested | None
@@ -128,9 +133,11 @@ class ColumnsView(Listing, MeasuredView):
 
     def on_resize(self) -> None:
         largest = max((rise for _, rise in self._rises), default=0)
+        longest = max((len(name) for name, _ in self._rises), default=0)
+        room = max(self.size.width - max(longest, 8) - 17, 6)  # what the other columns leave
         form = ".0e" if 0 < largest < 0.005 else ".3f"
         rows = [
-            (name, f"{rise:{form}}", Text(bar(rise / (largest or 1), self.size.width // 3), ACCENT))
+            (name, f"{rise:{form}}", Text("━" * round(rise / (largest or 1) * room), ACCENT))
             for name, rise in self._rises
         ]
         self.show(("shuffled", "error rises", ""), rows, right=(1,), empty=self.why_empty)

@@ -12,6 +12,7 @@ from perceptui.tui.widgets.plot import Plot, Series
 
 class NoveltyView(Plot, MeasuredView):
     NAME, TITLE = "novelty", "Novelty of each row"
+    ONLY_FOR = "a fault detector"
     HELP = (
         "How far each row lies from the normal ones. Above 1 the answer is unknown: a false alarm "
         "for a normal row, and a catch for a fault."

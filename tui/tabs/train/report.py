@@ -12,8 +12,8 @@ _STYLES = {"Problem": BAD, "Advice": WARN, "Caution": WARN, "Untested": WARN, "O
 _HEADING_WIDTH = 11
 
 
-class ScoreView(Listing, View):
-    NAME, TITLE = "score", "The score in full"
+class ReportView(Listing, View):
+    NAME, TITLE = "report", "The score in full"
     HELP = "What `train` prints: how the model was scored, how sure the score is, and what to try."
     WIDE = takes_focus = True
 

@@ -12,7 +12,7 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.training.workspace import RunRecord
 from perceptui.tui.bindings import bind, by_name
 from perceptui.tui.keys import Key
-from perceptui.tui.state.comparison import distinctions
+from perceptui.tui.state.comparison import TOGETHER, distinctions, told, turns
 from perceptui.tui.state.workers import Worker
 from perceptui.tui.style import ACCENT, BAD, MUTED, series_style
 from perceptui.tui.tabs.base import View
@@ -35,9 +35,8 @@ class RunsView(View):
     )
     WIDE = takes_focus = True
     DEFAULT_CSS = """
-    RunsView Plot { height: 3fr; }
-    RunsView Listing { height: 2fr; }
-    RunsView Lines { height: auto; max-height: 2; }
+    RunsView Listing { max-height: 35%; }
+    RunsView Lines { height: auto; max-height: 4; padding-left: 2; }
     """
     NEEDS = {"": "a kept run"}
     BINDINGS = [
@@ -104,11 +103,18 @@ class RunsView(View):
             log=True,
             x_label="steps",
             y_label="error",
+            marks=[
+                (turn.step, f"run {r.number}: " * (len(plotted) > 1) + str(turn))
+                for r in plotted
+                for turn in turns(r, r.step * TOGETHER)
+            ],
             empty="" if records else f"No runs are kept here yet. Press {Key.TRAIN} to train.",
         )
-        header = ("", "run", "name", "network", "score", "differs in")
+        against = f"against run {self._selected.number}" if records else ""
+        header = ("", "run", "name", "network", "score", against)
+        self._listing.styles.height = len(records) + 1
         self._listing.show(header, _Rows(records, self._row), right=(1, 4))
-        self._detail.show([_description(self._selected)] if records else [])
+        self._detail.show(_description(*records[self._listing.cursor :][:2]) if records else [])
 
     def _row(self, record: RunRecord) -> Sequence[Cell]:
         run, selected = self.session.training.run, self._selected
@@ -130,7 +136,7 @@ class RunsView(View):
 
     def action_open_run(self) -> None:
         self.session.open_run(self._selected)
-        self.post_message(self.Left())
+        self.tab.show_view()
 
     def action_rename(self) -> None:
         record = self._selected
@@ -168,8 +174,11 @@ class _Rows(Sequence[Sequence[Cell]]):
         return self._row(self._records[index])
 
 
-def _description(record: RunRecord) -> Text:
+def _description(record: RunRecord, before: RunRecord | None = None) -> list[Text]:
+    """With its story in full, which the table may have to cut short."""
     when = time.strftime("%d %b %H:%M", time.localtime(record.saved))
     steps = f"{record.step:,}" + ("" if record.finished else f" of {record.total_steps:,}")
     facts = f"{when}  {steps} steps  seed {record.config.seed}  data {record.fingerprint[:8]}"
-    return safe(f"  {facts}", MUTED)
+    story = ", ".join(distinctions(record, before) if before else told(record))
+    lead = f"Against run {before.number}" if before else "Changed"
+    return [safe(facts, MUTED), *[safe(f"{lead}: {story}.")] * bool(story)]

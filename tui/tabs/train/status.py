@@ -7,14 +7,14 @@ from rich.text import Text
 from perceptui.core.model.metrics import IMPORTED, Faults, Metrics
 from perceptui.core.net.metrics import Scores
 from perceptui.tui.keys import Key
-from perceptui.tui.state.comparison import distinctions
+from perceptui.tui.state.comparison import distinctions, starting_differences
 from perceptui.tui.state.live_run import Frame
 from perceptui.tui.state.session import Session
 from perceptui.tui.state.training import Training
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED, WARN
 from perceptui.tui.terminal.digits import large_digits
-from perceptui.tui.text import bar, count, number, safe, spread
-from perceptui.tui.widgets.canvas import Canvas
+from perceptui.tui.text import bar, count, fit, number, safe, spread
+from perceptui.tui.widgets.canvas import Canvas, Lines
 
 _ROWS_FOR_BIG_FIGURES = 11
 
@@ -145,13 +145,33 @@ def _detector_figures(metrics: Metrics, faults: Faults, style: str) -> Iterator[
     yield "faults caught", f"{faults.caught:,} of {faults.rows:,}" if faults.rows else "not scored"
 
 
-def earlier_runs(training: Training) -> list[tuple[str, str, Text]]:
+def earlier_runs(training: Training) -> list[Text]:
     """Each one's number and score, and what set it apart from the current run."""
-    rows = []
+    lines = []
     for run in training.earlier_runs:
         apart = ", ".join(distinctions(run, training.run)) if training.run else ""
-        rows.append((str(run.number or ""), score_text(run.scores), safe(apart, MUTED)))
-    return rows
+        name = f"run {run.number or ''}: {score_text(run.scores)}  "
+        lines.append(Text.assemble(name, safe(apart, MUTED)))
+    return lines
+
+
+class Remark(Lines):
+    def draw(self, width: int, height: int) -> Sequence[Text]:
+        lines = list(super().draw(width, height))
+        if len(lines) > height:
+            lines[height - 1] = fit(Text(" ").join(lines[height - 1 :]), width)
+        return lines
+
+
+def _origin(training: Training) -> str:
+    """What a run that follows another began from."""
+    run, before = training.run, next(iter(training.earlier_runs), None)
+    if not (run and before) or (before.number or 0) > (run.number or 0):
+        return ""
+    earlier = f"run {before.number}" if before.number else "the last run"
+    if found := starting_differences(run, before):
+        return f"Began with {', '.join(found.values())}, unlike {earlier}."
+    return f"Began with the settings that {earlier} began with."
 
 
 def remark(session: Session) -> Text:
@@ -161,7 +181,9 @@ def remark(session: Session) -> Text:
         return safe(session.design.problem, BAD)
     if run and training.run_stale:
         further = ", or ctrl+p to train further" if training.can_train_further else ""
-        return Text(f"The settings have changed. Press {Key.RESTART} to restart{further}.", WARN)
+        found = ", ".join(starting_differences(session.design, run).values())
+        restart = f"Press {Key.RESTART} to restart" + f" with {found}" * bool(found)
+        return safe(f"The settings have changed. {restart}{further}.", WARN)
     metrics = _metrics(training) if run is None or run.finished else None
     if metrics and metrics.warning and not metrics.diverged:
         return safe(metrics.warning, BAD)
@@ -174,6 +196,7 @@ def remark(session: Session) -> Text:
     if run and run.milestones:
         reached = (f"{error:g} at step {step:,}" for error, step in run.milestones.items())
         text = Text(f"The error fell below {', '.join(reached)}.", GOOD)
+        text += safe(f" {_origin(training)}".rstrip(), MUTED)
         if margin := run.plan.training.target_margin:
             aims = f"{margin:g} and {1 - margin:g}"
             text.append(f" That is against targets of {aims}; the plot is against 0 and 1.", MUTED)
@@ -183,13 +206,14 @@ def remark(session: Session) -> Text:
         return Text()
     split = metrics.split_description if metrics else dataset.split.description
     text = safe(f"Held back: {split}." if dataset.test.rows else f"{split.capitalize()}.", MUTED)
-    if run and run.choice:
-        text = Text(f"Chose {run.choice.line(dataset.encoder.classifies)}.", MUTED)
+    chose = f"Chose {run.choice.line(dataset.encoder.classifies)}." if run and run.choice else ""
+    if story := _origin(training) or chose:
+        text = safe(story, MUTED)
     if metrics and (remarks := metrics.remarks()):
         heading, said = remarks[0]
         if heading != "Model":
             return safe(said, WARN)
-        text = text if run and run.choice else safe(said, MUTED)
+        text = safe(story or said, MUTED)
     if run and training.finished:
         then = f"Press {Key.DEVICE_TAB} to try it on a board, or {Key.EXPORT} to export a sketch."
         return Text("\n").join([Text(then), text])

@@ -2,12 +2,13 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice, product
 from typing import NamedTuple
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.containers import Vertical
+from textual.containers import Horizontal, Vertical
 
 from perceptui.core.boards import find_board
 from perceptui.core.errors import PerceptuiError
@@ -19,8 +20,9 @@ from perceptui.tui.keys import Key
 from perceptui.tui.state.workers import Job, Worker
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED, WARN
 from perceptui.tui.tabs.base import View
+from perceptui.tui.tabs.train.curves import ErrorView
 from perceptui.tui.tabs.train.search import Search
-from perceptui.tui.text import bar, safe, shape
+from perceptui.tui.text import bar, shape
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.form import Field, Form
 from perceptui.tui.widgets.listing import Cell, Listing
@@ -34,6 +36,7 @@ class Standings(NamedTuple):
     config: Config  # that the sweep started from
     ranking: Sequence[Candidate]
     smallest: Candidate | None
+    reason: str  # why the best, or the smallest, won
     points: float | None  # None unless the smallest network is what was asked for
     done: int
     total: int
@@ -49,12 +52,8 @@ class SweepView(View):
     )
     WIDE = takes_focus = True
     DEFAULT_CSS = """
-    SweepView { layout: horizontal; }
-    SweepView Form { width: 2fr; max-width: 42; margin-right: 2; }
-    SweepView Vertical { width: 3fr; }
-    SweepView Plot { height: 3fr; }
-    SweepView Listing { height: 2fr; }
-    SweepView Lines { height: 2; }
+    SweepView Form { width: 36; margin-right: 1; }
+    SweepView Lines { height: auto; max-height: 3; }
     """
     NEEDS = {"adopt": "a sweep's results", "": "the sweep that is running to end"}
     BINDINGS = [
@@ -68,19 +67,23 @@ class SweepView(View):
         super().__init__()
         self._search = Search(self.update)
         self._form, self._plot, self._listing, self._verdict = Form(), Plot(), Listing(), Lines()
+        self._to_beat = ErrorView(classes="panel")
         self._worker = Worker(self.session.events)
         self._standings: Standings | None = None
 
     def compose(self) -> ComposeResult:
-        yield self._form
-        yield Vertical(self._plot, self._listing, self._verdict)
+        yield Horizontal(self._form, Vertical(self._plot, self._listing))
+        yield from (self._verdict, self._to_beat)
+
+    def applies(self) -> bool:
+        return not self.detects
 
     def on_unmount(self) -> None:
         self.action_stop()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "adopt":
-            return self._listing.length > 0
+            return bool(self._standings and self._standings.ranking)
         return self._worker.busy == (action == "stop")
 
     def settings(self) -> list[Field]:
@@ -102,11 +105,11 @@ class SweepView(View):
         self._worker.stop()
 
     def action_adopt(self) -> None:
-        if standings := self._standings:
+        if (standings := self._standings) and standings.ranking:
             self.action_stop()
             self.session.design.change(standings.ranking[self._listing.cursor].settings)
             self.session.training.restart()
-            self.post_message(self.Left())
+            self.tab.show_view()
 
     def on_listing_chosen(self) -> None:
         self.action_adopt()
@@ -124,6 +127,7 @@ class SweepView(View):
                     config,
                     sweep.ranking()[:_MOST_SHOWN],
                     None if points is None else sweep.smallest(points),
+                    sweep.reason(points),
                     points,
                     sweep.done,
                     sweep.total,
@@ -164,24 +168,32 @@ class SweepView(View):
         if standings and standings.config.data.sources != self.session.design.config.data.sources:
             self.action_stop()
             standings = self._standings = None
+        self._plot.display = standings is not None
+        self._to_beat.display = self.large and standings is None
         if standings is None:
             hint = (
-                f"Press {Key.START} to try the settings on the left. With the goal smallest, it "
+                f"Press {Key.START} to try these settings. With the goal smallest, it "
                 f"finds one that fits the {find_board(self.session.design.config.board).title}."
             )
-            self._plot.show((), empty="Starting…" if self._worker.busy else hint)
-            self._listing.show((), ())
-            self._verdict.show(())
+            self._to_beat.update()
+            space = SIZES if self._search.smallest else self._search.space
+            grid = islice(product(*space.values()), _MOST_SHOWN if space else 0)
+            self._listing.show(_headings(space), [list(map(format_setting, it)) for it in grid])
+            self._verdict.show([Text("Starting…" if self._worker.busy else hint)])
             return
         score = "accuracy" if standings.classifies else "R²"
         self._plot.show(
             _scatter(standings), y_range=_range(standings), x_label="flash, bytes", y_label=score
         )
         keys = list(standings.ranking[0].settings) if standings.ranking else []
-        header = (score, "flash", *(key.partition(".")[2].split("_")[-1] for key in keys))
+        header = (score, "flash", *_headings(keys))
         rows = [_row(candidate, standings.classifies) for candidate in standings.ranking]
         self._listing.show(header, rows, right=(0, 1))
         self._verdict.show([_verdict(standings, going=self._worker.busy)])
+
+
+def _headings(keys: Iterable[str]) -> list[str]:
+    return [key.partition(".")[2].split("_")[-1] for key in keys]
 
 
 def _range(standings: Standings) -> Range | None:
@@ -224,15 +236,14 @@ def _verdict(standings: Standings, going: bool) -> Text:
     if done < total:
         return Text(f"Stopped after {done:,} of {total:,} runs: {Key.START} goes on.", WARN)
     if smallest := standings.smallest:
-        return safe(
-            f"Smallest: {shape(smallest.widths)}, {_score(smallest, standings.classifies)} in "
-            f"{smallest.flash:,} bytes. Press enter to adopt it.",
-            GOOD,
-        )
+        name = f"Smallest: {shape(smallest.widths)}. "
+        return Text.assemble((name, GOOD), standings.reason, (" Press enter to adopt it.", MUTED))
     if standings.points is not None:
         return Text(
             f"Nothing within {standings.points:g} points of the best fits the {board}.", BAD
         )
     rows = standings.validation_rows
     ranked = f"{rows:,} validation rows" if rows else "the training rows"
-    return Text(f"Ranked on {ranked}. Press enter to adopt the marked one.", MUTED)
+    best = f"Best: {standings.ranking[0].label}. " if standings.reason else ""
+    how = f" Ranked on {ranked}. Press enter to adopt the marked one."
+    return Text.assemble((best, GOOD), standings.reason, (how, MUTED))

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from rich.text import Text
 from textual.app import ComposeResult
+from textual.containers import Horizontal
 
 from perceptui.core.data.encoder import Column, Encoder, LabelColumn, is_one_hot
 from perceptui.core.device.answers import pc_answer
@@ -20,9 +21,11 @@ from perceptui.tui.style import ACCENT, GOOD, MUTED, WARN
 from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.empty import why_no_run
 from perceptui.tui.tabs.train.measured import cell_text
+from perceptui.tui.tabs.train.novelty import NoveltyView
 from perceptui.tui.text import bar, fit, number, safe
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.form import Field, Form
+from perceptui.tui.widgets.weights import WeightDiagram
 
 _NUDGES_ACROSS_THE_RANGE = 40
 _MOST_LABELS = 12
@@ -31,9 +34,9 @@ _MOST_LABELS = 12
 class TrialView(View):
     NAME, TITLE = "try", "Try your own inputs"
     HELP = "Inputs are raw, in the data's own units, just as the board will get them."
+    ONLY_FOR = "inputs that can be typed, which a window's features cannot"
     WIDE = takes_focus = True
     DEFAULT_CSS = """
-    TrialView { layout: horizontal; }
     TrialView Lines { margin-left: 2; }
     """
     BINDINGS = [bind(Key.NEXT, "next_row", "next row", "Fill in another row of the data")]
@@ -41,20 +44,24 @@ class TrialView(View):
     def __init__(self) -> None:
         super().__init__()
         self._form, self._answer = Form(), Lines()
+        self._diagram, self._novelty = WeightDiagram(), NoveltyView()
+        self._diagram.can_focus, self._diagram.empty = False, ""
         self._encoder: Encoder | None = None
         self._sample = np.empty((0, 0), np.float32)
         self._raw = np.empty(0, np.float32)
         self._row = 0
 
     def compose(self) -> ComposeResult:
-        yield self._form
-        yield self._answer
+        self._upper = Horizontal(self._form, self._answer)
+        yield from (self._upper, self._diagram, self._novelty)
 
     def applies(self) -> bool:
-        return self.row_word == "row"  # nobody can type a window's features
+        return self.row_word == "row"
 
     def update(self) -> None:
         trained, model = self.session.trained, self.session.training.model
+        self._diagram.display = bool(self.large and trained) and not self.detects
+        self._novelty.display = bool(self.large and trained) and self.detects
         if trained:
             network, encoder, sample = trained[0], trained[1].encoder, trained[1].train.raw
         elif model:
@@ -68,7 +75,14 @@ class TrialView(View):
             self._encoder, self._sample, self._row = encoder, sample, 0
             self._raw = sample[0].copy()
         self._form.show([self._field(n, column) for n, column in enumerate(encoder.inputs)])
-        self._answer.show(list(self._answer_lines(encoder, network)))
+        self._answer.show(lines := list(self._answer_lines(encoder, network)))
+        wanted = max(len(encoder.inputs), len(lines)) + 3
+        self._upper.styles.max_height = wanted if self.large and trained else None
+        if trained and self._diagram.display:
+            self._diagram.typed = self._raw
+            self._diagram.show(*trained)
+        elif self._novelty.display:
+            self._novelty.update()
 
     def action_next_row(self) -> None:
         if self._encoder:
@@ -118,6 +132,9 @@ class TrialView(View):
             yield Text.assemble(safe(f"{column.name}  ", MUTED), answer_text)
             if isinstance(column, LabelColumn):
                 names = column.labels if is_one_hot(column) else ["score"]
+                names = (
+                    column.labels[1:] if len(column.labels) == 2 and column.width == 1 else names
+                )
                 yield from _score_bars(names, scores[0, start : start + column.width])
             start += column.width
             yield Text()

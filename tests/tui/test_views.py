@@ -1,0 +1,97 @@
+"""What holds for the views of every tab."""
+
+from pathlib import Path
+
+import pytest
+
+from perceptui.tui.app import TABS
+
+BORDERS = " │─╭╮╰╯"
+
+
+async def every_view(ui):
+    """Goes through them by keys."""
+    for number, name in enumerate(TABS, 1):
+        await ui.press(str(number))
+        tab, seen = ui.app.tabs[name], []
+        while tab.view not in seen:
+            seen.append(tab.view)
+            yield tab
+            await ui.press("v")
+
+
+def share_filled(ui, tab):
+    """Of the lines of the panels in view, leaving out the Train tab's side."""
+    area = tab.region if tab is ui.app.tabs["data"] else tab.view.region
+    lines = ui.text().splitlines()[area.y : area.bottom]
+    return sum(bool(line[area.x : area.right].strip(BORDERS)) for line in lines) / len(lines)
+
+
+async def test_no_tab_has_more_than_six_views_whatever_the_data(bench):
+    async with bench("xor") as ui:
+        for tab in ui.app.tabs.values():
+            # A fault detector's notice stands in for all the others of its tab.
+            assert len([view for view in tab.views if view.NAME != "detector"]) <= 6
+            names = [it.NAME for view in tab.views for it in (view, *view.parts)]
+            assert len(set(names)) == len(names)
+
+
+async def test_no_view_is_mostly_empty_on_a_large_screen(bench):
+    async with bench("traffic-light", size=(160, 50)) as ui:
+        await ui.train()
+        async for tab in every_view(ui):
+            await ui.until(lambda tab=tab: share_filled(ui, tab) > 0.5, f"a full {tab.view.NAME}")
+
+
+async def test_parts_take_turns_on_a_small_screen_and_no_choice_outlasts_its_data(bench):
+    async with bench("xor") as ui:
+        await ui.press("v", "2", "V", "3", "v")
+        for title in ("Decision surface", "Weights", "Which columns matter", "Decision surface"):
+            assert f"─ {title} " in ui.text().splitlines()[2]
+            await ui.press("tab")
+        ui.session.open(["circles"])
+        await ui.sees("circles")
+        assert "─ Error" in ui.text() and "─ Decision surface" in ui.text()
+        await ui.press("v")
+        assert "─ Decision surface" in ui.text().splitlines()[2]
+        for key, first in (("1", "rows"), ("2", "design")):
+            await ui.press(key)
+            assert ui.app.tabs[ui.app.current].shows(first)
+        assert "threshold" not in ui.text()
+        await ui.find("threshold")
+        await ui.sees("needs a truth table")
+
+
+@pytest.mark.parametrize("size", [(80, 24), (160, 50)])
+async def test_two_inputs_open_on_the_surface_beside_the_error(bench, size):
+    rows = (f"{n % 7},{n % 11},{'ab'[n % 7 > 3]}\n" for n in range(77))
+    Path("two.csv").write_text("".join(["wind,rain,kind\n", *rows]))
+    async with bench("two.csv", size=size) as ui:
+        await ui.press("3")
+        top = ui.text().splitlines()[2]
+        assert "Decision surface" in top and "Error" in top and "learning rate" in ui.text()
+        assert "wind →" in ui.text() and "↑ rain" in ui.text()
+        assert ("Hidden neurons" in ui.text()) == (size[0] > 80)
+
+
+async def test_runs_tell_what_was_changed_and_what_they_began_with(bench):
+    async with bench("circles", size=(160, 50)) as ui:
+        ui.session.design.change({"training.learning_rate": 0.01, "training.search": False})
+        await ui.press("3", "n", "n", "enter", *"0.02", "enter", "enter", *"0.05", "enter")
+        await ui.train()
+        await ui.sees("rate 0.01 to 0.05")
+        first = ui.session.training.run
+        await ui.press("r")
+        ui.session.training.hurry()
+        await ui.sees("Run 2 · finished")
+        second = ui.session.training.run
+        before, now = (f"{run.plan.training.weight_decay:g}" for run in (first, second))
+        assert before != now
+        assert (
+            f"Began with learning rate 0.05, weight decay {now} (auto), unlike run 1" in ui.text()
+        )
+        await ui.show("runs")
+        await ui.sees(f"rate 0.01 to 0.05 at step 2, weight decay {before} (auto)")
+        await ui.press("down")
+        [row] = [line for line in ui.text().splitlines() if " 2  circles" in line]
+        assert f"learning rate 0.05 throughout, weight decay {now} (auto)" in row
