@@ -28,7 +28,7 @@ MODEL_INLINE model_total model_position(model_address *at, float raw, uint8_t mi
   uint16_t top = model_take_u16(at), fill = model_take_u16(at), level;
   moved = model_bits(raw) & 0x80000000UL ? moved - magnitude : moved + magnitude;
   if (fine) { /* it has no top, and its fill takes both fields */
-    if (missing) return (model_total)((uint32_t)fill << 16 | top);
+    if (missing) moved = (uint32_t)fill << 16 | top;
     return (model_total)(moved & 0x80000000UL ? 0 : moved >> 24 ? 0xFFFFFFUL : moved);
   }
   level = moved & 0x80000000UL ? 0 : moved < top ? (uint16_t)moved : top;

@@ -76,12 +76,14 @@ MODEL_INLINE model_total model_dot(model_total sum, model_address *at, const mod
   return sum;
 }
 
-#if MODEL_STORAGE == MODEL_IN_AVR_FLASH
+#if MODEL_STORAGE == MODEL_IN_AVR_FLASH && defined(__OPTIMIZE__) /* -O0 cannot spare the pointers */
 #define MODEL_TUNED_PICKS
 
 /* The loop of model_sum_picks, for which the compiler runs out of registers. */
 MODEL_INLINE model_total model_pick_terms(model_total sum, model_total *picked, model_address at,
                                           const void *picks, size_t count) {
+  model_total picked_sum = 0;
+  model_address weights;
   model_level weight, level;
   uint8_t zero;
   __asm__("clr %[zero]\n"
@@ -96,10 +98,11 @@ MODEL_INLINE model_total model_pick_terms(model_total sum, model_total *picked, 
           "ld %A[x], X+\n ld %B[x], X+\n"
 #endif
           MODEL_PRODUCT "sbiw %[count], 1\n brne 1b\n clr r1"
-          : [sum] "+&r"(sum), [picked] "+&r"(*picked), "+&x"(picks), [count] "+&w"(count),
-            [w] "=&d"(weight), [x] "=&r"(level), [zero] "=&r"(zero)
+          : [sum] "+r"(sum), [picked] "+r"(picked_sum), "+x"(picks), [count] "+w"(count),
+            "=&z"(weights), [w] "=&d"(weight), [x] "=&r"(level), [zero] "=&r"(zero)
           : [at] "r"(at)
-          : "r30", "r31", "memory");
+          : "memory");
+  *picked = picked_sum;
   return sum;
 }
 #endif

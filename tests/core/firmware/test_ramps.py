@@ -39,6 +39,15 @@ def test_the_c_gives_the_twins_bits(seed, replay, tmp_path):
     replay(tmp_path, render_header(board_model), raw).assert_matches(board_model, raw)
 
 
+@on_avr
+@pytest.mark.parametrize("flags", [["-O2", "-flto"], ["-O0"]])
+def test_other_compiler_settings_give_the_same_bits(flags, tmp_path):
+    model = ramped(random_model(15), 1)
+    board_model, raw = quantize(model, "int16"), extreme_rows(model, 30, 0)
+    replay = rig.replay_on_avr(tmp_path, render_header(board_model), raw, flags=flags)
+    replay.assert_matches(board_model, raw)
+
+
 @pytest.mark.parametrize("precision, share", [("int8", 0.05), ("int16", 1e-3), ("float", 1e-4)])
 @pytest.mark.parametrize("signs", [[1], [1, -1], [1] * 32 + [-1] * 32])
 def test_no_run_of_summed_weights_overflows(precision, share, signs):
