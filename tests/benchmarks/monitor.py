@@ -47,7 +47,7 @@ def flood(folder):
         cable.say(b"start\n")
         sender = ThreadPoolExecutor(1).submit(stream, cable)
         # Each key changes the whole view, and is answered once the new view's frame is drawn.
-        keys = itertools.cycle([("m", b"baud, sends"), ("l", b"answer")])
+        keys = itertools.cycle([("V", b"baud, sends"), ("v", b"answer")])
         while not sender.done():
             key, drawn = next(keys)
             before, pressed = len(terminal.output), time.perf_counter()
