@@ -274,6 +274,15 @@ class Workbench(TerminalApp):
         self.call_soon(guarded)
 
 
+def _shorten_collections() -> None:
+    """Keep what is loaded out of garbage collections, and collect the rest little and often.
+
+    Starting up is quickest with rare collections, but each of those holds a key up for 20 to 70 ms.
+    """
+    gc.freeze()
+    gc.set_threshold(2000, 4, 50)
+
+
 def launch(
     sources: Sequence[str] = (),
     *,
@@ -285,8 +294,9 @@ def launch(
     app = Workbench(sources, ascii_only=ascii_only, port=port, workspace=workspace)
 
     def prepare_for_quick_keys() -> None:
-        """Import the plotting library, and keep all that is loaded out of garbage collections."""
-        Worker(app.session.events).submit(lambda _: import_module("plotext"), lambda _: gc.freeze())
+        Worker(app.session.events).submit(
+            lambda _: import_module("plotext"), lambda _: _shorten_collections()
+        )
 
     app.session.data.when_loaded(prepare_for_quick_keys)
     sys.setswitchinterval(_SECONDS_PER_TURN)

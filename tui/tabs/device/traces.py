@@ -36,6 +36,8 @@ class Traces(Plot):
 
     def _show_traces(self, readings: Readings) -> None:
         self._due = False
+        if not self.is_on_screen:  # or it would be drawn along with its view, and hold that up
+            return
         series = [
             Series(name, range(1 - len(values), 1), values, style=channel_style(name))
             for name, values in readings.traces(self.history).items()
