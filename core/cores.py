@@ -7,6 +7,7 @@ from contextvars import copy_context
 from typing import TypeVar
 
 _Item = TypeVar("_Item")
+_VALUES_PER_BLOCK = 1 << 17
 
 
 def core_count() -> int:
@@ -15,6 +16,12 @@ def core_count() -> int:
     count = len(affinity(0)) if affinity else os.cpu_count() or 1
     limit = os.environ.get("OMP_NUM_THREADS", "")
     return min(count, int(limit) or count) if limit.isdecimal() else count
+
+
+def blocks(count: int, values_each: int, fewest: int = 1) -> list[slice]:
+    """Divide so many rows or columns into blocks whose values stay in the processor's cache."""
+    size = max(_VALUES_PER_BLOCK // max(values_each, 1), fewest)
+    return [slice(start, start + size) for start in range(0, count, size)]
 
 
 def for_each(work: Callable[[_Item], object], items: Sequence[_Item]) -> None:

@@ -94,8 +94,10 @@ def table_of(data: Data) -> Table:
 def _cells(values: "pd.Series") -> Cells:
     import pandas as pd
 
-    if values.dtype == np.int64:
-        return NumberCells(values.to_numpy())
+    if values.dtype in (np.int64, np.float32):
+        return NumberCells(np.ascontiguousarray(values.to_numpy()))
+    if values.dtype in (np.int8, np.uint8, np.int16, np.uint16):
+        return NumberCells(values.to_numpy(np.float32))
     if values.dtype.kind in "iuf":
         return NumberCells(values.to_numpy(np.float64, na_value=np.nan))
     cells = TextCells.of(values.astype("string").to_numpy(object, na_value=""))

@@ -24,7 +24,8 @@ from perceptui.core.data.numbering import factorize
 from perceptui.core.data.units import find_unit
 
 COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")  # a terminal's
-_SAMPLE = 500
+_SAMPLE, _GLIMPSE = 500, 100  # texts, rows
+_FLOAT32_WHOLE = 1 << 24  # it holds every whole number up to this
 
 
 class Coded(NamedTuple):
@@ -114,16 +115,24 @@ class Cells(ABC):
     def numeric(self) -> bool:
         """Whether this is a column of numbers, perhaps with the odd word among them."""
 
+    @property
+    def compact(self) -> np.ndarray:
+        """The `numbers`, but as float32 where that is quicker and loses nothing."""
+        return self.numbers
+
     @cached_property
     def distinct(self) -> np.ndarray:
         """The different numbers, in order."""
-        ordered = np.sort(self.numbers)
-        ordered = ordered[: np.searchsorted(ordered, np.nan)]
-        return ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]
+        return _distinct(self.compact)
+
+    @cached_property
+    def glimpse(self) -> np.ndarray:
+        """The different numbers among a few rows. It spares most columns a sort of all theirs."""
+        return _distinct(self.compact[:: len(self) // _GLIMPSE + 1])
 
     @cached_property
     def whole(self) -> bool:
-        return self.numeric and bool((self.distinct % 1 == 0).all())
+        return self.numeric and _are_whole(self.glimpse) and _are_whole(self.compact)
 
     @property
     def variety(self) -> int:
@@ -131,6 +140,10 @@ class Cells(ABC):
         if self.numeric:
             return len(self.distinct)
         return len(self.labels.texts) - (BLANK in self.labels.texts)
+
+    def has_variety(self, count: float) -> bool:
+        """Whether `variety` is at least so much."""
+        return (self.numeric and len(self.glimpse) >= count) or self.variety >= count
 
     def texts(self, rows: np.ndarray | slice) -> list[str]:
         """Some cells as the file has them."""
@@ -166,6 +179,13 @@ class NumberCells(Cells):
     @cached_property
     def numbers(self) -> np.ndarray:
         return _within_float32(self.values.astype(np.float64, copy=False))
+
+    @cached_property
+    def compact(self) -> np.ndarray:
+        values = self.values
+        if values.dtype.kind == "i" and _is_within(values, _FLOAT32_WHOLE):
+            return values.astype(np.float32)
+        return _within_float32(values) if values.dtype == np.float32 else self.numbers
 
     @cached_property
     def blank(self) -> np.ndarray:
@@ -314,5 +334,23 @@ def _narrow(codes: np.ndarray) -> np.ndarray:
 
 
 def _within_float32(values: np.ndarray) -> np.ndarray:
+    if _is_within(values, FLOAT32_MAX):
+        return values
     beyond = np.abs(values) > FLOAT32_MAX
     return np.where(beyond, np.nan, values) if beyond.any() else values
+
+
+def _is_within(values: np.ndarray, limit: float) -> bool:
+    """False if any is NaN."""
+    return bool(-limit <= values.min(initial=0) and values.max(initial=0) <= limit)
+
+
+def _distinct(numbers: np.ndarray) -> np.ndarray:
+    ordered = np.sort(numbers)
+    first = ordered == ordered  # NaN is no number
+    first[1:] &= ordered[1:] != ordered[:-1]
+    return ordered[first].astype(np.float64, copy=False)
+
+
+def _are_whole(numbers: np.ndarray) -> bool:
+    return not (np.floor(numbers) < numbers).any()

@@ -142,16 +142,24 @@ def cautions(table: Table, roles: Sequence[ColumnRole]) -> list[str]:
 def blurred_columns(table: Table, roles: Sequence[ColumnRole]) -> list[str]:
     """The number columns in use whose differences lie in digits that a float32 drops."""
 
-    def blurred(values: np.ndarray) -> bool:
-        # The middle of the values, so that a 0 or a glitch does not hide it.
-        middle = values[len(values) // 10 : len(values) - len(values) // 10]
-        if len(middle) < 2:
+    def middle(values: np.ndarray) -> np.ndarray:
+        """So that a 0 or a glitch does not hide it."""
+        return values[len(values) // 10 : len(values) - len(values) // 10]
+
+    def spread_out(values: np.ndarray) -> bool:
+        low, high = values[[0, -1]].tolist() if len(values) else (0, 0)
+        return bool(high - low >= _FEWEST_LEVELS * np.spacing(np.float32(max(-low, high))))
+
+    def blurred(cells: Cells) -> bool:
+        if cells.compact.dtype == np.float32:
             return False
-        coarse = np.ptp(middle) < _FEWEST_LEVELS * np.spacing(np.float32(np.abs(middle).max()))
-        return bool(coarse and (np.diff(middle.astype(np.float32)) == 0).any())
+        if len(cells.glimpse) >= 50 and spread_out(middle(cells.glimpse)):
+            return False
+        values = middle(cells.distinct)
+        return not spread_out(values) and bool((np.diff(values.astype(np.float32)) == 0).any())
 
     return [
         name
         for name, role, kind, _ in roles
-        if role != "ignore" and kind == "number" and blurred(table.columns[name].distinct)
+        if role != "ignore" and kind == "number" and blurred(table.columns[name])
     ]

@@ -389,7 +389,7 @@ def _fit(
         cells, own = table.columns[name], chosen[name]
         if kind == "number":
             count = (ramps if own.ramps is None else own.ramps) if role == "input" else 0
-            values = cells.numbers[trained]
+            values = cells.compact.take(trained)
             number = fit_number(name, values, own, settings.scaling, margin, count or 0)
             if number.flag_codes and not settings.flag_codes:
                 number = structs.replace(number, flag_missing=True, flag_codes=False)

@@ -4,15 +4,18 @@ A *raw row* has one float32 per column, exactly as `model.h` takes it: a number 
 units, a label as its index, NaN for a missing value and -1 for a label never seen.
 """
 
-from itertools import pairwise
-from typing import NamedTuple
+from functools import cached_property
+from itertools import accumulate, groupby, pairwise, product
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
+from perceptui.core.cores import blocks, for_each
 from perceptui.core.data.settings import Encoding, Scaling
 
 UNSEEN = -1
+_TILE_VALUES, _TILE_ROWS = 1 << 16, 1000
 BLANK = ""  # the label of a missing value, in a column that had some
 
 
@@ -140,14 +143,23 @@ class Inputs(NamedTuple):
         """Every input written out, zeros included."""
         if not self.hot.shape[1]:
             return self.dense
-        # UNSEEN lands in the spare last column of the row before, which is then cut off.
-        matrix = np.zeros((self.rows, self.width + 1), np.float32)
-        matrix[:, : self.dense.shape[1]] = self.dense
-        matrix.ravel()[self.hot + np.arange(0, matrix.size, self.width + 1)[:, None]] = 1
-        return matrix[:, :-1]
+        # UNSEEN lands in a spare last input, which is then cut off.
+        matrix = np.zeros((self.width + 1, self.rows), np.float32)
+        matrix[: self.dense.shape[1]] = self.dense.T
+        matrix.ravel()[self.hot.T * np.intp(self.rows) + np.arange(self.rows)] = 1
+        return matrix[:-1].T
 
 
-class Encoder(Struct, frozen=True):
+class _Plan(NamedTuple):
+    """Where each column's inputs go. Neighbours that are only clamped and scaled go together."""
+
+    runs: list[tuple[slice, slice, np.ndarray]]  # columns, inputs, and `_scale_run`'s numbers
+    others: list[tuple[int, slice]]  # a column, and its dense inputs
+    one_hot: list[tuple[int, LabelColumn, int]]  # a position, its column, and its first input
+    dense_width: int
+
+
+class Encoder(Struct, frozen=True, dict=True):
     """The preprocessing: raw rows to a network's inputs, and its outputs back to answers.
 
     It holds the fitted input and target columns, in the data's own order. It is fitted once, on
@@ -159,7 +171,7 @@ class Encoder(Struct, frozen=True):
     targets: tuple[Column, ...]
     source_columns: tuple[str, ...] = ()  # all that the data had, to read a file with no header
 
-    @property
+    @cached_property
     def input_width(self) -> int:
         return sum(column.width for column in self.inputs)
 
@@ -167,16 +179,25 @@ class Encoder(Struct, frozen=True):
     def output_width(self) -> int:
         return sum(column.width for column in self.targets)
 
-    @property
+    @cached_property
     def number_inputs(self) -> list[int]:
         """The places of the number columns in a raw row."""
         return [at for at, column in enumerate(self.inputs) if isinstance(column, NumberColumn)]
 
-    @property
+    @cached_property
+    def coded_inputs(self) -> list[int]:
+        """The places of the columns with labels or with missing-value codes."""
+        return [
+            at
+            for at, column in enumerate(self.inputs)
+            if isinstance(column, LabelColumn) or column.missing_codes
+        ]
+
+    @cached_property
     def classifies(self) -> bool:
         return all(isinstance(column, LabelColumn) for column in self.targets)
 
-    @property
+    @cached_property
     def detects(self) -> bool:
         """Whether the one target has one class, which makes the model a fault detector."""
         return len(self.targets) == len(self.labels) == 1
@@ -197,30 +218,45 @@ class Encoder(Struct, frozen=True):
             return ["novelty"]
         return [name for column in self.targets for name in _unit_names(column)]
 
-    def encode(self, raw: np.ndarray) -> Inputs:
-        hot_count = sum(map(is_one_hot, self.inputs))
-        dense_width = sum(column.width for column in self.inputs if not is_one_hot(column))
-        dense = np.empty((dense_width, len(raw)), np.float32)
-        hot = np.empty((hot_count, len(raw)), np.int32)
-        dense_slots, hot_slots, offset = iter(dense), iter(hot), dense_width
-        for column, values in zip(self.inputs, np.asarray(raw, np.float32).T, strict=True):
-            if isinstance(column, NumberColumn):
-                missing = column.is_missing(values)
-                known = np.where(missing, column.fill, values.astype(np.float64))
-                known = known.clip(column.low, column.high)
-                for scaled in column.ramped(known) if column.knots else [column.scaled(known)]:
-                    next(dense_slots)[:] = scaled
-                if column.flag_missing:
-                    next(dense_slots)[:] = missing
-                for code in column.flagged_codes:
-                    next(dense_slots)[:] = values == np.float32(code)
-            elif column.encoding == "spread":
-                next(dense_slots)[:] = column.spread(column.indices(values))
-            else:
-                indices = column.indices(values)
-                next(hot_slots)[:] = np.where(indices == UNSEEN, UNSEEN, indices + offset)
-                offset += column.width
-        return Inputs(np.ascontiguousarray(dense.T), np.ascontiguousarray(hot.T), offset)
+    def encode(self, raw: np.ndarray, by_row: bool = False) -> Inputs:
+        """Stored input by input, which is quickest to compute with, or `by_row` for training."""
+        columns, plan = np.asarray(raw, np.float32).T, self._plan
+        if len(columns) != len(self.inputs):
+            raise ValueError(f"Rows of {len(columns)} values, for {len(self.inputs)} columns.")
+        if by_row:  # a spare row lets the kernels read whole vectors, and so do without a copy
+            dense = np.empty((len(raw) + 1, plan.dense_width), np.float32)[:-1].T
+        else:
+            dense = np.empty((plan.dense_width, len(raw)), np.float32)
+        hot = np.empty((len(plan.one_hot), len(raw)), np.int32)
+        for positions, slots, numbers in plan.runs:
+            _scale_run(numbers, columns[positions], dense[slots])
+        for position, slots in plan.others:
+            _encode_column(self.inputs[position], columns[position], dense[slots])
+        for own, (position, column, offset) in zip(hot, plan.one_hot, strict=True):
+            indices = column.indices(columns[position])
+            own[:] = np.where(indices == UNSEEN, UNSEEN, indices + offset)
+        return Inputs(dense.T, hot.T, self.input_width)
+
+    @cached_property
+    def _plan(self) -> "_Plan":
+        runs: list[tuple[slice, slice, np.ndarray]] = []
+        others, slot = [], 0
+        for plain, group in groupby(enumerate(self.inputs), lambda pair: _is_plain(pair[1])):
+            members: list[tuple[int, Any]] = list(group)
+            if plain:
+                first, count = members[0][0], len(members)
+                numbers = [(it.fill, it.low, it.high, it.center, it.scale) for _, it in members]
+                places = slice(first, first + count), slice(slot, slot := slot + count)
+                runs.append((*places, np.array(numbers, np.float64).T[:, :, None].copy()))
+                continue
+            for position, column in members:
+                if not is_one_hot(column):
+                    others.append((position, slice(slot, slot := slot + column.width)))
+        labels = [(at, it) for at, it in enumerate(self.inputs) if isinstance(it, LabelColumn)]
+        labels = [(at, it) for at, it in labels if is_one_hot(it)]
+        offsets = accumulate((column.width for _, column in labels), initial=slot)
+        one_hot = [(*pair, offset) for pair, offset in zip(labels, offsets, strict=False)]
+        return _Plan(runs, others, one_hot, slot)
 
     def encode_targets(self, answers: np.ndarray) -> np.ndarray:
         """The outputs that a network should give: float32 [row, output]."""
@@ -236,6 +272,8 @@ class Encoder(Struct, frozen=True):
 
     def scores(self, outputs: np.ndarray) -> np.ndarray:
         """A network's outputs, with numbers back in their targets' units."""
+        if self.classifies:
+            return outputs
         return np.column_stack(
             [
                 column.unscaled(block) if isinstance(column, NumberColumn) else block
@@ -256,8 +294,55 @@ class Encoder(Struct, frozen=True):
         return answers
 
     def _blocks(self, outputs: np.ndarray) -> list[tuple[Column, np.ndarray]]:
-        ends = np.cumsum([column.width for column in self.targets])
-        return list(zip(self.targets, np.split(outputs, ends[:-1], axis=1), strict=True))
+        end = 0
+        return [(it, outputs[:, end : (end := end + it.width)]) for it in self.targets]
+
+
+def _is_plain(column: Column) -> bool:
+    return (
+        isinstance(column, NumberColumn)
+        and column.scaling != "log"
+        and not (column.knots or column.missing_codes or column.flag_missing)
+    )
+
+
+def _scale_run(numbers: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
+    """As `_encode_column`, for plain columns side by side: [column, row]."""
+    if columns.size > _TILE_VALUES:
+        sides = blocks(len(columns), 2 * min(columns.shape[1], _TILE_ROWS))
+        tiles = product(blocks(columns.shape[1], 2 * len(columns), _TILE_ROWS), sides)
+
+        def scale_tile(tile: tuple[slice, slice]) -> None:
+            rows, side = tile
+            _scale_tile(numbers[:, side], columns[side, rows], out[side, rows])
+
+        return for_each(scale_tile, list(tiles))
+    _scale_tile(numbers, columns, out)
+
+
+def _scale_tile(numbers: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
+    fill, low, high, center, scale = numbers
+    values = columns.astype(np.float64, order="C")
+    if np.count_nonzero(missing := np.isnan(values)):
+        np.copyto(values, fill, where=missing)
+    values.clip(low, high, out=values)
+    values -= center
+    values /= scale
+    out[:] = values
+
+
+def _encode_column(column: Column, values: np.ndarray, out: np.ndarray) -> None:
+    """Fill in a column's dense inputs: [input, row]."""
+    if isinstance(column, LabelColumn):
+        out[0] = column.spread(column.indices(values))
+        return
+    missing, flags = column.is_missing(values), column.ramps or 1
+    known = np.where(missing, column.fill, values.astype(np.float64)).clip(column.low, column.high)
+    out[:flags] = column.ramped(known) if column.knots else column.scaled(known)
+    if column.flag_missing:
+        out[flags] = missing
+    for own, code in zip(out[flags + column.flag_missing :], column.flagged_codes, strict=True):
+        own[:] = values == np.float32(code)
 
 
 def _unit_names(column: Column) -> list[str]:

@@ -125,7 +125,8 @@ def with_target_codes(
 
 def _known(values: np.ndarray) -> np.ndarray:
     ordered = np.sort(values)
-    return ordered[: np.searchsorted(ordered, np.nan)]
+    known = ordered[: ordered.searchsorted(ordered.dtype.type(np.nan))]
+    return known.astype(np.float64, copy=False)
 
 
 def _center_and_scale(ordered: np.ndarray, scaling: Scaling) -> tuple[float, float]:

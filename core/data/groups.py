@@ -69,7 +69,7 @@ def group_rows(table: Table, roles: Sequence[ColumnRole], rows: np.ndarray) -> R
         c.name: table.columns[c.name].labels.codes for c in inputs + targets if c.kind == "label"
     }
     hashes = row_hashes(
-        [labels[c.name] if c.name in labels else table.columns[c.name].numbers for c in inputs]
+        [labels[c.name] if c.name in labels else table.columns[c.name].compact for c in inputs]
     )[rows]
 
     kinds = row_hashes(list(labels.values()))[rows] if labels else classes
@@ -103,7 +103,9 @@ def row_hashes(columns: Sequence[np.ndarray]) -> np.ndarray:
     hashes = np.zeros(len(columns[0]), np.uint64)
     for values in columns:
         if values.dtype.kind == "f":
-            values = (values.astype(np.float32) + 0).view(np.uint32)  # + 0 makes -0 into 0
+            values = (values.astype(np.float32, copy=False) + 0).view(
+                np.uint32
+            )  # + 0 makes -0 into 0
         hashes += values.astype(np.uint64)
         hashes *= np.uint64(0x9E3779B97F4A7C15)
         hashes ^= hashes >> np.uint64(29)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,8 @@ class Outliers(NamedTuple):
 
 def find_outliers(ordered: np.ndarray) -> Outliers:
     """`ordered` holds a column's known values, sorted."""
+    if _has_close_ends(ordered):
+        return Outliers()
     starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
     if len(starts) < 3:
         return Outliers()
@@ -37,6 +40,16 @@ def find_outliers(ordered: np.ndarray) -> Outliers:
     odd = np.r_[:bottom, len(values) - top : len(values)]
     repeated = counts[odd] > 1
     return Outliers(tuple(values[odd[repeated]].tolist()), tuple(values[odd[~repeated]].tolist()))
+
+
+def _has_close_ends(ordered: np.ndarray) -> bool:
+    """A quick test that clears most columns: the outermost values differ, and have no wide gap."""
+    count = _MOST_ODD_VALUES + 1
+    if len(ordered) < 2 * count:
+        return False
+    lowest, highest = ordered[:count].tolist(), ordered[-count:].tolist()
+    gaps = [above - below for end in (lowest, highest) for below, above in pairwise(end)]
+    return min(gaps) > 0 and max(gaps) < (highest[0] - lowest[-1]) / 10
 
 
 def means_missing(code: float, values: np.ndarray) -> bool:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from perceptui.core.cores import blocks, for_each
 from perceptui.core.data.encoder import Column, Encoder, Inputs, NumberColumn
 from perceptui.core.data.limits import MAX_RAMP_CELLS
 from perceptui.core.data.table import Table, raw_values
@@ -52,7 +53,7 @@ class Part:
                 f"{ramps:,} ramps for each of {self.rows:,} rows pass the limit of"
                 f" {MAX_RAMP_CELLS:,} values. Use fewer ramps, or give them to fewer columns."
             )
-        return self.encoder.encode(self.raw)
+        return self.encoder.encode(self.raw, by_row=True)
 
     @cached_property
     def targets(self) -> np.ndarray:
@@ -84,10 +85,19 @@ class Part:
         """At most so many rows, the same ones every time."""
         if self.rows <= most:
             return self
-        return self.take(np.random.default_rng(0).choice(self.rows, most, replace=False))
+        rows = np.random.default_rng(0).choice(self.rows, most, replace=False)
+        return self.take_encoded(rows) if "inputs" in vars(self) else self.take(rows)
 
     def _values(self, columns: Sequence[Column], dtype: type) -> np.ndarray:
         block: np.ndarray = np.empty((len(columns), self.rows), dtype)
-        for values, column in zip(block, columns, strict=True):
-            values[:] = raw_values(self.table.columns[column.name], column, self.source_rows)
+
+        def fill(positions: slice) -> None:
+            for values, column in zip(block[positions], columns[positions], strict=True):
+                cells = self.table.columns[column.name]
+                if isinstance(column, NumberColumn):
+                    values[:] = cells.compact.take(self.source_rows)
+                else:
+                    values[:] = raw_values(cells, column, self.source_rows)
+
+        for_each(fill, blocks(len(columns), self.rows))
         return block.T

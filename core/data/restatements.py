@@ -37,7 +37,7 @@ class Matcher:
         if self._table.rows < FEWEST_ROWS:
             return False
         if self._kind == "label":
-            few = cells.variety <= min(max(self._answers.variety, 10), len(cells) / 2)
+            few = not cells.has_variety(min(max(self._answers.variety, 10), len(cells) // 2) + 1)
             return few and 1 < self._answers.variety <= cells.variety and self._is_lookup(cells)
         return self._is_linear(cells)
 
@@ -82,9 +82,9 @@ class Matcher:
 
     def _is_linear(self, cells: Cells) -> bool:
         """Whether a gain and an offset give the target, to its last written digit."""
-        if not cells.numeric or min(cells.variety, self._answers.variety) < 3:
+        if not cells.numeric or not (cells.has_variety(3) and self._answers.has_variety(3)):
             return False
-        at_lowest, at_highest = cells.numbers[self._extremes]
+        at_lowest, at_highest = cells.compact[self._extremes]
         if (at_lowest < at_highest).any() and (at_lowest > at_highest).any():
             return False  # as for most columns: it is not always higher at one end of the target
         x, y = self._pairs(cells)

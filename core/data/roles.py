@@ -177,7 +177,7 @@ def _check(table: Table, roles: Sequence[ColumnRole]) -> None:
         cells = table.columns[name]
         if role == "ignore":
             continue
-        if kind == "number" and not len(cells.distinct):
+        if kind == "number" and not (len(cells.glimpse) or len(cells.distinct)):
             raise PerceptuiError(
                 f"Column '{name}' holds no numbers. Leave it out or choose another."
             )

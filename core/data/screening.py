@@ -33,11 +33,11 @@ def reason_to_ignore(table: Table, name: str) -> Reason | str | None:
     words = words_in(name)
     if name == table.file_class:
         return Reason.FILE_NAMES
-    if cells.variety == 0:
+    if not cells.has_variety(1):
         return Reason.EMPTY
     if name == TIME_COLUMN and cells.numeric and is_running(cells.numbers):
         return Reason.TIME  # as a capture writes it
-    if cells.variety == 1 and table.rows > 1 and (cells.numeric or not cells.blank.any()):
+    if not cells.has_variety(2) and table.rows > 1 and (cells.numeric or not cells.blank.any()):
         return Reason.CONSTANT
     if (hint := table.hints.get(name)) and hint.role == "ignore":
         return hint.reason
@@ -76,12 +76,11 @@ def _screen_numbers(table: Table, name: str, words: list[str]) -> Reason | None:
     timed = words[0] in _CLOCK_WORDS or words[-1] == "time" or _TIMER_WORDS.intersection(words)
     if timed and runs_in_order(table, name):
         return Reason.TIME
-    first, last = cells.distinct[[0, -1]]
-    since_1970 = any(1e9 * unit < first and last < 2.5e9 * unit for unit in (1, 1000))
-    if since_1970 and runs_in_order(table, name):
+    if _since_1970(cells.glimpse) and _since_1970(cells.distinct) and runs_in_order(table, name):
         return Reason.TIME
     if table.rows < _ENOUGH_ROWS or not cells.whole:
         return None
+    first, last = cells.distinct[[0, -1]]
     if first >= 1900_00_00 and last < 2100_00_00 and _are_packed_dates(cells.distinct):
         return Reason.TIME
     if words[-1] in _WHO_WORDS and cells.variety > 2 and words[-1] != "sample":
@@ -97,6 +96,13 @@ def _screen_numbers(table: Table, name: str, words: list[str]) -> Reason | None:
         if counts or cells.variety == table.rows == last - first + 1:
             return Reason.ROW_NUMBER
     return None
+
+
+def _since_1970(ordered: np.ndarray) -> bool:
+    """Whether all could be Unix times, in seconds or milliseconds."""
+    return not len(ordered) or any(
+        1e9 * unit < ordered[0] and ordered[-1] < 2.5e9 * unit for unit in (1, 1000)
+    )
 
 
 def _are_packed_dates(values: np.ndarray) -> bool:

@@ -181,16 +181,20 @@ class Ramp:
 
 def find_ramp(table: Table, name: str) -> Ramp | None:
     cells = table.columns[name]
-    if not cells.numeric or cells.variety <= FEWEST_STEPS or cells.distinct[0] < 0:
+    if not cells.numeric or not cells.has_variety(FEWEST_STEPS + 1):
         return None
-    numbers, (low, high) = cells.numbers, cells.distinct[[0, -1]]
     unnamed = position_in(name) is not None
-    if cells.variety == table.rows == high - low + 1 and cells.whole and (unnamed or low in (0, 1)):
-        return Ramp(table, name)  # in any order
-    steps = np.diff(numbers[:_GLANCE])
+    if cells.whole and cells.variety == table.rows:
+        low, high = cells.distinct[[0, -1]]
+        if table.rows == high - low + 1 and low >= 0 and (unnamed or low in (0, 1)):
+            return Ramp(table, name)  # in any order
+    steps = np.diff(cells.compact[:_GLANCE])
     wavers = min(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)) > _GLANCE // 8
     if wavers and table.recordings[len(steps)] == table.recordings[0]:
         return None  # as most columns do
+    numbers, (low, high) = cells.numbers, cells.distinct[[0, -1]]
+    if low < 0:
+        return None
     if rises_in_step(numbers, table.recordings):
         return Ramp(table, name)
     if not cells.whole:

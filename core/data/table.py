@@ -199,9 +199,12 @@ class Table:
         names = names or self.locate([column.name for column in columns])
         for values, column, name in zip(raw, columns, names, strict=True):
             cells = self.columns[name]
-            if not isinstance(column, LabelColumn) and not cells.numeric:
+            if isinstance(column, LabelColumn):
+                values[:] = raw_values(cells, column)
+                continue
+            if not cells.numeric:
                 self._require_numbers(name)
-            values[:] = raw_values(cells, column)
+            values[:] = cells.compact
         return raw.T
 
     def _require_numbers(self, name: str) -> None:
@@ -217,7 +220,7 @@ class Table:
 def raw_values(cells: Cells, column: Column, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
     """Numbers as they are and labels as their indices, with NaN for missing and UNSEEN for new."""
     if not isinstance(column, LabelColumn):
-        return cells.numbers[rows]
+        return cells.compact[rows].astype(np.float64)
     codes, labels = cells.labels
     index = {label_key(label): float(place) for place, label in enumerate(column.labels)}
     index[BLANK] = np.nan

@@ -5,19 +5,21 @@ A reading's *novelty* is its distance in radii from the centre that suits it bes
 familiar. sketches/runtime/novelty.h takes the same steps, and gets the same bits.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 import numpy as np
 from msgspec import Meta, Struct
 
+from perceptui.core.cores import blocks
 from perceptui.core.data.limits import FLOAT32_MAX
 
 MAX_CENTRES, MAX_RADIUS, MAX_POSITION = 255, 255, 127  # each is stored in a byte
 MAX_AXES, MAX_COORDINATE = 256, 2047  # so that a squared distance fits 32 bits
 ORIGIN = 1.5  # midway between two powers of two
 _ORIGIN_BITS = int(np.float32(ORIGIN).view(np.int32))
-_VALUES_PER_BLOCK = 1 << 17
+_OUT_OF_REACH = MAX_POSITION + MAX_RADIUS + 1  # a coordinate that is near no centre
+_FLOAT32_AXES = 64  # with coordinates up to that, a float32 holds sums of so many squares exactly
 
 _Float32 = Annotated[float, Meta(ge=-FLOAT32_MAX, le=FLOAT32_MAX)]
 
@@ -67,43 +69,64 @@ class Points(NamedTuple):
 
 def place(axes: Sequence[Axis], watched: np.ndarray, dtype: type = np.float64) -> Points:
     """The coordinates of raw values, which are float32 [axis, row] and NaN where missing."""
-    gain, offset, shift = np.array([(a.gain, a.offset, a.shift) for a in axes]).T[:, :, None]
-    with np.errstate(all="ignore"):
-        moved = watched * gain.astype(np.float32) + offset.astype(np.float32)
-    steps = np.maximum(moved.view(np.int32), 0) - _ORIGIN_BITS
-    values = np.sign(steps) * np.minimum(np.abs(steps) >> shift.astype(np.int32), MAX_COORDINATE)
-    known = ~np.isnan(watched)
-    if known.all():
-        return Points(values.astype(dtype), None)
-    return Points((values * known).astype(dtype), known.astype(dtype))
+    return Neighbourhood(axes, ()).place(watched, dtype, MAX_COORDINATE)
 
 
-def is_near(axes: Sequence[Axis], centres: Sequence[Centre], watched: np.ndarray) -> np.ndarray:
-    """Whether each row lies within the radius of some centre. With no centres, every row does."""
-    near = np.ones(watched.shape[1], bool)
-    for rows, squares, radii in _blocks(axes, centres, watched):
-        near[rows] = (squares <= radii**2).any(axis=0)
-    return near
+class Neighbourhood:
+    """Axes and centres as arrays, to measure rows against. Rows come as for `place`."""
 
+    def __init__(self, axes: Sequence[Axis], centres: Sequence[Centre]) -> None:
+        self._gain = np.array([[axis.gain] for axis in axes], np.float32)
+        self._offset = np.array([[axis.offset] for axis in axes], np.float32)
+        self._shift = np.array([[axis.shift] for axis in axes], np.int32)
+        self._positions = np.array([centre.position for centre in centres], np.float64)
+        self._radii = np.array([[centre.radius] for centre in centres], np.float64)
+        if centres:
+            # |x - c|² - r² = -2c·x + (|c|² - r²) + |x|²
+            self._exact = np.float32 if len(axes) <= _FLOAT32_AXES else np.float64
+            self._factors = (-2 * self._positions).astype(self._exact)
+            squares = np.square(self._positions).sum(axis=1, keepdims=True)
+            self._terms = (squares - self._radii**2).astype(self._exact)
 
-def radii_away(axes: Sequence[Axis], centres: Sequence[Centre], watched: np.ndarray) -> np.ndarray:
-    """float32 for each row: the least of its distances, each rounded up and over its radius."""
-    scores = np.zeros(watched.shape[1], np.float32)
-    for rows, squares, radii in _blocks(axes, centres, watched):
-        distances = np.ceil(np.sqrt(squares, out=squares), out=squares)
-        scores[rows] = (distances.astype(np.float32) / radii.astype(np.float32)).min(axis=0)
-    return scores
+    @np.errstate(all="ignore")
+    def place(self, watched: np.ndarray, dtype: type, limit: int) -> Points:
+        moved = watched * self._gain
+        moved += self._offset
+        steps = moved.view(np.int32)
+        np.maximum(steps, np.zeros(steps.shape[1], np.int32), out=steps)
+        steps -= _ORIGIN_BITS
+        sizes = np.abs(steps)
+        sizes >>= self._shift
+        np.minimum(sizes, np.full(steps.shape[1], limit, np.int32), out=sizes)
+        sizes *= np.sign(steps, out=steps)
+        if not np.count_nonzero(missing := np.isnan(watched)):
+            return Points(sizes.astype(dtype), None)
+        return Points((sizes * ~missing).astype(dtype), (~missing).astype(dtype))
 
+    def holds(self, watched: np.ndarray) -> np.ndarray:
+        """Whether each row lies within the radius of some centre. With no centres, all do."""
+        near = np.ones(watched.shape[1], bool)
+        for rows in self._blocks(watched):
+            points = self.place(watched[:, rows], self._exact, _OUT_OF_REACH)
+            if points.known is None:
+                excess = self._factors @ points.values
+                excess += self._terms
+                lengths = np.add.reduce(np.square(points.values))
+                near[rows] = np.minimum.reduce(excess) + lengths <= 0
+            else:
+                squares = points.squared_distances(self._positions)
+                near[rows] = (squares <= self._radii**2).any(axis=0)
+        return near
 
-def _blocks(
-    axes: Sequence[Axis], centres: Sequence[Centre], watched: np.ndarray
-) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
-    """As many rows at a time as fit the processor's cache, their squared distances, the radii."""
-    if not centres:
-        return
-    positions = np.array([centre.position for centre in centres], np.float64)
-    radii = np.array([[centre.radius] for centre in centres], np.float64)
-    block = _VALUES_PER_BLOCK // max(positions.shape) + 1
-    for start in range(0, watched.shape[1], block):
-        rows = slice(start, start + block)
-        yield rows, place(axes, watched[:, rows]).squared_distances(positions), radii
+    def radii_away(self, watched: np.ndarray) -> np.ndarray:
+        """float32 for each row: the least of its distances, each rounded up and over its radius."""
+        scores, radii = np.zeros(watched.shape[1], np.float32), self._radii.astype(np.float32)
+        for rows in self._blocks(watched):
+            points = self.place(watched[:, rows], np.float64, MAX_COORDINATE)
+            squares = points.squared_distances(self._positions)
+            distances = np.ceil(np.sqrt(squares, out=squares), out=squares)
+            scores[rows] = (distances.astype(np.float32) / radii).min(axis=0)
+        return scores
+
+    def _blocks(self, watched: np.ndarray) -> list[slice]:
+        return blocks(watched.shape[1], max(self._positions.shape)) if len(self._radii) else []

@@ -4,15 +4,18 @@ A reading is familiar when its columns keep within their limits, and it lies nea
 centres. Both tests give the same bits on the PC and on a board, at any precision.
 """
 
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Annotated, NamedTuple
 
 import numpy as np
 from msgspec import Meta, Struct
 
+from perceptui.core.cores import blocks, for_each
 from perceptui.core.data.encoder import UNSEEN, Encoder, LabelColumn, NumberColumn
 from perceptui.core.data.limits import FLOAT32_MAX
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.model.centres import MAX_AXES, MAX_CENTRES, Axis, Centre, is_near, radii_away
+from perceptui.core.model.centres import MAX_AXES, MAX_CENTRES, Axis, Centre, Neighbourhood
 from perceptui.core.model.clustering import (
     CLASSIFIER,
     DETECTOR,
@@ -35,7 +38,6 @@ _MOST_WATCHED = 64  # columns of a classifier, whose network needs the board's f
 _CENTRE_BYTES = 240  # or more, for many classes; a small model then still fits a push
 _MOST_CENTRES = 48
 _MOST_TRIAL_ROWS = 2000
-_VALUES_PER_BLOCK = 1 << 18
 
 
 class Box(Struct, frozen=True):
@@ -53,7 +55,7 @@ class CheckSize(NamedTuple):
     centres: int
 
 
-class Familiarity(Struct, frozen=True, omit_defaults=True):
+class Familiarity(Struct, frozen=True, omit_defaults=True, dict=True):
     """The novelty check of a model: which readings are like its training rows.
 
     A board answers "unknown" to the others. A reading must lie in a box, but for `allowance`
@@ -96,24 +98,32 @@ class Familiarity(Struct, frozen=True, omit_defaults=True):
     def accepts(self, encoder: Encoder, raw: np.ndarray) -> np.ndarray:
         """Whether each raw row is familiar."""
         within, watched = self._within_limits(encoder, raw)
-        return within & is_near(self.axes, self.centres, watched)
+        return within & self._neighbourhood.holds(watched)
 
     def novelty(self, encoder: Encoder, raw: np.ndarray) -> np.ndarray:
         """How unlike the training rows each raw row is, as a float32. Up to 1 is familiar."""
         within, watched = self._within_limits(encoder, raw)
-        return raised_outside(radii_away(self.axes, self.centres, watched), within)
+        return raised_outside(self._neighbourhood.radii_away(watched), within)
+
+    @cached_property
+    def _neighbourhood(self) -> Neighbourhood:
+        return Neighbourhood(self.axes, self.centres)
+
+    @cached_property
+    def _bounds(self) -> np.ndarray:
+        return self.bounds()
 
     def _within_limits(self, encoder: Encoder, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Also gives the watched values: [column, row], and NaN where missing."""
-        outside, complete = np.zeros(len(raw), np.int32), set(self.complete)
-        for position, column in enumerate(encoder.inputs):
-            values = np.ascontiguousarray(raw[:, position], np.float32)
-            if isinstance(column, LabelColumn):
-                outside += column.indices(values) == UNSEEN
-            elif position in complete:
-                outside += _is_blank(column, values)
         watched = _known_values(encoder, raw, self.watched)
-        return outside + fewest_outside(self.bounds(), watched) <= self.allowance, watched
+        outside = fewest_outside(self._bounds, watched)
+        blanks = _blanks(encoder, _columns(raw, self.complete), self.complete)
+        if np.count_nonzero(blanks):
+            outside = outside + blanks.sum(axis=0)
+        for position in encoder.coded_inputs:
+            if isinstance(column := encoder.inputs[position], LabelColumn):
+                outside += column.indices(np.ascontiguousarray(raw[:, position])) == UNSEEN
+        return outside <= self.allowance, watched
 
 
 def raised_outside(novelty: np.ndarray, within: np.ndarray) -> np.ndarray:
@@ -123,13 +133,12 @@ def raised_outside(novelty: np.ndarray, within: np.ndarray) -> np.ndarray:
 def fewest_outside(bounds: np.ndarray, watched: np.ndarray) -> np.ndarray:
     """For each row, how many watched columns lie outside its best box. NaN lies outside none."""
     fewest = np.empty(watched.shape[1], np.uint16)
-    block = max(_VALUES_PER_BLOCK // bounds.shape[1], 4096)
-    for start in range(0, len(fewest), block):
-        rows = slice(start, start + block)
-        outside = np.zeros((bounds.shape[1], len(fewest[rows])), np.uint16)
-        for values, intervals in zip(watched, bounds, strict=True):
-            outside += (values[rows] < intervals[:, :1]) | (values[rows] > intervals[:, 1:])
-        fewest[rows] = outside.min(axis=0)
+    low, high = bounds[:, :, :1], bounds[:, :, 1:]
+    for rows in blocks(len(fewest), low.size, fewest=256):
+        values = watched[:, None, rows]
+        outside = (values < low) | (values > high)
+        counts = np.add.reduce(outside, 0, np.uint16)
+        fewest[rows] = counts[0] if len(counts) == 1 else counts.min(axis=0)
     return fewest
 
 
@@ -151,17 +160,22 @@ def fit_familiarity(
     variations that were made up, which reach further than real ones.
     """
     numbers = encoder.number_inputs
-    values = _known_values(encoder, raw, numbers)
-    values[np.isinf(values)] = np.nan
-    extent = extent_of(values)
+    extent, blank = np.empty((2, len(numbers))), np.empty(len(numbers), bool)
+
+    def survey(block: slice) -> None:
+        blank[block] = _blanks(encoder, _columns(raw, numbers[block]), numbers[block]).any(axis=1)
+        extent[:, block] = extent_of(_finite_values(encoder, raw, numbers[block]))
+
+    for_each(survey, blocks(len(numbers), len(raw)))
     groups = np.zeros(len(raw), np.intp) if classes is None else np.asarray(classes, np.intp)
     units = np.arange(len(raw)) if units is None else units
     rows = _trial_rows(groups, units)
     groups, folds = groups[rows], _folds(groups[rows], units[rows])
 
     chosen = np.flatnonzero(~np.isnan(extent[0]))
-    chosen = chosen[_most_telling(values[:, rows][chosen], groups, _most_watched(encoder))]
-    values = values[:, rows][chosen]
+    values = _finite_values(encoder, raw.T.take(rows, axis=1).T, [numbers[at] for at in chosen])
+    telling = _most_telling(values, groups, _most_watched(encoder))
+    chosen, values = chosen[telling], values[telling]
     low, high, allowance = fit_limits(
         extent[:, chosen], values, folds, _new_labels(encoder, raw, rows)
     )
@@ -177,7 +191,7 @@ def fit_familiarity(
     return Familiarity(
         watched=tuple(numbers[at] for at in chosen),
         boxes=(Box(_tidy(low), _tidy(high)),) if len(chosen) else (),
-        complete=tuple(at for at in numbers if not _is_blank(encoder.inputs[at], raw[:, at]).any()),
+        complete=tuple(numbers[at] for at in np.flatnonzero(~blank)),
         allowance=allowance,
         axes=axes,
         centres=centres,
@@ -202,22 +216,43 @@ def _most_centres(encoder: Encoder, watched: int) -> int:
     return min(max(_CENTRE_BYTES // (watched + 1), len(encoder.labels) + 4), _MOST_CENTRES)
 
 
-def _is_blank(column: NumberColumn | LabelColumn, values: np.ndarray) -> np.ndarray:
+def _columns(raw: np.ndarray, positions: Sequence[int]) -> np.ndarray:
+    """float32 [column, row] for rising `positions`. It may be a view."""
+    if positions and positions[-1] - positions[0] == len(positions) - 1:
+        return np.ascontiguousarray(raw.T[positions[0] : positions[-1] + 1], np.float32)
+    return np.ascontiguousarray(raw.T[list(positions)], np.float32)
+
+
+def _coded(encoder: Encoder, positions: Sequence[int]) -> list[tuple[int, NumberColumn]]:
+    """The columns with missing-value codes, each with its place among `positions`."""
+    if not encoder.coded_inputs:
+        return []
+    columns = enumerate(encoder.inputs[position] for position in positions)
+    return [(at, it) for at, it in columns if isinstance(it, NumberColumn) and it.missing_codes]
+
+
+def _blanks(encoder: Encoder, columns: np.ndarray, positions: Sequence[int]) -> np.ndarray:
     """A missing-value code counts as a blank, unless the network can tell the two apart."""
-    assert isinstance(column, NumberColumn)
-    return np.isnan(values) if column.flagged_codes else column.is_missing(values)
+    blanks = np.isnan(columns)
+    for at, column in _coded(encoder, positions):
+        if not column.flagged_codes:
+            blanks[at] = column.is_missing(columns[at])
+    return blanks
 
 
-def _known_values(
-    encoder: Encoder, raw: np.ndarray, positions: tuple[int, ...] | list[int]
-) -> np.ndarray:
+def _known_values(encoder: Encoder, raw: np.ndarray, positions: Sequence[int]) -> np.ndarray:
     """Some number columns as float32 [column, row], with NaN for every missing value."""
-    values = np.empty((len(positions), len(raw)), np.float32)
-    for own, position in zip(values, positions, strict=True):
-        column, own[:] = encoder.inputs[position], raw[:, position]
-        if isinstance(column, NumberColumn) and column.missing_codes:
-            own[column.is_missing(own)] = np.nan
+    values = _columns(raw, positions)
+    if coded := _coded(encoder, positions):
+        values = values.copy()
+        for at, column in coded:
+            values[at, column.is_missing(values[at])] = np.nan
     return values
+
+
+def _finite_values(encoder: Encoder, raw: np.ndarray, positions: Sequence[int]) -> np.ndarray:
+    values = _known_values(encoder, raw, positions)
+    return np.where(infinite, np.nan, values) if (infinite := np.isinf(values)).any() else values
 
 
 def _trial_rows(groups: np.ndarray, units: np.ndarray) -> np.ndarray:
@@ -244,12 +279,13 @@ def _most_telling(values: np.ndarray, groups: np.ndarray, room: int) -> np.ndarr
     """The `room` columns whose variance the classes explain best, in their own order."""
     if len(values) <= room:
         return np.arange(len(values))
-    known = np.nan_to_num(values).astype(np.float64)
-    within = sum(
-        known[:, groups == group].var(axis=1) * np.mean(groups == group)
-        for group in np.unique(groups)
-    )
-    explained = 1 - (within + 1e-300) / (known.var(axis=1) + 1e-300)
+    members = (groups[:, None] == np.unique(groups)).astype(np.float64)
+    explained = np.empty(len(values))
+    for block in blocks(*values.shape):
+        known = np.where(np.isnan(values[block]), 0, values[block]).astype(np.float64)
+        known -= known.mean(axis=1, keepdims=True)
+        between = np.square(known @ members) @ (1 / members.sum(axis=0))
+        explained[block] = between / (np.einsum("cr,cr->c", known, known) + 1e-300)
     return np.sort(np.argsort(-explained, kind="stable")[:room])
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
+from perceptui.core.cores import blocks
 from perceptui.core.data.encoder import Encoder
 from perceptui.core.data.motion.window import Window
 from perceptui.core.errors import PerceptuiError
@@ -23,8 +24,6 @@ from perceptui.core.net.network import Network
 from perceptui.core.net.settings import Activation, OutputActivation
 from perceptui.core.outputs import Writer
 from perceptui.core.wording import aligned, counted
-
-_VALUES_PER_BLOCK = 1 << 19
 
 
 class Prediction(NamedTuple):
@@ -101,15 +100,23 @@ class Model:
     def scores(self, raw: np.ndarray) -> np.ndarray:
         if self.encoder.detects:
             return self.familiarity.novelty(self.encoder, raw)[:, None]
-        rows = max(_VALUES_PER_BLOCK // len(self.encoder.inputs), 1024)
-        blocks = np.split(raw, range(rows, len(raw), rows))
-        outputs = [self.network.forward(self.encoder.encode(block)) for block in blocks]
-        return self.encoder.scores(np.concatenate(outputs))
+        return np.concatenate([self._scores(raw[rows]) for rows in self._blocks(raw)])
 
     def predict(self, raw: np.ndarray) -> Prediction:
-        scores = self.scores(raw)
+        parts = [self._predict(raw[rows]) for rows in self._blocks(raw)]
+        return Prediction(*map(np.concatenate, zip(*parts, strict=True))) if parts[1:] else parts[0]
+
+    def _predict(self, raw: np.ndarray) -> Prediction:
+        raw = raw if raw.strides[0] == raw.itemsize else np.asfortranarray(raw)
+        scores = self.scores(raw) if self.encoder.detects else self._scores(raw)
         familiar = self.familiarity.accepts(self.encoder, raw)
         return Prediction(scores, self.encoder.answers(scores), familiar)
+
+    def _scores(self, raw: np.ndarray) -> np.ndarray:
+        return self.encoder.scores(self.network.forward(self.encoder.encode(raw)))
+
+    def _blocks(self, raw: np.ndarray) -> list[slice]:
+        return blocks(len(raw) or 1, len(self.encoder.inputs), fewest=2048)
 
     def with_hardware(self, settings: Mapping[str, Any]) -> "Model":
         """The same model, meant for another board, precision, sensor or pins."""

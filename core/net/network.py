@@ -11,7 +11,7 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.net.backprop import ACTIVATIONS, Layer, forward
 from perceptui.core.net.settings import Activation, OutputActivation
 
-_VALUES_PER_BLOCK = 1 << 18  # rows go through in blocks that stay in the processor's cache
+_VALUES_PER_BLOCK = 1 << 17  # rows go through in blocks that stay in the processor's cache
 
 
 def row_blocks(rows: int, widths: Sequence[int]) -> Iterator[slice]:
@@ -25,7 +25,7 @@ class Network:
     """A stack of fully connected layers, as it stands at one moment of training.
 
     It reads encoded inputs and gives raw outputs, and knows nothing of columns or labels: a `Model`
-    adds those. It never changes; training makes new ones. Its arithmetic is `backprop.forward`.
+    adds those. It never changes; training makes new ones. Its arithmetic is that of `backprop`.
     """
 
     weights: tuple[np.ndarray, ...]  # float32 [to, from] for each layer
@@ -81,7 +81,20 @@ class Network:
 
     def forward(self, inputs: Inputs) -> np.ndarray:
         """The outputs [row, unit]."""
-        outputs = np.empty((inputs.rows, self.widths[-1]), np.float32)
-        for rows in row_blocks(inputs.rows, self.widths):
-            outputs[rows] = self.layer_values(inputs.take(rows))[-1]
-        return outputs
+        if inputs.rows * max(self.widths) <= _VALUES_PER_BLOCK:
+            return self._outputs(inputs).T
+        parts = [self._outputs(inputs.take(rows)) for rows in row_blocks(inputs.rows, self.widths)]
+        return np.hstack(parts).T
+
+    def _outputs(self, inputs: Inputs) -> np.ndarray:
+        """As `backprop.forward`, but [unit, row] and in place, which numpy does twice as fast."""
+        values = inputs.matrix().T
+        zeros = np.zeros(inputs.rows, np.float32)  # numpy is slow to compare with a lone 0
+        for weights, biases, activation in self.layers:
+            values = weights @ values
+            values += biases[:, None]
+            if activation == "relu":
+                np.maximum(values, zeros, out=values)
+            else:
+                values = ACTIVATIONS[activation](values.T).T
+        return values.astype(np.float32, copy=False)

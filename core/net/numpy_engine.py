@@ -24,7 +24,7 @@ class NumpyEngine(Engine):
         order: np.ndarray,
         progress: np.recarray,
     ) -> None:
-        self._inputs = inputs._replace(dense=np.asarray(inputs.dense, np.float32))
+        self._inputs = inputs._replace(dense=np.ascontiguousarray(inputs.dense, np.float32))
         self._targets = np.asarray(targets, np.float32)
         self._settings, self._widths = settings, network.widths
         self._order, self._progress = order, progress[0]

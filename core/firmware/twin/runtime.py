@@ -16,7 +16,7 @@ from perceptui.core.firmware.blob import (
 )
 from perceptui.core.firmware.twin import floating
 from perceptui.core.firmware.twin.fixed import FIXED_POINT, FixedPoint
-from perceptui.core.model.centres import is_near, radii_away
+from perceptui.core.model.centres import Neighbourhood
 from perceptui.core.model.familiarity import fewest_outside, raised_outside
 
 _VALUES_PER_BLOCK = 1 << 18
@@ -75,11 +75,12 @@ class BlobModel:
 
     def familiar(self, raw: np.ndarray) -> np.ndarray:
         within, watched = self._within_limits(raw)
-        return within & is_near(self.program.axes, self.program.centres, watched)
+        return within & Neighbourhood(self.program.axes, self.program.centres).holds(watched)
 
     def novelty(self, raw: np.ndarray) -> np.ndarray:
         within, watched = self._within_limits(raw)
-        return raised_outside(radii_away(self.program.axes, self.program.centres, watched), within)
+        centres = Neighbourhood(self.program.axes, self.program.centres)
+        return raised_outside(centres.radii_away(watched), within)
 
     def _within_limits(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         outside, watched = np.zeros(len(raw), np.int32), []

@@ -8,7 +8,9 @@ from itertools import pairwise
 from math import prod
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
+from perceptui.core.cores import blocks
 from perceptui.core.data.encoder import Inputs
 from perceptui.core.net.kernels.compiler.processor import LANES
 from perceptui.core.net.kernels.structs import ACTIVATIONS, PADDING, Examples, Layer, Parameters
@@ -17,6 +19,7 @@ from perceptui.core.net.settings import Hyperparameters
 
 BLOCK_ROWS = 128  # a larger batch goes through in blocks that stay in the processor's cache
 _CACHE_LINE = 64
+_WIDE_ROW = 64  # values
 _SUM_OF_LANES_COST = 6  # in vector multiplications
 
 
@@ -24,7 +27,7 @@ class Buffers:
     """All the arrays of one network's training, laid out for the kernels.
 
     Each row of a matrix starts on a cache line and is padded to a whole number of vectors. There
-    is a copy of the training rows, a `Layer` of working matrices for each layer, and `parameters`,
+    are the training rows, a `Layer` of working matrices for each layer, and `parameters`,
     whose flat arrays hold every layer's weights and then a row of its biases, all 0 at first.
     """
 
@@ -120,19 +123,36 @@ def _repeating(row: np.ndarray) -> np.ndarray:
     return np.lib.stride_tricks.as_strided(row, (1, len(row)), (0, row.itemsize))
 
 
+def _is_padded(matrix: np.ndarray) -> bool:
+    """Whether it is float32, stored by row, and followed by room for a vector."""
+    owner = matrix.base
+    return (
+        matrix.dtype == np.float32
+        and matrix.flags.c_contiguous
+        and isinstance(owner, np.ndarray)
+        and byte_bounds(owner)[1] - byte_bounds(matrix)[1] >= _CACHE_LINE
+    )
+
+
 def _examples(inputs: Inputs, targets: np.ndarray, order: np.ndarray, block: int) -> Examples:
-    """Each row's values lie side by side, so that fetching a shuffled row misses the cache once."""
-    dense, outputs, hot = inputs.dense.shape[1], targets.shape[1], inputs.hot.shape[1]
+    """Each row's values lie side by side, so that fetching a shuffled row misses the cache once.
+
+    Wide rows gain nothing by that, so they are read where they are if that can be done.
+    """
+    in_place = inputs.dense.shape[1] >= _WIDE_ROW and _is_padded(inputs.dense)
+    dense = 0 if in_place else inputs.dense.shape[1]
+    outputs, hot = targets.shape[1], inputs.hot.shape[1]
     size = inputs.rows * (dense + outputs + hot)
     table = _zeros(size + PADDING)[:size].reshape(inputs.rows, -1)
-    table[:, :dense] = inputs.dense
-    table[:, dense : dense + outputs] = targets
-    table.view(np.int32)[:, dense + outputs :] = inputs.hot
+    for rows in blocks(*table.shape, fewest=PADDING):
+        table[rows, :dense] = inputs.dense[rows, :dense]
+        table[rows, dense : dense + outputs] = targets[rows]
+        table.view(np.int32)[rows, dense + outputs :] = inputs.hot[rows]
     others = _matrix(block, outputs + hot)
     return Examples(
         order=order[None],
         chosen=np.zeros((1, block), np.int32),
-        all_dense=table[:, :dense],
+        all_dense=inputs.dense if in_place else table[:, :dense],
         all_others=table[:, dense:],
         others=others,
         targets=others[:, :outputs],
