@@ -7,7 +7,7 @@ def grid_step(most: float | np.ndarray) -> np.ndarray:
     """The largest of 1, 2 and 5 times a power of ten that is at most `most`."""
     most = np.maximum(most, 1e-45)
     power = 10 ** np.floor(np.log10(most))
-    return power * np.where(most >= 5 * power, 5, np.where(most >= 2 * power, 2, 1))
+    return power * (1 + (most >= 2 * power) + 3 * (most >= 5 * power))
 
 
 def outward(

@@ -81,11 +81,13 @@ class Part:
         """Other rows to test on, made ready in the same way."""
         return Part(table, self.encoder, rows, find_units)
 
-    def sample(self, most: int) -> "Part":
-        """At most so many rows, the same ones every time."""
-        if self.rows <= most:
+    def sample(self, most: int, among: np.ndarray | None = None) -> "Part":
+        """At most so many rows, or so many of the flagged ones. They are the same every time."""
+        if among is None and self.rows <= most:
             return self
-        rows = np.random.default_rng(0).choice(self.rows, most, replace=False)
+        rows = np.arange(self.rows) if among is None else np.flatnonzero(among)
+        if len(rows) > most:
+            rows = rows[np.random.default_rng(0).choice(len(rows), most, replace=False)]
         return self.take_encoded(rows) if "inputs" in vars(self) else self.take(rows)
 
     def _values(self, columns: Sequence[Column], dtype: type) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -27,20 +28,23 @@ from perceptui.core.firmware.scales import (
 )
 from perceptui.core.firmware.shape import ACTIVATION_CODES, Shape
 from perceptui.core.firmware.twin.floating import LIMIT
-from perceptui.core.model.familiarity import Familiarity, as_float32
+from perceptui.core.model.familiarity import as_float32
 from perceptui.core.model.model import Model
 from perceptui.core.model.profile import Profile
 from perceptui.core.net.backprop import ACTIVATIONS
 
 _EXTREME_ROWS, _EXTREME_COLUMNS = 512, 3
+_FLOAT_LAYERS = WeakKeyDictionary[Model, list[FloatLayer]]()  # every precision starts from them
 
 
 def translate(model: Model, shape: Shape) -> Program:
     encoder, familiarity = model.encoder, model.familiarity
     inputs, scales = [], []
+    watched, complete = set(familiarity.watched), set(familiarity.complete)
     for position, column in enumerate(encoder.inputs):
         record, column_scales = _input(column, shape.precision)
-        flags = record.flags | _familiarity_flags(familiarity, position)
+        flags = record.flags | Flag.WATCHED if position in watched else record.flags
+        flags = flags | Flag.COMPLETE if position in complete else flags
         if encoder.detects:  # no layer reads it
             record = record._replace(scaling=(), log_shift=0.0, widths=())
             flags &= ~(Flag.LOG | Flag.RAMPS)
@@ -66,7 +70,9 @@ def translate(model: Model, shape: Shape) -> Program:
 def _layers(model: Model, scale: Scale, precision: Precision) -> tuple[list[Layer], Scale]:
     """The layers for inputs at `scale`, and the scale of the outputs."""
     layers: list[Layer] = []
-    for trained, name in zip(_float_layers(model), model.network.activations, strict=True):
+    if model not in _FLOAT_LAYERS:
+        _FLOAT_LAYERS[model] = list(_float_layers(model))
+    for trained, name in zip(_FLOAT_LAYERS[model], model.network.activations, strict=True):
         layer, scale = scale_layer(trained, scale, precision)
         layers.append(layer)
         if not trained.hidden and trained.activation in (
@@ -77,11 +83,6 @@ def _layers(model: Model, scale: Scale, precision: Precision) -> tuple[list[Laye
         if name == "tanh":  # tanh(x) = 2 sigmoid(2x) - 1
             scale = Scale(scale.zero - 1, scale.step * 2, scale.top)
     return layers, scale
-
-
-def _familiarity_flags(familiarity: Familiarity, position: int) -> Flag:
-    watched = Flag.WATCHED if position in familiarity.watched else Flag(0)
-    return watched | Flag.COMPLETE if position in familiarity.complete else watched
 
 
 def _input(column: Column, precision: Precision) -> tuple[Input, list[Scale]]:

@@ -104,14 +104,16 @@ class Profile(Struct, frozen=True, omit_defaults=True):
             if isinstance(column, LabelColumn):
                 own[:] = np.floor(own * len(column.labels))
             else:
-                limits = bounds.get(at, np.array([column.low, column.high]))
-                low, high = max(limits.min(), column.low), min(limits.max(), column.high)
+                low, high = column.low, column.high
+                if at in bounds:
+                    low, high = max(bounds[at].min(), low), min(bounds[at].max(), high)
                 if not self.groups:  # the middle of its range, which has margins
                     own[:] = low + (1 + 4 * own) / 6 * (high - low)
                 own[:] = (np.rint(own) + 0 if cells.whole else own).clip(low, high)
-            drawn = _draw(cells.shares, random.uniform(size=count))
-            special = drawn < len(cells.values)
-            own[special] = np.array(cells.values, np.float64)[drawn[special]]
+            chances = random.uniform(size=count)
+            if cells.values:
+                special = (drawn := _draw(cells.shares, chances)) < len(cells.values)
+                own[special] = np.array(cells.values, np.float64)[drawn[special]]
         return as_float32(values).T
 
 
@@ -194,7 +196,9 @@ def _cells(column: Column, values: np.ndarray) -> Cells:
     special, whole = values, False
     if isinstance(column, NumberColumn):
         missing = column.is_missing(values)
-        special, whole = values[missing], bool((np.rint(values) == values)[~missing].all())
+        special, whole = values[missing], bool(((np.rint(values) == values) | missing).all())
+        if not len(special):
+            return Cells(whole=whole)
     found, counts = np.unique(special, return_counts=True)
     common = np.sort(np.argsort(-counts, kind="stable")[:_MOST_CELLS])
     return Cells(

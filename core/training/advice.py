@@ -43,7 +43,10 @@ def _same_readings(dataset: Dataset, metrics: Metrics) -> Iterator[str]:
     weak = [label for label, recall in metrics.recall.items() if recall < GOOD]
     if not (weak := list(dict.fromkeys([*metrics.lost, *weak]))[:_MOST_COLUMNS]):
         return
-    hashes, classes = row_hashes(list(train.raw.T)), train.answers[:, 0].astype(np.intp)
+    columns = list(train.raw.T)
+    if len(np.unique(row_hashes(columns[:: len(columns) // _MOST_COLUMNS + 1]))) == train.rows:
+        return  # a few columns tell every row from every other
+    hashes, classes = row_hashes(columns), train.answers[:, 0].astype(np.intp)
     for label in weak:
         own = classes == labels.index(label)
         if len(others := classes[~own & np.isin(hashes, hashes[own])]):

@@ -156,7 +156,7 @@ def _with_classes(metrics: Metrics, tested: Tested, model: Model, train: Part) -
         judged &= (rows >= _FEWEST_ROWS_TO_JUDGE) | (5 * rows >= rows.max())
         # Each turn of a rotation may give up another class, so the model itself is asked too.
         doubtful = np.flatnonzero(~(recall > 0.8))
-        own = train.take(np.isin(train.answers[:, 0], doubtful)).sample(_CHECKED_ROWS)
+        own = train.sample(_CHECKED_ROWS, np.isin(train.answers[:, 0], doubtful))
         answers = try_network(model.network, own).answers
         lost = (lost & (rows >= _FEWEST_ROWS_TO_JUDGE)) | (
             answers.confusion(encoder).recall < _LOST

@@ -15,7 +15,7 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.choice import Choice
 from perceptui.core.model.config import Config, with_settings
 from perceptui.core.model.model import Model
-from perceptui.core.net.defaults import initial_network
+from perceptui.core.net.defaults import initial_network, parameter_count
 from perceptui.core.net.metrics import Scores
 from perceptui.core.net.settings import MAX_COUNT, Change
 from perceptui.core.net.trainer import Trainer
@@ -27,7 +27,8 @@ from perceptui.core.training.scoring import class_indices, score
 
 POINTS = 100
 DIVERGED = "Training diverged; the last good weights are kept. Lower the learning rate."
-_WATCHED_ROWS = 1000  # the curves are measured on this many rows of each part
+_WATCHED_ROWS = (200, 1000)  # the curves are measured on so many rows of each part
+_WATCHING_WORK = 2e8  # multiplications for each part that any run can spare
 _SECONDS_BETWEEN_REPORTS = 0.1
 _FINAL = "final_"  # before the names of the final training's arrays in a checkpoint
 
@@ -79,7 +80,9 @@ class Run:
         self._pending = sorted(config.changes, key=lambda change: change.step)
         self._spacing = self._spacing_for(self.trainer.total_steps)
         self._watched = (
-            [part.sample(_WATCHED_ROWS) for part in (train, dataset.test)] if points else []
+            [part.sample(_watched_rows(plan, points)) for part in (train, dataset.test)]
+            if points
+            else []
         )
         self._follow_up: FollowUp | None = None
         self._outcome: Outcome | None = None
@@ -233,3 +236,10 @@ class Run:
         self.trainer.apply(change)
         if change.more_steps:
             self._spacing = self._spacing_for(change.more_steps)
+
+
+def _watched_rows(plan: Plan, points: int) -> int:
+    """Fewer where a large network trains so briefly that measuring it would slow it."""
+    trained = plan.training.iterations * plan.training.batch_size
+    spare = max(_WATCHING_WORK / parameter_count(plan.network.widths), trained / 20)
+    return int(np.clip(spare / points, *_WATCHED_ROWS))

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from perceptui.core.boards import Precision
 from perceptui.core.firmware.blob import ActivationCode
@@ -45,12 +46,12 @@ class FixedPoint(NamedTuple):
     def weight_offset(self) -> int:
         return 1 << (self.bits - 1)
 
-    def position(self, scaling: tuple[float, ...], raw: np.ndarray, fine: bool) -> np.ndarray:
-        largest_exponent, offset, top = map(int, scaling[:3])
+    def position(self, scaling: ArrayLike, raw: np.ndarray, fine: bool) -> np.ndarray:
+        largest_exponent, offset, top = np.asarray(scaling, np.int64)[:3]
         top = 0xFFFFFF if fine else top
         bits = raw.view(np.int32).astype(np.int64)
         shift = largest_exponent - (bits >> 23 & 0xFF)
-        size = ((((bits & 0x7FFFFF) | 0x800000) >> shift.clip(0, 32)) + 1) >> 1
+        size = ((((bits & 0x7FFFFF) | 0x800000) >> np.minimum(np.maximum(shift, 0), 32)) + 1) >> 1
         size[shift < 0] = 0xFFFFFF
         return (np.where(bits < 0, -size, size) + offset).clip(0, top)
 

@@ -1,6 +1,7 @@
 """The twin of sketches/runtime/maths.h and floating.h: float32 steps in the same order."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from perceptui.core.firmware.blob import ActivationCode
 
@@ -47,8 +48,8 @@ class Floating:
     top = 1
     level_type = np.float32
 
-    def position(self, scaling: tuple[float, ...], raw: np.ndarray, fine: bool) -> np.ndarray:
-        low, high, centre, gain, _ = scaling
+    def position(self, scaling: ArrayLike, raw: np.ndarray, fine: bool) -> np.ndarray:
+        low, high, centre, gain, _ = np.asarray(scaling, np.float32)
         return self.clip(ActivationCode.LINEAR, (clamp(raw, low, high) - centre) * gain)
 
     def rise(self, positions: np.ndarray, widths: np.ndarray) -> np.ndarray:

@@ -125,7 +125,12 @@ class BlobModel:
         """The dense levels, and the weights that the other columns pick."""
         levels, choices = [], 0
         picks: floating.Picks = []
-        for column, values in zip(self.program.inputs, _by_column(raw), strict=True):
+        columns = _by_column(raw)
+        plain = self._plain_levels(columns)
+        for at, (column, values) in enumerate(zip(self.program.inputs, columns, strict=True)):
+            if at in plain:
+                levels.append(plain[at])
+                continue
             code_flags = [values == np.float32(code) for code in column.flagged_codes]
             if Flag.LABEL in column.flags:
                 codes = _label_codes(column, values)
@@ -152,6 +157,16 @@ class BlobModel:
             levels += [flag * self._numbers.top for flag in code_flags]
         dense = np.array(levels, self._numbers.level_type).reshape(len(levels), len(raw))
         return dense.T.copy(), picks
+
+    def _plain_levels(self, columns: np.ndarray) -> dict[int, np.ndarray]:
+        """Those of all the numbers with no logarithm, flag, code or ramp, by their place."""
+        inputs, checks = self.program.inputs, int(Flag.WATCHED | Flag.COMPLETE)
+        places = [at for at, it in enumerate(inputs) if not (int(it.flags) & ~checks or it.codes)]
+        if not places:
+            return {}
+        values, scaling = columns[places], np.array([inputs[at].scaling for at in places])
+        known = self._numbers.position(scaling.T[:, :, None], values, False)
+        return dict(zip(places, np.where(np.isnan(values), scaling[:, -1:], known), strict=True))
 
     def _along_ramps(
         self, positions: np.ndarray, widths: tuple[float, ...]
