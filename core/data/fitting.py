@@ -80,28 +80,35 @@ def fit_number(
         fill = min(max(0.0, low), high) if scaling == "log" else 0.0
         low, high = min(low, fill), max(high, fill)
     flag = chosen.missing == "flag" or (chosen.missing is None and had_missing)
-    knots = _knots(usual, ramps, low, high) if ramps > 1 else ()
+    knots = (
+        _knots(usual, ramps, low, high, shift if scaling == "log" else None) if ramps > 1 else ()
+    )
     return NumberColumn(
         name, scaling, center, scale, low, high, fill, shift, tuple(codes), flag, flag_codes, knots
     )
 
 
-def _knots(ordered: np.ndarray, ramps: int, low: float, high: float) -> tuple[float, ...]:
+def _knots(
+    ordered: np.ndarray, ramps: int, low: float, high: float, log_shift: float | None
+) -> tuple[float, ...]:
     """Quantiles, without those that repeat. None where that leaves only one ramp.
 
     Each is a value of the column, so that no ramp lies between the two values of a switch. It is
     then rounded, as is all that a model keeps of single rows.
     """
     quantiles = ordered[np.rint(np.linspace(0, len(ordered) - 1, ramps + 1)).astype(np.intp)]
-    least, *inner, most = quantiles.tolist()
-    narrowest = max(_NARROWEST_RAMP * (high - low), _FLOAT32_STEPS * max(-low, high), _TINY)
-    kept = [least]
-    for value in inner:
-        if min(value - kept[-1], most - value) >= narrowest:
-            kept.append(value)
+    marks, least_size = np.array([low, high, *quantiles]), _TINY / _FLOAT32_STEPS
+    if log_shift is not None:  # the ramps rise with the logarithm
+        marks, least_size = np.log(marks + log_shift), 1
+    start, end, *places = marks.tolist()
+    narrowest = max(_NARROWEST_RAMP * (end - start), _FLOAT32_STEPS * max(-start, end, least_size))
+    kept = [0]
+    for at in range(1, ramps):
+        if min(places[at] - places[kept[-1]], places[-1] - places[at]) >= narrowest:
+            kept.append(at)
     if len(kept) < 2:
         return ()
-    knots = np.array([*kept, most])
+    knots = quantiles[[*kept, ramps]]
     gaps = np.diff(knots, prepend=-np.inf, append=np.inf)
     step = grid_step(np.minimum(gaps[:-1], gaps[1:]) / 10)
     rounded = (float(f"{knot:.12g}") for knot in np.rint(knots / step) * step + 0)

@@ -34,6 +34,12 @@ def test_repeated_quantiles_are_merged():
     assert fitted([1] * 30 + [2] * 30 + [3] * 30, 8).knots == (1, 2, 3)
 
 
+def test_with_log_the_ramps_are_told_apart_by_their_logarithms():
+    random = np.random.default_rng(0)
+    assert fitted(random.lognormal(0, 4, 500), 8, scaling="log").ramps == 8
+    assert fitted(random.normal(0, 1e-20, 500), 8, scaling="log").ramps == 0  # all are log(1)
+
+
 def test_a_missing_value_is_the_fill_and_a_flag():
     column = fitted([*range(81), np.nan])
     assert inputs(column, np.nan, 40).tolist() == [[1, 1, 0, 0, 1], [1, 1, 0, 0, 0]]
