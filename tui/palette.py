@@ -18,6 +18,7 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.tui.bindings import declared, key_name
 from perceptui.tui.style import KEY, MUTED
 from perceptui.tui.tabs.base import Tab, View
+from perceptui.tui.text import safe
 from perceptui.tui.widgets.dialogs import Dialog, text_field
 from perceptui.tui.widgets.form import Form
 from perceptui.tui.widgets.listing import Listing
@@ -54,6 +55,7 @@ class Command(NamedTuple):
     then: Callable[[], object] | None = None  # what to do there
     key: str = ""
     more: str = ""  # further words that find it
+    value: str = ""  # of a setting
 
 
 def commands(app: "Workbench") -> list[Command]:
@@ -135,8 +137,9 @@ def _settings(app: "Workbench", part: Widget, place: Place) -> Iterator[Command]
         title = field.label.strip()
         if field.section and field.label != title:  # an indented label means little by itself
             title = f"{field.section.lower()}: {title}"
+        more = f"{field.help} {field.section} setting"
         point = partial(_point_at, app, part, field.label)
-        yield Command(title, place, point, more=f"{field.help} {field.section} setting")
+        yield Command(title, place, point, more=more, value=field.value)
 
 
 def _point_at(app: "Workbench", part: Widget, label: str) -> None:
@@ -151,6 +154,12 @@ def _point_at(app: "Workbench", part: Widget, label: str) -> None:
     dialog = SettingsDialog("Settings", fields, app.session.events.listeners)
     dialog.form.point_at(label)
     app.push_screen(dialog)
+
+
+def _row(command: Command) -> tuple[Text, ...]:
+    title = Text.assemble(safe(command.title), "  ", safe(command.value, MUTED))
+    title.rstrip()
+    return title, Text(command.key, KEY), Text(str(command.place), MUTED)
 
 
 class Palette(Dialog):
@@ -182,8 +191,7 @@ class Palette(Dialog):
     def _search(self, query: str) -> None:
         self._found = matching(self._commands, query)
         self._listing.cursor = 0
-        rows = [(it.title, Text(it.key, KEY), Text(str(it.place), MUTED)) for it in self._found]
-        self._listing.show((), rows, empty="Nothing has those words.")
+        self._listing.show((), list(map(_row, self._found)), empty="Nothing has those words.")
 
     def action_move(self, rows: int) -> None:
         self._listing.action_move(rows)

@@ -152,7 +152,7 @@ class Tab(SessionWidget):
 
     NEEDS = {"": "another view to go to"}
     BINDINGS = [
-        bind(Key.VIEW, "next_view(1)"),
+        bind(Key.VIEW, "next_view(1)", show=False),  # the strip shows it
         bind(Key.VIEW_BACK, "next_view(-1)", show=False),
         Binding("tab", "next_part", "next part", show=False),
     ]

@@ -86,7 +86,7 @@ class CaptureView(View):
             priority=True,
             tooltip="Record a take of each movement",
         ),
-        bind(Key.ADD, "name", "add class", "Add a class to record"),
+        bind(Key.ADD, "name", about="Add a class to record"),
         bind(Key.UNDO, "undo", about="Take back the take that you have just recorded"),
         bind(Key.CONFIGURE, "configure", about="Set how many readings a take has"),
         by_name("open_data", "Open the recorded takes in the Data tab"),

@@ -45,10 +45,10 @@ class MonitorView(View, can_focus=True):
     BINDINGS = [
         Binding("enter", "type", "send", tooltip="Type a line to send to the board"),
         bind(Key.START, "pause", "pause", "Pause the monitor, or follow the board again"),
+        bind(Key.CONFIGURE, "configure", about="Set the baud rate, line ending and what is shown"),
         bind(Key.FIND, "search", about="Search back through the lines"),
         bind(Key.NEXT, "find(-1)", about="Go to the next older match", show=False),
         bind(Key.PREVIOUS, "find(1)", about="Go to the newer match", show=False),
-        bind(Key.CONFIGURE, "configure", about="Set the baud rate, line ending and what is shown"),
         bind(Key.MORE, "history(1)", "more", "Plot more readings", show=False),
         bind(Key.LESS, "history(-1)", "less", "Plot fewer readings", show=False),
         Binding("up", "move(1)", "back", show=False, tooltip="Scroll back; also pgup and home"),
