@@ -7,6 +7,7 @@ import emlearn
 import numpy as np
 from emlearn.net import c_generate_net_loadable
 
+from perceptui import core
 from perceptui.core.boards import BOARDS
 from perceptui.core.data.reading.files import read_table
 from perceptui.core.firmware.estimate import estimate_shape
@@ -51,6 +52,7 @@ def run():
             check = rig.check_cost_on_uno(bench.folder, header, raw)
             ours = f"{check.cycles:,.0f} cycles, {check.flash:,} and {check.ram} bytes"
             yield Row(f"Default {name}: `model_familiar`, its flash and RAM", ours, "", "", None)
+        yield from bench.ramps()
     worst = max(bench.misestimates)
     work = "Worst estimate of cycles, flash or RAM above"
     yield Row(work, f"{worst:.1%} off", "", "≤ 15%", worst <= 0.15)
@@ -87,6 +89,15 @@ class Bench:
         ours = f"error {error:.2g}; {agreement:.3%} of labels agree"
         yield Row(f"{work}: against the float model, {len(raw):,} rows", ours, "", *goal)
         return cost
+
+    def ramps(self):
+        for ramps in (0, 8):
+            model = core.train(DATA / "tables" / "robot.csv", ramps=ramps, hidden=[32])
+            header = render_header(quantize(model, "int16"))
+            cost, _ = rig.cost_on_uno(self.folder, header, model.example_rows[:TIMED_ROWS])
+            work = f"Robot, 24 numbers with {ramps or 'no'} ramps, 32 neurons, int16"
+            ours = f"{cost.cycles:,.0f} cycles, {cost.flash:,} bytes of flash, {cost.ram} of RAM"
+            yield Row(work, ours, "", "", None)
 
     def emlearn(self, model, raw):
         """Its cost for the same network, or why it has none."""
