@@ -15,7 +15,7 @@ static Scaling scaling;
 
 static int16_t normalized(float value, uint8_t input) {
   float signal = (value - scaling.center[input]) * scaling.gain[input];
-  return signal > -MOST_INPUT ? (signal < MOST_INPUT ? (int16_t)signal : MOST_INPUT) : -MOST_INPUT;
+  return fabs(signal) < MOST_INPUT ? (int16_t)signal : signal > 0 ? MOST_INPUT : -MOST_INPUT;
 }
 
 // A network has an answer to anything. It is believed only inside the box of some class.
@@ -41,8 +41,10 @@ static float measure_range(uint8_t i) {
   float low = INFINITY, high = -INFINITY;
   for (uint8_t c = 0; c < CLASSES; c++) {
     float &least = scaling.low[c][i] = INFINITY, &most = scaling.high[c][i] = -INFINITY;
-    for (uint8_t at = 0; at < kept.count[c]; at++)
-      least = smaller(least, kept_value(c, at, i)), most = larger(most, kept_value(c, at, i));
+    for (uint8_t at = 0; at < kept.count[c]; at++) {
+      float value = kept_value(c, at, i);
+      least = smaller(least, value), most = larger(most, value);
+    }
     low = smaller(low, least), high = larger(high, most);
   }
   return high - low;
@@ -71,7 +73,7 @@ static float measure_noise(uint8_t i, float range) {
   return larger(spreads[count ? (count - 1) / 2 : 0], larger(least, SMALLEST_VALUE));
 }
 
-static void fit_scaling() {
+FIXED_APART void fit_scaling() {
   float scale[INPUTS], noise[INPUTS], clearest = 0;
   for (uint8_t i = 0; i < INPUTS; i++) {
     float range = measure_range(i), middle = measure_middle(i);

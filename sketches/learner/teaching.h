@@ -70,8 +70,8 @@ static void report_progress(uint16_t steps, int16_t error) {
 static void learn_and_say(const __FlashStringHelper *opening) {
   uint32_t start = micros();
   uint16_t steps = learn(report_progress);
-  learned_hash = crc_of(crc_of(0, &scaling, sizeof scaling), &weights, sizeof weights);
   uint32_t time = micros() - start;
+  learned_hash = crc_of(crc_of(0, &scaling, sizeof scaling), &weights, sizeof weights);
   must_learn = link_has_answer = link_has_schedule = false;
   if (!steps) return;
   link_print(opening);

@@ -12,7 +12,8 @@ from perceptui.core.firmware.learner import ROUND_STEPS, SMALLEST_VALUE, Learner
 SIGNAL_ONE, WEIGHT_ONE = 256, 4096
 MOST_INPUT = 4  # either side of the centre, once normalized
 
-_MOST_HIDDEN = 16 * SIGNAL_ONE - 1
+_MOST_HIDDEN, _MOST_WEIGHT, _MOST_DELTA = 15 * SIGNAL_ONE, 6 * WEIGHT_ONE, WEIGHT_ONE // 4
+_MOST_SUM = 32767
 _MOST_ROUNDS, _FIRST_RATE, _SMALL_ERROR = 50, 32, WEIGHT_ONE // 32
 _SAMPLE, _QUARTILE = 24, 5
 _SMALLEST_SCALE = np.float32(SMALLEST_VALUE)
@@ -87,25 +88,30 @@ def _forward(
 ) -> tuple[np.ndarray, list[int], int]:
     hidden = np.full(len(learned.hidden) + 1, SIGNAL_ONE)
     hidden[:-1] = np.minimum(np.maximum(learned.hidden @ inputs >> 12, 0), _MOST_HIDDEN)
-    sums = _saturated(learned.output @ hidden >> 12).tolist()
+    sums = _limited(learned.output @ hidden >> 12, _MOST_SUM).tolist()
     best = max((at for at, it in enumerate(taught) if it), key=sums.__getitem__)
     parts = [_halved(sums[best] - own) if it else 0 for own, it in zip(sums, taught, strict=True)]
-    share = (WEIGHT_ONE << 16) // (sum(parts) + 1)
-    return hidden, [part * share >> 16 for part in parts], best
+    share = WEIGHT_ONE * WEIGHT_ONE // sum(parts)
+    return hidden, [part * share >> 12 for part in parts], best
 
 
 def _step(learned: Learned, inputs: np.ndarray, label: int, rate: int, taught: list[bool]) -> int:
     hidden, errors, _ = _forward(learned, inputs, taught)
     errors[label] -= WEIGHT_ONE
     deltas = np.array([error * rate + 128 >> 8 for error in errors])
-    back = (deltas @ learned.output[:, :-1] + WEIGHT_ONE // 2 >> 12) * (hidden[:-1] > 0)
-    learned.hidden[:] = _saturated(learned.hidden - (back[:, None] * inputs + 128 >> 8))
-    learned.output[:] = _saturated(learned.output - (deltas[:, None] * hidden + 128 >> 8))
+    sent_back = deltas[:, None] * learned.output[:, :-1] + WEIGHT_ONE // 2 >> 12
+    back = _limited(sent_back.sum(axis=0), _MOST_DELTA)
+    _descend(learned.hidden, inputs, back * (hidden[:-1] > 0))
+    _descend(learned.output, hidden, deltas)
     return -errors[label]
 
 
-def _saturated(values: np.ndarray) -> np.ndarray:
-    return np.minimum(np.maximum(values, -32768), 32767)
+def _descend(weights: np.ndarray, signals: np.ndarray, deltas: np.ndarray) -> None:
+    weights[:] = _limited(weights - (deltas[:, None] * signals + 128 >> 8), _MOST_WEIGHT)
+
+
+def _limited(values: np.ndarray, most: int) -> np.ndarray:
+    return np.minimum(np.maximum(values, -most), most)
 
 
 def _halved(x: int) -> int:
