@@ -75,16 +75,18 @@ class BoardClient:
     def identify(self, timeout: float = 8.0) -> Identity:
         """Who is there. Opening a port resets most boards, so this waits out the bootloader."""
         deadline, patience = time.monotonic() + timeout, 0.5
-        latest = deadline + LONGEST_LEARNING
+        latest, is_learning = deadline + LONGEST_LEARNING, False
         while (left := deadline - time.monotonic()) > 0:
-            self._channel.send("\nid")  # the line end clears what was typed before
+            if not is_learning:
+                self._channel.send("\nid")  # the line end clears what was typed before
+            is_learning = False
             for line in self._lines(min(patience, left)):
                 if line.startswith("ok id "):
                     return _identity(line)
                 if "ready protocol=" in line:
                     self._channel.send("id")
                 if protocol.parse_learning(line):  # it will answer when it has finished
-                    deadline = min(max(deadline, time.monotonic() + 2), latest)
+                    deadline, is_learning = min(max(deadline, time.monotonic() + 2), latest), True
             # A Mega stays in its bootloader for as long as bytes keep coming.
             patience *= 2
         raise PerceptuiError(

@@ -55,7 +55,7 @@ def plan_learner(sensor: Sensor, labels: Sequence[str]) -> LearnerPlan:
         0.0 if sensor.driver == "custom" else _UNIT_STEPS.get(channel.unit, 1.0)
         for channel in sensor.channels
     )
-    hidden = max(6, 2 * len(labels) - 2)
+    hidden = 6 if len(labels) <= 4 else 8
     plan = LearnerPlan(tuple(labels), len(steps), hidden, 0, 0, steps, 0)
     for holds in range(min(_MOST_HELD, ROUND_STEPS // len(labels)), 0, -1):
         plan = plan._replace(holds=holds, lesson=min(_LONGEST_LESSON, 2 * holds // 3))
@@ -75,7 +75,17 @@ def as_kept(values: Sequence[float]) -> "np.ndarray | None":
     if not (np.abs(exact) <= LARGEST_VALUE).all():
         return None
     exact[np.abs(exact) < SMALLEST_VALUE] = 0
-    return (exact.view("<u4") + 128 >> 8 << 8).view("<f4")
+    return shortened(exact)
+
+
+def shortened(values: "np.ndarray") -> "np.ndarray":
+    """float32, rounded to VALUE_BYTES."""
+    return (values.astype("<f4").view("<u4") + 128 >> 8 << 8).view("<f4")
+
+
+def short_bytes(values: "np.ndarray") -> bytes:
+    """Of values that are shortened already."""
+    return values.astype("<f4").view("u1").reshape(-1, 4)[:, 4 - VALUE_BYTES :].tobytes()
 
 
 def require_learnable(sensor: Sensor, labels: Sequence[str], board: Board) -> None:

@@ -12,7 +12,7 @@ const int16_t SMALL_ERROR = WEIGHT_ONE / 32;  // it stops once no reading has a 
 static bool has_learned = false;
 
 // One step of learning, on one reading. Gives its error: how far its own class scored below 1.
-static int16_t learn_step(uint8_t label, uint8_t reading, uint8_t rate) {
+FIXED_APART int16_t learn_step(uint8_t label, uint8_t reading, uint8_t rate) {
   Signals signals;
   for (uint8_t i = 0; i < INPUTS; i++) signals.input[i] = normalized(kept_value(label, reading, i), i);
   forward_pass(signals);

@@ -10,6 +10,25 @@
 #include "backprop.h"
 #include "storage.h"
 
+// A float rounded to three bytes, which leaves nearly five digits.
+struct ShortFloat {
+  uint8_t bytes[3];
+
+  void operator=(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    bits += 128;
+    bytes[0] = bits >> 8, bytes[1] = bits >> 16, bytes[2] = bits >> 24;
+  }
+
+  __attribute__((always_inline)) operator float() const {
+    uint8_t all[] = {0, bytes[0], bytes[1], bytes[2]};
+    float value;
+    memcpy(&value, all, sizeof value);
+    return value;
+  }
+};
+
 struct ReadingIndex {
   uint8_t generation;
   uint8_t count[CLASSES];
@@ -18,7 +37,7 @@ struct ReadingIndex {
 
 const uint8_t READING_SLOTS = CLASSES * LEARNER_HOLDS + LEARNER_LESSON;
 const uint8_t INDEX_BYTES = sizeof(ReadingIndex) + 4;
-const uint8_t VALUE_BYTES = 3;  // a float without its lowest byte, which leaves nearly five digits
+const uint8_t VALUE_BYTES = sizeof(ShortFloat);
 const float SMALLEST_VALUE = 1e-30f, LARGEST_VALUE = 1e30f;
 
 static_assert(2 * INDEX_BYTES + READING_SLOTS * INPUTS * VALUE_BYTES <= STORAGE_LASTING,
@@ -32,10 +51,7 @@ static size_t value_address(uint8_t slot, uint8_t input) {
 
 static float kept_value(uint8_t label, uint8_t reading, uint8_t input) {
   size_t address = value_address(kept.slot[label][reading], input);
-  uint8_t bytes[4] = {0, storage_read(address), storage_read(address + 1), storage_read(address + 2)};
-  float value;
-  memcpy(&value, bytes, sizeof value);
-  return value;
+  return ShortFloat{{storage_read(address), storage_read(address + 1), storage_read(address + 2)}};
 }
 
 // Of an index and its readings. It starts from a stamp of the sensor and the classes, so what
@@ -90,10 +106,9 @@ static bool readings_write(const float *values) {
   while (slot_is_used(slot)) slot++;
   new_slots[new_count++] = slot;
   for (uint8_t input = 0; input < INPUTS; input++) {
-    uint32_t bits = 0;
-    if (fabs(values[input]) >= SMALLEST_VALUE) memcpy(&bits, &values[input], sizeof bits);
-    bits = (bits + 128) >> 8;
-    storage_put(value_address(slot, input), &bits, VALUE_BYTES);
+    ShortFloat value;
+    value = fabs(values[input]) < SMALLEST_VALUE ? 0 : values[input];
+    storage_put(value_address(slot, input), &value, sizeof value);
   }
   return true;
 }

@@ -9,7 +9,7 @@ const uint8_t SCALING_SAMPLE = 24, QUARTILE = 5;
 
 struct Scaling {
   float center[INPUTS], gain[INPUTS];
-  float low[CLASSES][INPUTS], high[CLASSES][INPUTS];  // a box around each class
+  ShortFloat low[CLASSES][INPUTS], high[CLASSES][INPUTS];  // a box around each class
 };
 static Scaling scaling;
 
@@ -31,7 +31,7 @@ static bool is_familiar(const float *values) {
 static float larger(float a, float b) { return a > b ? a : b; }
 static float smaller(float a, float b) { return a < b ? a : b; }
 
-static void insert_in_order(float *sorted, uint8_t count, float value) {
+static void insert_in_order(ShortFloat *sorted, uint8_t count, float value) {
   for (; count && sorted[count - 1] > value; count--) sorted[count] = sorted[count - 1];
   sorted[count] = value;
 }
@@ -40,11 +40,12 @@ static void insert_in_order(float *sorted, uint8_t count, float value) {
 static float measure_range(uint8_t i) {
   float low = INFINITY, high = -INFINITY;
   for (uint8_t c = 0; c < CLASSES; c++) {
-    float &least = scaling.low[c][i] = INFINITY, &most = scaling.high[c][i] = -INFINITY;
+    float least = INFINITY, most = -INFINITY;
     for (uint8_t at = 0; at < kept.count[c]; at++) {
       float value = kept_value(c, at, i);
       least = smaller(least, value), most = larger(most, value);
     }
+    scaling.low[c][i] = least, scaling.high[c][i] = most;
     low = smaller(low, least), high = larger(high, most);
   }
   return high - low;
@@ -53,7 +54,7 @@ static float measure_range(uint8_t i) {
 // Sets the centre, and gives the range of the middle half, which a wild reading cannot stretch.
 // The classes take turns, so that one with few readings counts as much as the others.
 static float measure_middle(uint8_t i) {
-  float sample[SCALING_SAMPLE];
+  ShortFloat sample[SCALING_SAMPLE];
   for (uint8_t count = 0, turn = 0; count < SCALING_SAMPLE; turn++)
     for (uint8_t c = 0; c < CLASSES && count < SCALING_SAMPLE; c++)
       if (is_taught[c]) insert_in_order(sample, count++, kept_value(c, turn % kept.count[c], i));
@@ -64,17 +65,19 @@ static float measure_middle(uint8_t i) {
 
 // How far the readings of a typical class lie apart. It is at least a step of the sensor's.
 static float measure_noise(uint8_t i, float range) {
-  static const float steps[INPUTS] = {LEARNER_SENSOR_STEPS};
-  float spreads[CLASSES] = {};
+  static const float steps[INPUTS] PROGMEM = {LEARNER_SENSOR_STEPS};
+  float step;
+  memcpy_P(&step, &steps[i], sizeof step);
+  ShortFloat spreads[CLASSES] = {};
   uint8_t count = 0;
   for (uint8_t c = 0; c < CLASSES; c++)
     if (kept.count[c] > 1) insert_in_order(spreads, count++, scaling.high[c][i] - scaling.low[c][i]);
-  float least = steps[i] || range ? steps[i] : fabs(scaling.center[i]) / 32;
+  float least = step || range ? step : fabs(scaling.center[i]) / 32;
   return larger(spreads[count ? (count - 1) / 2 : 0], larger(least, SMALLEST_VALUE));
 }
 
 FIXED_APART void fit_scaling() {
-  float scale[INPUTS], noise[INPUTS], clearest = 0;
+  float *scale = scaling.gain, noise[INPUTS], clearest = 0;  // each scale becomes its gain
   for (uint8_t i = 0; i < INPUTS; i++) {
     float range = measure_range(i), middle = measure_middle(i);
     scale[i] = middle ? smaller(middle, range / 4) : range / 4;
@@ -82,8 +85,9 @@ FIXED_APART void fit_scaling() {
     clearest = larger(clearest, scale[i] / noise[i]);
     for (uint8_t c = 0; c < CLASSES; c++) {
       if (!is_taught[c]) continue;
-      float margin = scaling.high[c][i] - scaling.low[c][i] + larger(range / 8, 2 * noise[i]);
-      scaling.low[c][i] -= margin, scaling.high[c][i] += margin;
+      float low = scaling.low[c][i], high = scaling.high[c][i];
+      float margin = high - low + larger(range / 8, 2 * noise[i]);
+      scaling.low[c][i] = low - margin, scaling.high[c][i] = high + margin;
     }
   }
   // An input that is only noise must not look as large as one that tells the classes apart.

@@ -71,7 +71,8 @@ static void learn_and_say(const __FlashStringHelper *opening) {
   uint32_t start = micros();
   uint16_t steps = learn(report_progress);
   uint32_t time = micros() - start;
-  learned_hash = crc_of(crc_of(0, &scaling, sizeof scaling), &weights, sizeof weights);
+  size_t scaling_bytes = 2 * (sizeof scaling.gain + sizeof scaling.low);  // without any padding
+  learned_hash = crc_of(crc_of(0, &scaling, scaling_bytes), &weights, sizeof weights);
   must_learn = link_has_answer = link_has_schedule = false;
   if (!steps) return;
   link_print(opening);

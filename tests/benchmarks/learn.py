@@ -24,9 +24,9 @@ def run():
     iris = pd.read_csv(DATA / "tables" / "iris.data", names=[*"abcd", "label"])
     files = sorted((DATA / "colour-sensor" / "tcs3200").glob("*.csv"))
     cards = (pd.read_csv(file).drop(columns="Timestamp").assign(label=file.stem) for file in files)
+    yield few_rows("iris", iris)
+    yield few_rows("tcs3200", pd.concat(cards, ignore_index=True))
     with tempfile.TemporaryDirectory() as scratch:
-        yield few_rows("iris", iris, scratch)
-        yield few_rows("tcs3200", pd.concat(cards, ignore_index=True), scratch)
         for sensor in LARGEST:
             flash, ram, lesson = spare_on_uno(Path(scratch, sensor.partition(":")[0]), sensor)
             yield Row(
@@ -95,7 +95,7 @@ def light_trial(seed, noise):
         return first.microseconds / 1e6, cycles, before, share(rows, truth), refused
 
 
-def few_rows(name, table, workspace):
+def few_rows(name, table):
     """The board learns on the simulator. Its network is read back, and the twin scores it."""
     labels, keys = sorted({*table.label}), [*table.columns.drop("label")]
     ours, theirs, seconds = [], [], []
@@ -112,7 +112,7 @@ def few_rows(name, table, workspace):
             ours.append(np.mean(answers == rest.label.map(labels.index)))
 
             shuffled = taught.sample(frac=1, random_state=seed)
-            model = core.train(shuffled, target="label", workspace=workspace).model
+            model = core.train(shuffled, target="label")
             _, answers, familiar = model.predict(raw)
             named = np.array(model.encoder.labels)[answers[:, 0].astype(int)]
             theirs.append(np.mean(familiar & (named == rest.label)))

@@ -7,7 +7,7 @@ from itertools import count
 import numpy as np
 
 from perceptui.core.device.emulated.eeprom import Eeprom
-from perceptui.core.firmware.learner import VALUE_BYTES, LearnerPlan, as_kept
+from perceptui.core.firmware.learner import VALUE_BYTES, LearnerPlan, as_kept, short_bytes
 
 
 class KeptReadings:
@@ -41,7 +41,7 @@ class KeptReadings:
         used = {*self.new_slots, *self._all_slots(self._index)}
         slot = next(slot for slot in count() if slot not in used)
         self.new_slots.append(slot)
-        self._eeprom.write(self._address(slot), kept.view(np.uint8).reshape(-1, 4)[:, 1:].tobytes())
+        self._eeprom.write(self._address(slot), short_bytes(kept))
         return True
 
     def keep(self, label: int) -> None:

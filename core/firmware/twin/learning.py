@@ -7,7 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perceptui.core.firmware.learner import ROUND_STEPS, SMALLEST_VALUE, LearnerPlan
+from perceptui.core.firmware.learner import (
+    ROUND_STEPS,
+    SMALLEST_VALUE,
+    LearnerPlan,
+    short_bytes,
+    shortened,
+)
 
 SIGNAL_ONE, WEIGHT_ONE = 256, 4096
 MOST_INPUT = 4  # either side of the centre, once normalized
@@ -42,8 +48,9 @@ class Learned(NamedTuple):
     @property
     def hash(self) -> str:
         """The board's `model`."""
-        parts = [it.astype("<f4") for it in self[:4]] + [it.astype("<i2") for it in self[4:]]
-        return f"{zlib.crc32(b''.join(part.tobytes() for part in parts)):08x}"
+        scaling = np.array(self[:2], "<f4").tobytes() + short_bytes(np.array(self[2:4]))
+        weights = np.concatenate([self.hidden.ravel(), self.output.ravel()]).astype("<i2")
+        return f"{zlib.crc32(scaling + weights.tobytes()):08x}"
 
     def signals(self, rows: np.ndarray) -> np.ndarray:
         """Raw rows, normalized, each with a last signal of 1."""
@@ -151,8 +158,9 @@ def _fit_scaling(
     steps, spreads = np.array(plan.sensor_steps, np.float32), np.sort((high - low)[counts > 1], 0)
     noise = np.maximum(np.where(steps + whole > 0, steps, np.abs(center) / 32), _SMALLEST_SCALE)
     if len(spreads):
-        noise = np.maximum(noise, spreads[(len(spreads) - 1) // 2])
+        noise = np.maximum(noise, shortened(spreads[(len(spreads) - 1) // 2]))
     margin = np.where(counts[:, None], high - low + np.maximum(whole / 8, 2 * noise), 0)
     with np.errstate(over="ignore"):
         least = np.maximum(noise * np.minimum((scale / noise).max(), 4), _SMALLEST_SCALE)
-    return center, SIGNAL_ONE / np.maximum(scale, least), low - margin, high + margin
+    gain = SIGNAL_ONE / np.maximum(scale, least)
+    return center, gain, shortened(low - margin), shortened(high + margin)

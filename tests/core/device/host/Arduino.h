@@ -26,8 +26,9 @@ inline uint32_t micros() {
 inline void yield() { now++; }
 
 // A pin says what it is set to, whenever that changes.
-enum { LOW, HIGH, OUTPUT, LED_BUILTIN = 13, A0, A1, A2 };
+enum { LOW, HIGH, OUTPUT, INPUT_PULLUP, LED_BUILTIN = 13, A0, A1, A2 };
 inline int analogRead(uint8_t pin) { return 100 * (pin - A0 + 1); }
+inline int digitalRead(uint8_t) { return HIGH; }
 inline void pinMode(uint8_t, uint8_t) {}
 inline void analogWrite(uint8_t pin, int duty) {
   static int duties[256];
