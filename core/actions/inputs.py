@@ -58,7 +58,7 @@ def configure(
     config = with_settings(config, values)
     if config.data.test in config.data.sources:
         reporter.note(
-            "The test file is also training data, so its score says nothing about new rows."
+            "The held-back file is also training data, so its score says nothing about new rows."
         )
     if 0 < (percent := values.get("data.holdback") or 0) < 1:
         reporter.note(

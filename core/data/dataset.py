@@ -274,7 +274,7 @@ def _prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
 
     def dealt() -> tuple[np.ndarray, Split]:
         if given or len(tested):
-            return no_split(pool.groups, "the test file is the training data")
+            return no_split(pool.groups, "the held-back file is the training data")
         return pool.deal(settings.holdback, seed)
 
     folds, split = dealt()
@@ -289,7 +289,7 @@ def _prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
         folds, split = dealt()
     encoder, train, test = pool.parts(whole, folds == 0)
     if len(tested):
-        source = f"of {given[0].title}" if given else "that the source sets aside for testing"
+        source = f"of {given[0].title}" if given else "that the source holds back"
         split = Split("given", f"the rows {source}")
         test = train.of_rows(whole, tested, partial(_given_units, whole, roles, tested))
     if windowing and split.kind != "none" and not test.rows:
@@ -317,7 +317,7 @@ def _prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
         and (strange := (test.answers == UNSEEN).any(axis=1)).any()
     ):
         notes.append(
-            f"{counted(strange.sum(), 'test row')} with a label that no training row has "
+            f"{counted(strange.sum(), 'held-back row')} with a label that no training row has "
             f"cannot be answered rightly: {whole.where(test.source_rows[strange])}."
         )
     left_out = [*whole.notes, *unused]
