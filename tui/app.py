@@ -212,9 +212,9 @@ class Workbench(TerminalApp):
         self.push_screen(help_page(self.screen))
 
     def action_palette(self) -> None:
-        from perceptui.tui.palette import Palette
+        from perceptui.tui.palette import Palette, commands
 
-        self.push_screen(Palette(self))
+        self.push_screen(Palette(commands(self, self.tabs)))
 
     def action_theme(self) -> None:
         themes.switch(self)

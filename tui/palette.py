@@ -4,11 +4,12 @@ There is no list of commands. They are read from the tabs' views, from each part
 from the bindings that have a tooltip.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, cast
 
 from rich.text import Text
+from textual.app import App
 from textual.binding import Binding
 from textual.dom import DOMNode
 from textual.widget import Widget
@@ -17,36 +18,36 @@ from textual.widgets import Input
 from perceptui.core.errors import PerceptuiError
 from perceptui.tui.bindings import declared, key_name
 from perceptui.tui.style import KEY, MUTED
-from perceptui.tui.tabs.base import Tab, View
+from perceptui.tui.tabs.base import Host, Tab, View
 from perceptui.tui.text import safe
 from perceptui.tui.widgets.dialogs import Dialog, text_field
 from perceptui.tui.widgets.form import Form
 from perceptui.tui.widgets.listing import Listing
 from perceptui.tui.widgets.settings import SettingsDialog
 
-if TYPE_CHECKING:
-    from perceptui.tui.app import Workbench
-
 _SECONDS_TO_FILL = 0.3  # for a view that reads its rows when it is first shown
 
 
 class Place(NamedTuple):
-    """A tab and one of its views. An empty name leaves that as it is."""
+    """A tab and one of its views. Without either, that stays as it is."""
 
-    tab: str = ""
+    tab: Tab | None = None
+    name: str = ""  # of the tab
     view: str = ""
 
     def __str__(self) -> str:
-        return f"{self.tab.capitalize()} {self.view}".strip()
+        return f"{self.name.capitalize()} {self.view}".strip()
 
-    def is_shown(self, app: "Workbench") -> bool:
-        here = self.tab in ("", app.current)
-        return here and (not self.view or app.tabs[app.current].shows(self.view))
+    @property
+    def is_shown(self) -> bool:
+        tab = self.tab
+        return tab is None or (bool(tab.display) and (not self.view or tab.shows(self.view)))
 
-    def show(self, app: "Workbench") -> None:
-        if self.view and not self.is_shown(app):
-            app.tabs[self.tab].show_view(self.view)
-        app.show_tab(self.tab or app.current)
+    def show(self) -> None:
+        if self.tab:
+            if self.view and not self.is_shown:
+                self.tab.show_view(self.view)
+            self.tab.workbench.show_tab(self.name)
 
 
 class Command(NamedTuple):
@@ -58,20 +59,20 @@ class Command(NamedTuple):
     value: str = ""  # of a setting
 
 
-def commands(app: "Workbench") -> list[Command]:
+def commands(app: App, tabs: Mapping[str, Tab]) -> list[Command]:
     """What is in sight comes first. Of several with one title, only the first is kept."""
     found = list(_actions(app, app, Place()))
-    for name, tab in app.tabs.items():
+    for name, tab in tabs.items():
         found += [
-            Command(f"{view} view", Place(name, view), more=title)
+            Command(f"{view} view", Place(tab, name, view), more=title)
             for view, title in tab.names().items()
         ]
         for part in tab.walk_children(Widget, with_self=True):
             if getattr(part, "companion", False):
                 continue
-            place = Place(name, _view_of(part, tab))
+            place = Place(tab, name, _view_of(part, tab))
             found += [*_actions(app, part, place), *_settings(app, part, place)]
-    found.sort(key=lambda it: (not it.place.is_shown(app), not it.place.tab))
+    found.sort(key=lambda it: (not it.place.is_shown, not it.place.tab))
     unique: dict[object, Command] = {}
     for command in found:
         unique.setdefault(command.title if command.then else command.place, command)
@@ -101,7 +102,7 @@ def _view_of(part: Widget, tab: Tab) -> str:
     return next((name for name in around if name in names), "")
 
 
-def _actions(app: "Workbench", owner: DOMNode, place: Place) -> Iterator[Command]:
+def _actions(app: App, owner: DOMNode, place: Place) -> Iterator[Command]:
     if isinstance(owner, Form | Input):  # their keys only edit what is under the cursor
         return
     bindings = [it for it in declared(type(owner)) if it.tooltip and it.action != "palette"]
@@ -109,7 +110,7 @@ def _actions(app: "Workbench", owner: DOMNode, place: Place) -> Iterator[Command
         # Of two that share a key, such as start and stop, it lists the one that the key does now.
         pair = [other for other in bindings if other.key == binding.key]
         if len(pair) == 1 or binding is next((b for b in pair if _works(owner, b)), pair[0]):
-            run = partial(_run, app, owner, binding, patient=not place.is_shown(app))
+            run = partial(_run, app, owner, binding, patient=not place.is_shown)
             yield Command(binding.tooltip, place, run, key_name(app, binding), binding.description)
 
 
@@ -121,7 +122,7 @@ def _name(binding: Binding) -> str:
     return binding.action.partition("(")[0]
 
 
-async def _run(app: "Workbench", owner: DOMNode, binding: Binding, patient: bool) -> None:
+async def _run(app: App, owner: DOMNode, binding: Binding, patient: bool) -> None:
     if _works(owner, binding):
         await app.run_action(binding.action, owner)
     elif patient:
@@ -132,7 +133,7 @@ async def _run(app: "Workbench", owner: DOMNode, binding: Binding, patient: bool
         app.notify(f"{binding.tooltip}: that needs {need}.", severity="warning")
 
 
-def _settings(app: "Workbench", part: Widget, place: Place) -> Iterator[Command]:
+def _settings(app: App, part: Widget, place: Place) -> Iterator[Command]:
     for field in getattr(part, "settings", tuple)():
         title = field.label.strip()
         if field.section and field.label != title:  # an indented label means little by itself
@@ -142,7 +143,7 @@ def _settings(app: "Workbench", part: Widget, place: Place) -> Iterator[Command]
         yield Command(title, place, point, more=more, value=field.value)
 
 
-def _point_at(app: "Workbench", part: Widget, label: str) -> None:
+def _point_at(app: App, part: Widget, label: str) -> None:
     """In the form that shows the setting, or else in a dialog."""
     for form in part.query(Form):
         # A view's form is not its tab's, though it may have a field of the same name.
@@ -151,7 +152,7 @@ def _point_at(app: "Workbench", part: Widget, label: str) -> None:
             app.screen.set_focus(form)
             return
     fields = part.settings  # type: ignore[attr-defined]
-    dialog = SettingsDialog("Settings", fields, app.session.events.listeners)
+    dialog = SettingsDialog("Settings", fields, cast(Host, app).session.events.listeners)
     dialog.form.point_at(label)
     app.push_screen(dialog)
 
@@ -173,10 +174,9 @@ class Palette(Dialog):
         Binding("down", "move(1)", show=False),
     ]
 
-    def __init__(self, workbench: "Workbench") -> None:
+    def __init__(self, commands: list[Command]) -> None:
         super().__init__("Find a view, a setting or an action")
-        self._workbench = workbench
-        self._commands = self._found = commands(workbench)
+        self._commands = self._found = commands
         self._listing = Listing()
         self._listing.can_focus, self._listing.always_points = False, True
         self._search("")
@@ -199,12 +199,12 @@ class Palette(Dialog):
     def action_choose(self) -> None:
         if self._found and self.is_active:
             self.dismiss()
-            self.app.call_later(self._go, self._workbench, self._found[self._listing.cursor])
+            self.app.call_later(self._go, self.app, self._found[self._listing.cursor])
 
     @staticmethod
-    def _go(app: "Workbench", command: Command) -> None:
+    def _go(app: App, command: Command) -> None:
         try:
-            command.place.show(app)
+            command.place.show()
         except PerceptuiError as error:
             app.notify(str(error), severity="warning")
         else:

@@ -82,7 +82,7 @@ async def test_every_view_setting_and_action_is_found_from_the_first_screen(benc
     async with bench("xor") as ui:
         await ui.train()
         await ui.press("1")
-        listed = commands(ui.app)
+        listed = commands(ui.app, ui.app.tabs)
 
         def is_found(words):
             return any(words in command.title for command in matching(listed, words))
