@@ -17,7 +17,7 @@ from tests.tui.terminal import Terminal
 SIZE = (120, 40)
 DOWN, UP, RIGHT = "\x1b[B", "\x1b[A", "\x1b[C"
 POINTER = "▸".encode()
-TITLES = ("Error", "Accuracy", "Confusion", "Weights", "Decision")
+VIEWS = {"curves": "Error", "inside": "Weights", "score": "Confusion"}
 
 
 def run():
@@ -52,17 +52,17 @@ def first_frame(folder):
     return Row("First frame, nothing compiled", f"{seconds:.2f} s", "", "1 s", seconds <= 1)
 
 
-def traffic(folder):
-    with Terminal("traffic-light", size=SIZE, folder=folder) as terminal:
+def traffic(folder, example="circles", size=SIZE):
+    with Terminal(example, size=size, folder=folder) as terminal:
         terminal.send("3t")
         terminal.sees("Run 1 · finished")
-        for number, title in enumerate(TITLES, 2):
+        for number, (view, title) in enumerate(VIEWS.items(), 2):
             terminal.sees(f"─ {title}")
             terminal.send("r")
             before, started = len(terminal.output), time.perf_counter()
             terminal.sees(f"Run {number} · finished")
             rate = (len(terminal.output) - before) / (time.perf_counter() - started) / 1000
-            work = f"Output while training, {title.lower()} view"
+            work = f"Output while training, {view} view"
             yield Row(work, f"{rate:.1f} kB/s", "", "8 kB/s", rate <= 8)
             terminal.send("v")
 

@@ -103,7 +103,7 @@ async def test_an_example_is_marked_live_and_takes_the_guided_test(bench, exampl
     async with bench(example) as ui:
         await ui.train()
         await ui.press("3")
-        assert "score runs" in ui.text()  # "try" has stepped aside
+        assert "score  runs" in ui.text()  # "try" has stepped aside
         await ui.press("4")
         await ui.sees("holds the current model")
         await choose(ui, scene)

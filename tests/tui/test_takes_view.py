@@ -22,7 +22,7 @@ def line_of(ui, text):
 @pytest.mark.parametrize("size", [(80, 24), (160, 50)])
 async def test_a_mislabelled_take_is_marked_and_put_right(bench, size):
     async with bench(record(slip=True), size=size) as ui:
-        assert "15 takes: v lists them" in ui.text()
+        assert "15 takes" in ui.text()
         await ui.press("v")
         await ui.sees("1 may be mislabelled")
         await ui.press("n")

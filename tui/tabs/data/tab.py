@@ -82,6 +82,12 @@ class DataTab(Tab):
         )
         yield from (self._waiting, self._body)
 
+    def focus_first(self) -> None:
+        if self._columns in self.screen.focus_chain:
+            self.screen.set_focus(self._columns)
+        else:
+            super().focus_first()
+
     def in_sight(self) -> Sequence[View]:
         if self.large and self.view is self._rows:
             return self._rows, self._detail, self._scatter

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.containers import Horizontal, Vertical
+from textual.containers import Vertical
 
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.errors import PerceptuiError
@@ -34,16 +34,20 @@ from perceptui.tui.widgets.surface import DecisionSurface
 GATES = ("and", "or", "not", "nand", "nor", "xor", "xnor")
 _LARGEST_WEIGHT = 99
 _LOGGED_TRIALS = 60
+_LEAST_HEIGHT = 10  # of the neuron's panel, and so of the surface beside it
 
 
 class _GateView(View):
     """A neuron with its truth table, the line that it draws, and a part of its own below."""
 
     ONLY_FOR = "a truth table: open an example such as `and` or `xor`"
+    SCOPED_CSS = False  # some rules depend on the size of the screen
     DEFAULT_CSS = """
-    _GateView #upper { height: 1fr; }
-    _GateView #neuron { width: 1fr; min-width: 46; }
-    _GateView .lower { height: 1fr; }
+    _GateView { layout: grid; grid-size: 2; grid-columns: 46 1fr; }
+    _GateView .lower { column-span: 2; }
+    .-wide.-tall _GateView { grid-columns: 76 1fr; }
+    .-wide.-tall _GateView .lower { column-span: 1; }
+    .-wide.-tall _GateView DecisionSurface { row-span: 2; }
     """
     NEEDS = {"": "a logic gate as the data"}
     BINDINGS = [bind(Key.CONFIGURE, "gate", "configure gate", "Choose another logic gate")]
@@ -53,12 +57,12 @@ class _GateView(View):
     _started: object = None
     _gate: str | None = None  # that this view has asked for
 
-    def upper_part(self, title: str) -> Horizontal:
-        self._neuron = Lines(id="neuron", classes="panel")
+    def upper_parts(self, title: str) -> ComposeResult:
+        self._neuron = Lines(classes="panel")
         self._line = DecisionSurface(classes="panel")
         self._neuron.border_title, self._line.border_title = title, "Where it fires"
         self._line.can_focus = False
-        return Horizontal(self._neuron, self._line, id="upper")
+        yield from (self._neuron, self._line)
 
     def applies(self) -> bool:
         if (dataset := self.session.data.dataset) is not self._dataset:
@@ -84,7 +88,7 @@ class _GateView(View):
 
     def show_neuron(self, lines: list[Text], weights: Sequence[int], bias: float) -> None:
         self._neuron.show(lines)
-        self.query_one("#upper").styles.min_height = len(lines) + 2
+        self.styles.grid_rows = f"{max(len(lines) + 2, _LEAST_HEIGHT)} 1fr"
         # To be drawn, it becomes a steep sigmoid on the network's inputs, however they are scaled.
         assert self._dataset
         train = self._dataset.train
@@ -109,12 +113,11 @@ class ThresholdView(_GateView):
         "McCulloch and Pitts' neuron of 1943 adds up its weighted inputs, and fires if the sum is "
         "at least 0. It does not learn: set the weights until every row is right."
     )
-    DEFAULT_CSS = "ThresholdView #upper { height: 2fr; } ThresholdView .lower { max-height: 8; }"
 
     def compose(self) -> ComposeResult:
         self._form = Form(classes="panel lower")
         self._form.border_title, self._form.help_lines = "Weights", 1
-        yield self.upper_part("McCulloch-Pitts neuron")
+        yield from self.upper_parts("McCulloch-Pitts neuron")
         yield self._form
 
     def start(self, table: list[Case]) -> None:
@@ -170,7 +173,7 @@ class PerceptronView(_GateView, can_focus=True):
     def compose(self) -> ComposeResult:
         self._verdict, self._log = Lines(), _Tail()
         self._verdict.styles.height = "auto"
-        yield self.upper_part("Rosenblatt's perceptron")
+        yield from self.upper_parts("Rosenblatt's perceptron")
         with Vertical(classes="panel lower") as lower:
             lower.border_title = "Corrections"
             yield self._log

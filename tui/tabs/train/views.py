@@ -12,7 +12,7 @@ from perceptui.tui.widgets.neurons import NeuronSurfaces
 from perceptui.tui.widgets.surface import DecisionSurface
 from perceptui.tui.widgets.weights import WeightDiagram
 
-_FEW_COLUMNS = 7
+_FEW_COLUMNS, _FEW_ROWS = 7, 20
 
 
 class _PictureView(View):
@@ -110,7 +110,15 @@ class ScoreView(MergedView):
     NAME, TITLE = "score", "The score, and the mistakes"
 
     def __init__(self) -> None:
-        super().__init__(ConfusionView(), FitView(), NoveltyView(), WorstView(), ReportView())
+        self._surface = SurfaceView()
+        parts = ConfusionView(), FitView(), NoveltyView(), WorstView(), ReportView()
+        super().__init__(*parts, self._surface, companions=[self._surface])
+
+    def in_sight(self) -> list[View]:
+        """The surface takes the room that a short list of rows leaves."""
+        dataset = self.session.data.dataset
+        few = dataset is not None and dataset.table.rows <= _FEW_ROWS
+        return [part for part in super().in_sight() if few or part is not self._surface]
 
     def spans(self, shown: list[View]) -> list[tuple[int, int]]:
         return [(1, 1), (1, 2), (1, 1)] if len(shown) == 3 else super().spans(shown)
