@@ -45,7 +45,7 @@ class Started:
         sensor, sketch = self.circuit.sensor, self.project.sketch
         streams = f"streams {listing(sensor.keys)} from the {self.board.title}"
         if learner := self.circuit.learner:
-            streams = f"learns {listing(learner.labels)} on the {self.board.title}"
+            streams = f"has the {self.board.title} learn {listing(learner.labels)}"
         if sensor.driver == "custom":
             streams += f", once you fill in read_sensor() in {main_file(sketch).name}"
         places = [

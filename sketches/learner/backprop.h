@@ -1,4 +1,4 @@
-// Backpropagation in whole numbers. This file is the lesson: all the learning happens here.
+// Backpropagation in whole numbers. learner.h takes these two passes for one reading after another.
 //
 // The network is inputs -> hidden neurons (ReLU) -> one output for each class (softmax).
 // A fraction is kept as a whole number: a signal of 1.0 is 256, and a weight of 1.0 is 4096.
@@ -52,7 +52,7 @@ static uint8_t forward_pass(Signals &s) {
   for (uint8_t c = 0; c < CLASSES; c++)
     total += s.score[c] = is_taught[c] ? halved(top - s.score[c]) : 0;
   int16_t share = (int32_t)WEIGHT_ONE * WEIGHT_ONE / (uint32_t)total;  // one division serves all
-  for (int16_t &score : s.score) score = product(4 * score, 4 * share) >> 16;
+  for (int16_t &score : s.score) score = product(4 * score, 4 * share) >> 16;  // over WEIGHT_ONE
   return best;
 }
 

@@ -19,7 +19,6 @@ static uint32_t learned_hash;
 // Each class, and then the answer for anything else.
 static const char LEARNER_NAMES[][LEARNER_LONGEST_NAME + 1] PROGMEM = {LEARNER_LABELS, "unknown"};
 
-inline const __FlashStringHelper *current_source() { return has_learned ? F("learned") : F("none"); }
 inline bool current_exists() { return has_learned; }
 inline uint32_t current_hash() { return learned_hash; }
 inline size_t current_inputs() { return INPUTS; }
@@ -27,7 +26,11 @@ inline size_t current_outputs() { return CLASSES; }
 inline int current_labels() { return CLASSES; }
 inline bool current_has_labels() { return true; }
 inline bool current_is_spread() { return false; }
-inline int current_answer(const float *inputs, float *outputs) { return learned_answer(inputs, outputs); }
+inline int current_answer(const float *in, float *scores) { return learned_answer(in, scores); }
+
+inline const __FlashStringHelper *current_source() {
+  return has_learned ? F("learned") : F("none");
+}
 
 // 0 at the end of the label.
 static char current_label_char(int label, size_t at) {

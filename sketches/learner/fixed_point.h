@@ -16,9 +16,10 @@ FIXED_INLINE int32_t product(int16_t a, int16_t b) {
   int32_t result;
   uint8_t zero;
   asm("clr %[zero]\n muls %B[a], %B[b]\n movw %C[r], r0\n mul %A[a], %A[b]\n movw %A[r], r0\n"
-      "mulsu %B[a], %A[b]\n sbc %D[r], %[zero]\n add %B[r], r0\n adc %C[r], r1\n adc %D[r], %[zero]\n"
-      "mulsu %B[b], %A[a]\n sbc %D[r], %[zero]\n add %B[r], r0\n adc %C[r], r1\n adc %D[r], %[zero]\n"
-      "clr r1"
+      "mulsu %B[a], %A[b]\n sbc %D[r], %[zero]\n add %B[r], r0\n adc %C[r], r1\n"
+      "adc %D[r], %[zero]\n"
+      "mulsu %B[b], %A[a]\n sbc %D[r], %[zero]\n add %B[r], r0\n adc %C[r], r1\n"
+      "adc %D[r], %[zero]\n clr r1"
       : [r] "=&r"(result), [zero] "=&r"(zero)
       : [a] "a"(a), [b] "a"(b));
   return result;

@@ -14,7 +14,8 @@ static bool has_learned = false;
 // One step of learning, on one reading. Gives its error: how far its own class scored below 1.
 FIXED_APART int16_t learn_step(uint8_t label, uint8_t reading, uint8_t rate) {
   Signals signals;
-  for (uint8_t i = 0; i < INPUTS; i++) signals.input[i] = normalized(kept_value(label, reading, i), i);
+  for (uint8_t i = 0; i < INPUTS; i++)
+    signals.input[i] = normalized(kept_value(label, reading, i), i);
   forward_pass(signals);
   backward_pass(signals, label, rate);
   return WEIGHT_ONE - signals.score[label];

@@ -71,7 +71,8 @@ static float measure_noise(uint8_t i, float range) {
   ShortFloat spreads[CLASSES] = {};
   uint8_t count = 0;
   for (uint8_t c = 0; c < CLASSES; c++)
-    if (kept.count[c] > 1) insert_in_order(spreads, count++, scaling.high[c][i] - scaling.low[c][i]);
+    if (kept.count[c] > 1)
+      insert_in_order(spreads, count++, scaling.high[c][i] - scaling.low[c][i]);
   float least = step || range ? step : fabs(scaling.center[i]) / 32;
   return larger(spreads[count ? (count - 1) / 2 : 0], larger(least, SMALLEST_VALUE));
 }

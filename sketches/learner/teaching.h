@@ -164,7 +164,8 @@ static Refusal teaching_refusal(const Line &line) {
 // False for a command that any of our sketches has.
 static bool teaching_replies_to(const Line &line) {
   Command command = line.command;
-  if (command != COMMAND_FORGET && (command < COMMAND_HELP || command >= COMMAND_UNKNOWN)) return false;
+  bool is_ours = command >= COMMAND_HELP && command < COMMAND_UNKNOWN;
+  if (!is_ours && command != COMMAND_FORGET) return false;
   uint8_t label = line.count ? line.words[0] : CLASSES;
   Refusal refusal = teaching_refusal(line);
   if (!refusal && command == COMMAND_LEARN) return learn_and_say(F("ok learn")), true;

@@ -117,7 +117,7 @@ def test_power_failing_at_any_write_leaves_the_old_readings_or_the_new(board, ch
     new = {**old, "amber": []} if "forget" in change else {**old, "green": [[67, 100, 90]]}
     cuts = 0
     for cuts in count():  # each try finds the writes before the last cut done, and goes one further
-        eeprom.fails_at = eeprom.writes + 1
+        eeprom.fails_at = eeprom.writes + bool(cuts)
         board.channel.send(change)
         if board.wait_for(lambda line: line.startswith("ok ") or "ready " in line)[:2] == "ok":
             break
