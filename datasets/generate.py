@@ -63,6 +63,15 @@ def spiral(random: np.random.RandomState) -> list[str]:
     return rows
 
 
+def citrus(random: np.random.RandomState) -> list[str]:
+    """The two overlap, so no boundary is right for every row."""
+    rows = ["weight_g,width_mm,fruit"]
+    for _, (label, typical) in product(range(100), (("lemon", (115, 60)), ("orange", (140, 67)))):
+        weight, width = random.normal(typical, (20, 6))
+        rows.append(f"{weight:.0f},{width:.1f},{label}")
+    return rows
+
+
 def _takes(takes: list[tuple[str, np.ndarray]], rate: int) -> list[str]:
     """With a blank line after each take, and two seconds of rest that were not recorded."""
     keys = ["ax", "ay", "az", "gx", "gy", "gz"][: takes[0][1].shape[1]]
@@ -95,7 +104,7 @@ def tables() -> dict[str, str]:
     }
     rows["not"] = ["a,out", "0,1", "1,0"]
     rows["mazur"] = ["i1,i2,o1,o2", "0.05,0.10,0.01,0.99"]
-    for make in (traffic_light, silverware, circles, spiral, gestures, vibration):
+    for make in (traffic_light, silverware, circles, spiral, citrus, gestures, vibration):
         # RandomState, because numpy promises never to change its numbers.
         rows[make.__name__.replace("_", "-")] = make(np.random.RandomState(0))
     return {f"{name}.csv": "\n".join(lines) + "\n" for name, lines in rows.items()}

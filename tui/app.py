@@ -3,9 +3,11 @@
 import gc
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from textual import events
 from textual.app import ComposeResult
@@ -14,7 +16,8 @@ from textual.widgets import Input
 
 from perceptui.core.errors import PerceptuiError
 from perceptui.tui import themes
-from perceptui.tui.bindings import bind
+from perceptui.tui.bindings import bind, by_name
+from perceptui.tui.desk import TABS, Desk
 from perceptui.tui.help import help_page
 from perceptui.tui.keys import Key
 from perceptui.tui.recovery import Recovery
@@ -27,12 +30,15 @@ from perceptui.tui.state.workers import Worker
 from perceptui.tui.tabs.base import Tab
 from perceptui.tui.terminal.app import TerminalApp
 from perceptui.tui.terminal.signals import draw_on_standard_output, guard_terminal, hand_over
-from perceptui.tui.text import paragraphs, safe
+from perceptui.tui.text import paragraphs
 from perceptui.tui.widgets.dialogs import Confirm
 from perceptui.tui.widgets.footer import KeyBar
 from perceptui.tui.widgets.header import Header, TabName
 
-TABS = ("data", "network", "train", "device")
+if TYPE_CHECKING:
+    from perceptui.tui.course.course import Course
+    from perceptui.tui.course.lessons import Lesson
+
 FIRST_EXAMPLE = "traffic-light"
 _SECONDS_TO_READ = 12
 _SECONDS_BETWEEN_LOOKS = 1.0  # at a project's files
@@ -45,13 +51,14 @@ class Workbench(TerminalApp):
 
     It passes the session's changes on to the tabs, and shows any `PerceptuiError` that a key
     raises as a message. The first frame holds one empty tab; the rest is loaded after it.
+    The session and the tabs are those of the `desk` in use: the user's `own`, or a lesson's.
     """
 
     HELP = (
         "Everywhere. The tab key goes to the next part. A * after a tab's name means that a "
         "change has put it out of date."
     )
-    NEEDS = {"undo": "a change to take back"}
+    NEEDS = {"undo": "a change to take back", "leave_lesson": "an open lesson"}
     TITLE = "perceptui"
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False  # we have our own
@@ -61,6 +68,9 @@ class Workbench(TerminalApp):
         bind(Key.TRAIN, "train", about="Train the network"),
         bind(Key.TRAIN, "pause", "pause", "Pause the training"),
         bind(Key.OPEN, "open"),
+        bind(Key.LESSON, "lesson", "lessons"),
+        by_name("list_lessons", "List the lessons of the course"),
+        by_name("leave_lesson", "Leave the lesson, for your own work"),
         bind(Key.EXPORT, "export"),
         bind(Key.UNDO, "undo"),
         *(bind(Key[f"{name.upper()}_TAB"], f"show_tab({name!r})", show=False) for name in TABS),
@@ -87,29 +97,46 @@ class Workbench(TerminalApp):
         ascii_only: bool | None = None,
         port: str | None = None,
         workspace: Path | None = None,
+        lesson: "Lesson | None" = None,
     ) -> None:
         super().__init__(ascii_only)
-        self.port = port
-        self.session = Session(workspace, Events(self._post, self._report, self._tell), sources)
-        self.tabs: dict[str, Tab] = {}
-        self.current = "device" if port else "data"
+        self.screen_events = Events(self._post, self._report, self._tell)
+        self.desk = self.own = Desk(self.screen_events, workspace, sources, port)
         self.animation_level = "none"
-        self._sources = sources
+        self._sources, self._first_lesson = sources, lesson
+        self._course: Course | None = None
         self._gate = FrameGate()
         self._header = Header()
         themes.set_up(self)
         self.set_class(self.ascii_only, "-ascii")
 
+    @property
+    def session(self) -> Session:
+        return self.desk.session
+
+    @property
+    def tabs(self) -> dict[str, Tab]:
+        return self.desk.tabs
+
+    @property
+    def current(self) -> str:
+        return self.desk.current
+
+    @property
+    def port(self) -> str | None:
+        return self.desk.port
+
+    @property
+    def course(self) -> "Course":
+        from perceptui.tui.course.course import Course
+
+        self._course = self._course or Course(self)
+        return self._course
+
     def compose(self) -> ComposeResult:
         yield self._header
-        yield self._make_tab(self.current)
+        yield self.desk.make_tab(self.current)
         yield KeyBar()
-
-    def _make_tab(self, name: str) -> Tab:
-        module = import_module(f"perceptui.tui.tabs.{name}.tab")
-        tab = self.tabs[name] = getattr(module, f"{name.capitalize()}Tab")()
-        tab.display = False
-        return tab
 
     def on_mount(self) -> None:
         self.session.events.listeners.append(self._session_changed)
@@ -119,15 +146,37 @@ class Workbench(TerminalApp):
 
     async def _after_first_frame(self) -> None:
         """Mount the other tabs and open the data. Keys that are pressed meanwhile are queued."""
-        others = [self._make_tab(name) for name in TABS if name != self.current]
+        others = [self.desk.make_tab(name) for name in TABS if name != self.current]
         await self.screen.mount_all(others, after=self._header)
         session, project = self.session, self.session.home
         session.open(self._sources or [str(project.root) if project else FIRST_EXAMPLE])
         session.data.when_loaded(self._record_if_empty)
         session.warm_up()
-        Recovery(self, session, self.show_tab).start(bool(self._sources), self.port)
-        self.set_interval(_SECONDS_BETWEEN_LOOKS, lambda: self._post(session.watch))
+        recovery = Recovery(self, session, self.show_tab)
+        offer = partial(recovery.start, bool(self._sources), self.port)
+        if self._first_lesson:
+            await self.course.start(self._first_lesson)
+            self.own.post(offer)  # which waits until the user leaves the course
+        else:
+            offer()
+        self.set_interval(_SECONDS_BETWEEN_LOOKS, lambda: self._post(self._watch))
         await self.typeahead.run()
+
+    def _watch(self) -> None:
+        self.session.watch()
+
+    async def use(self, desk: Desk) -> None:
+        """Set the desk that is in use aside, for another."""
+        if desk is self.desk:
+            return
+        self.clear_notifications()
+        self.desk.set_aside()
+        self.desk = desk
+        if not desk.tabs:
+            await self.screen_stack[0].mount_all(map(desk.make_tab, TABS), after=self._header)
+            desk.session.events.listeners.append(self._session_changed)
+        desk.take_up()
+        self._session_changed(NOTHING)
 
     def _record_if_empty(self) -> None:
         """A project with no takes opens where they are recorded."""
@@ -136,7 +185,10 @@ class Workbench(TerminalApp):
             self.tabs["device"].show_view("capture")
 
     def on_unmount(self) -> None:
-        self.session.close(keep_draft=self.return_code != 0)
+        self.own.session.close(keep_draft=self.return_code != 0)
+        if self._course:
+            with suppress(PerceptuiError):
+                self._course.close()
 
     def _session_changed(self, changed: Changed) -> None:
         if changed == Changed.RUN and (self.painter.over_budget or not self._gate.admits()):
@@ -157,7 +209,7 @@ class Workbench(TerminalApp):
     def show_tab(self, name: str) -> None:
         if name != self.current:
             self.tabs[self.current].leave()
-            self.current = name
+            self.desk.current = name
             if name == "device":
                 self.session.training.hurry()
             self.tabs[name].enter()
@@ -168,6 +220,8 @@ class Workbench(TerminalApp):
             # Whoever has redesigned the network in another tab wants to see the new one learn.
             redesigned = self.session.training.run_stale and self.current != "train"
             return (self.session.training.running and not redesigned) == (action == "pause")
+        if action == "leave_lesson":
+            return self.desk is not self.own
         return action != "undo" or self.session.design.can_undo
 
     def action_show_tab(self, name: str) -> None:
@@ -188,7 +242,21 @@ class Workbench(TerminalApp):
         from perceptui.tui.widgets.picker import FilePicker
 
         self.clear_notifications()
-        self.push_screen(FilePicker(self.session))
+        self.push_screen(FilePicker(self.own.session), self._leave_lesson_if_opening)
+
+    async def _leave_lesson_if_opening(self, _: object = None) -> None:
+        """What the user opens belongs on their own desk, where its runs are kept."""
+        if self.desk is not self.own and self.own.session.data.opening:
+            await self.course.leave()
+
+    def action_lesson(self) -> None:
+        self.course.go_on()
+
+    def action_list_lessons(self) -> None:
+        self.course.list_lessons()
+
+    async def action_leave_lesson(self) -> None:
+        await self.course.leave()
 
     def action_export(self) -> None:
         from perceptui.tui.tabs.device.questions import ask_export
@@ -198,12 +266,15 @@ class Workbench(TerminalApp):
     def action_new_project(self) -> None:
         from perceptui.tui.new_project import NewProject
 
+        session = self.own.session
+
         def open_it(folder: Path) -> None:
-            self.session.open([str(folder)])
-            self.session.data.when_loaded(self._record_if_empty)
+            session.open([str(folder)])
+            session.data.when_loaded(self._record_if_empty)
+            self.call_later(self._leave_lesson_if_opening)
 
         self.clear_notifications()
-        NewProject(self, self.session.design.config, open_it).ask()
+        NewProject(self, session.design.config, open_it).ask()
 
     def action_undo(self) -> None:
         self.session.undo()
@@ -226,11 +297,13 @@ class Workbench(TerminalApp):
 
     async def action_quit(self) -> None:
         try:
-            path = self.session.drafts.save_unsaved()
+            path = self.own.session.drafts.save_unsaved()
         except PerceptuiError as error:
             self.push_screen(Confirm(f"{error} Quit, and lose your unsaved settings?", self.exit))
         else:
-            self.exit(message=safe(f"Kept your unsaved settings in {path}") if path else None)
+            kept = [f"Kept your unsaved settings in {path}" if path else None]
+            kept.append(self._course.close() if self._course else None)
+            self.exit(message=paragraphs("\n".join(filter(None, kept))) or None)
 
     def action_interrupt(self) -> None:
         self.exit(return_code=130)
@@ -251,6 +324,9 @@ class Workbench(TerminalApp):
         except PerceptuiError as error:
             self._report(str(error))
             return True
+        finally:
+            if self._course and self.return_code is None:
+                self._course.look()  # a key that is held down must not run past a task
 
     def notify(self, message: str, **options: Any) -> None:
         """One message at a time, and never read as markup."""
@@ -289,9 +365,10 @@ def launch(
     ascii_only: bool | None = None,
     port: str | None = None,
     workspace: Path | None = None,
+    lesson: "Lesson | None" = None,
 ) -> NoReturn:
     """Run the workbench until the user quits, and exit with its status."""
-    app = Workbench(sources, ascii_only=ascii_only, port=port, workspace=workspace)
+    app = Workbench(sources, ascii_only=ascii_only, port=port, workspace=workspace, lesson=lesson)
 
     def prepare_for_quick_keys() -> None:
         Worker(app.session.events).submit(
@@ -301,7 +378,7 @@ def launch(
     app.session.data.when_loaded(prepare_for_quick_keys)
     sys.setswitchinterval(_SECONDS_PER_TURN)
     guard_terminal(
-        save=lambda: save_everything(app.session),
+        save=lambda: save_everything(app.own.session),
         leave=lambda status: app.call_soon(lambda: app.exit(return_code=status)),
     )
     await_takeover(app.session, hand_over)

@@ -24,6 +24,7 @@ class Key(Enum):
     SAVE = "s", "save", "Save to a file: the config, or the model"
     EXPORT = "e", "export", "Export the model as an Arduino sketch"
     UNDO = "u", "undo", "Undo the last change of a setting or a take"
+    LESSON = "l", "lessons", "The lessons; in one, its next task or the way back to it"
     HELP = "?", "help", "Help on the part that has the focus"
     QUIT = "q", "quit", "Quit"
 

@@ -24,6 +24,7 @@ EXAMPLES = {
     "silverware": "Generated forks, spoons and sporks: the delta rule and its dividing line",
     "circles": "A generated disc inside a ring, where a line fails",
     "spiral": "Two generated spirals, where a small network fails too",
+    "citrus": "Generated lemons and oranges, on which a large network overfits",
     "mazur": "Matt Mazur's worked example of backpropagation",
     "traffic-light-elektor": "The traffic light with Elektor's 3-6-4 network and settings",
     "xor-evolve": "XOR with evolve's 2-8-1 network and learning rule",

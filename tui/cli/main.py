@@ -6,7 +6,7 @@ import io
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from importlib import import_module
 from keyword import iskeyword
@@ -23,6 +23,7 @@ from perceptui.tui.cli.quick_values import QuickCommand, QuickGroup
 # Each command and its module. Only the one that is run gets imported.
 COMMANDS = {
     "workbench": "main",
+    "course": "main",
     "new": "project",
     "inspect": "data",
     "takes": "takes",
@@ -44,6 +45,7 @@ COMMANDS = {
     "doctor": "doctor",
 }
 _GENERAL_OPTIONS = ("--help", "-h", "--version", "--install-completion", "--show-completion")
+AsciiOnly = Annotated[bool, typer.Option("--ascii", help="Send 7-bit characters only.")]
 
 
 def workbench(
@@ -53,9 +55,7 @@ def workbench(
             metavar="SOURCE", help="What to open: by default the project, or else traffic-light."
         ),
     ] = None,
-    ascii_only: Annotated[
-        bool, typer.Option("--ascii", help="Send 7-bit characters only.")
-    ] = False,
+    ascii_only: AsciiOnly = False,
     port: Annotated[
         str | None, typer.Option("--port", metavar="PORT", help="The board's port or URL.")
     ] = None,
@@ -67,6 +67,23 @@ def workbench(
 
         if close := get_close_matches(sources[0], COMMANDS, n=1, cutoff=0.75):
             raise PerceptuiError(f"There is no command {sources[0]}. Did you mean {close[0]}?")
+    _launch(sources or (), ascii_only, port=port, workspace=workspace)
+
+
+def course(
+    lesson: Annotated[
+        int | None,
+        typer.Argument(metavar="LESSON", help="Its number: by default the first still to do."),
+    ] = None,
+    ascii_only: AsciiOnly = False,
+) -> None:
+    """Learn how neural networks work, in short lessons."""
+    from perceptui.tui.course.lessons import numbered
+
+    _launch((), ascii_only, lesson=numbered(lesson))
+
+
+def _launch(sources: Sequence[str], ascii_only: bool, **options: Any) -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise PerceptuiError(
             "The workbench needs a terminal (over SSH, use ssh -t). "
@@ -74,7 +91,7 @@ def workbench(
         )
     from perceptui.tui.app import launch
 
-    launch(sources or (), ascii_only=ascii_only or None, port=port, workspace=workspace)
+    launch(sources, ascii_only=ascii_only or None, **options)
 
 
 def examples() -> None:

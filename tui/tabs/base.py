@@ -1,6 +1,7 @@
 """The bases of the four tabs, and of the views that they switch between."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Protocol, cast
 
 from textual.binding import Binding
@@ -23,8 +24,10 @@ if TYPE_CHECKING:
 class Host(Protocol):
     """What tabs and views may ask of the app."""
 
-    session: Session
-    port: str | None  # as given on the command line
+    @property
+    def session(self) -> Session: ...
+    @property
+    def port(self) -> str | None: ...  # as given on the command line
 
     def show_tab(self, name: str) -> None: ...
     def update_header(self) -> None: ...
@@ -38,8 +41,9 @@ class SessionWidget(Widget):
     def workbench(self) -> Host:
         return cast(Host, self.app)
 
-    @property
+    @cached_property
     def session(self) -> Session:
+        """It stays this widget's own while a lesson has the screen, with another session."""
         return self.workbench.session
 
     def settings(self) -> Sequence[Field]:

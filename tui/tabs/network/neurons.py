@@ -114,6 +114,8 @@ class ThresholdView(_GateView):
         "at least 0. It does not learn: set the weights until every row is right."
     )
 
+    all_right = False
+
     def compose(self) -> ComposeResult:
         self._form = Form(classes="panel lower")
         self._form.border_title, self._form.help_lines = "Weights", 1
@@ -121,17 +123,18 @@ class ThresholdView(_GateView):
         yield self._form
 
     def start(self, table: list[Case]) -> None:
-        self._weights = [0] * (len(table[0].inputs) + 1)  # the last is the constant input's
+        self.weights = [0] * (len(table[0].inputs) + 1)  # the last is the constant input's
 
     def present(self, table: list[Case], names: list[str]) -> None:
-        unit = McCullochPitts(tuple(self._weights[:-1]), self._weights[-1])
+        unit = McCullochPitts(tuple(self.weights[:-1]), self.weights[-1])
         right = sum(unit.output(case.inputs) == case.wanted for case in table)
         verdict = Text(f"{right} of {len(table)} rows right.", WARN)
-        if right == len(table):
+        self.all_right = right == len(table)
+        if self.all_right:
             verdict = safe(
                 f"Every row is right: this neuron is {self.session.data.name}.", f"bold {GOOD}"
             )
-        lines = _drawing([*names, "1"], self._weights, "sum >= 0") + _rows(table, names, unit)
+        lines = _drawing([*names, "1"], self.weights, "sum >= 0") + _rows(table, names, unit)
         # The line is drawn between the sums -1 and 0.
         self.show_neuron([*lines, verdict], unit.weights, unit.constant + 0.5)
         fields = [
@@ -143,17 +146,17 @@ class ThresholdView(_GateView):
 
     def _field(self, at: int, name: str, help: str) -> Field:
         enter, nudge = partial(self._enter, at), partial(self._nudge, at)
-        return Field(name, str(self._weights[at]), help, enter, nudge)
+        return Field(name, str(self.weights[at]), help, enter, nudge)
 
     def _enter(self, at: int, text: str) -> None:
         try:
             weight = int(text)
         except ValueError:
             raise PerceptuiError("Type a whole number, such as -2.") from None
-        self._nudge(at, weight - self._weights[at])
+        self._nudge(at, weight - self.weights[at])
 
     def _nudge(self, at: int, change: int) -> None:
-        self._weights[at] = min(max(self._weights[at] + change, -_LARGEST_WEIGHT), _LARGEST_WEIGHT)
+        self.weights[at] = min(max(self.weights[at] + change, -_LARGEST_WEIGHT), _LARGEST_WEIGHT)
         self.update()
 
 
@@ -180,10 +183,10 @@ class PerceptronView(_GateView, can_focus=True):
             yield self._verdict
 
     def start(self, table: list[Case]) -> None:
-        self._lesson = Lesson.start(table)
+        self.lesson = Lesson.start(table)
 
     def present(self, table: list[Case], names: list[str]) -> None:
-        lesson, perceptron = self._lesson, self._lesson.perceptron
+        lesson, perceptron = self.lesson, self.lesson.perceptron
         lines = _drawing(names, perceptron.weights, f"sum > {perceptron.threshold}")
         lines += _rows(table, names, perceptron, lesson.next_case)
         self.show_neuron(lines, perceptron.weights, -perceptron.threshold - 0.5)
@@ -194,15 +197,15 @@ class PerceptronView(_GateView, can_focus=True):
         self._verdict.show([_verdict(lesson)])
 
     def action_step(self) -> None:
-        self._lesson.step()
+        self.lesson.step()
         self.update()
 
     def action_finish(self) -> None:
-        self._lesson.finish()
+        self.lesson.finish()
         self.update()
 
     def action_restart(self) -> None:
-        self.start(self._lesson.table)
+        self.start(self.lesson.table)
         self.update()
 
 

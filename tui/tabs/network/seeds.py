@@ -78,6 +78,10 @@ class SeedsView(NetworkView, can_focus=True):
     def compose(self) -> ComposeResult:
         yield from (self._error, self._this_run, self._tally)
 
+    @property
+    def tally(self) -> StuckRate | None:
+        return self._tally.tally
+
     def on_unmount(self) -> None:
         self.action_stop()
 

@@ -100,6 +100,12 @@ class StepsView(NetworkView, can_focus=True):
         yield self._diagram
         yield self._workings
 
+    @property
+    def phase(self) -> str | None:
+        """Of the working that is shown."""
+        explanation = self._workings.explanation
+        return explanation.steps[self._workings.position].phase if explanation else None
+
     def update(self) -> None:
         session, workings = self.session, self._workings
         self._diagram.show(session.network, session.data.dataset)
@@ -155,6 +161,10 @@ class StepsView(NetworkView, can_focus=True):
             order = [_PHASES.index(step.phase) for step in explanation.steps]
             wanted = min(max(order[self._workings.position] + phases, 0), order[-1])
             self.action_step(order.index(wanted) - self._workings.position)
+
+    def show_phase(self, name: str) -> None:
+        self._workings.position = 0
+        self.action_phase([*map(str, PHASES)].index(name))
 
     def action_row(self, rows: int) -> None:
         self._diagram.action_row(rows)

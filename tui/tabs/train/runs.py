@@ -89,6 +89,10 @@ class RunsView(View):
     def _selected(self) -> RunRecord:
         return self._records[self._listing.cursor]
 
+    @property
+    def plotted(self) -> list[RunRecord]:
+        return [r for r in self._records if r.number in self._marked or r is self._selected]
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return bool(self._records)
 
@@ -96,8 +100,7 @@ class RunsView(View):
         self._redraw()
 
     def _redraw(self) -> None:
-        records = self._records
-        plotted = [r for r in records if r.number in self._marked or r is self._selected]
+        records, plotted = self._records, self.plotted
         self._plot.show(
             [curve(f"run {r.number}", r.history, LOSS, True, index=r.number) for r in plotted],
             log=True,

@@ -1,0 +1,1 @@
+"""The course: lessons that are followed inside the workbench."""

@@ -1,0 +1,114 @@
+"""What a task can wait for. Each check looks at the state of the lesson's desk, never at keys."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from perceptui.core.device.transcript import RECEIVED, SENT
+from perceptui.tui.desk import Desk
+from perceptui.tui.tabs.base import View
+from perceptui.tui.tabs.network.neurons import PerceptronView, ThresholdView
+from perceptui.tui.tabs.network.seeds import SEEDS, SeedsView
+from perceptui.tui.tabs.network.steps import StepsView
+from perceptui.tui.tabs.train.runs import RunsView
+
+Kind = TypeVar("Kind", bound=View)
+
+
+def _view(desk: Desk, kind: type[Kind]) -> Kind:
+    return next(it for tab in desk.tabs.values() for it in tab.views if isinstance(it, kind))
+
+
+def shows(desk: Desk, place: str) -> bool:
+    """`place` is a tab, with or without one of its views: "train runs"."""
+    tab, _, view = place.partition(" ")
+    return desk.current == tab and (not view or desk.tabs[tab].shows(view))
+
+
+def trained(desk: Desk, _: bool) -> bool:
+    training = desk.session.training
+    return training.finished and not training.stale
+
+
+def weights(desk: Desk, first: list[int]) -> bool:
+    return list(_view(desk, ThresholdView).weights[: len(first)]) == first
+
+
+def neuron_right(desk: Desk, _: bool) -> bool:
+    return _view(desk, ThresholdView).all_right
+
+
+def perceptron(desk: Desk, state: str) -> bool:
+    lesson = _view(desk, PerceptronView).lesson
+    states = {"corrected": lesson.corrections, "learned": lesson.learned, "repeating": lesson.cycle}
+    return bool(states[state])
+
+
+def phase(desk: Desk, names: list[str]) -> bool:
+    return _view(desk, StepsView).phase in names
+
+
+def seeds(desk: Desk, state: str) -> bool:
+    tally = _view(desk, SeedsView).tally
+    if tally is None:
+        return False
+    return (
+        tally.seeds == SEEDS if state == "tried" else desk.session.design.config.seed in tally.stuck
+    )
+
+
+def plotted(desk: Desk, networks: int) -> bool:
+    return len({run.widths for run in _view(desk, RunsView).plotted}) >= networks
+
+
+def scene(desk: Desk, name: str) -> bool:
+    sensor = desk.session.device.bench.sensor
+    return bool(sensor and not sensor.cycling and sensor.showing == name)
+
+
+def answer(desk: Desk, label: str) -> bool:
+    """The board's answer to what its sensor sees. "any" will do for every answer."""
+    reading = desk.session.device.bench.latest()
+    return bool(reading and reading.board and label in ("any", reading.board.label))
+
+
+def verified(desk: Desk, _: bool) -> bool:
+    outcome = desk.session.device.outcome
+    return bool(outcome and not outcome.problem and "bit for bit" in outcome.text)
+
+
+def replied(desk: Desk, exchange: Sequence[str]) -> bool:
+    """Whether the board has been sent the first line, and its reply began as the second does."""
+    asked, expected, waiting = exchange[0].split(), exchange[1], False
+    for line in desk.session.device.bench.transcript.latest():
+        if line.direction == SENT:
+            waiting = line.text.split() == asked
+        elif waiting and line.direction == RECEIVED and line.text.startswith(expected):
+            return True
+    return False
+
+
+def _restore_weights(desk: Desk, first: list[int]) -> None:
+    view = _view(desk, ThresholdView)
+    view.weights[: len(first)] = first
+    view.update()
+
+
+def _restore_phase(desk: Desk, names: list[str]) -> None:
+    _view(desk, StepsView).show_phase(names[0])
+
+
+CHECKS: dict[str, Callable[[Desk, Any], bool]] = {
+    check.__name__: check
+    for check in (
+        *(shows, trained, weights, neuron_right, perceptron, phase, seeds),
+        *(plotted, scene, answer, verified, replied),
+    )
+}
+RESTORERS: dict[str, Callable[[Desk, Any], None]] = {
+    "weights": _restore_weights,
+    "phase": _restore_phase,
+}
+
+
+def holds(desk: Desk, checks: Mapping[str, Any]) -> bool:
+    return all(CHECKS[name](desk, value) for name, value in checks.items())
