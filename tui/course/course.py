@@ -92,14 +92,14 @@ class Course:
         assert self.attempt
         if not self.panel.is_mounted:
             await self._app.screen_stack[0].mount(self.panel, before=0)
-        self.panel.display = True
+        self._show_panel(True)
         await self._host.use(self.attempt.desk)
         self._timer.resume()
 
     async def leave(self) -> None:
         if attempt := self.current:
             self._timer.pause()
-            self.panel.display = False
+            self._show_panel(False)
             await self._host.use(self._host.own)
             if not attempt.finished:
                 self._app.notify(f"The lesson waits for you: press {Key.LESSON} to go on with it.")
@@ -112,6 +112,10 @@ class Course:
     def _close(self, attempt: Attempt) -> str | None:
         kept = attempt.close(self._host.own.session.workspace.root)
         return f"Kept the files from your lesson in {from_here(kept)}" if kept else None
+
+    def _show_panel(self, shown: bool) -> None:
+        self.panel.display = shown
+        self.panel.screen.set_class(shown, "-lesson")  # by which tabs leave out their own advice
 
     def _look_soon(self) -> None:
         self._host.screen_events.post(self.look)  # never in the middle of a change of desks

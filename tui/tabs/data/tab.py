@@ -125,7 +125,9 @@ class DataTab(Tab):
         self._top.display = view is not self._takes
         self._plots.display = self._scatter.display or self._detail.display
         self._columns.display = view is not self._traces
-        self._notes.display = large or view in (self._rows, self._traces)
+        has_room = large or view in (self._rows, self._traces)
+        # An example's notes say what to try, and a lesson gives its own instructions.
+        self._notes.display = has_room and not self.screen.has_class("-lesson")
         self._top.set_class(large, "-abreast")
         columns = min(len(self._sheet.entries) + _LIST_FRAME, self.size.height * 2 // 5)
         if view is self._traces:

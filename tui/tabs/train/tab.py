@@ -48,6 +48,9 @@ class TrainTab(Tab):
     TrainTab Status { height: 7; }
     TrainTab #side.-below { layout: horizontal; width: 1fr; height: 7; }
     TrainTab #earlier { display: none; height: 1fr; }
+    Screen.-lesson TrainTab Remark { display: none; }
+    Screen.-lesson.-short TrainTab .-below Status { height: 5; }
+    Screen.-lesson.-short TrainTab #side.-below { height: 5; }
     Screen.-wide TrainTab #side { width: 38; }
     Screen.-tall TrainTab #side.-below, Screen.-tall TrainTab Status { height: 14; }
     Screen.-tall TrainTab #side Form { height: 3fr; max-height: 17; }
