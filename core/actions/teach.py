@@ -115,7 +115,7 @@ def teach(
         raise
     opened = Opened(opened.name, config)
     trained = train(
-        opened, reporter, Storage(workspace), dataset=dataset, points=POINTS, like=model
+        opened, reporter, Storage(workspace), dataset=dataset, points=POINTS, corrected=model
     )
     change = before_and_after(model, trained.model, dataset)
 

@@ -23,7 +23,7 @@ from perceptui.core.outputs import Writer
 from perceptui.core.project import Project
 from perceptui.core.training.recorder import Recorder
 from perceptui.core.training.run import Run
-from perceptui.core.training.search import start_run
+from perceptui.core.training.search import start_corrected_run, start_run
 from perceptui.core.training.workspace import RunRecord, Workspace
 from perceptui.core.wording import from_here, listing
 
@@ -77,21 +77,22 @@ def train(
     table: Table | None = None,
     dataset: Dataset | None = None,
     points: int = _POINTS,
-    like: Model | None = None,
+    corrected: Model | None = None,
     interruptible: Interruptible = nullcontext,
 ) -> Trained:
     """Train to the end, and test the result.
 
     The rows are the prepared `dataset`, or else `table`, or else the config's own data.
-    What the config leaves open is chosen by a search, or with none as for the model it is `like`.
+    What the config leaves open is chosen by a search, or as it was for the `corrected` model.
     A run that diverges is returned with its last good weights. Raises `Interrupted`.
     """
     _protect(storage, opened)
     dataset = dataset or prepare_data(opened.config, reporter, table)
-    kept, skip = like.metrics.choice if like and like.metrics else None, Event()
-    if like:
-        skip.set()
-    run = start_run(opened.config, dataset, points, kept, reporter.progress("Choosing"), skip)
+    if corrected:
+        kept = corrected.metrics.choice if corrected.metrics else None
+        run = start_corrected_run(opened.config, dataset, points, kept)
+    else:
+        run = start_run(opened.config, dataset, points, on_progress=reporter.progress("Choosing"))
     return _complete(run, None, opened, reporter, storage, interruptible)
 
 

@@ -34,7 +34,7 @@ class Picks(Struct, frozen=True, omit_defaults=True):
         if self.hidden is not None:
             widths = ",".join(map(str, self.hidden))
             words.append(f"hidden {widths}" if widths else "no hidden layer")
-        words += ["ramps"] * bool(self.ramps)
+        words += [f"{self.ramps} ramps"] if self.ramps else []
         words += [] if self.weight_decay is None else [f"decay {self.weight_decay:g}"]
         words += ["no balancing"] * (self.balance is False)
         return ", ".join(words)
@@ -56,7 +56,7 @@ class Choice(Struct, frozen=True, omit_defaults=True):
             return f"{score:.1%}" if classifies else f"R2 {score:.4f}"
 
         if self.score is None:
-            return f"{self.picks} (the search was skipped)"
+            return f"{self.picks} (with no search)"
         if self.kept:
             return f"{self.picks} (for an earlier run, and kept where left open)"
         scores = [f"in trials {shown(self.score)}"]

@@ -1,7 +1,6 @@
 """The defaults try a few networks on validation rows, and take the smallest good one."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace as with_fields
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from math import ceil
 from threading import Event
@@ -11,49 +10,43 @@ import numpy as np
 from msgspec.structs import replace
 
 from perceptui.core.data.dataset import Dataset
-from perceptui.core.data.settings import USUAL_RAMPS
 from perceptui.core.model.choice import Choice, Picks
 from perceptui.core.model.config import Config
-from perceptui.core.model.familiarity import usual_size
 from perceptui.core.net.defaults import parameter_count
 from perceptui.core.net.trainer import repeats
-from perceptui.core.training.plan import Plan, candidate_plans, is_calibration
+from perceptui.core.training.candidates import SMALL, Candidate, Candidates
+from perceptui.core.training.plan import Plan
 from perceptui.core.training.run import POINTS, Run
 from perceptui.core.training.scoring import class_indices, try_network
-from perceptui.core.training.trials import Fit, Size, run_trials, size_on_board
-
-_FOLDS = 4
-_FEWEST_ROWS, _AMPLE_VALIDATION_ROWS, _MOST_ROWS = 20, 2_000, 20_000
-_SHORTER = 4  # a trial has this many times fewer steps than its run
-# Work is counted in weights times rows, where a row costs as much as so many weights besides.
-_ROW_WORK = 1_200
-_WORK, _REGRESSION_WORK = 1e9, 2e9  # for each candidate: some hundredths of a second
-_AMPLE_EPOCHS = 5  # in a shorter trial, a large network cannot show what it is good for
-_NOTHING_TO_GAIN = 0.005  # an error rate
-_NOISE, _LEAST_NOISE, _MOST_NOISE = 0.5, 0.0005, 0.01
-_LEAST_LOG_NOISE = 0.005  # a sensor drifts further on the next day than within its log
-_CLEARLY_BETTER = 0.01  # in accuracy or R²
-_RARE_WEIGHT = 1 / 3  # of the extra weight that balancing gives a rare class in training
-_ROWS_FOR_A_RAMP, _MOST_RAMPED_CELLS = 2, 2_000_000
-_RAMPS_DECAY = 0.5  # ramps vary less than a z-score, so their weights have to be larger
-_ROWS_FOR_WIDER = 500
-_SMALL, _MEDIUM, _WIDE = (16,), (32, 32), (64, 64)
+from perceptui.core.training.trials import run_trials
+from perceptui.core.training.validation import Validation
 
 Progress = Callable[[float], None]
 
+_SHORTER = 4  # a trial has at least this many times fewer steps than its run
+_LONGEST_RUN = 20_000  # steps: a longer run gets no longer trials
+# Work is counted in weights times rows, where a row costs as much as so many weights besides.
+_ROW_WORK = 1_200
+_WORK, _REGRESSION_WORK = 1e9, 1.6e9  # for each candidate: some hundredths of a second
+_AMPLE_EPOCHS = 5  # in a shorter trial, a large network cannot show what it is good for
+_NOTHING_TO_GAIN = 0.005  # an error rate
 
-class _Candidate(NamedTuple):
-    picks: Picks
-    config: Config  # with the picks
-    plan: Plan
-    size: Size
+_NOISE = 0.5  # standard errors
+_LEAST_NOISE, _MOST_NOISE = 0.0005, 0.01  # of a classifier's loss, which is like an error rate
+_LEAST_LOG_NOISE = 0.005  # a sensor drifts further by the next day than within its log
+_MOST_CURVE_NOISE = 0.05  # as a share of the best error
+_RARE_WEIGHT = 1 / 3  # of the extra weight that balancing gives a rare class in training
+_LOST_RECALL = 0.2
+_CLEARLY_BETTER = 0.01  # in accuracy or R²
+_TAUGHT = 0.95  # the share of the corrections that has to be learned
 
 
 class _Result(NamedTuple):
-    """Each has an entry for each validation row."""
+    """A candidate's trials. The first two have an entry for each validation row."""
 
-    errors: np.ndarray  # 1 for a wrong label; for numbers, the squared error over their variance
+    errors: np.ndarray  # 1 for a wrong class; for numbers, the squared error over their variance
     losses: np.ndarray  # what candidates are compared by
+    taught: np.ndarray  # for each fold, the share of the corrections that it learned
 
 
 def start_run(
@@ -77,298 +70,181 @@ def start_run(
     elif found := search.run(on_progress, skip or Event()):
         return Run(config, dataset, points, choice=found)
     else:
-        choice = Choice(search.usual.picks)
+        choice = Choice(search.candidates.usual.picks)
     return Run(choice.picks.fill(config), dataset, points, choice=choice)
+
+
+def start_corrected_run(config: Config, dataset: Dataset, points: int, kept: Choice | None) -> Run:
+    """As `start_run`, with no search. A linear model gives way if it cannot learn a correction."""
+    skip = Event()
+    skip.set()
+    if kept and kept.picks.hidden == () and config.network.hidden is None:
+        line = start_run(config, dataset, 0, kept, skip=skip).finish()
+        if _taught(line) < _TAUGHT:
+            kept = Choice(Candidates(config, dataset).make(Picks(SMALL, kept.picks.ramps)).picks)
+    return start_run(config, dataset, points, kept, skip=skip)
+
+
+def _taught(run: Run) -> float:
+    """The share of the corrections, which are its last training rows, that a run gets right."""
+    train, count = run.dataset.train, len(run.dataset.pool.corrections)
+    if not (count and train.encoder.classifies):
+        return 1.0
+    return run.scores(train.take(np.arange(train.rows - count, train.rows))).quality
 
 
 class Search:
     """Chooses the hidden layers, ramps, weight decay and balancing that a config leaves open.
 
-    Each candidate has a short trial on each of a few folds of the training rows. They come in
-    rounds, and each round varies the winner so far. The winner is the smallest candidate that
+    Each of the `Candidates` has a short trial on each fold of a `Validation`. They come in three
+    rounds, and each round starts from the winner so far. The winner is the smallest candidate that
     fits the board and is within the noise of the best. A trial's length is set by counted work,
-    so the choice does not depend on the clock or on the number of cores.
+    so the choice depends neither on the clock nor on the number of cores.
     """
 
     def __init__(self, config: Config, dataset: Dataset) -> None:
         self._config, self._dataset = replace(config, changes=()), dataset
         self._classifies = dataset.encoder.classifies
-        self._plans = candidate_plans(config, dataset)
-        network, training = config.network, config.training
-        self._allowed = training.search and not (dataset.window or dataset.encoder.detects)
-        # Whoever gives layers or weights, or an older way to learn, has designed the network.
-        self._shapes_open = (
-            network.hidden is None
-            and not (network.weights or network.biases)
-            and (training.optimizer, training.rule) == ("adamw", "textbook")
-            and not is_calibration(dataset)
-        )
-        self._results: dict[Picks, _Result] = {}
-        self._candidates: list[_Candidate] = []  # that have been tried
+        self.candidates = Candidates(config, dataset)
+        self.validation = Validation(dataset, config.seed)
+        self._tried: dict[Candidate, _Result] = {}
 
     @property
     def is_needed(self) -> bool:
-        is_open = self._shapes_open or len(self._plans) > 1
-        return self._allowed and is_open and bool(self._folds)
-
-    @cached_property
-    def usual(self) -> _Candidate:
-        """What is trained where there is no search."""
-        return self._candidate(Picks())
+        return self.candidates.are_several and bool(self.validation.folds)
 
     def run(self, on_progress: Progress, stop: Event) -> Choice | None:
         """None if it was stopped."""
-        rounds = [self._first, self._shapes, self._decays]
-        if not self._classifies:  # no shape can be judged with a decay that is far off
-            rounds[1:] = rounds[:0:-1]
-        winner = self.usual
+        rounds = (self.candidates.first, self._other_shapes, self._retuned)
         on_progress(0)
         for number, next_round in enumerate(rounds):
-            new = {it.picks: it for it in next_round(winner) if it.picks not in self._results}
-            for done in self._try(list(new.values()), stop):
+            for done in () if stop.is_set() else self._try(next_round(), stop):
                 on_progress((number + done) / len(rounds))
-            if stop.is_set():
-                return None
-            winner = self._winner()
-        return self._choice(winner)
+        return None if stop.is_set() else self._choice()
 
-    def _candidate(self, picks: Picks, decay_factor: float = 1) -> _Candidate:
-        """With the defaults for all that is open, and `picks` do not give."""
-        config, dataset = picks.fill(self._config), self._dataset.with_ramps(picks.ramps)
-        network, training = candidate_plans(config, dataset)[0]
-        if self._shapes_open:
-            picks = replace(picks, hidden=network.hidden)
-        if self._config.training.weight_decay is None:
-            decay = float(f"{training.weight_decay * decay_factor:.2g}")
-            picks = replace(picks, weight_decay=decay)
-            training = replace(training, weight_decay=decay)
-        size = size_on_board(config, dataset, network, usual_size(dataset.encoder))
-        return _Candidate(picks, picks.fill(self._config), Plan(network, training), size)
+    def _other_shapes(self) -> Iterator[Candidate]:
+        winner, usual = self._winner(), self.candidates.usual.plan
+        rows_seen = self._trial_steps(usual) * usual.training.batch_size
+        ample = rows_seen >= _AMPLE_EPOCHS * self._dataset.train.rows
+        yield from self.candidates.smaller(winner, small_too=ample)
+        if self._may_gain(winner):
+            yield from self.candidates.larger(winner)
 
-    def _first(self, usual: _Candidate) -> Iterator[_Candidate]:
-        yield usual
-        if self._shapes_open:
-            yield self._candidate(Picks(hidden=()))
+    def _retuned(self) -> Iterator[Candidate]:
+        if self._may_gain(winner := self._winner()):
+            yield from self.candidates.retuned(winner, has_rare_class=bool(np.ptp(self._weights)))
 
-    def _shapes(self, winner: _Candidate) -> Iterator[_Candidate]:
-        if not self._shapes_open:
-            return
-        usual, rows = self.usual, self._dataset.train.rows
-        hidden = usual.plan.network.hidden
-        # A classifier's decay follows from its size.
-        base = Picks() if self._classifies else Picks(weight_decay=winner.picks.weight_decay)
+    def _may_gain(self, winner: Candidate) -> bool:
+        error = np.average(self._tried[winner].errors, weights=self._weights)
+        return not self._classifies or bool(error >= _NOTHING_TO_GAIN)
 
-        def first_fitting(*shapes: tuple[int, ...], ramps: int | None = None) -> list[_Candidate]:
-            factor = _RAMPS_DECAY if ramps and self._classifies else 1
-            tried = (
-                self._candidate(replace(base, hidden=it, ramps=ramps), factor) for it in shapes
-            )
-            return next(([it] for it in tried if self._fits(it)), [])
-
-        if usual.size.fit is Fit.NO:
-            yield from first_fitting((64,), (32,), _SMALL, (8,))
-        steps = self._trial_steps(usual.plan)
-        if steps * usual.plan.training.batch_size >= _AMPLE_EPOCHS * rows:
-            yield from first_fitting(_SMALL)
-        if self._nothing_to_gain(winner):
-            return
-        if max(hidden) < max(_WIDE) and (rows >= _ROWS_FOR_WIDER or not self._classifies):
-            yield from first_fitting(_MEDIUM if hidden == _SMALL else _WIDE)
-        if self._ramps_open:
-            yield from first_fitting(_SMALL, (8,), ramps=USUAL_RAMPS)
-            if rows >= _ROWS_FOR_WIDER:
-                yield from first_fitting(_MEDIUM, ramps=USUAL_RAMPS)
-
-    def _decays(self, winner: _Candidate) -> Iterator[_Candidate]:
-        if self._nothing_to_gain(winner):
-            return
-        training = self._config.training
-        shape = winner.picks if self._classifies else self.usual.picks
-        shape = replace(shape, weight_decay=None)
-        if training.weight_decay is None:
-            for plan in self._plans[1:]:
-                yield self._candidate(replace(shape, weight_decay=plan.training.weight_decay))
-        if self._classifies and self._shapes_open:
-            for factor in (0.25, 2.5):
-                yield self._candidate(shape, factor)
-            if training.balance is None and np.ptp(self._weights):
-                yield self._candidate(replace(shape, balance=False), 2)
-
-    @property
-    def _ramps_open(self) -> bool:
-        numbers, rows = len(self._dataset.encoder.number_inputs), self._dataset.train.rows
-        return (
-            self._config.data.ramps is None
-            and 0 < _ROWS_FOR_A_RAMP * USUAL_RAMPS * numbers <= rows
-            and numbers * rows <= _MOST_RAMPED_CELLS
-            and self._dataset.with_ramps(USUAL_RAMPS).encoder != self._dataset.encoder
-        )
-
-    def _fits(self, candidate: _Candidate) -> bool:
-        """A regression often needs floats. Where not even a small one fits, all are let in."""
-        sure = candidate.size.fit is Fit.YES
-        enough = self._classifies or self.usual.size.fit is not Fit.YES
-        return sure or (enough and candidate.size.fit is Fit.AS_INT16) or self._none_fits
-
-    @cached_property
-    def _none_fits(self) -> bool:
-        return self._candidate(Picks(hidden=(8,))).size.fit is Fit.NO
-
-    def _nothing_to_gain(self, winner: _Candidate) -> bool:
-        return self._classifies and self._results[winner.picks].errors.mean() < _NOTHING_TO_GAIN
-
-    @cached_property
-    def _rows(self) -> np.ndarray:
-        """The training rows that the trials use, but for corrections: evenly spread, if many."""
-        count = np.count_nonzero(self._dataset.folds != 0)
-        if count <= _MOST_ROWS:
-            return np.arange(count)
-        return np.sort(np.random.default_rng(0).choice(count, _MOST_ROWS, replace=False))
-
-    @cached_property
-    def _folds(self) -> list[np.ndarray]:
-        """Each one's validation rows, dealt as the test's are: whole units, or a log's stretch."""
-        dataset, left = self._dataset, self._rows
-        folds: list[np.ndarray] = []
-        if len(left) < _FEWEST_ROWS or dataset.pool.groups.truth_table:
-            return []
-        training = np.flatnonzero(dataset.folds != 0)
-        for to_come in range(_FOLDS, 1, -1):
-            pool = dataset.pool.take(training[left])
-            held = pool.deal(100 / to_come, self._config.seed + to_come)[0] == 0
-            if not held.any():
-                return folds
-            folds.append(left[held])
-            left = left[~held]
-            if sum(map(len, folds)) >= _AMPLE_VALIDATION_ROWS:
-                return folds
-        # Of a table the rest is a fold as well. A log's has the first rows, or a class's only ones.
-        return [*folds, left] if self._is_table and self._leaves_every_class(left) else folds
-
-    @property
-    def _is_table(self) -> bool:
-        groups = self._dataset.pool.groups
-        return not groups.in_time_order and groups.levels is None
-
-    def _leaves_every_class(self, held: np.ndarray) -> bool:
-        classes = self._dataset.pool.groups.classes[self._dataset.folds != 0]
-        return bool(np.isin(classes[held], np.delete(classes, held)).all())
-
-    @cached_property
-    def _validated(self) -> np.ndarray:
-        return np.concatenate(self._folds)
-
-    @cached_property
-    def _weights(self) -> np.ndarray:
-        """Of the validation rows. A rare class counts for more, as it does in training."""
-        if not self.usual.plan.training.balance:
-            return np.ones(len(self._validated))
-        classes = class_indices(self._dataset.train)
-        assert classes is not None
-        return 1 + _RARE_WEIGHT * (repeats(classes)[self._validated] - 1)
-
-    def _validations(self, ramps: int | None) -> list[Dataset]:
-        """A dataset for each fold. They share the encoder, which has seen no held-back row."""
-        dataset = self._dataset.with_ramps(ramps)
-        corrections = np.arange(len(dataset.pool.corrections))
-        rows = np.append(self._rows, dataset.train.rows - len(corrections) + corrections)
-        take = dataset.train.take_encoded
-        return [
-            with_fields(dataset, train=take(rows[~np.isin(rows, held)]), test=take(held))
-            for held in self._folds
-        ]
-
-    def _trial_steps(self, plan: Plan) -> int:
-        def step_work(plan: Plan) -> int:
-            return (parameter_count(plan.network.widths) + _ROW_WORK) * plan.training.batch_size
-
-        usual = self.usual.plan
-        work = max(
-            _WORK if self._classifies else _REGRESSION_WORK,
-            step_work(usual) * min(usual.training.iterations, 20_000) / _SHORTER,
-        )
-        steps = plan.training.iterations
-        return ceil(min(steps / _SHORTER, work / len(self._folds) / step_work(plan)))
-
-    def _try(self, candidates: Sequence[_Candidate], stop: Event) -> Iterator[float]:
-        """Gives the fraction done after each trial."""
-        validations = {it: self._validations(it) for it in {it.picks.ramps for it in candidates}}
+    def _try(self, candidates: Iterable[Candidate], stop: Event) -> Iterator[float]:
+        """Try those that are new, giving the fraction done after each trial."""
+        new = [it for it in dict.fromkeys(candidates) if it not in self._tried]
+        folds = {ramps: self.validation.datasets(ramps) for ramps in {it.picks.ramps for it in new}}
         trials = {
-            (candidate.picks, fold): partial(self._trial, candidate, validation, stop)
-            for candidate in candidates
-            for fold, validation in enumerate(validations[candidate.picks.ramps])
+            (candidate, number): partial(self._trial, candidate, fold, stop)
+            for candidate in new
+            for number, fold in enumerate(folds[candidate.picks.ramps])
         }
         results = {}
         for key, result in run_trials(trials, stop):
             results[key] = result
             yield len(results) / len(trials)
-        if stop.is_set():
-            return
-        for candidate in candidates:
-            own = (results[candidate.picks, fold] for fold in range(len(self._folds)))
-            self._results[candidate.picks] = _Result(*map(np.concatenate, zip(*own, strict=True)))
-            self._candidates.append(candidate)
+        for candidate in () if stop.is_set() else new:
+            own = (results[candidate, number] for number in range(len(self.validation.folds)))
+            self._tried[candidate] = _Result(*map(np.concatenate, zip(*own, strict=True)))
 
-    def _trial(self, candidate: _Candidate, validation: Dataset, stop: Event) -> _Result | None:
+    def _trial_steps(self, plan: Plan) -> int:
+        def step_work(plan: Plan) -> int:
+            return (parameter_count(plan.network.widths) + _ROW_WORK) * plan.training.batch_size
+
+        usual = self.candidates.usual.plan
+        usual_work = step_work(usual) * min(usual.training.iterations, _LONGEST_RUN)
+        work = max(_WORK if self._classifies else _REGRESSION_WORK, usual_work / _SHORTER)
+        affordable = work / len(self.validation.folds) / step_work(plan)
+        return ceil(min(plan.training.iterations / _SHORTER, affordable))
+
+    def _trial(self, candidate: Candidate, fold: Dataset, stop: Event) -> _Result | None:
         network, training = candidate.plan
         plan = Plan(network, replace(training, iterations=self._trial_steps(candidate.plan)))
-        run = Run(candidate.config, validation, 0, plan).finish(stop=stop)
+        run = Run(self._config, fold, 0, plan).finish(stop=stop)
         if not run.finished:
             return None
-        answers = try_network(run.trainer.network(), validation.test).answers
+        answers = try_network(run.trainer.network(), fold.test).answers
+        taught = np.array([_taught(run)])
         if not self._classifies:
-            errors = answers.losses / self._spread
-            return _Result(errors, errors)
-        wrong = ~answers.top_label_right(validation.encoder)
-        # Wrong answers are what counts, but how sure it was tells more with few rows.
-        doubt = answers.losses * (2 if network.widths[-1] == 1 else 1)
-        return _Result(wrong, (wrong + doubt) / 2)
+            errors = answers.losses / self._guessing_loss
+            return _Result(errors, np.sqrt(errors), taught)  # or a few far rows would decide
+        wrong = ~answers.top_label_right(fold.encoder)
+        # Wrong answers are what counts, but with few rows the Brier score tells more.
+        brier = answers.losses * (2 if network.widths[-1] == 1 else 1)
+        return _Result(wrong, (wrong + brier) / 2, taught)
 
     @cached_property
-    def _spread(self) -> float:
-        """The loss of always guessing the mean."""
-        return float(self._dataset.train.targets[self._validated].var(axis=0).sum() / 2) or 1.0
+    def _guessing_loss(self) -> float:
+        return float(self._dataset.train.targets[self.validation.rows].var(axis=0).sum() / 2) or 1.0
 
-    def _winner(self, without: np.ndarray | None = None) -> _Candidate:
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        """Of the validation rows. A rare class counts for more, as it does in training."""
+        rows, classes = self.validation.rows, class_indices(self._dataset.train)
+        if classes is None or not self.candidates.usual.plan.training.balance:
+            return np.ones(len(rows))
+        return 1 + _RARE_WEIGHT * (repeats(classes)[rows] - 1)
+
+    def _winner(self, without: np.ndarray | None = None) -> Candidate:
         """The smallest that is within the noise of the best, on all validation rows but these."""
-        weights = self._weights if without is None else self._weights * ~without
-        if not weights.any():
-            return self.usual
-        weights = weights / weights.sum()
-        units = self._dataset.train.units[self._validated]
-        fitting = [it for it in self._candidates if self._fits(it)] or self._candidates
-        losses = {it.picks: self._results[it.picks].losses for it in fitting}
+        counted = np.ones(len(self._weights), bool) if without is None else ~without
+        if not counted.any():
+            return self.candidates.usual
+        weights = self._weights * counted / self._weights[counted].sum()
+        units = self._dataset.train.units[self.validation.rows]
+        fitting = list(filter(self.candidates.fits, self._tried)) or list(self._tried)
+        allowed = [it for it in fitting if not self._is_negligent(it, counted)] or fitting
+        best = min((self._tried[it].losses for it in allowed), key=lambda rows: rows @ weights)
         least = _LEAST_LOG_NOISE if self._dataset.pool.groups.in_time_order else _LEAST_NOISE
-        best = min(losses.values(), key=lambda rows: rows @ weights)
+        bounds = (
+            (least, _MOST_NOISE) if self._classifies else (0, _MOST_CURVE_NOISE * best @ weights)
+        )
 
-        def within_noise(candidate: _Candidate) -> bool:
-            gaps = losses[candidate.picks] - best
+        def within_noise(candidate: Candidate) -> bool:
+            gaps = self._tried[candidate].losses - best
             gap = gaps @ weights
-            # Its standard error, in independent units.
-            error = np.linalg.norm(np.bincount(units, (gaps - gap) * weights))
-            if not self._classifies:
-                return bool(gap <= min(_NOISE * error, 0.05 * (best @ weights)))
-            return bool(gap <= np.clip(_NOISE * error, least, _MOST_NOISE))
+            # Rows are compared in pairs, and only whole units are independent.
+            standard_error = np.linalg.norm(np.bincount(units, (gaps - gap) * weights))
+            return bool(gap <= np.clip(_NOISE * standard_error, *bounds))
 
         # Of equal sizes the first is taken, which has the usual decay.
-        good = filter(within_noise, fitting)
+        good = filter(within_noise, allowed)
         return min(good, key=lambda it: (not it.size.pushable, it.size.flash))
 
-    def _choice(self, winner: _Candidate) -> Choice:
-        scores = {picks: 1 - float(it.errors.mean()) for picks, it in self._results.items()}
-        linear = [it for picks, it in scores.items() if picks.hidden == ()]
-        score = scores[winner.picks]
-        too_big = [scores[it.picks] for it in self._candidates if not self._fits(it)]
-        # A turn of the test must not be scored on rows that had a say in its network.
-        folds = self._dataset.folds
-        turn_of_row = folds[folds != 0][self._validated]
+    def _is_negligent(self, candidate: Candidate, counted: np.ndarray) -> bool:
+        """Whether it misses corrections, or much of a class, that the usual network learns.
+
+        Either may be too few rows to show in a score.
+        """
+        if not self._classifies:
+            return False
+        usual, own = self._tried[self.candidates.usual], self._tried[candidate]
+        classes = self._dataset.train.answers[self.validation.rows[counted], 0].astype(np.intp)
+        rows = np.bincount(classes)
+        missed, own_missed = (np.bincount(classes, it.errors[counted]) for it in (usual, own))
+        lost = (2 * missed <= rows) & (own_missed - missed > np.maximum(_LOST_RECALL * rows, 1))
+        return bool(lost.any() or own.taught.mean() < _TAUGHT * usual.taught.mean())
+
+    def _choice(self) -> Choice:
+        winner = self._winner()
+        scores = {it: 1 - float(result.errors.mean()) for it, result in self._tried.items()}
+        linear = [score for it, score in scores.items() if it.picks.hidden == ()]
+        too_big = [score for it, score in scores.items() if not self.candidates.fits(it)]
+        score = scores[winner]
         return Choice(
             winner.picks,
             tried=len(scores),
             score=score,
             linear=score if winner.picks.hidden == () else max(linear, default=None),
             too_big=max((it for it in too_big if it > score + _CLEARLY_BETTER), default=None),
-            turns=tuple(
-                self._winner(turn_of_row == turn).picks for turn in np.unique(folds[folds > 0])
-            ),
+            # A turn of the test must not be scored on rows that had a say in its network.
+            turns=tuple(self._winner(it).picks for it in self.validation.held_back_by_turn()),
         )

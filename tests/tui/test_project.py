@@ -197,6 +197,7 @@ async def test_a_worse_model_is_shown_and_asked_about(bench, monkeypatch):
             await ui.sees(CURRENT)
             ui.session.design.change(
                 {"training.iterations": 1, "training.learning_rate": 1e-6, "seed": 3}
+                | {"network.hidden": (16,)}
             )
             await ui.loaded()
             await ui.press("t")

@@ -116,7 +116,9 @@ def test_a_run_says_in_words_what_is_wrong():
     assert start(write_rows("a,y", [[1.5, 2.5]])).finish().diagnosis() is None
     random = np.random.default_rng(0)
     noise = [[*random.normal(size=6).round(3), random.choice(["p", "q"])] for _ in range(150)]
-    overfit = start(write_rows("a,b,c,d,e,f,label", noise), training__weight_decay=0)
+    overfit = start(
+        write_rows("a,b,c,d,e,f,label", noise), network__hidden=[32], training__weight_decay=0
+    )
     assert overfit.finish().diagnosis().startswith("Overfitting")
     wild = start(
         write_rows("a,b,y", random.normal(size=(50, 3)).round(3)),

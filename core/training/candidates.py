@@ -1,0 +1,150 @@
+"""The networks that the search tries, for the settings that a config leaves open."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from perceptui.core.data.dataset import Dataset
+from perceptui.core.data.settings import USUAL_RAMPS
+from perceptui.core.model.choice import Picks
+from perceptui.core.model.config import Config
+from perceptui.core.model.familiarity import usual_size
+from perceptui.core.training.plan import Plan, candidate_plans, is_calibration
+from perceptui.core.training.trials import Fit, Size, size_on_board
+
+SMALL, _MEDIUM, _WIDE, _TINY = (16,), (32, 32), (64, 64), (8,)
+_ROWS_FOR_LARGER = 300
+_ROWS_FOR_A_RAMP, _MOST_RAMPED_CELLS = 2, 16_000_000
+_RAMPS_DECAY = 0.5  # ramps vary less than a z-score, so their weights have to be larger
+_LESS_DECAY, _MORE_DECAY = 0.25, 2.5
+_CURVE_DECAYS = (0.0, 0.03, 0.1, 0.3, 1.0, 3.0)
+
+
+class Candidate(NamedTuple):
+    picks: Picks
+    plan: Plan
+    size: Size
+
+
+class Candidates:
+    """Gives the usual network for a dataset, and others that differ from it or from a winner.
+
+    Whoever gives layers or weights, or chooses another way to learn, has designed the network.
+    Then only the decay is varied, and only where no one value suits such data.
+    """
+
+    def __init__(self, config: Config, dataset: Dataset) -> None:
+        self._config, self._dataset = config, dataset
+        self._classifies = dataset.encoder.classifies
+        self._other_plans = candidate_plans(config, dataset)[1:]
+        network, training = config.network, config.training
+        self._shapes_open = (
+            network.hidden is None
+            and not (network.weights or network.biases)
+            and (training.optimizer, training.rule) == ("adamw", "textbook")
+            and not is_calibration(dataset)
+        )
+
+    @property
+    def are_several(self) -> bool:
+        if not self._config.training.search or self._dataset.window:
+            return False
+        return not self._dataset.encoder.detects and (self._shapes_open or bool(self._other_plans))
+
+    @cached_property
+    def usual(self) -> Candidate:
+        return self.make(Picks())
+
+    def make(self, picks: Picks, decay_factor: float = 1) -> Candidate:
+        """With the defaults for what is open and `picks` do not give."""
+        config, dataset = picks.fill(self._config), self._dataset.with_ramps(picks.ramps)
+        network, training = candidate_plans(config, dataset)[0]
+        if self._shapes_open:
+            picks = replace(picks, hidden=network.hidden)
+        if self._config.training.weight_decay is None:
+            decay = float(f"{training.weight_decay * decay_factor:.2g}")
+            picks = replace(picks, weight_decay=decay)
+            training = replace(training, weight_decay=decay)
+        size = size_on_board(config, dataset, network, usual_size(dataset.encoder))
+        return Candidate(picks, Plan(network, training), size)
+
+    def fits(self, candidate: Candidate) -> bool:
+        """A regression often needs floats. Where not even a tiny network fits, all are let in."""
+        as_int16 = self._classifies or self.usual.size.fit is not Fit.YES
+        fit = candidate.size.fit
+        return fit is Fit.YES or (as_int16 and fit is Fit.AS_INT16) or self._none_fits
+
+    def first(self) -> Iterator[Candidate]:
+        """The usual network and a linear model. No shape suits a curve if its decay is far off."""
+        yield self.usual
+        if self._shapes_open:
+            yield self.make(Picks(hidden=()))
+        if not self._classifies:
+            yield from self._other_decays(Picks())
+
+    def smaller(self, winner: Candidate, small_too: bool) -> Iterator[Candidate]:
+        if self._shapes_open and not self.fits(self.usual):
+            yield from self._first_fitting(winner, (64,), (32,), SMALL, _TINY)
+        if self._shapes_open and small_too:
+            yield from self._first_fitting(winner, SMALL)
+
+    def larger(self, winner: Candidate) -> Iterator[Candidate]:
+        if not self._shapes_open:
+            return
+        hidden, ample = self.usual.plan.network.hidden, self._dataset.train.rows >= _ROWS_FOR_LARGER
+        if max(hidden) < max(_WIDE) and (ample or not self._classifies):
+            yield from self._first_fitting(winner, _MEDIUM if hidden == SMALL else _WIDE)
+        yield from self._first_fitting(winner, SMALL, _TINY, ramps=USUAL_RAMPS)
+        if ample and self._classifies:  # more ramps draw a sharper edge
+            yield from self._first_fitting(winner, (16, 16), ramps=2 * USUAL_RAMPS)
+        elif ample:
+            finer = self._first_fitting(winner, _MEDIUM, ramps=2 * USUAL_RAMPS)
+            yield from finer or self._first_fitting(winner, _MEDIUM, ramps=USUAL_RAMPS)
+            yield from self._first_fitting(winner, (64,), ramps=USUAL_RAMPS)
+
+    def retuned(self, winner: Candidate, has_rare_class: bool) -> Iterator[Candidate]:
+        """The winner with less decay, with more, and with no balancing."""
+        shape, training = replace(winner.picks, weight_decay=None), self._config.training
+        if self._classifies:
+            yield from self._other_decays(shape)
+        if not self._shapes_open:
+            return
+        if self._classifies:
+            yield from (self.make(shape, factor) for factor in (_LESS_DECAY, _MORE_DECAY))
+            if has_rare_class and training.balance is None:
+                yield self.make(replace(shape, balance=False), 2)
+        elif (decay := winner.picks.weight_decay) is not None:
+            less = [it for it in _CURVE_DECAYS if it < decay][-1:]
+            more = [it for it in _CURVE_DECAYS if it > decay][:1]
+            yield from (self.make(replace(shape, weight_decay=it)) for it in less + more)
+
+    def _other_decays(self, shape: Picks) -> Iterator[Candidate]:
+        for plan in self._other_plans:
+            yield self.make(replace(shape, weight_decay=plan.training.weight_decay))
+
+    def _first_fitting(
+        self, winner: Candidate, *shapes: tuple[int, ...], ramps: int | None = None
+    ) -> list[Candidate]:
+        if ramps and not self._takes_ramps(ramps):
+            return []
+        # A classifier's decay follows from its size.
+        decay = None if self._classifies else winner.picks.weight_decay
+        factor = _RAMPS_DECAY if ramps and self._classifies else 1
+        made = (self.make(Picks(hidden, ramps, decay), factor) for hidden in shapes)
+        return next(([it] for it in made if self.fits(it)), [])
+
+    def _takes_ramps(self, ramps: int) -> bool:
+        dataset = self._dataset
+        inputs, rows = ramps * len(dataset.encoder.number_inputs), dataset.train.rows
+        return (
+            self._config.data.ramps is None
+            and 0 < _ROWS_FOR_A_RAMP * inputs <= rows
+            and inputs * rows <= _MOST_RAMPED_CELLS
+            and dataset.with_ramps(ramps).encoder != dataset.encoder
+        )
+
+    @cached_property
+    def _none_fits(self) -> bool:
+        return self.make(Picks(hidden=_TINY)).size.fit is Fit.NO

@@ -1,0 +1,68 @@
+"""Folds of the training rows, on which the search compares its candidates."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from perceptui.core.data.dataset import Dataset
+from perceptui.core.data.split import NEVER
+
+_FOLDS = 4
+_FEWEST_ROWS, _AMPLE_ROWS, _MOST_ROWS = 20, 2_000, 20_000
+
+
+class Validation:
+    """A dataset's training rows, of which some folds are each set aside in turn.
+
+    The folds are dealt as the held-back rows were: whole takes, copies together, or stretches of
+    a log from its end backwards. There are only as many as it takes to validate on ample rows,
+    and none where the rows are too few. Rows are numbered as in the training part.
+    """
+
+    def __init__(self, dataset: Dataset, seed: int) -> None:
+        self._dataset, self._seed = dataset, seed
+        self._in_pool = np.flatnonzero(dataset.folds != 0)  # all but the corrections, which follow
+        self._used = np.arange(count := len(self._in_pool))
+        if count > _MOST_ROWS:
+            self._used = np.sort(np.random.default_rng(seed).choice(count, _MOST_ROWS, False))
+
+    @cached_property
+    def folds(self) -> list[np.ndarray]:
+        pool, left = self._dataset.pool, self._used
+        folds: list[np.ndarray] = []
+        if len(left) < _FEWEST_ROWS or pool.groups.truth_table:
+            return folds
+        for to_come in range(_FOLDS, 1, -1):
+            dealt, _ = pool.take(self._in_pool[left]).deal(100 / to_come, self._seed + to_come)
+            if not (held := dealt == 0).any():
+                return folds
+            folds.append(left[held])
+            left = left[~held]
+            if sum(map(len, folds)) >= _AMPLE_ROWS:
+                return folds
+        # So is the rest, unless it has a log's start, a range's ends or a class's only rows.
+        classes = pool.groups.classes[self._in_pool]
+        is_table = not pool.groups.in_time_order and pool.groups.levels is None
+        is_taught = np.isin(classes[left], np.delete(classes, left)).all()
+        return [*folds, left] if is_table and is_taught else folds
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """Those of every fold, in order."""
+        return np.concatenate(self.folds)
+
+    def held_back_by_turn(self) -> list[np.ndarray]:
+        """For each further turn of the dataset's test, flags the `rows` that it will hold back."""
+        turns = self._dataset.folds[self._in_pool]
+        return [turns[self.rows] == turn for turn in np.unique(turns[turns != NEVER])]
+
+    def datasets(self, ramps: int | None) -> list[Dataset]:
+        """One for each fold. They share the dataset's encoder, which has seen no held-back row."""
+        dataset = self._dataset.with_ramps(ramps)
+        rows = np.append(self._used, np.arange(len(self._in_pool), dataset.train.rows))
+        take = dataset.train.take_encoded
+        return [
+            replace(dataset, train=take(rows[~np.isin(rows, held)]), test=take(held))
+            for held in self.folds
+        ]
