@@ -18,6 +18,7 @@ import pandas as pd
 
 from perceptui.core.actions.here import Here
 from perceptui.core.actions.inputs import configure, paths_in, table_of
+from perceptui.core.actions.predict_frame import predict_frame
 from perceptui.core.actions.reporting import Reporter
 from perceptui.core.boards import Precision
 from perceptui.core.data.table import Table
@@ -214,17 +215,11 @@ def predict(
     For motion there is a row for each event or window, with its `first_line` and `last_line`.
     `rate` is that of a recording with no clock.
     """
-    from perceptui.core.actions import predict
-
     if data is None:
         raise PerceptuiError("Give the rows to answer for, as in predict(data=rows).")
     model = model if isinstance(model, Model) else Here().model(model)
-    predicted = predict.predict(model, data, rate=rate)
-    _log_notes(predicted.notes, routine=set(predicted.notes) - set(predicted.table.notes))
-    frame = predicted.frame()
-    if isinstance(data, pd.DataFrame) and not predicted.model.window:
-        frame.index = data.index
-    frame.attrs["notes"] = predicted.notes
+    frame, problems = predict_frame(model, data, rate)
+    _log_notes(frame.attrs["notes"], routine=set(frame.attrs["notes"]) - set(problems))
     return frame
 
 

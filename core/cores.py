@@ -1,13 +1,22 @@
-"""How many of the processor's cores there are to use. No result may depend on it."""
+"""Sharing numpy's work among the processor's cores. No result may depend on how many there are."""
 
 import os
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
-from typing import TypeVar
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar, copy_context
+from functools import cache
+from typing import Any, TypeVar
 
 _Item = TypeVar("_Item")
-_VALUES_PER_BLOCK = 1 << 17
+_Result = TypeVar("_Result")
+_VALUES_PER_BLOCK = 1 << 19
+_MOST_THREADS = 4  # numpy holds the GIL between its operations, so more would only wait
+
+_sharing = ContextVar("sharing", default=False)
+_blas_lock, _blas_limit = threading.Lock(), ExitStack()
+_blas_users = 0
 
 
 def core_count() -> int:
@@ -19,26 +28,59 @@ def core_count() -> int:
 
 
 def blocks(count: int, values_each: int, fewest: int = 1) -> list[slice]:
-    """Divide so many rows or columns into blocks whose values stay in the processor's cache."""
-    size = max(_VALUES_PER_BLOCK // max(values_each, 1), fewest)
+    """Divide so many rows or columns into blocks that stay in the processor's cache.
+
+    Smaller ones would be no quicker, and threads would wait more often for the GIL.
+    """
+    if count * values_each <= _VALUES_PER_BLOCK:
+        return [slice(0, count)] if count else []
+    size = max(_VALUES_PER_BLOCK // values_each, fewest)
+    if size > 256:
+        size = size // 32 * 32 - 16  # rows a power of two apart would crowd into a few cache sets
     return [slice(start, start + size) for start in range(0, count, size)]
 
 
-def for_each(work: Callable[[_Item], object], items: Sequence[_Item]) -> None:
-    """Share blocks of numpy work among a few threads, if there are enough to repay the threads."""
-    left = iter(items)
+def for_each(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+    """The result for each item. If there are enough, a few threads share them."""
+    shared = len(items) >= 4 and not _sharing.get()
+    if not (helpers := min(core_count(), len(items) // 2, _MOST_THREADS) - 1 if shared else 0):
+        return list(map(work, items))
+    left, results = enumerate(items), {}
 
     def take_items() -> None:
-        for item in left:
-            work(item)
+        _sharing.set(True)
+        for place, item in left:
+            results[place] = work(item)
 
-    # numpy holds the GIL between its operations, so more than four would only wait.
-    helpers = min(core_count(), len(items) // 4, 4) - 1 if len(items) >= 8 else 0
-    if not helpers:
-        return take_items()
-    with ThreadPoolExecutor(helpers) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(helpers) as pool:
         # The context carries numpy's error settings.
         others = [pool.submit(copy_context().run, take_items) for _ in range(helpers)]
-        take_items()
+        copy_context().run(take_items)
     for other in others:
         other.result()
+    return [results[place] for place in range(len(items))]
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS's own threads spin long after each product, on the cores that our threads need."""
+    global _blas_users
+    with _blas_lock:
+        # The commands set this variable as they start, which spares them the search for BLAS.
+        if not _blas_users and os.environ.get("OPENBLAS_NUM_THREADS") != "1":
+            _blas_limit.enter_context(_libraries().limit(limits=1))
+        _blas_users += 1
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_users -= 1
+            if not _blas_users:
+                _blas_limit.close()
+
+
+@cache
+def _libraries() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")

@@ -78,7 +78,7 @@ def table_of(data: Data) -> Table:
     import pandas as pd
 
     try:
-        frame = pd.DataFrame(data)  # type: ignore[arg-type]
+        frame = pd.DataFrame(data, copy=False)  # type: ignore[arg-type]
     except ValueError as error:
         raise PerceptuiError(f"The data is not a table of rows and columns: {error}.") from error
     if frame.empty:

@@ -15,7 +15,7 @@ from perceptui.core.cores import blocks, for_each
 from perceptui.core.data.settings import Encoding, Scaling
 
 UNSEEN = -1
-_TILE_VALUES, _TILE_ROWS = 1 << 16, 1000
+_TILE_VALUES, _TILE_ROWS = 1 << 18, 1000
 BLANK = ""  # the label of a missing value, in a column that had some
 
 
@@ -316,8 +316,9 @@ def _scale_run(numbers: np.ndarray, columns: np.ndarray, out: np.ndarray) -> Non
             rows, side = tile
             _scale_tile(numbers[:, side], columns[side, rows], out[side, rows])
 
-        return for_each(scale_tile, list(tiles))
-    _scale_tile(numbers, columns, out)
+        for_each(scale_tile, list(tiles))
+    else:
+        _scale_tile(numbers, columns, out)
 
 
 def _scale_tile(numbers: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:

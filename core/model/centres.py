@@ -69,60 +69,74 @@ class Points(NamedTuple):
 
 def place(axes: Sequence[Axis], watched: np.ndarray, dtype: type = np.float64) -> Points:
     """The coordinates of raw values, which are float32 [axis, row] and NaN where missing."""
-    return Neighbourhood(axes, ()).place(watched, dtype, MAX_COORDINATE)
+    return _Axes(axes, MAX_COORDINATE).place(watched, dtype)
+
+
+class _Axes:
+    """Axes as arrays, whose coordinates stop at `limit`."""
+
+    def __init__(self, axes: Sequence[Axis], limit: int) -> None:
+        self._gain = np.array([[axis.gain] for axis in axes], np.float32)
+        self._offset = np.array([[axis.offset] for axis in axes], np.float32)
+        self._shift = np.array([[axis.shift] for axis in axes], np.int32)
+        reach = limit << self._shift.astype(np.int64)
+        self._least = np.maximum(_ORIGIN_BITS - reach, 0).astype(np.int32)
+        self._most = np.minimum(_ORIGIN_BITS + reach, 2**31 - 1).astype(np.int32)
+
+    @np.errstate(all="ignore")
+    def fill(self, out: np.ndarray, watched: np.ndarray) -> None:
+        """Write the coordinates. That of a missing value means nothing."""
+        moved = watched * self._gain
+        moved += self._offset
+        steps = moved.view(np.int32)
+        steps.clip(self._least, self._most, out=steps)
+        steps -= _ORIGIN_BITS
+        sizes = np.abs(steps)
+        sizes >>= self._shift
+        sizes *= np.sign(steps, out=steps)
+        out[:] = sizes
+
+    def place(self, watched: np.ndarray, dtype: type) -> Points:
+        values: np.ndarray = np.empty_like(watched, dtype)
+        self.fill(values, watched)
+        known = ~np.isnan(watched)
+        return Points(values, None) if known.all() else Points(values * known, known.astype(dtype))
 
 
 class Neighbourhood:
     """Axes and centres as arrays, to measure rows against. Rows come as for `place`."""
 
     def __init__(self, axes: Sequence[Axis], centres: Sequence[Centre]) -> None:
-        self._gain = np.array([[axis.gain] for axis in axes], np.float32)
-        self._offset = np.array([[axis.offset] for axis in axes], np.float32)
-        self._shift = np.array([[axis.shift] for axis in axes], np.int32)
+        self._axes, self._near_axes = _Axes(axes, MAX_COORDINATE), _Axes(axes, _OUT_OF_REACH)
         self._positions = np.array([centre.position for centre in centres], np.float64)
         self._radii = np.array([[centre.radius] for centre in centres], np.float64)
         if centres:
-            # |x - c|² - r² = -2c·x + (|c|² - r²) + |x|²
-            self._exact = np.float32 if len(axes) <= _FLOAT32_AXES else np.float64
-            self._factors = (-2 * self._positions).astype(self._exact)
-            squares = np.square(self._positions).sum(axis=1, keepdims=True)
-            self._terms = (squares - self._radii**2).astype(self._exact)
-
-    @np.errstate(all="ignore")
-    def place(self, watched: np.ndarray, dtype: type, limit: int) -> Points:
-        moved = watched * self._gain
-        moved += self._offset
-        steps = moved.view(np.int32)
-        np.maximum(steps, np.zeros(steps.shape[1], np.int32), out=steps)
-        steps -= _ORIGIN_BITS
-        sizes = np.abs(steps)
-        sizes >>= self._shift
-        np.minimum(sizes, np.full(steps.shape[1], limit, np.int32), out=sizes)
-        sizes *= np.sign(steps, out=steps)
-        if not np.count_nonzero(missing := np.isnan(watched)):
-            return Points(sizes.astype(dtype), None)
-        return Points((sizes * ~missing).astype(dtype), (~missing).astype(dtype))
+            # |x - c|² - r² = (-2c, |c|² - r²)·(x, 1) + |x|²
+            terms = np.square(self._positions).sum(axis=1, keepdims=True) - self._radii**2
+            exact = np.float32 if len(axes) <= _FLOAT32_AXES else np.float64
+            self._factors = np.hstack([-2 * self._positions, terms]).astype(exact)
 
     def holds(self, watched: np.ndarray) -> np.ndarray:
         """Whether each row lies within the radius of some centre. With no centres, all do."""
         near = np.ones(watched.shape[1], bool)
         for rows in self._blocks(watched):
-            points = self.place(watched[:, rows], self._exact, _OUT_OF_REACH)
-            if points.known is None:
-                excess = self._factors @ points.values
-                excess += self._terms
-                lengths = np.add.reduce(np.square(points.values))
-                near[rows] = np.minimum.reduce(excess) + lengths <= 0
-            else:
-                squares = points.squared_distances(self._positions)
+            block = watched[:, rows]
+            if np.count_nonzero(np.isnan(block)):
+                squares = self._axes.place(block, np.float64).squared_distances(self._positions)
                 near[rows] = (squares <= self._radii**2).any(axis=0)
+                continue
+            points = np.empty((len(block) + 1, block.shape[1]), self._factors.dtype)
+            self._near_axes.fill(values := points[:-1], block)
+            points[-1] = 1
+            least = np.minimum.reduce(self._factors @ points)
+            near[rows] = least + np.einsum("ar,ar->r", values, values) <= 0
         return near
 
     def radii_away(self, watched: np.ndarray) -> np.ndarray:
         """float32 for each row: the least of its distances, each rounded up and over its radius."""
         scores, radii = np.zeros(watched.shape[1], np.float32), self._radii.astype(np.float32)
         for rows in self._blocks(watched):
-            points = self.place(watched[:, rows], np.float64, MAX_COORDINATE)
+            points = self._axes.place(watched[:, rows], np.float64)
             squares = points.squared_distances(self._positions)
             distances = np.ceil(np.sqrt(squares, out=squares), out=squares)
             scores[rows] = (distances.astype(np.float32) / radii).min(axis=0)

@@ -132,13 +132,13 @@ def raised_outside(novelty: np.ndarray, within: np.ndarray) -> np.ndarray:
 
 def fewest_outside(bounds: np.ndarray, watched: np.ndarray) -> np.ndarray:
     """For each row, how many watched columns lie outside its best box. NaN lies outside none."""
-    fewest = np.empty(watched.shape[1], np.uint16)
+    fewest = np.zeros(watched.shape[1], np.uint16)
     low, high = bounds[:, :, :1], bounds[:, :, 1:]
     for rows in blocks(len(fewest), low.size, fewest=256):
         values = watched[:, None, rows]
         outside = (values < low) | (values > high)
-        counts = np.add.reduce(outside, 0, np.uint16)
-        fewest[rows] = counts[0] if len(counts) == 1 else counts.min(axis=0)
+        if np.count_nonzero(outside):
+            fewest[rows] = outside.sum(axis=0, dtype=np.uint16).min(axis=0)
     return fewest
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from perceptui.core.cores import blocks
+from perceptui.core.cores import blocks, for_each
 from perceptui.core.data.encoder import Encoder
 from perceptui.core.data.motion.window import Window
 from perceptui.core.errors import PerceptuiError
@@ -103,7 +103,7 @@ class Model:
         return np.concatenate([self._scores(raw[rows]) for rows in self._blocks(raw)])
 
     def predict(self, raw: np.ndarray) -> Prediction:
-        parts = [self._predict(raw[rows]) for rows in self._blocks(raw)]
+        parts = for_each(lambda rows: self._predict(raw[rows]), self._blocks(raw))
         return Prediction(*map(np.concatenate, zip(*parts, strict=True))) if parts[1:] else parts[0]
 
     def _predict(self, raw: np.ndarray) -> Prediction:
@@ -116,7 +116,7 @@ class Model:
         return self.encoder.scores(self.network.forward(self.encoder.encode(raw)))
 
     def _blocks(self, raw: np.ndarray) -> list[slice]:
-        return blocks(len(raw) or 1, len(self.encoder.inputs), fewest=2048)
+        return blocks(len(raw) or 1, len(self.encoder.inputs) + 13, fewest=1000)
 
     def with_hardware(self, settings: Mapping[str, Any]) -> "Model":
         """The same model, meant for another board, precision, sensor or pins."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -54,6 +55,7 @@ def prediction_columns(
     return columns
 
 
+@lru_cache(16)
 def _typed_labels(target: LabelColumn) -> np.ndarray:
     """Labels as pandas reads a column of them, so that an answer compares equal to the truth."""
     labels = target.labels
@@ -74,6 +76,15 @@ def score_columns(model: Model, target: Column) -> list[str]:
     return [f"{prefix}_{target.labels[1]}" if len(target.labels) == 2 else prefix]
 
 
+def unfamiliar_note(table: Table, prediction: Prediction, noun: str) -> list[str]:
+    if not len(strange := np.flatnonzero(~prediction.familiar)):
+        return []
+    return [
+        f"Unlike anything in the training data: {counted(len(strange), noun)} "
+        f"({table.where(strange)}). A board answers unknown there."
+    ]
+
+
 def remarks(
     model: Model, table: Table, prediction: Prediction, expected: str | None = None
 ) -> list[str]:
@@ -88,11 +99,7 @@ def remarks(
     found = match_columns(table, model.sample_encoder)
     if table.has_header and None in match_names(wanted, table.names):
         lines.append(f"Took the inputs by position: {listing([found[n] for n in wanted])}.")
-    if strange := int(np.count_nonzero(~prediction.familiar)):
-        lines.append(
-            f"Unlike anything in the training data: {counted(strange, noun)} "
-            f"({table.where(~prediction.familiar)}). A board answers unknown there."
-        )
+    lines += unfamiliar_note(table, prediction, noun)
     target = model.encoder.targets[0]
     name = match_names([expected], table.names)[0] if expected else found.get(target.name)
     if name and isinstance(target, LabelColumn) and (not expected or target.width == 1):

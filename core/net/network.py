@@ -1,23 +1,23 @@
 """A network's weights, and what it computes with them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from perceptui.core.cores import blocks, for_each, one_blas_thread
 from perceptui.core.data.encoder import Inputs
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.net.backprop import ACTIVATIONS, Layer, forward
 from perceptui.core.net.settings import Activation, OutputActivation
 
-_VALUES_PER_BLOCK = 1 << 17  # rows go through in blocks that stay in the processor's cache
+_SMALL_PRODUCT = 1 << 18  # multiplications, which BLAS does on one thread
 
 
-def row_blocks(rows: int, widths: Sequence[int]) -> Iterator[slice]:
+def row_blocks(rows: int, widths: Sequence[int]) -> list[slice]:
     """Divide the rows into blocks, so that a network of these widths takes bounded memory."""
-    size = max(_VALUES_PER_BLOCK // max(widths), 64)
-    return (slice(start, start + size) for start in range(0, rows, size))
+    return blocks(rows, max(widths), fewest=64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,20 +81,43 @@ class Network:
 
     def forward(self, inputs: Inputs) -> np.ndarray:
         """The outputs [row, unit]."""
-        if inputs.rows * max(self.widths) <= _VALUES_PER_BLOCK:
+        if inputs.rows * self._largest_layer <= _SMALL_PRODUCT:
             return self._outputs(inputs).T
-        parts = [self._outputs(inputs.take(rows)) for rows in row_blocks(inputs.rows, self.widths)]
-        return np.hstack(parts).T
+        parts = row_blocks(inputs.rows, self.widths)
+        with one_blas_thread():
+            return np.hstack(for_each(lambda rows: self._outputs(inputs.take(rows)), parts)).T
 
     def _outputs(self, inputs: Inputs) -> np.ndarray:
-        """As `backprop.forward`, but [unit, row] and in place, which numpy does twice as fast."""
-        values = inputs.matrix().T
-        zeros = np.zeros(inputs.rows, np.float32)  # numpy is slow to compare with a lone 0
-        for weights, biases, activation in self.layers:
-            values = weights @ values
-            values += biases[:, None]
-            if activation == "relu":
-                np.maximum(values, zeros, out=values)
+        """`backprop.forward` arranged for speed.
+
+        Values are [unit, row], in two buffers that take turns. A row of ones brings in the biases.
+        """
+        matrix, (first, *others) = inputs.matrix().T, self._affine
+        width, rows = matrix.shape
+        buffers = np.empty((2, max(self.widths[1:]) + 1, rows), np.float32)
+        below, above = buffers[0], buffers[1]
+        zeros = np.zeros(rows, np.float32)  # numpy is slow to compare with a lone 0
+        if width < len(first):  # then a copy costs less than adding the biases
+            above[:width], above[width] = matrix, 1
+            sums = np.matmul(first, above[: width + 1], out=below[: len(first)])
+        else:
+            sums = np.matmul(first[:, :-1], matrix, out=below[: len(first)])
+            sums += first[:, -1:]
+        for weights in others:
+            if self.activation == "relu":
+                np.maximum(sums, zeros, out=sums)
             else:
-                values = ACTIVATIONS[activation](values.T).T
-        return values.astype(np.float32, copy=False)
+                sums[:] = ACTIVATIONS[self.activation](sums)
+            below[len(sums)] = 1
+            sums = np.matmul(weights, below[: len(sums) + 1], out=above[: len(weights)])
+            below, above = above, below
+        return ACTIVATIONS[self.output](sums.copy().T).T
+
+    @cached_property
+    def _largest_layer(self) -> int:
+        return max(weights.size for weights in self.weights)
+
+    @cached_property
+    def _affine(self) -> list[np.ndarray]:
+        """Each layer's weights, with its biases as a last column."""
+        return [np.column_stack(pair) for pair in zip(self.weights, self.biases, strict=True)]

@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 SECTIONS = {
+    "calls": "Whole calls",
     "kernels": "Training speed",
     "commands": "Whole commands",
     "reading": "Opening data",
@@ -20,21 +21,24 @@ SECTIONS = {
     "monitor": "At the bench",
     "workbench": "The workbench",
 }
-VERDICTS = {True: "met", False: "**missed**", None: ""}
+DEFAULT_THREADS = ("calls", "commands", "motion")  # in the others, everyone gets one
 
 
 def print_section(name):
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ[variable] = "1"
+        if name in DEFAULT_THREADS:
+            del os.environ[variable]
     print(f"\n### {SECTIONS[name]}\n")
-    print("| Work | perceptui | Peer | Target | |\n|---|---|---|---|---|")
-    for *cells, met in import_module(f"tests.benchmarks.{name}").run():
-        verdict = VERDICTS[None if met is None else bool(met)]
-        print(f"| {' | '.join(cells)} | {verdict} |", flush=True)
+    print("| Work | perceptui | Peer |\n|---|---|---|")
+    for work, ours, peer, target, met in import_module(f"tests.benchmarks.{name}").run():
+        print(f"| {work} | {ours} | {peer} |", flush=True)
+        if met is not None and not met:
+            print(f"Missed the target of {target}: {work}", file=sys.stderr)
 
 
 def main(names):
-    # One thread for everyone, and the peers' BLAS free to pick its best kernels.
-    for library in ("OMP", "OPENBLAS", "MKL"):
-        os.environ[f"{library}_NUM_THREADS"] = "1"
+    # The peers' BLAS is free to pick its best kernels.
     for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(variable, None)
     # As pip does for an ordinary install, and has done for the peers.

@@ -1,10 +1,11 @@
-/* Rows a second that FANN learns, one row per update.  Usage: fann SECONDS WIDTH WIDTH... */
+/* Rows a second that FANN learns, one row per update.  Usage: fann SECONDS WIDTH WIDTH...
+ * ROWS, the number of generated rows, is given to the compiler. */
 #include <floatfann.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
-enum { ROWS = 1024, MAX_LAYERS = 66, TRIES = 5 };
+enum { MAX_LAYERS = 66, TRIES = 5 };
 
 static double now(void) { return (double)clock() / CLOCKS_PER_SEC; }
 

@@ -14,6 +14,8 @@ PERCEPTUI = [sys.executable, "-m", "perceptui.tui.cli"]
 
 
 class Row(NamedTuple):
+    """A row of a table. The target is not printed; a miss is told on standard error."""
+
     work: str
     ours: str
     peer: str
@@ -56,3 +58,11 @@ def time_process(command, repeats=3, cwd=None, env=None, stdout=os.devnull):
         if child.returncode:
             raise RuntimeError(f"{command} failed:\n{errors.decode()}")
     return min(runs)
+
+
+def build_fann(folder, rows=1024):
+    """The program that times FANN on so many generated rows."""
+    program, source = Path(folder) / "fann", Path(__file__).with_name("fann.c")
+    flags = ["-O2", f"-DROWS={rows}", "-lfloatfann", "-lm"]
+    subprocess.run(["cc", source, "-o", program, *flags], check=True)
+    return program

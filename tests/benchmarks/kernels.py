@@ -9,7 +9,6 @@ import tempfile
 import time
 import warnings
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -21,7 +20,7 @@ from perceptui.core.formats.sources import load_data
 from perceptui.core.net.defaults import initial_network
 from perceptui.core.net.settings import Architecture, NetworkSettings
 from perceptui.core.net.trainer import Trainer, warm_up
-from tests.benchmarks.harness import MUSHROOMS, Row
+from tests.benchmarks.harness import MUSHROOMS, Row, build_fann
 from tests.core.net.problems import problem, resolved
 
 SECONDS, TRIES = 0.1, 5
@@ -180,9 +179,7 @@ def run():
     if fallback := warm_up():
         raise RuntimeError(f"There are no kernels to time. {fallback}")
     with tempfile.TemporaryDirectory() as folder:
-        program, source = Path(folder) / "fann", Path(__file__).with_name("fann.c")
-        subprocess.run(["cc", "-O2", source, "-o", program, "-lfloatfann", "-lm"], check=True)
-        yield from beside_fann(program)
+        yield from beside_fann(build_fann(folder))
 
     example = mushrooms()
     yield from beside_both(f"Mushrooms, {named(example[0])}, Adam, batch 32", example, 32, 20)

@@ -144,7 +144,7 @@ def _examples(inputs: Inputs, targets: np.ndarray, order: np.ndarray, block: int
     outputs, hot = targets.shape[1], inputs.hot.shape[1]
     size = inputs.rows * (dense + outputs + hot)
     table = _zeros(size + PADDING)[:size].reshape(inputs.rows, -1)
-    for rows in blocks(*table.shape, fewest=PADDING):
+    for rows in blocks(len(table), 8 * table.shape[1], PADDING):
         table[rows, :dense] = inputs.dense[rows, :dense]
         table[rows, dense : dense + outputs] = targets[rows]
         table.view(np.int32)[rows, dense + outputs :] = inputs.hot[rows]
