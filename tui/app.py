@@ -350,13 +350,20 @@ class Workbench(TerminalApp):
         self.call_soon(guarded)
 
 
-def _shorten_collections() -> None:
+def _shorten_collections(app: Workbench) -> None:
     """Keep what is loaded out of garbage collections, and collect the rest little and often.
 
     Starting up is quickest with rare collections, but each of those holds a key up for 20 to 70 ms.
     """
+
+    def collect_all() -> None:
+        """By the clock: left to itself, it would begin in the middle of a key's answer."""
+        if gc.get_count()[2] >= 3:
+            gc.collect()
+
     gc.freeze()
     gc.set_threshold(2000, 4, 50)
+    app.set_interval(_SECONDS_BETWEEN_LOOKS, collect_all)
 
 
 def launch(
@@ -372,7 +379,7 @@ def launch(
 
     def prepare_for_quick_keys() -> None:
         Worker(app.session.events).submit(
-            lambda _: import_module("plotext"), lambda _: _shorten_collections()
+            lambda _: import_module("plotext"), lambda _: _shorten_collections(app)
         )
 
     app.session.data.when_loaded(prepare_for_quick_keys)
