@@ -215,8 +215,11 @@ class Search:
             standard_error = np.linalg.norm(np.bincount(units, (gaps - gap) * weights))
             return bool(gap <= np.clip(_NOISE * standard_error, *bounds))
 
-        # Of equal sizes the first is taken, which has the usual decay.
-        good = filter(within_noise, allowed)
+        # Of equal sizes the first is taken, which has the usual decay. For a curve it is the one
+        # with most decay, since its run has more steps to overfit in than its trials had.
+        good = list(filter(within_noise, allowed))
+        if not self._classifies:
+            good.sort(key=lambda it: -it.plan.training.weight_decay)
         return min(good, key=lambda it: (not it.size.pushable, it.size.flash))
 
     def _is_negligent(self, candidate: Candidate, counted: np.ndarray) -> bool:

@@ -24,11 +24,11 @@ from perceptui.core.firmware.estimate import estimate_shape
 from perceptui.core.firmware.quantize import quantize
 from perceptui.core.model.config import Config, with_settings
 from perceptui.core.training.search import start_run
-from tests.benchmarks.harness import Row
+from tests.benchmarks.harness import TABLES, Row
 from tests.conftest import DATA
 
 SEEDS = range(100, 105)  # the search was tuned on others
-TABLES, COLOURS = DATA / "tables", DATA / "colour-sensor"
+COLOURS = DATA / "colour-sensor"
 SMALL_FOREST = partial(RandomForestClassifier, 10, max_depth=8)
 UNSEARCHED = {"training.search": False}
 # What version 0.1.0 chose for the thermistor.

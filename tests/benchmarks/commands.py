@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.benchmarks.harness import MUSHROOMS, PERCEPTUI, Row, time_process
+from tests.benchmarks.harness import MUSHROOMS, PERCEPTUI, TABLES, Row, time_process
 
 DATA = [MUSHROOMS, "--target", "class", "--holdback", "5"]
 GRID = ["--vary", "hidden=8/40/16,16/40,40", "--vary", "learning-rate=0.001/0.003/0.01/0.03"]
@@ -48,6 +48,21 @@ def run():
             "under 400 MB",
             warm.megabytes < 400,
         )
+
+        for table, header in (
+            ("robot", "header"),
+            ("sonar", "none"),
+            ("winequality-white", "none"),
+        ):
+            path = TABLES / f"{table}.csv"
+            ours, peer = (
+                time_process(command, 5, folder)
+                for command in (
+                    [*PERCEPTUI, "train", path, "--out", "table.json"],
+                    script("forest", path, "forest.joblib", header),
+                )
+            )
+            yield race(f"`train`, {table}", ours, peer, "a random forest", 2)
 
         header, _, rows = MUSHROOMS.read_bytes().partition(b"\n")
         (folder / "big.csv").write_bytes(header + b"\n" + rows * 10)

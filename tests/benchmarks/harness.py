@@ -10,6 +10,7 @@ from typing import NamedTuple
 from tests.conftest import DATA
 
 MUSHROOMS = DATA / "mushrooms" / "secondary_data_generated.csv"
+TABLES = DATA / "tables"
 PERCEPTUI = [sys.executable, "-m", "perceptui.tui.cli"]
 
 

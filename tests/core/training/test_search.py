@@ -41,7 +41,7 @@ def test_a_line_is_taken_where_it_is_enough_and_every_front_end_says_so(cli):
     assert figures["layers"] == [3, 1] and figures["search"]["chosen"]["hidden"] == []
     assert figures["search"]["linear_score"] == pytest.approx(14 / 15, abs=0.02)
     assert "no hidden layer" in core.load_model("m.json").summary()
-    assert "a linear model is enough" in cli("inspect", "m.json").out
+    assert "a linear model is enough" in cli("train", "d.csv").out
 
 
 def test_ramps_are_chosen_alike_on_any_cores_and_after_a_break(monkeypatch, cli):

@@ -183,7 +183,7 @@ def test_a_clearly_worse_model_reaches_a_board_only_by_force(cli, monkeypatch):
 def test_the_guard_holds_outside_a_project_and_without_the_data(cli):
     frame = np.vstack([readings(pose).assign(label=pose) for pose in ("open", "fist")])
     good = core.train(frame, 4)
-    bad = core.train(frame, 4, iterations=1, learning_rate=1e-6, seed=3)
+    bad = core.train(frame, 4, hidden=[16], iterations=1, learning_rate=1e-6, seed=3)
     with CabledBoard(quantize(good)) as board:
         core.push(good, board.url)
         with pytest.raises(NeedsConsent, match="clearly worse"):
