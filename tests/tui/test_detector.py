@@ -14,7 +14,7 @@ async def test_with_the_target_taken_away_every_tab_follows(bench):
         await ui.train()
         await ui.sees("false alarms")
         await ui.sees("Novelty of each row")
-        for key, text in (("tab", "The worst rows"), ("tab", "none scored"), ("v", "above 1")):
+        for key, text in (("tab", "none scored"), ("tab", "The worst rows"), ("v", "above 1")):
             await ui.press(key)
             await ui.sees(text)
         await ui.press("1", "g")

@@ -52,7 +52,7 @@ class SweepView(View):
     )
     WIDE = takes_focus = True
     DEFAULT_CSS = """
-    SweepView Form { width: 36; margin-right: 1; }
+    SweepView Form { width: 38; margin-right: 1; }
     SweepView Lines { height: auto; max-height: 3; }
     """
     NEEDS = {"adopt": "a sweep's results", "": "the sweep that is running to end"}

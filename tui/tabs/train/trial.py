@@ -29,6 +29,7 @@ from perceptui.tui.widgets.weights import WeightDiagram
 
 _NUDGES_ACROSS_THE_RANGE = 40
 _MOST_LABELS = 12
+_LEAST_ROOM = 14  # lines of the tab, beyond the form's, for a picture to be worth showing
 
 
 class TrialView(View):
@@ -60,14 +61,13 @@ class TrialView(View):
 
     def update(self) -> None:
         trained, model = self.session.trained, self.session.training.model
-        self._diagram.display = bool(self.large and trained) and not self.detects
-        self._novelty.display = bool(self.large and trained) and self.detects
         if trained:
             network, encoder, sample = trained[0], trained[1].encoder, trained[1].train.raw
         elif model:
             network, encoder, sample = model.network, model.encoder, model.example_rows
         else:
             self._encoder = None
+            self._show_below(0)
             self._form.show(())
             self._answer.show((), why_no_run(self.session))
             return
@@ -76,12 +76,20 @@ class TrialView(View):
             self._raw = sample[0].copy()
         self._form.show([self._field(n, column) for n, column in enumerate(encoder.inputs)])
         self._answer.show(lines := list(self._answer_lines(encoder, network)))
-        wanted = max(len(encoder.inputs), len(lines)) + 3
-        self._upper.styles.max_height = wanted if self.large and trained else None
+        self._show_below(max(len(encoder.inputs), len(lines)) + 2)
+
+    def _show_below(self, lines: int) -> None:
+        """Where the form leaves room: the network on these inputs, or a detector's rows."""
+        trained, room = self.session.trained, self.tab.size.height - _LEAST_ROOM
+        lines = min(lines, room // 2) if self.large else lines
+        shown = trained is not None and lines <= room
+        self._upper.styles.max_height = lines if shown else None
+        self._diagram.display = shown and not self.detects
+        self._novelty.display = shown and self.detects
         if trained and self._diagram.display:
             self._diagram.typed = self._raw
             self._diagram.show(*trained)
-        elif self._novelty.display:
+        elif shown:
             self._novelty.update()
 
     def action_next_row(self) -> None:

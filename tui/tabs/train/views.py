@@ -111,7 +111,7 @@ class ScoreView(MergedView):
 
     def __init__(self) -> None:
         self._surface = SurfaceView()
-        parts = ConfusionView(), FitView(), NoveltyView(), WorstView(), ReportView()
+        parts = ConfusionView(), FitView(), NoveltyView(), ReportView(), WorstView()
         super().__init__(*parts, self._surface, companions=[self._surface])
 
     def in_sight(self) -> list[View]:
@@ -121,4 +121,4 @@ class ScoreView(MergedView):
         return [part for part in super().in_sight() if few or part is not self._surface]
 
     def spans(self, shown: list[View]) -> list[tuple[int, int]]:
-        return [(1, 1), (1, 2), (1, 1)] if len(shown) == 3 else super().spans(shown)
+        return [(1, 1), (1, 1), (2, 1)] if len(shown) == 3 else super().spans(shown)
