@@ -1,6 +1,7 @@
 """A lesson under way."""
 
 import shutil
+from collections.abc import Container
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,7 +13,7 @@ from perceptui.core.files import explaining, unused_path
 from perceptui.core.model.config import Config, with_settings
 from perceptui.core.model.examples import FOLDER
 from perceptui.core.model.options import OPTIONS
-from perceptui.tui.course.checks import RESTORERS, holds, shows
+from perceptui.tui.course.checks import ADVICE, RESTORERS, holds, shows
 from perceptui.tui.course.lessons import Lesson, Task, mark_done
 from perceptui.tui.desk import Desk
 from perceptui.tui.state.comparison import edits
@@ -70,16 +71,17 @@ class Attempt:
             session.open([self._source], self.task.given)
         session.data.when_loaded(self._set_settings)
 
-    def look(self) -> None:
-        """Tick the task if it is done. One with nothing to notice leads straight to the next."""
+    def look(self) -> bool:
+        """Whether it has just ticked the task. One with no notice leads straight to the next."""
         if self.ticked or not self.ready or self._spoiled() or not self._done():
-            return
+            return False
         self.ticked, self._settings = True, self._session.design.config
         self._view = self.task.until.get("shows", self._view)
         if self.finished:
             mark_done(self.lesson)
         elif not self.task.notice:
             self.position, self.ticked = self.position + 1, False
+        return True
 
     def astray(self) -> str | None:
         """How the student has left the task's scene, if they have."""
@@ -90,12 +92,15 @@ class Attempt:
         tab, _, view = self._view.partition(" ")
         goal = self.task.until.get("shows", "").partition(" ")[0]
         if shows(self.desk, self._view) or self.desk.current == goal:
-            return None if holds(self.desk, self.task.needs) else "That leads away from the lesson."
+            return "That leads away from the lesson." if self._unmet(RESTORERS) else None
         return (
             f"The lesson is in the {tab.capitalize()} tab"
             + f", in the {view} view" * bool(view)
             + "."
         )
+
+    def instruction(self) -> str:
+        return next((ADVICE[name] for name in self._unmet(ADVICE)), self.task.say)
 
     def close(self, workspace: Path) -> Path | None:
         """Takes and replaced files are kept, in the folder under `workspace` that it returns."""
@@ -115,6 +120,10 @@ class Attempt:
         if edits(config, with_settings(config, task.sets)):
             return False
         return holds(self.desk, task.until)
+
+    def _unmet(self, among: Container[str]) -> list[str]:
+        needs = self.task.needs.items()
+        return [name for name, it in needs if name in among and not holds(self.desk, {name: it})]
 
     def _spoiled(self) -> str | None:
         """Why what the lesson says may no longer hold."""
@@ -164,9 +173,8 @@ class Attempt:
         self._host.show_tab(tab)
         if self._other_port():
             self._session.device.connect(VIRTUAL)
-        for name, value in self.task.needs.items():
-            if not holds(self.desk, {name: value}):
-                RESTORERS[name](self.desk, value)
+        for name in self._unmet(RESTORERS):
+            RESTORERS[name](self.desk, self.task.needs[name])
         self._point()
 
     def _point(self) -> None:

@@ -1,7 +1,9 @@
 """What a task can wait for. Each check looks at the state of the lesson's desk, never at keys."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
+
+from textual.widgets import Input
 
 from perceptui.core.device.transcript import RECEIVED, SENT
 from perceptui.tui.desk import Desk
@@ -56,6 +58,10 @@ def seeds(desk: Desk, state: str) -> bool:
     )
 
 
+def marked(desk: Desk, _: bool) -> bool:
+    return bool(_view(desk, RunsView).marked)
+
+
 def plotted(desk: Desk, networks: int) -> bool:
     return len({run.widths for run in _view(desk, RunsView).plotted}) >= networks
 
@@ -71,20 +77,39 @@ def answer(desk: Desk, label: str) -> bool:
     return bool(reading and reading.board and label in ("any", reading.board.label))
 
 
-def verified(desk: Desk, _: bool) -> bool:
+def reports(desk: Desk, words: str) -> bool:
+    """Whether the last job on the board went well, with these words in its result."""
     outcome = desk.session.device.outcome
-    return bool(outcome and not outcome.problem and "bit for bit" in outcome.text)
+    return bool(outcome and not outcome.problem and words in outcome.text)
+
+
+def typing(desk: Desk, _: bool) -> bool:
+    return isinstance(desk.tabs[desk.current].screen.focused, Input)
 
 
 def replied(desk: Desk, exchange: Sequence[str]) -> bool:
-    """Whether the board has been sent the first line, and its reply began as the second does."""
-    asked, expected, waiting = exchange[0].split(), exchange[1], False
+    """Whether the board has taken this command, and its reply held the words that follow it."""
+    command, *words = exchange
+    return any(
+        sent == command and all(word in reply for word in words) for sent, reply in _accepted(desk)
+    )
+
+
+def only_taught(desk: Desk, rows: Sequence[str]) -> bool:
+    changes = (sent for sent, _ in _accepted(desk) if sent.startswith(("teach", "forget")))
+    return all(sent.removeprefix("teach ") in rows for sent in changes)
+
+
+def _accepted(desk: Desk) -> Iterator[tuple[str, list[str]]]:
+    """Each command that the board answered with ok, and the words of that reply."""
+    waiting: dict[str, str] = {}  # by its first word, which the reply repeats
     for line in desk.session.device.bench.transcript.latest():
-        if line.direction == SENT:
-            waiting = line.text.split() == asked
-        elif waiting and line.direction == RECEIVED and line.text.startswith(expected):
-            return True
-    return False
+        if line.direction == SENT and (words := line.text.split()):
+            waiting[words[0]] = " ".join(words)
+        elif line.direction == RECEIVED and line.raw.startswith(b"ok "):
+            reply = line.text.split()
+            if sent := waiting.pop("".join(reply[1:2]), None):
+                yield sent, reply[2:]
 
 
 def _restore_weights(desk: Desk, first: list[int]) -> None:
@@ -101,12 +126,17 @@ CHECKS: dict[str, Callable[[Desk, Any], bool]] = {
     check.__name__: check
     for check in (
         *(shows, trained, weights, neuron_right, perceptron, phase, seeds),
-        *(plotted, scene, answer, verified, replied),
+        *(marked, plotted, scene, answer, reports, typing, replied, only_taught),
     )
 }
+# A need that is no longer met is restored, or else the student is told what to do.
 RESTORERS: dict[str, Callable[[Desk, Any], None]] = {
     "weights": _restore_weights,
     "phase": _restore_phase,
+}
+ADVICE = {
+    "typing": "Press {enter} to start typing again.",
+    "only_taught": "The board now has other rows than the lesson's. Start it again from the list.",
 }
 
 

@@ -18,6 +18,7 @@ from perceptui.tui.tabs.base import Host
 from perceptui.tui.widgets.dialogs import Choose
 
 _SECONDS_BETWEEN_LOOKS = 0.1
+Action = Callable[[], Awaitable[None]]
 
 
 class CourseHost(Host, Protocol):
@@ -56,27 +57,30 @@ class Course:
 
     def look(self) -> None:
         if attempt := self.current:
-            attempt.look()
+            if attempt.look():
+                self._app.clear_notifications()  # a hint from before may no longer hold
             self.panel.show(attempt)
 
     def list_lessons(self) -> None:
         attempt, done = self.attempt, done_lessons()
-        choices: dict[str, Callable[[], Awaitable[None]]] = {}
+        choices: dict[str, Action] = {}
         if attempt and not attempt.finished:
-            choices[f"Go on with lesson {attempt.lesson.number}"] = self.resume
+            number = attempt.lesson.number
+            choices[f"Go on with lesson {number}"] = self.resume
+            choices[f"Start lesson {number} again"] = partial(self.start, attempt.lesson)
         if self.current:
             choices["Leave the course, and go back to your own work"] = self.leave
-        starts = [partial(self.start, lesson) for lesson in lessons()]
-        for lesson, start in zip(lessons(), starts, strict=True):
-            mark = "✓" if lesson.name in done else " "
-            choices[f"{mark} {lesson.number:2}  {lesson.title}"] = start
-        first: object = starts[numbered(None).number - 1]
-        if attempt:
-            first = starts[attempt.lesson.number :][:1] if attempt.finished else None
-            first = first[0] if first else None
+        starts = {it.number: partial(self.start, it) for it in lessons()}
+        for lesson in lessons():
+            line = f"{lesson.number:2}  {lesson.title:<40}{'done' * (lesson.name in done)}"
+            choices[line] = starts[lesson.number]
+        if attempt is None:
+            suggested = numbered(None).number
+        else:  # with none to suggest, the cursor is on the first line
+            suggested = attempt.lesson.number + 1 if attempt.finished else 0
         self._app.clear_notifications()
         title = "Lessons on neural networks. Your own work stays as it is."
-        self._app.push_screen(Choose(title, choices, self._later, first))
+        self._app.push_screen(Choose(title, choices, self._later, starts.get(suggested)))
 
     async def start(self, lesson: Lesson) -> None:
         before, self.attempt = self.attempt, Attempt(lesson, self._host, self._host.screen_events)
@@ -120,7 +124,7 @@ class Course:
     def _look_soon(self) -> None:
         self._host.screen_events.post(self.look)  # never in the middle of a change of desks
 
-    def _later(self, action: Callable[[], Awaitable[None]]) -> None:
+    def _later(self, action: Action) -> None:
         async def guarded() -> None:
             try:
                 await action()

@@ -40,7 +40,7 @@ class LessonPanel(Canvas):
             body = Text.assemble(("Done. ", f"bold {GOOD}"), styled(attempt.task.notice))
             body.append_text(Text.assemble(" Press ", key, " to go on."))
         else:
-            hint, body = "list or leave", styled(attempt.task.say) if attempt.ready else Text()
+            hint, body = "list or leave", styled(attempt.instruction()) if attempt.ready else Text()
         shown = title, Text.assemble(key, f" {hint}"), body
         if shown != self._shown:
             self._shown = shown

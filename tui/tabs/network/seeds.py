@@ -48,7 +48,7 @@ class _Tally(Canvas):
         )
         drawn = bars(np.histogram(steps, BINS)[0], width, min(height - len(lines) - 2, 16))
         third = width // 3
-        axis = f"{count(least):<{third}}{'updates':^{width - 2 * third}}{count(most):>{third}}"
+        axis = f"{count(least):<{third}}{'steps':^{width - 2 * third}}{count(most):>{third}}"
         return [*lines, Text(), *(Text(line, ACCENT) for line in drawn), Text(axis, MUTED)]
 
 

@@ -56,7 +56,7 @@ class RunsView(View):
         super().__init__()
         self._plot, self._listing, self._detail = Plot(), Listing(), Lines()
         self._records: Sequence[RunRecord] = ()
-        self._marked: set[int] = set()
+        self.marked: set[int] = set()
         self._read_for: object = ()
         self._worker = Worker(self.session.events)
 
@@ -91,7 +91,7 @@ class RunsView(View):
 
     @property
     def plotted(self) -> list[RunRecord]:
-        return [r for r in self._records if r.number in self._marked or r is self._selected]
+        return [r for r in self._records if r.number in self.marked or r is self._selected]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return bool(self._records)
@@ -125,7 +125,7 @@ class RunsView(View):
         score = Text(score_text(record.scores), BAD if record.problem else "")
         score = Text("diverged", BAD) if record.diverged else score
         return (
-            Text("●" if record.number in self._marked else " ", series_style(record.number)),
+            Text("●" if record.number in self.marked else " ", series_style(record.number)),
             Text(str(record.number), ACCENT if run and run.number == record.number else ""),
             record.name,
             shape(record.widths),
@@ -134,7 +134,7 @@ class RunsView(View):
         )
 
     def action_mark(self) -> None:
-        self._marked ^= {self._selected.number}
+        self.marked ^= {self._selected.number}
         self._redraw()
 
     def action_open_run(self) -> None:
