@@ -15,7 +15,10 @@ class User:
     def __init__(self, pilot):
         self.pilot = pilot
         self.app = pilot.app
-        self.session = pilot.app.session
+
+    @property
+    def session(self):
+        return self.app.session
 
     async def press(self, *keys):
         """All in one burst, as over a slow link."""
