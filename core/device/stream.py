@@ -3,25 +3,20 @@
 import math
 import re
 import time
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from perceptui.core.data.limits import FLOAT32_MAX
-from perceptui.core.data.notation import parse_numbers
-from perceptui.core.data.reading.doubts import mixed_messages
-from perceptui.core.data.reading.fields import Field
 from perceptui.core.data.reading.json_format import record_format
-from perceptui.core.data.reading.line_format import Format
-from perceptui.core.data.reading.remarks import ABSENT
+from perceptui.core.data.reading.line_format import Format, learn
 from perceptui.core.data.reading.serial_log import (
+    ABSENT,
     CUT,
     ODD,
     PARTIAL,
     LineReader,
-    kind_of,
-    learn_all,
-    unread_readings,
+    numbers_in,
+    refusal,
     why_no_value,
 )
 from perceptui.core.data.reading.stamps import STAMP
@@ -64,12 +59,11 @@ class Stream:
         self._keep = keep
         self._first = self._next = first  # the first line to read, and the next
         self._reader: LineReader | None = None
-        self._watch = _Stopwatch()
+        self._now, self._clock, self._arrival = 0.0, math.nan, math.nan  # of the latest reading
         self._heard = self._total = 0  # lines, and readings
-        self._learnt_at = self._lost_at = 0  # by `_heard`
+        self._learnt_at = 0  # by `_heard`
+        self._unfit = 0  # lines since then that the format does not explain
         self._rested_at = 0.0
-        self._kinds: Counter[str] = Counter()  # of the lines that did not fit
-        self._news = False  # whether there are enough of a kind to learn from
 
     def add(self, lines: Sequence[Line], relearn: bool = False) -> tuple[bool, dict[int, Reading]]:
         """Whether all lines were read afresh; and the readings, by their places in `texts`."""
@@ -77,10 +71,14 @@ class Stream:
         for line in lines:
             self._append(line)
         self._heard += len(lines)
-        afresh, readings = self._take_in()
-        if (relearn or self._has_more_to_learn()) and self._learn():
+        result = self._take_in()
+        young = self._heard < _YOUTH and 3 * (self._heard - self._learnt_at) >= self._heard - 4
+        # Learning is slow, so in a flood of odd lines it gets only a small share of the time.
+        puzzled = self._unfit and time.monotonic() > self._rested_at
+        lost = self._unfit > _HEAD + 1 >= self._unfit - len(lines)
+        if (relearn or young or puzzled or lost) and self._learn():
             return self._take_in(afresh=True)
-        return afresh, readings
+        return result
 
     def left_out(self) -> dict[str, list[int]]:
         """The places in `texts` of the lines that are in no reading, by reason."""
@@ -90,33 +88,9 @@ class Stream:
         return {"no numbers": rows} if rows else {}
 
     def problem(self) -> str:
-        """What is wrong, if several lines that are meant as readings were left out, or mixed up."""
-        if not (form := self.format):
-            return ""
-        if not form.header and any(own.kind == "word" and not own.group for own in form.columns):
-            found = map(re.compile(form.patterns[0]).fullmatch, self.texts[self._first :][:2000])
-            if problem := mixed_messages([match[1] for match in found if match]):
-                return problem
-        texts = [self.texts[row] for row in self.left_out().get(ODD, ())]
-        return unread_readings(form, texts, self._total)
-
-    def _has_more_to_learn(self) -> bool:
-        """Learning is slow, so in a flood of odd lines it gets only a small share of the time."""
-        since = self._heard - self._learnt_at
-        if self._heard < _YOUTH and (4 if self._news else 2) * since >= self._heard - 4:
-            return True
-        if self._unread() > _HEAD and self._heard > self._lost_at + (
-            _YOUTH * 10 if self._lost_at else 0
-        ):
-            self._lost_at = self._heard
-            return True
-        return self._news and time.monotonic() > self._rested_at
-
-    def _unread(self) -> int:
-        """The lines since the last reading began."""
-        return (
-            len(self.texts) - 1 - max(self._reader.lines[-1:] if self._reader else (), default=-1)
-        )
+        """Why a file of these lines would be refused, if it would."""
+        odd = [self.texts[row] for row in self.left_out().get(ODD, ())]
+        return refusal(self.format, odd, self._total) if self.format else ""
 
     def _append(self, line: Line) -> None:
         text, moment = line.raw.decode(errors="replace").rstrip("\r\n"), line.time
@@ -132,111 +106,92 @@ class Stream:
 
     def _forget(self) -> None:
         if self._keep and len(self.texts) > 2 * self._keep:
-            # Where nothing has fitted for long, the sketch prints something else now.
-            fitting = self._unread() < self._keep
             for kept in (self.texts, self._arrivals):
-                del kept[_HEAD if fitting else 0 : -self._keep]
-            self._kinds.clear()
-            self._first = len(self.texts) - self._keep
+                del kept[0 if self._is_lost(self._keep) else _HEAD : -self._keep]
             if self._reader:
                 self._reader.renumber(len(self.texts) - self._next)
-            self._next = len(self.texts)
+            self._first, self._next = len(self.texts) - self._keep, len(self.texts)
+
+    def _is_lost(self, lines: int) -> bool:
+        """Whether nothing has fitted for so many lines: the sketch prints something else now."""
+        latest = max(self._reader.lines[-1:], default=0) if self._reader else self._next
+        return self._next - latest > lines
 
     def _learn(self) -> bool:
         start, missed = time.monotonic(), self.left_out().get(ODD, ())
         lines, times = self.texts, self._arrivals
-        # After a run of lines that do not fit, the sketch may have gone on to print something else.
-        if self._keep and self._reader and min(2 * len(missed), self._unread()) > _HEAD:
+        if self._keep and self._is_lost(_HEAD) and 2 * len(missed) > _HEAD:
             lines, times, missed = lines[-_HEAD:], times[-_HEAD:], ()
-        form = record_format(lines[-100:], times[-100:]) or learn_all(lines, times, missed)
-        self._learnt_at, self._news = self._heard, False
+        form = record_format(lines[-100:], times[-100:]) or learn(lines, times, missed)
+        self._learnt_at, self._unfit = self._heard, 0
         self._rested_at = start + 30 * (time.monotonic() - start)
         if not form or form == self.format:
             return False
-        if not self._keep and self._reader and self._total > 20:  # a take must never shrink
+        if not self._keep and self.format and self._total > 20:  # a take must never shrink
             trial = LineReader(form)
             trial.read(lines[self._first :], 0)
-            wider = max(len(form.columns) / len(self._reader.form.columns), 1)
-            if len(trial.rows) * wider < self._total:
+            if len(trial.rows) * max(len(form.columns) / len(self.format.columns), 1) < self._total:
                 return False
         self.format = form
         return True
 
     def _take_in(self, afresh: bool = False) -> tuple[bool, dict[int, Reading]]:
-        if not (form := self.format):
-            self._news = True
+        if not self.format:
+            self._unfit += 1
             return False, {}
         if afresh or not self._reader:
-            self._reader, self._watch = LineReader(form), _Stopwatch()
-            self._next, self._total = self._first, 0
+            self._reader, self._next, self._total = LineReader(self.format), self._first, 0
+            self._now, self._clock, self._arrival = 0.0, math.nan, math.nan
         reader, start = self._reader, self._next
         old, odd, cut = len(reader.rows), len(reader.left_out[ODD]), len(reader.left_out[CUT])
         reader.read(self.texts[start:], start)
         self._next = len(self.texts)
         if not afresh and any(row < start for row in reader.left_out[CUT][cut:]):
             return self._take_in(afresh=True)  # a reading that was given out has been taken back
-        for row in () if afresh else reader.left_out[ODD][odd:]:
-            self._kinds[kind := kind_of(self.texts[row])] += 1
-            self._news |= self._kinds[kind].bit_count() == 1
-        readings = self._readings(form, reader.rows[old:], reader.lines[old:])
+        self._unfit += 0 if afresh else len(reader.left_out[ODD]) - odd
         self._total += len(reader.rows) - old
+        readings = dict(self._readings(reader, old)) if reader.rows[old:] else {}
         del reader.rows[:-20], reader.lines[:-20]
         return afresh, readings
 
-    def _readings(
-        self, form: Format, rows: list[tuple[str, ...]], places: list[int]
-    ) -> dict[int, Reading]:
-        numbers = [field for field in form.columns if field.kind != "word"]
-        keys = tuple(field.name for field in numbers)
-        words = [field for field in form.columns if field.kind == "word"]
-        clock, tick = form.clock or ("", 0.0)
-        moments = [math.nan] * len(rows)
-        if form.moments and rows:
-            written = [" ".join(row[group] for group in form.moments) for row in rows]
-            moments = moment_seconds(written).tolist()
-        readings = {}
-        for row, place, moment in zip(rows, places, moments, strict=True):
-            values = tuple([_value(field, row[field.group], form.decimal) for field in numbers])
-            if not sum(map(abs, values)) <= FLOAT32_MAX and not all(
-                abs(v) <= FLOAT32_MAX for v in values
-            ):
-                self._leave_out(numbers, values, row, place)
+    def _readings(self, reader: LineReader, first: int) -> Iterator[tuple[int, Reading]]:
+        form, rows = reader.form, reader.rows[first:]
+        numeric = [field for field in form.columns if field.numeric]
+        words = [field for field in form.columns if not field.numeric]
+        keys, (clock, tick) = tuple(field.name for field in numeric), form.clock or ("", 0.0)
+        columns = [
+            numbers_in(own, [row[own.group] for row in rows], form.mask.decimal) for own in numeric
+        ]
+        written = [" ".join([row[group] for group in form.moments]) for row in rows]
+        moments = moment_seconds(written).tolist() if form.moments else [math.nan] * len(rows)
+        for at, (row, place) in enumerate(zip(rows, reader.lines[first:], strict=True)):
+            values = tuple([column[at] for column in columns])
+            if failed := [
+                own for own, it in zip(numeric, values, strict=True) if not abs(it) <= FLOAT32_MAX
+            ]:
+                field = failed[0]
+                reader.left_out[why_no_value(row[field.group], field)].append(place + field.line)
                 continue
-            if counted := row[-1] or clock:
-                moment = int(row[-1]) / 1000 if row[-1] else values[keys.index(clock)] * tick
-            labels = tuple(
-                [
-                    (field.name, " ".join((row[field.group] or ABSENT * field.optional).split()))
-                    for field in words
-                ]
+            counted = (
+                int(row[-1]) / 1000
+                if row[-1]
+                else values[keys.index(clock)] * tick
+                if clock
+                else None
             )
-            now = self._watch.tick(moment, self._arrivals[place], daily=not counted)
-            readings[place] = Reading(keys, values, labels, now, clock, bool(counted))
-        return readings
+            self._advance(
+                moments[at] if counted is None else counted, self._arrivals[place], counted is None
+            )
+            labels = tuple(
+                [(own.name, " ".join((row[own.group] or ABSENT).split())) for own in words]
+            )
+            yield place, Reading(keys, values, labels, self._now, clock, counted is not None)
 
-    def _leave_out(
-        self, fields: list[Field], values: tuple[float, ...], row: tuple[str, ...], place: int
-    ) -> None:
-        field = next(
-            f for f, value in zip(fields, values, strict=True) if not abs(value) <= FLOAT32_MAX
-        )
-        reason = why_no_value(row[field.group])
-        if field.units and "large" in reason:
-            reason = f"{field.name} comes in {' and '.join(field.units)}, which do not convert"
-        elif self.format and self.format.decimal is None:
-            reason = "a comma could mark decimals or thousands"
-        if self._reader:
-            self._reader.left_out[reason].append(place + field.line)
+    def _advance(self, clock: float, arrival: float, daily: bool) -> None:
+        """Time never falls: where the board has no clock or starts again, arrival fills in.
 
-
-class _Stopwatch:
-    """A time that never falls: where the board has no clock or starts again, arrival fills in."""
-
-    def __init__(self) -> None:
-        self._now, self._clock, self._arrival = 0.0, math.nan, math.nan
-
-    def tick(self, clock: float, arrival: float, daily: bool) -> float:
-        """A `daily` clock starts again at midnight, as a monitor's stamps do."""
+        A `daily` clock starts again at midnight, as a monitor's stamps do.
+        """
         step = (clock - self._clock) % _DAY if daily else clock - self._clock
         waited = (arrival - self._arrival) % _DAY
         if 0 <= step < (_DAY / 2 if daily else math.inf):
@@ -244,20 +199,3 @@ class _Stopwatch:
         elif waited < _DAY / 2:
             self._now += waited
         self._clock, self._arrival = clock, arrival
-        return self._now
-
-
-def _value(field: Field, text: str, decimal: str | None) -> float:
-    if field.kind == "number":
-        try:
-            return float(text)
-        except ValueError:
-            pass
-    if decimal is None and "," in text:
-        return math.nan
-    texts = [
-        f"0x{text}" if field.kind == "hex" else text,
-        *(f"1 {unit}".strip() for unit in field.units),
-    ]
-    values = parse_numbers(texts, decimal or ".").tolist()
-    return math.nan if any(map(math.isnan, values)) else values[0]

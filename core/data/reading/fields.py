@@ -10,12 +10,13 @@ from typing import NamedTuple
 from perceptui.core.data.names import unique_names
 from perceptui.core.data.notation import is_moment, is_number
 from perceptui.core.data.reading.shapes import NO_VALUE
-from perceptui.core.data.reading.sniffing import SPACES, find_layout
+from perceptui.core.data.reading.sniffing import find_layout
 from perceptui.core.data.units import find_unit
 from perceptui.core.errors import PerceptuiError
 
 _SEPARATOR = re.compile(r"[,;|\t]|\s{2,}| - ")
 _PUNCTUATION = " \t\"'{}<>:=-,;|/*$#@!："
+_VALUE = re.compile(r"(?:^|[,;|\t:=])\s*[-+.]?\d|^(?!.*[,;|\t]).*\s[-+.]?\d")  # in no header
 _CELLS = {"word": r"[\w ./'-]+", "hex": r"\w+"}
 _LIST = re.compile(r"(?:(.*?) ?[(\[])?([^,/(\[]+(?:[,/][^,/]+?)+)[)\]]?")  # Accel (x, y, z)
 
@@ -24,15 +25,19 @@ class Field(NamedTuple):
     """One value in a format."""
 
     name: str
-    kind: str  # number, hex (with no 0x), quantity (a number whose unit varies), word or time
+    # number, hex (with no 0x), quantity (its unit varies), word, remark (some lack it) or time
+    kind: str
     group: int  # its place among the groups of all the format's patterns
     line: int  # which line of a reading has it
     before: str  # the text since the field before it, or since the start of the line
     after: str
     title: str  # the heading above its line, or else the line's first words
     units: tuple[str, ...] = ()  # of a quantity
-    optional: bool = False  # whether it is a remark, which some readings lack
     stamp: bool = False  # whether it stands where a logging library puts its clock
+
+    @property
+    def numeric(self) -> bool:
+        return self.kind in ("number", "hex", "quantity")
 
     @property
     def unit(self) -> str:
@@ -40,47 +45,47 @@ class Field(NamedTuple):
         return word[1] if word and find_unit(word[1]) else ""
 
 
-class Named(NamedTuple):
-    columns: list[Field]
-    header: int | None  # which of the lines above the rows it is
-    plain: bool  # whether a table's reader would give these columns
+def name_by_header(
+    fields: Sequence[Field], above: list[str], rows: list[str]
+) -> tuple[list[Field], str, bool] | None:
+    """The names that a table would have, if the fields have no keys and each is one of its cells.
 
-
-def name_by_cells(fields: Sequence[Field], above: list[str], below: list[str]) -> Named | None:
-    """The names that a table would have, if each field is a cell of the rows `below`."""
+    Also the header line, if any; and whether a table's reader would give the same columns.
+    """
+    values = [field for field in fields if field.kind not in ("time", "remark")]
+    if not values or any(own.name for own in _keyed(list(fields)) if own.kind != "time"):
+        return None
+    # A frame is no part of a cell: (1, 2), or b'1,2\\n'.
+    start, end = values[0].before.strip(' \t,;|"'), fields[-1].after.strip(' \t,;|"')
+    end = "" if re.fullmatch(r"[\w\s%°℃/^]*", end) else end
+    above = [line for line in above if not _VALUE.search(line)][-20:]
+    rows = sorted(rows, key=len)  # a cut line is short, and one with a remark long
+    rows = [rows[len(rows) // (10 if fields[-1].kind == "remark" else 2)]] * 2
+    inner = [line.strip().split(start or "\n", 1)[-1].removesuffix(end) for line in above + rows]
     try:
-        layout = find_layout(above + below, Path())
+        layout = find_layout(inner, Path())
         if layout.start > len(above):  # one of the rows was taken for a header
-            layout = find_layout([""] * len(above) + below, Path(), header=False)
+            layout = find_layout(inner[len(above) :], Path(), header=False)
     except PerceptuiError:
         return None
-    rows = [row.cells for row in layout.body if row.line > len(above)] or [[]]
-    names = unique_names(layout.header or [""] * layout.width)
-    values = [field for field in fields if field.kind != "time"]
-    wordless = layout.separator != SPACES and all(field.kind == "number" for field in values)
-    cells = {
-        name: cell
-        for name, cell in zip(names, rows[-1], strict=False)
-        if cell
-        and not is_moment(cell)
-        and not (wordless and not re.search(rf"\d|{NO_VALUE}", cell))
-    }
-    if len(cells) != len(values) or not all(
+    names = unique_names([*(layout.header or [""] * layout.width), "label"])
+    cells = zip(names[:-1], layout.body[-1].cells if layout.body else (), strict=False)
+    kept = {name: cell for name, cell in cells if cell and not is_moment(cell)}
+    if len(kept) != len(values) or not all(
         (is_number(cell) and cell[0] != "(") or re.fullmatch(_CELLS.get(field.kind, NO_VALUE), cell)
-        for field, cell in zip(values, cells.values(), strict=True)
+        for field, cell in zip(values, kept.values(), strict=True)
     ):
         return None
-    columns = [field._replace(name=name) for field, name in zip(values, cells, strict=True)]
-    # As in LABEL,Temp above DATA,21.5: the header has a tag of its own, in capitals like no name.
-    if len(names[0]) > 3 and names[0].isupper() and not all(map(str.isupper, names)):
-        fixed = (
-            len({*own}) == 1 and re.fullmatch("[A-Z]+", own[0]) for own in zip(*rows, strict=False)
-        )
-        tags = names[: len(list(takewhile(bool, fixed)))]
-        columns = [field for field in columns if field.name not in tags]
-    heading = (at for at, line in enumerate(above[: layout.start]) if re.search(r"\w", line))
-    header = next((at for at in heading if at + 1 not in layout.skipped), None)
-    return Named(columns, header if layout.header else None, len(columns) == len(values))
+    columns = [field._replace(name=name) for field, name in zip(values, kept, strict=True)]
+    columns += [field._replace(name=names[-1]) for field in fields if field.kind == "remark"][:1]
+    if names[0] == "LABEL" and not names[1].isupper():  # PLX-DAQ's, above rows of DATA,TIME,21.5
+        columns = list(dropwhile(lambda field: not field.numeric, columns))
+    headings = (
+        line for at, line in enumerate(above[: layout.start], 1) if at not in layout.skipped
+    )
+    header = next((line for line in headings if layout.header and re.search(r"\w", line)), "")
+    plain = not start and not end and len(columns) == len(values)
+    return columns, header, plain and all(field.kind != "hex" for field in values)
 
 
 def name_by_keys(fields: Sequence[Field]) -> list[Field]:
@@ -103,8 +108,8 @@ def name_by_keys(fields: Sequence[Field]) -> list[Field]:
         for field in line
         if field.kind != "time" and not (field.stamp and field.line)
     ]
-    kept.sort(key=lambda field: field.kind == "word")
-    names = unique_names(field.name or "label" * (field.kind == "word") for field in kept)
+    kept.sort(key=lambda field: not field.numeric)
+    names = unique_names(field.name or "label" * (not field.numeric) for field in kept)
     return [field._replace(name=name) for field, name in zip(kept, names, strict=True)]
 
 
@@ -123,7 +128,7 @@ def _keyed(line: list[Field]) -> list[Field]:
         key = _key(_without_unit(field.before, last) if last else field.before)
         if field.kind == "hex" and field.before.endswith("*"):  # as NMEA ends a sentence
             key = "checksum"
-        line[at] = field._replace(name="" if field.optional else key)
+        line[at] = field._replace(name="" if field.kind == "remark" else key)
     first = line[0]
     if first.kind == "number" and line[1:]:
         if first.name and first.after == ":" and not line[2:]:  # temp:1000:22.5
@@ -144,7 +149,7 @@ def _keyed(line: list[Field]) -> list[Field]:
 def _without_unit(gap: str, last: Field) -> str:
     """The text between two fields, less the first one's unit."""
     *before, after = _SEPARATOR.split(gap.rstrip(" \t:=(["))
-    if before or last.kind in ("word", "time"):
+    if before or not last.numeric or gap.lstrip().startswith(("]", ")")):
         return after
     words, marked = after.split(), bool(re.search("[:=]", gap))
     # In `5cm B: 7` the word is a unit, and in `5B:7` and `X5Y7` a key.

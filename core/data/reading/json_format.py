@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from perceptui.core.data.notation import is_moment, is_number
 from perceptui.core.data.reading.fields import Field
-from perceptui.core.data.reading.line_format import Format, find_clock
+from perceptui.core.data.reading.line_format import Format, find_clock, number_keys
 from perceptui.core.data.reading.records import parse_record
+from perceptui.core.data.reading.shapes import Mask
 
 _MARK = "\u241f"  # before each name and each value
 
@@ -40,15 +41,15 @@ def record_format(lines: Sequence[str], times: Sequence[float] = ()) -> Format |
     fields = [Field(name, _kind(seen[at]), at, 0, "", "", "") for at, name in enumerate(names)]
     moments = tuple(field.group for field in fields if field.kind == "time")[:2]
     values = [field for field in fields if field.kind != "time"]
-    columns, clock = find_clock(values, seen, ".", [times[row] for row in rows if times])
+    clock = find_clock(values, seen, ".", [times[row] for row in rows if times])
     pattern = "".join(f"{_MARK}{re.escape(name)}{_MARK}([^{_MARK}]*)" for name in names) + "()"
     return Format(
         (pattern,),
-        columns,
+        tuple(values),
         moments,
         clock,
-        ".",
         f"JSON with {', '.join(names)}",
+        keys=(number_keys(Mask().cut(lines[min(rows)])),),
         keyed=True,
         convert=_as_fields,
     )

@@ -1,192 +1,185 @@
-"""Which print statements, in what order, make up a reading."""
+"""Counts the shapes of some lines, and finds the order in which they repeat: that is a reading."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from itertools import groupby, pairwise
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import pairwise, product
+from math import isnan
 from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 
 from perceptui.core.data.notation import parse_numbers
-from perceptui.core.data.reading.shapes import NUMBER, Masked, Shape
+from perceptui.core.data.reading.shapes import Line, in_keys
+from perceptui.core.data.units import find_unit
 
+_REGULAR = 0.75  # the share of the readings that a line must come with, to be part of them
 _MOST_TURNS = 8  # more like lines in a row are the readings of a take
 
 
 class Round(NamedTuple):
-    """The statements of one reading, in order."""
+    """The print statements of one reading, in order, each as the places of its lines."""
 
-    turns: tuple[int, ...]
-    stand_ins: tuple[int, ...] = ()  # messages that are printed in place of one of them
-    guessed: bool = False  # whether nothing showed which of them comes first
-
-
-def find_round(
-    statements: Sequence[int], masked: Masked, worth: dict[int, float], times: Sequence[float]
-) -> Round:
-    """`worth` has the statements that print anything, with how many values each has."""
-    replaced = _stand_ins([own for own in statements if own in worth], worth)
-    filled = [replaced.get(own, own) for own in statements]
-    shape_of = dict(zip(statements, masked.shapes, strict=True))
-    turns = _best_cycle(filled, masked, worth, shape_of)
-    if len(turns) == 1:
-        return Round(_block(turns[0], statements, masked, worth) or turns)
-    if not turns:
-        return Round(())
-    turns, guessed = _from_its_start(turns, filled, masked.shapes, times)
-    stand_ins = (own for own, line in replaced.items() if _fills_in(own, line, turns, statements))
-    return Round(turns, tuple(stand_ins), guessed)
+    statements: list[list[int]]
+    stand_ins: list[str]  # for each, any message that is printed in its place: `Out of range`
+    guessed: bool  # whether nothing showed which of them comes first
 
 
-def _fills_in(message: int, line: int, turns: tuple[int, ...], statements: Sequence[int]) -> bool:
-    """Whether a message mostly comes just before the line that follows `line`, in its absence."""
-    if line not in turns:
-        return False
-    following = turns[(turns.index(line) + 1) % len(turns)]
-    own = [it for it in statements if it == message or it in turns]
-    places = zip([None, *own], own, [*own[1:], following], strict=False)
-    fills = [before != line and after == following for before, it, after in places if it == message]
-    return 2 * sum(fills) > len(fills)
-
-
-def _stand_ins(printed: Sequence[int], worth: dict[int, float]) -> dict[int, int]:
-    """Each message, such as `Out of range`, that comes just where a line of values is missing."""
-    counts, pairs = Counter(printed), Counter(pairwise(printed))
-    places: dict[int, tuple[int, int]] = {}  # what usually comes before and after a statement
-    triples = Counter(zip(printed, printed[1:], printed[2:], strict=False))
-    for (before, own, after), count in triples.most_common():
-        if 2 * count >= counts[own] > pairs[before, after] and own not in (before, after):
-            places.setdefault(own, (before, after))
-    lines = {place: own for own, place in reversed(places.items()) if worth[own]}
-    return {
-        own: lines[place]
-        for own, place in places.items()
-        if not worth[own] and place in lines and 3 * counts[lines[place]] >= counts[own]
+def find_round(lines: Sequence[Line], times: Sequence[float]) -> Round | None:
+    """`times` are when the lines came, if that is known."""
+    rows = _statements(lines)  # a statement goes by the place of one of its lines
+    order = [own for _, own in sorted((row, own) for own in rows for row in rows[own])]
+    worth = {own: _worth([lines[row] for row in rows[own]]) for own in rows}
+    replaced = _stand_ins(order, lines)
+    order = [replaced.get(own, own) for own in order]
+    scores = {
+        turns: (count - 0.999999) * sum(worth[own] for own in turns)  # what came once is a banner
+        for turns, count in _cycles(order, lines, worth)
+        if any("n" in lines[own].kinds for own in turns)
     }
+    if not scores:
+        return None
+    turns, guessed = _from_its_start(max(scores, key=scores.__getitem__), order, lines, times)
+    valued = tuple(own for own in turns if worth[own])
+    headed = tuple(own for own in turns if worth[own] or lines[own].title)
+    # Like lines are told apart by their headings, or failing that by a blank line.
+    turns = valued if len({*valued}) == len(valued) else turns if headed == valued else headed
+    messages = {line: lines[message].title for message, line in replaced.items() if turns[1:]}
+    stand_ins = [messages.get(own, "") for own in turns]
+    return Round([rows[own] for own in turns], stand_ins, guessed and len(turns) > 1)
 
 
-def _block(
-    line: int, statements: Sequence[int], masked: Masked, worth: dict[int, float]
-) -> tuple[int, ...]:
-    """A few sensors, each a lone value on a like line, and then the blank line that ends them."""
-    pairs = zip(statements, masked.shapes, strict=True)
-    blank = next((own for own, shape in pairs if shape == Shape((), ("",))), None)
-    if blank is None or worth[line] > 1:
-        return ()
-    kept = (own for own in statements if own in (line, blank))
-    sizes = Counter(len(list(run)) for own, run in groupby(kept) if own == line)
-    size, count = sizes.most_common(1)[0]
-    turns = (line,) * size + (blank,)
-    regular = count > max(2, 0.7 * sizes.total())
-    return turns if regular and _differ_by_turn(turns, statements, masked) else ()
+def _statements(lines: Sequence[Line]) -> dict[int, list[int]]:
+    """The lines of each print statement: those of one shape, one title and the same names."""
+    shapes = _grouped(range(len(lines)), [line.shape for line in lines])
+    statements = []
+    for rows in shapes:
+        titles = [lines[row].title for row in rows]
+        runs = Counter(old for old, new in pairwise(titles) if old == new)
+        share = 0.6 if lines[rows[0]].kinds.count("n") == 1 else 0.2  # a message may have a number
+        # Titles that come in runs, as `red:` and `blue:` do, are values.
+        fixed = {own for own, n in Counter(titles).items() if runs[own] < max(share * n, 2)}
+        for titled in _grouped(rows, [title in fixed and (title,) for title in titles]):
+            slots = zip(*(_names(lines[row]) for row in titled), strict=True)
+            names = zip([0] * len(titled), *filter(_take_turns, slots), strict=True)
+            statements += _grouped(titled, names)
+    return {max(own, key=lambda row: lines[row].kinds.count("n")): own for own in statements}
 
 
-def _best_cycle(
-    statements: Sequence[int], masked: Masked, worth: dict[int, float], shape_of: dict[int, Shape]
-) -> tuple[int, ...]:
-    """Of the cycles that recur, that with most values."""
-    counts = Counter(own for own in statements if own in worth)
-    numeric = [own for own, _ in counts.most_common() if NUMBER in shape_of[own].marks]
-    scores: dict[tuple[int, ...], float] = {}
-    for anchor in [own for own in counts if counts[own] > 1 and own not in numeric][:4] + numeric[
-        :8
-    ]:
-        count = counts[anchor]
-        rounds = [Counter[tuple[int, ...]]({(anchor,): count})]
-        for least, headings in ((0.75, False), (0.95, False), (0.75, True)) if count > 1 else ():
-            members = [
-                own
-                for own in statements
-                if counts[own] >= count * (least if own in numeric else 0.9)
-                and (headings or worth[own])
-            ]
-            starts = [at for at, own in enumerate(members) if own == anchor] + [len(members)]
-            rounds.append(Counter(tuple(members[a:b]) for a, b in pairwise(starts)))
-        for lines, found in (own.most_common(1)[0] for own in rounds if own):
-            if len(set(lines)) == len(lines):
-                lines = tuple(own for own in lines if worth[own])
-            elif not (
-                _tells_repeats_apart(lines, numeric, shape_of)
-                or (found > 2 and _differ_by_turn(lines, statements, masked))
-            ):
-                continue
-            if set(lines) & set(numeric) and (found > 1 or not lines[1:]):
-                # A line that came once is a banner beside one that comes again.
-                score = (found - 0.999999) * sum(map(worth.__getitem__, lines))
-                score *= 1.5 if len(set(lines)) < len(lines) else 1
-                scores[lines] = max(score, scores.get(lines, 0))
-    return max(scores, key=scores.__getitem__, default=())
+def _grouped(rows: Iterable[int], keys: Iterable[Hashable]) -> list[list[int]]:
+    groups = defaultdict(list)
+    for row, key in zip(rows, keys, strict=True):
+        groups[key].append(row)
+    return list(groups.values())
 
 
-def _tells_repeats_apart(
-    lines: tuple[int, ...], numeric: list[int], shapes: dict[int, Shape]
-) -> bool:
-    """Whether a line of its own, such as a heading, stands between any two of one statement."""
-    once = {own for own in lines if lines.count(own) == 1}
-    if len(set(lines) & set(numeric)) == 1 and not any(shapes[own].marks for own in once):
-        return False  # these are labels that take turns
-    twice = lines + lines
-    stretches = (
-        twice[at + 1 : twice.index(own, at + 1)] for at, own in enumerate(lines) if own not in once
-    )
-    return all(map(once.intersection, stretches))
+def _names(line: Line) -> list[str]:
+    """For each value, what would name it if it took turns: `Sensor 1:`, `imu: Gyro x=`, a unit."""
+    keyed, names = in_keys(line.gaps, line.kinds), []
+    for slot, (value, after) in enumerate(zip(line.values, line.gaps[1:], strict=True)):
+        tag = line.kinds[slot] == "w" and line.keys[slot][-1:] == ":" and after[:1] == " "
+        unit = "".join(after.split()[:1])
+        names.append(value if slot in keyed or tag else unit if find_unit(unit) else "")
+    return names
 
 
-def _differ_by_turn(lines: tuple[int, ...], statements: Sequence[int], masked: Masked) -> bool:
-    """Whether like lines in a row are different sensors: each is most like its own last value."""
-    repeated = max(lines, key=lines.count)
-    turns = lines.count(repeated)
-    firsts = [
-        own[0]
-        for own, line in zip(masked.values, statements, strict=True)
-        if own and line == repeated
+def _take_turns(texts: Sequence[str]) -> bool:
+    steps = Counter(pairwise(texts)).most_common(len({*texts}))
+    return sum(n for (old, new), n in steps if old != new and n > 1) >= 0.8 * (len(texts) - 1) > 0
+
+
+def _worth(lines: Sequence[Line]) -> float:
+    """How many values a statement has. A time, or one that never changes, counts for little."""
+    slots = zip(lines[0].kinds, zip(*(line.values for line in lines), strict=True), strict=True)
+    labelled = len({line.title for line in lines}) > 1
+    return labelled + sum(1 if kind != "t" and len({*own}) > 1 else 0.2 for kind, own in slots)
+
+
+def _stand_ins(order: list[int], lines: Sequence[Line]) -> dict[int, int]:
+    """Each message that comes just when a reading lacks one of its lines; and that line."""
+    counts = Counter(order)
+    common = [own for own, count in counts.most_common(20) if count > 1 and lines[own].title]
+    numeric = [
+        own for own, count in counts.most_common(20) if count > 2 and "n" in lines[own].kinds
     ]
-    if (
-        not 1 < turns <= _MOST_TURNS
-        or len(firsts) < 3 * turns
-        or len(set(lines)) + turns - 1 < len(lines)
-    ):
+    found = {}
+    for message, line in product((own for own in common if not lines[own].values), numeric[1:]):
+        # Between two of the commonest line, there must be one or the other.
+        steady = [own == numeric[0] for own in order if own in (numeric[0], line, message)]
+        if 4 * sum(old == new for old, new in pairwise(steady)) < min(
+            counts[line], counts[message]
+        ):
+            found[message] = line
+    return found
+
+
+def _cycles(
+    order: list[int], lines: Sequence[Line], worth: dict[int, float]
+) -> Iterator[tuple[tuple[int, ...], int]]:
+    """For each common statement, what usually comes from it to its next line; and how often."""
+    counts = Counter(order)
+    common = [own for own, _ in counts.most_common()]
+    for anchor in {*common[:8], *[own for own in common if worth[own]][:8]}:
+        yield (anchor,), counts[anchor]
+        for least in (_REGULAR, 0.95) if counts[anchor] > 1 else ():
+            for headings in (False, True):
+                kept = [own for own in order if counts[own] >= least * counts[anchor]]
+                kept = [own for own in kept if headings or worth[own] or own == anchor]
+                starts = [at for at, own in enumerate(kept) if own == anchor] + [len(kept)]
+                rounds = Counter(tuple(kept[start:end]) for start, end in pairwise(starts))
+                turns, count = rounds.most_common(1)[0]
+                if count > 1 and len({*turns}) == len(turns):
+                    yield turns, count
+                elif count > 2 and _are_different_sensors(turns, order, lines):
+                    yield turns, 2 * count  # as against each of its lines alone
+
+
+def _are_different_sensors(turns: tuple[int, ...], order: list[int], lines: Sequence[Line]) -> bool:
+    """Whether like lines in one round have a heading each, or each a level of its own."""
+    once = {own for own in turns if turns.count(own) == 1}
+    repeated, twice = [own for own in turns if own not in once], turns + turns
+    between = (
+        twice[at + 1 : twice.index(own, at + 1)] for at, own in enumerate(turns) if own in repeated
+    )
+    if all(map(once.intersection, between)):  # but bare words above one line are its labels
+        return len({*repeated}) > 1 or any(re.search(r"[^\w ]", lines[own].title) for own in once)
+    if len({*repeated}) > 1 or len(repeated) > _MOST_TURNS or lines[repeated[0]].kinds != "n":
         return False
-    values = parse_numbers(firsts, masked.decimal or ".")
+    texts = [
+        line.values[0]
+        for line, own in zip(lines, order, strict=True)
+        if own == repeated[0] and line.values
+    ]
+    values, step = parse_numbers(texts, "."), len(repeated)
     return bool(
-        3 * np.median(abs(values[turns:] - values[:-turns])) < np.median(abs(np.diff(values)))
+        3 * np.median(abs(values[step:] - values[:-step])) < np.median(abs(np.diff(values)))
     )
 
 
 def _from_its_start(
-    lines: tuple[int, ...],
-    statements: Sequence[int],
-    shapes: Sequence[Shape],
-    times: Sequence[float],
+    turns: tuple[int, ...], order: list[int], lines: Sequence[Line], times: Sequence[float]
 ) -> tuple[tuple[int, ...], bool]:
-    """A reading starts after the longest wait, else after a blank line, else as it first came.
+    """A reading starts after the longest wait, else after a blank line or a rule, else as it came.
 
-    That last is a guess, unless a banner came before it, or other lines come only before it.
+    That last is a guess, unless a banner came before it.
     """
-    rows = [row for row, own in enumerate(statements) if own in lines]
-    waits, breaks, pauses = defaultdict(list), Counter[int](), set()
+    printed = [own for own in turns if re.search(r"\w", lines[own].title) or lines[own].values]
+    rows = [row for row, own in enumerate(order) if own in printed]
+    waits: defaultdict[int, list[float]] = defaultdict(list)
+    breaks: Counter[int] = Counter()
     for old, new in pairwise(rows):
-        waits[statements[new]].append(times[new] - times[old] if times else 0)
-        between = (
-            "".join(shape.texts).strip() or NUMBER in shape.marks for shape in shapes[old + 1 : new]
+        waits[order[new]].append(times[new] - times[old] if len(times) else 0)
+        breaks[order[new]] += any(
+            not (it.values or re.search(r"\w", it.title)) for it in lines[old + 1 : new]
         )
-        breaks[statements[new]] += not all(between)
-        if new > old + 1:
-            pauses.add(statements[new])
-    wait = {own: median(waits[own] or [0]) for own in lines}
+    wait = {own: median([it for it in waits[own] if not isnan(it)] or [0]) for own in printed}
 
-    def evidence(own: int) -> tuple:
-        waited = wait[own] > 0.05 + 2 * max(wait[other] for other in lines if other != own)
-        return (
-            lines.count(own) == 1,
-            waited,
-            2 * breaks[own] > len(waits[own]),
-            -statements.index(own),
-        )
+    def evidence(own: int) -> tuple[bool, bool, int]:
+        waited = all(wait[own] > 0.05 + 2 * wait[other] for other in printed if other != own)
+        return waited, 2 * turns.count(own) * breaks[own] > len(waits[own]), -order.index(own)
 
-    start = lines.index(max(lines, key=evidence))
-    first = lines[start]
-    announced = rows[0] > 0 and statements[rows[0]] == first
-    shown = any(evidence(first)[1:3]) or announced or pauses == {first}
-    return lines[start:] + lines[:start], not shown
+    first = max([own for own in printed if turns.count(own) == 1] or printed, key=evidence)
+    announced = rows[0] > 0 and order[rows[0]] == first
+    shown = evidence(first)[0] or announced or breaks[first] > 0.9 * breaks.total()
+    return turns[turns.index(first) :] + turns[: turns.index(first)], not shown

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from math import nan
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,8 @@ import numpy as np
 from perceptui.core.data.cells import Cells, NumberCells, TextCells, join_cells
 from perceptui.core.data.notation import parse_numbers
 from perceptui.core.data.reading.fields import Field
-from perceptui.core.data.reading.line_format import Format, learn
-from perceptui.core.data.reading.remarks import ABSENT
+from perceptui.core.data.reading.line_format import Format, learn, number_keys
 from perceptui.core.data.reading.shapes import COMMENT, MAX_LINE, NO_VALUE, UNREADABLE
-from perceptui.core.data.reading.sniffing import doubtful_comma
-from perceptui.core.data.reading.statements import RESTART
 from perceptui.core.data.table import Table, line_ranges
 from perceptui.core.data.times import TIME_COLUMN, moment_seconds, past_midnight
 from perceptui.core.errors import PerceptuiError
@@ -23,29 +21,29 @@ from perceptui.core.wording import counted, listing
 
 ODD = "cut short, or unlike the other lines"
 CUT = "cut by a restart"
+ABSENT = "none"  # the class of a reading that lacks the remark which others have
 PARTIAL = "\x02"  # in front of a line from a port, whose start or end may be missing
-_CHUNK = 20_000  # lines between two reports of progress
-_KEY = re.compile(r"\b[^\W\d]\w*\s*[:=]")
-_NO_DIGITS = str.maketrans("", "", "0123456789-")
+# What a board says as it starts, perhaps straight after a line that the restart cut.
+RESTART = re.compile(r"(?i:boot|start|reset|ready|init|setup)|rst[: ]|ets \w{3} |[\ufffd\0]")
+_CHUNK = 20_000  # lines at a time, since a million rows as text would take a gigabyte
+_MOST_JUDGED = 2000  # of the lines that were left out
 
 
 class LineReader:
-    """Matches lines against a format, and gathers each reading's cells as they were printed."""
+    """Gathers the readings whose lines all match a format exactly, and in its order."""
 
     def __init__(self, form: Format) -> None:
-        self.rows: list[tuple[str, ...]] = []  # the caller may clear these
+        self.form = form
+        self.rows: list[tuple[str, ...]] = []  # as they were printed; the caller may clear these
         self.lines: list[int] = []  # where each row starts
         self.left_out: defaultdict[str, list[int]] = defaultdict(list)  # lines, by reason
-        self.form = form
         self._matchers = [re.compile(pattern).fullmatch for pattern in form.patterns]
-        self._begun: list[int] = []  # the lines of a reading that is not yet whole
-        self._cells: tuple[str, ...] = ()
+        self._begun: dict[int, re.Match[str]] = {}  # the lines of a reading that is not yet whole
         self._missed = -1  # the last line that was left out
 
     def read(self, texts: Sequence[str], first: int) -> None:
         """Take the next lines, which are numbered from `first`."""
-        matchers, begun, turns = self._matchers, self._begun, len(self._matchers)
-        rows, lines, convert = self.rows, self.lines, self.form.convert
+        matchers, begun, convert = self._matchers, self._begun, self.form.convert
         for number, text in enumerate(map(convert, texts) if convert else texts, first):
             match = matchers[len(begun)](text)
             if not match and begun and any(fits(text) for fits in matchers):
@@ -54,117 +52,131 @@ class LineReader:
             if not match:
                 if text and not text.isspace():
                     self._miss(number, text)
-            elif turns == 1:
-                rows.append(match.groups())
-                lines.append(number)
+            elif len(matchers) == 1:
+                self.rows.append(match.groups(""))
+                self.lines.append(number)
             else:
-                begun.append(number)
-                self._cells += match.groups()
-                if len(begun) == turns:
-                    rows.append(self._cells)
-                    lines.append(begun[0])
-                    begun.clear()
-                    self._cells = ()
+                begun[number] = match
+                if len(begun) == len(matchers):
+                    self._end_reading()
 
-    def give_up(self) -> None:
+    def give_up(self, reason: str = ODD) -> None:
         """Leave out the reading that has begun."""
-        self.left_out[ODD] += self._begun
+        self.left_out[reason] += self._begun
         self._begun.clear()
-        self._cells = ()
 
     def renumber(self, shift: int) -> None:
         """Go on with the lines' numbers moved, and forget those that were left out."""
-        for numbers in (self.lines, self._begun):
-            numbers[:] = [number + shift for number in numbers]
+        self.lines = [number + shift for number in self.lines]
+        self._begun = {number + shift: match for number, match in self._begun.items()}
         self._missed += shift
         self.left_out.clear()
 
     def take_back_if_cut(self) -> None:
         """Leave out the latest reading if its last value is shorter than those before it."""
-        ends = [row[-2] for row in self.rows[-20:] if len(row) > 1]
-        open_ended = self.form.shown.endswith("}") and not self._begun
-        if open_ended and self.lines[-1:] > [self._missed] and len(ends) > 2 and all(ends):
-            last = ends.pop()
-            if len(last) < min(map(len, ends)) and not last[-1:].isalpha():
-                self.rows.pop()
-                self.left_out[CUT].append(self.lines.pop())
+        *ends, last = ["", *(row[-2] for row in self.rows[-20:])]
+        latest = self.lines[-1:] > [self._missed] and not self._begun
+        open_ended = self.form.shown.endswith("}") and last[-1:].isdecimal()
+        if latest and open_ended and ends[2:] and len(last) < min(map(len, ends[1:])):
+            self.rows.pop()
+            self.left_out[CUT].append(self.lines.pop())
+
+    def _end_reading(self) -> None:
+        row: tuple[str, ...] = ()
+        for match in self._begun.values():
+            if not match.lastindex and match.re.groups > 1:
+                return self.give_up("a reading with no numbers on one of its lines")
+            row += match.groups("")
+        self.rows.append(row)
+        self.lines.append(next(iter(self._begun)))
+        return self._begun.clear()
 
     def _miss(self, number: int, text: str) -> None:
         if text.strip() != self.form.header.strip():
-            if text.startswith(PARTIAL) or text.strip() in self.form.stand_ins:
-                self.give_up()
-            elif RESTART.search(text):
+            if RESTART.search(text) and not text.startswith(PARTIAL):
                 self.take_back_if_cut()
-                if self.form.patterns[:1] == self.form.patterns[1:2]:
-                    self.give_up()  # nothing else would show that these lines start again
-            self.left_out[why_left_out(text)].append(number)
+            # After a restart, nothing else would show that like lines begin again.
+            repeats = len({*self.form.patterns}) < len(self.form.patterns)
+            if text.startswith(PARTIAL) or (repeats and RESTART.search(text)):
+                self.give_up()
+            self.left_out[_why_left_out(text)].append(number)
         self._missed = number
 
 
-def why_left_out(text: str) -> str:
+def _why_left_out(text: str) -> str:
     if text.startswith(PARTIAL):
         return "perhaps only part of a line"
     if len(text) > MAX_LINE:
         return f"longer than {MAX_LINE:,} characters"
     if UNREADABLE.search(text):
         return "unreadable characters"
-    if re.match(COMMENT, text):
+    if COMMENT.match(text):
         return "a comment"
     return ODD if re.search(rf"\d|{NO_VALUE}", text) else "no numbers"
 
 
-def unread_readings(form: Format, texts: Sequence[str], rows: int) -> str:
-    """What is wrong, if several of the `texts` that were left out beside `rows` are readings too.
+def why_no_value(text: str, field: Field) -> str:
+    """What is wrong with a value that fits its pattern, but is no number that a board holds."""
+    if word := re.search(NO_VALUE, text):
+        return f"{word[0]} in place of a number"
+    if field.units:
+        return f"{field.name} comes in {' and '.join(field.units)}, which do not convert"
+    return "a number is too large, or its comma could mark decimals or thousands"
 
-    A few may have been cut or garbled. More come from a print statement that the format lacks.
+
+def refusal(form: Format, odd: Sequence[str], rows: int) -> str:
+    """Why the `rows` that were read cannot be trusted, given the `odd` lines that were left out.
+
+    Every number must be explained: as a column, or as part of a rare message or a cut line. So no
+    other shape may come with most readings, and few lines may have a reading's keys.
     """
-    lookalike, patterns = re.compile(form.lookalike), list(map(re.compile, form.patterns))
-    texts = [text for text in texts if not any(own.fullmatch(text) for own in patterns)]
-    keys = [key[0] if (key := _KEY.search(text[:200])) else "" for text in texts]
-    # A key that comes with most readings is part of it, though its lines fit no one pattern.
-    regular = {key for key, count in Counter(keys).items() if key and count > max(0.6 * rows, 10)}
-    found = [t for t, key in zip(texts, keys, strict=True) if key in regular or lookalike.match(t)]
-    if len(found) <= max(2, rows / 50):
-        return ""
-    examples = list({kind_of(text): repr(text.strip()[:60]) for text in found[:1000]}.values())
-    return (
-        f"{counted(len(found), 'line')} look like readings but are unlike the other {rows:,}, "
-        f"such as {listing(examples[:2])}. Print each reading in the same way"
+    step = len(odd) // _MOST_JUDGED + 1
+    lines = [(text, number_keys(form.mask.cut(text))) for text in odd[::step]]
+    counts = Counter(keys for _, keys in lines if keys)
+    whole = re.compile("|".join(form.patterns))
+
+    def is_reading(text: str, keys: tuple[str, ...]) -> bool:
+        if step * counts[keys] > max(0.6 * rows, 4):
+            return True
+        return (
+            bool(keys)
+            and not whole.fullmatch(text)
+            and any(_alike(keys, own) for own in form.keys if own)
+        )
+
+    found = [(keys, repr(text.strip()[:60])) for text, keys in lines if is_reading(text, keys)]
+    if step * len(found) <= max(2, rows / 50):
+        if len(odd) <= max(20, 2 * rows * len(form.patterns)):
+            return form.doubt
+        found = [(keys, repr(text.strip()[:60])) for text, keys in lines]
+    examples = listing(list(dict(found).values())[:2])
+    return form.doubt or (
+        f"{counted(step * len(found), 'line')} look like readings but are unlike the other "
+        f"{rows:,}, such as {examples}. Print each reading in the same way"
     )
 
 
-def why_no_value(text: str) -> str:
-    """What is wrong with a cell that fits its pattern, but is no number that a board holds."""
-    word = re.search(NO_VALUE, text)
-    return f"{word[0]} in place of a number" if word else "a number is too large"
+def _alike(keys: tuple[str, ...], usual: tuple[str, ...]) -> bool:
+    """Whether a line has a reading's first key, or its others, or like it has none."""
+    named, own = ([key for key in it if re.search(r"[^\W\d]", key)] for it in (usual, keys))
+    if usual[1:] and keys[1:] == usual[1:]:
+        return True
+    return named[0] in own if named else not own and len(keys) >= min(len(usual), 2)
 
 
-def kind_of(text: str) -> str:
-    """The same for most lines from one print statement, and quick to find."""
-    return text[:200].translate(_NO_DIGITS)
-
-
-def sample_rows(lines: Sequence[str]) -> list[int]:
-    """Enough lines to learn from: the first, and stretches further on. Fewer if they are long."""
-    length = sum(map(len, lines[len(lines) // 2 :][:20])) // 20 + 1
-    run = min(max(8000 // length, 4), 80)
-    starts = [0, run, *(len(lines) * part // 3 - run for part in (1, 2, 3))]
-    return sorted(
-        {row for start in starts for row in range(max(start, 0), min(start + run, len(lines)))}
-    )
-
-
-def learn_all(
-    lines: Sequence[str], times: Sequence[float] | np.ndarray, missed: Sequence[int] = ()
-) -> Format | None:
-    """The format of a sample, to which are added some of each kind of line that was `missed`."""
-    kinds = defaultdict(list)
-    for row in missed[:: len(missed) // 200_000 + 1]:
-        kinds[kind_of(lines[row])].append(row)
-    common = sorted(kinds.values(), key=len, reverse=True)[:100]
-    around = (range(max(row - 4, 0), min(row + 5, len(lines))) for own in common for row in own[:3])
-    rows = sorted({*sample_rows(lines), *chain(*around if len(lines[-1]) < 1000 else ())})
-    return learn([lines[row] for row in rows], [float(times[row]) for row in rows if len(times)])
+def numbers_in(field: Field, texts: Sequence[str], decimal: str | None) -> list[float]:
+    """With NaN for any that cannot be read for certain."""
+    if field.kind == "hex":
+        return [float(int(text, 16)) for text in texts]
+    if not field.units:
+        with suppress(ValueError):
+            return list(map(float, texts))
+    different = [own for own in {*texts} if decimal or "," not in own]  # 0x1F, 4.7k, 1,5 or 2 kg
+    units = [f"1 {unit}".strip() for unit in field.units]
+    parsed = parse_numbers(units + different, decimal or ".")
+    clash = np.isnan(parsed[: len(units)]).any()
+    values = {} if clash else dict(zip(different, parsed[len(units) :].tolist(), strict=True))
+    return [values.get(text, nan) for text in texts]
 
 
 def read_log(
@@ -175,34 +187,27 @@ def read_log(
     progress: Callable[[float], None],
 ) -> Table:
     """`stamps` has the time at which each line came, if that is known."""
-    reader, table = _read(lines, form, path, progress)
+    table, left_out = _read(lines, form, path, progress)
     # A word or a unit that the sample did not have leaves its lines out, until it is learnt too.
-    missed = [line - 1 for line in reader.left_out[ODD]]
-    if missed and not form.convert and len(lines) > len(sample_rows(lines)):
-        wider = learn_all(lines, () if stamps is None else stamps, missed)
+    if left_out[ODD] and not form.convert and len(lines) > 160:
+        wider = learn(
+            lines, () if stamps is None else stamps.tolist(), [line - 1 for line in left_out[ODD]]
+        )
         if wider and wider.patterns != form.patterns:
             again = _read(lines, wider, path, lambda fraction: None)
-            if again[1].rows * len(wider.columns) > table.rows * len(form.columns):
-                (reader, table), form = again, wider
+            if again[0].rows * len(wider.columns) > table.rows * len(form.columns):
+                (table, left_out), form = again, wider
     if table.times is None and stamps is not None:
         table.times = stamps[table.lines - 1]
-    table.shape = " / ".join(form.shown.split("\n"))
+    table.shape = form.shown
     table.notes = [
         f"Left out {counted(len(numbers), 'line')} ({reason}): {line_ranges(sorted(numbers))}."
-        for reason, numbers in sorted(reader.left_out.items(), key=lambda item: item[1])
+        for reason, numbers in sorted(left_out.items(), key=lambda item: item[1])
         if numbers
     ]
-    left_out = sorted(reader.left_out[ODD])
-    odd = sorted(line for line in left_out if table.rows and line > table.lines[0])
-    if not table.rows or len(odd) > max(10, table.rows * len(form.patterns)):
-        common = Counter(repr(lines[line - 1].strip()[:30]) for line in odd[:1000]).most_common(2)
-        raise PerceptuiError(
-            f"{path} has {counted(table.rows, 'whole reading')} in {counted(len(lines), 'line')}"
-            + f", and others such as {listing([text for text, _ in common])}" * bool(odd)
-            + f". Print each reading in the same way, or delete the other lines. {table.account}"
-        )
-    if problem := unread_readings(form, [lines[line - 1] for line in left_out], table.rows):
-        raise PerceptuiError(f"In {path}, {problem}, or delete those lines. {table.account}")
+    problem = refusal(form, [lines[line - 1] for line in left_out[ODD]], table.rows)
+    if problem or not table.rows:
+        raise PerceptuiError(f"In {path}, {problem or 'no reading is whole'}. {table.account}")
     if form.guessed:
         table.notes.append(
             "Nothing shows which line starts a reading, so they are taken in the file's order: "
@@ -213,17 +218,24 @@ def read_log(
 
 def _read(
     lines: Sequence[str], form: Format, path: Path, progress: Callable[[float], None]
-) -> tuple[LineReader, Table]:
-    reader = LineReader(form)
-    chunks = [_cells(form, reader, rows, lines, path) for rows in _chunks(reader, lines, progress)]
+) -> tuple[Table, defaultdict[str, list[int]]]:
+    reader, chunks = LineReader(form), []
+    for start in range(0, len(lines), _CHUNK):
+        reader.read(lines[start : start + _CHUNK], start + 1)
+        if reader.rows[20:] and start + _CHUNK < len(lines):
+            chunks.append(_cells(form, reader.rows[:-20]))  # the latest may yet be taken back
+            del reader.rows[:-20]
+        progress(start / len(lines))
+    if lines[-1]:
+        reader.take_back_if_cut()
+    reader.give_up()
+    chunks.append(_cells(form, reader.rows))
     *cells, ticks = map(join_cells, zip(*(own for own, _ in chunks), strict=True))
-    moments = moment_seconds(np.concatenate([written for _, written in chunks]))
     columns = {field.name: own for field, own in zip(form.columns, cells, strict=True)}
     table = Table.of_file(path, columns, np.array(reader.lines, np.int32))
-    table.has_header = any(
-        field.name != f"field{at}" for at, field in enumerate(form.columns) if field.name != "label"
-    )
+    table.has_header = any(name not in (f"field{at}", "label") for at, name in enumerate(columns))
     table.is_log = True
+    moments = moment_seconds(np.concatenate([written for _, written in chunks]))
     if not np.isnan(moments).all():
         table.times = past_midnight(moments)
         columns.setdefault(
@@ -235,64 +247,31 @@ def _read(
         table.times = columns[form.clock[0]].numbers * form.clock[1]
     failed = np.zeros(table.rows, bool)
     for field, own in zip(form.columns, cells, strict=True):
-        if field.kind in ("number", "hex"):
-            for row in np.flatnonzero(np.isnan(own.numbers) & ~failed):
-                line = table.lines[row] + field.line
-                reader.left_out[why_no_value((form.convert or str)(lines[line - 1]))].append(line)
-                failed[row] = True
-    return reader, table.take(np.flatnonzero(~failed)) if failed.any() else table
+        for row in (
+            np.flatnonzero(np.isnan(own.numbers) & ~failed) if field.kind == "number" else ()
+        ):
+            line = table.lines[row] + field.line
+            reader.left_out[why_no_value((form.convert or str)(lines[line - 1]), field)].append(
+                line
+            )
+            failed[row] = True
+    return table.take(np.flatnonzero(~failed)) if failed.any() else table, reader.left_out
 
 
-def _chunks(
-    reader: LineReader, lines: Sequence[str], progress: Callable[[float], None]
-) -> Iterator[list[tuple[str, ...]]]:
-    """The rows a few at a time, since a million as text would take a gigabyte."""
-    for start in range(0, len(lines), _CHUNK):
-        reader.read(lines[start : start + _CHUNK], start + 1)
-        yield reader.rows[:-20]  # the latest may yet be taken back
-        del reader.rows[:-20]
-        progress(start / len(lines))
-    if lines[-1]:
-        reader.take_back_if_cut()
-    reader.give_up()
-    yield reader.rows
-
-
-def _cells(
-    form: Format, reader: LineReader, rows: list[tuple[str, ...]], lines: Sequence[str], path: Path
-) -> tuple[list[Cells], np.ndarray]:
+def _cells(form: Format, rows: list[tuple[str, ...]]) -> tuple[list[Cells], np.ndarray]:
     """The columns and the clock in the comments; and the written times, as bytes."""
-    texts = list(zip(*rows, strict=True)) or [()] * sum(re.compile(p).groups for p in form.patterns)
-    if form.decimal is None:
-        for line, row in zip(reader.lines, rows, strict=False):
-            for cell in (cell for cell in row if "," in (cell or "")):
-                raise doubtful_comma(path, line, cell)
-    cells = [_column(field, texts[field.group], form.decimal or ".") for field in form.columns]
-    written = [texts[group] for group in form.moments] or [()]
-    moments = np.array(
-        list(map(" ".join, zip(*written, strict=True))) if written[1:] else written[0], "S"
-    )
-    ticks = np.array(
-        [tick or "nan" for tick in texts[-1]] if any(texts[-1]) else np.full(len(rows), np.nan),
-        float,
-    )
-    return [*cells, NumberCells(ticks)], moments
-
-
-def _column(field: Field, texts: Sequence[str], decimal: str) -> Cells:
-    if field.optional:
-        return TextCells.of([text or ABSENT for text in texts], decimal)
-    if field.kind in ("word", "quantity"):
-        return TextCells.of(texts, decimal)
-    return NumberCells(numbers_in(field, texts, decimal), field.unit)
-
-
-def numbers_in(field: Field, texts: Sequence[str], decimal: str) -> np.ndarray:
-    if field.kind == "hex":
-        texts = [f"0x{text}" for text in texts]
-    try:
-        return np.array(list(map(float, texts)))
-    except ValueError:  # 0x1F, 4.7k or 1,5: each different text is parsed once
-        different = list(set(texts))
-        values = dict(zip(different, parse_numbers(different, decimal).tolist(), strict=True))
-        return np.array([values[text] for text in texts])
+    texts = list(zip(*rows, strict=True)) or [()] * re.compile("".join(form.patterns)).groups
+    decimal, cells = form.mask.decimal or ".", list[Cells]()
+    for field in form.columns:
+        own = texts[field.group]
+        if field.kind in ("number", "hex"):
+            cells.append(NumberCells(np.array(numbers_in(field, own, decimal)), field.unit))
+        else:
+            cells.append(
+                TextCells.of(
+                    [it or ABSENT for it in own] if field.kind == "remark" else own, decimal
+                )
+            )
+    ticks = [tick or "nan" for tick in texts[-1]] if any(texts[-1]) else np.full(len(rows), nan)
+    written = list(map(" ".join, zip(*(texts[group] for group in form.moments), strict=True)))
+    return [*cells, NumberCells(np.array(ticks, float))], np.array(written, "S")

@@ -98,7 +98,7 @@ FORMATS = [
     "Yaw, Pitch, Roll: {Yaw f}, {Pitch f}, {Roll f}",
     "Accel (x,y,z): {Accel x f} {Accel y f} {Accel z f}",
     "a/g:\t{a/g d}\t{field1 d}\t{field2 d}\t{field3 d}",
-    "ypr\t{field1 f}\t{field2 f}\t{field3 f}",
+    "ypr\t{ypr f}\t{field1 f}\t{field2 f}",
     (
         "ax = {ax f} ay = {ay f} az = {az f} mg\ngx = {gx f} gy = {gy f} gz = {gz f} deg/s\n"
         "Gyro temperature is {Gyro temperature f} degrees C"

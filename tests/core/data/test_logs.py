@@ -251,7 +251,7 @@ def test_units_that_do_not_convert_are_refused_by_name(read, header, row):
 
 
 def test_a_comma_that_may_group_thousands_is_refused_and_not_read_as_two_values(read):
-    with pytest.raises(PerceptuiError, match=r"line 1: the comma in '101,320\.5'"):
+    with pytest.raises(PerceptuiError, match=r"the comma in '101,320\.5'"):
         read("".join(f"P: 101,32{n}.5 Pa\n" for n in range(9)))
 
 

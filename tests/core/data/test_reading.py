@@ -255,7 +255,7 @@ def test_a_large_file_is_read_in_steps_with_the_same_result(read, monkeypatch):
         ('a,b,c\n1,2,"x\n3,4,y\n5,6,"z\n7,8,w\n', "line 2: a quote"),
         (
             "T: 950 R: 1\nT: 3,620 R: 2\nT: 4,100 R: 3\nT: 4,200 R: 3\n",
-            "line 2: the comma in '3,620'",
+            "the comma in '3,620'",
         ),
         ("a\tb\n1,234\t5\n950\t6\n", "line 2: the comma in '1,234' could mark"),
     ],
