@@ -49,7 +49,8 @@ def is_log(form: Format, lines: Sequence[str], layout: Layout) -> bool:
     miscut = any(wrapped) or len(rows[-1]) != layout.width
     # A table may have blank cells and odd words, which no format allows.
     gaps = sum(_is_row(row.cells, rows[-1]) for row in layout.body if row.line in missed)
-    headed = _has_own_header(layout) and layout.start < reader.lines[0]
+    aligned = layout.header and [*missed] == [1] and not re.search(r"\d", lines[0])
+    headed = (_has_own_header(layout) or aligned) and layout.start < reader.lines[0]
     if form.plain:  # the table's reader knows more of tables, but nothing of a sketch's messages
         amid = [text for line, text in missed.items() if line > reader.lines[0] and text[0] != "#"]
         misled = bool(form.header) != bool(layout.header)
@@ -57,7 +58,7 @@ def is_log(form: Format, lines: Sequence[str], layout: Layout) -> bool:
         upset = form.doubt or misled or any(map(RESTART.search, amid)) or (chatter and not headed)
         cells = sum(bool(cell) and not is_moment(cell) for cell in rows[-1])
         return ((miscut or cells != len(form.columns)) and not headed) or (not gaps and bool(upset))
-    if headed and not form.header and len(rows[-1]) <= layout.width:
+    if headed and not form.header and (aligned or len(rows[-1]) <= layout.width):
         return wrapped[0] and (form.keyed or wrapped[-1])
     untabular = form.header or form.patterns[1:] or layout.separator in (SPACES, "\t")
     untabular = untabular or any(field.kind in ("hex", "remark") for field in form.columns)
