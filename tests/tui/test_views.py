@@ -72,6 +72,9 @@ async def test_two_inputs_open_on_the_surface_beside_the_error(bench, size):
         assert "Decision surface" in top and "Error" in top and "learning rate" in ui.text()
         assert "wind →" in ui.text() and "↑ rain" in ui.text()
         assert ("Hidden neurons" in ui.text()) == (size[0] > 80)
+        await ui.set("across", "rain")
+        await ui.sees("↑ wind")
+        assert "↑ rain" not in ui.text()
 
 
 async def test_runs_tell_what_was_changed_and_what_they_began_with(bench):

@@ -14,7 +14,7 @@ class MergedView(View):
     """A large screen shows all its parts, two abreast. A small one shows one at a time.
 
     `companions` are there only to be looked at, where there is room. While a run is moving, only
-    the `lively` parts get every frame.
+    the `lively` parts and the one with the focus get every frame.
     """
 
     DEFAULT_CSS = "MergedView { layout: grid; grid-size: 2; }"
@@ -54,7 +54,7 @@ class MergedView(View):
             part.styles.column_span, part.styles.row_span = columns, rows
         for part in self._all:
             appears, part.display = not part.display, part in shown
-            if part.display and (due or appears or part in self.lively()):
+            if part.display and (due or appears or part.has_focus or part in self.lively()):
                 part.update()
 
     def spans(self, shown: list[View]) -> list[tuple[int, int]]:

@@ -27,13 +27,13 @@ class NeuronSurfaces(DecisionSurface, can_focus=False, inherit_bindings=False):
 
     def __init__(self, surface: DecisionSurface) -> None:
         super().__init__()
-        self._surface = surface
+        surface.followers = [self]
 
     def draw(self, width: int, height: int) -> Sequence[Text]:
         network, dataset = self._network, self._dataset
         if network is None or dataset is None:
             return self.centered(self.empty)
-        self._names, widths = self._surface._names, network.widths
+        widths = network.widths
         size, rows = _tiling(widths, width, height - 1)
         indent = Text(" " * ((width - max(map(len, rows), default=0) * (2 * size + 1) + 1) // 2))
         lines: list[Text] = []

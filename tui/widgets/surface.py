@@ -74,6 +74,7 @@ class DecisionSurface(Picture, can_focus=True):
         bind(Key.CONFIGURE, "configure", about="Choose the surface's axes, and what it shows")
     ]
 
+    followers: Sequence[DecisionSurface] = ()  # which take the same axes
     _network: Network | None = None
     _dataset: Dataset | None = None
     _names: tuple[str, ...] = ("", "")  # of the two axes, so that they outlive a change of data
@@ -100,7 +101,9 @@ class DecisionSurface(Picture, can_focus=True):
                 names.reverse()
             names[axis] = name
             self._names = tuple(names)
-            self.redraw()
+            for surface in (self, *self.followers):
+                surface._names = self._names
+                surface.redraw()
 
         def show(name: str | None) -> None:
             self._output = name
