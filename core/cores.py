@@ -9,9 +9,12 @@ from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
 
+import numpy as np
+
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 _VALUES_PER_BLOCK = 1 << 19
+SMALL_PRODUCT = 1 << 18  # multiplications, which BLAS does on one thread and with no copy
 _MOST_THREADS = 4  # numpy holds the GIL between its operations, so more would only wait
 
 _sharing = ContextVar("sharing", default=False)
@@ -84,3 +87,15 @@ def _libraries() -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
+
+
+def long_product(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """`left @ right`. If `left` is small, BLAS is quicker on a stack of short pieces of `right`."""
+    length = SMALL_PRODUCT // left.size // 16 * 16
+    if length < 48 or length >= right.shape[1]:
+        return np.matmul(left, right, out=out)
+    end = right.shape[1] // length * length
+    stacks = (it[:, :end].reshape(len(it), -1, length).swapaxes(0, 1) for it in (right, out))
+    np.matmul(left, *stacks)
+    np.matmul(left, right[:, end:], out=out[:, end:])
+    return out

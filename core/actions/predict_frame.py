@@ -74,7 +74,7 @@ def _frame(model: Model, columns: dict, index: pd.Index) -> pd.DataFrame:
         _HEADERS[model] = pd.Index(list(columns)), np.arange(len(columns))[:, None]
     header, places = _HEADERS[model]
     blocks = [
-        (pd.array(values, "str") if values.dtype == object else values[None].copy(), place)
+        (pd.array(values, "str") if values.dtype == object else values[None], place)
         for values, place in zip(columns.values(), places, strict=True)
     ]
     return create_dataframe_from_blocks(blocks, index, header.view())

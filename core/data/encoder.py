@@ -15,7 +15,7 @@ from perceptui.core.cores import blocks, for_each
 from perceptui.core.data.settings import Encoding, Scaling
 
 UNSEEN = -1
-_TILE_VALUES, _TILE_ROWS = 1 << 18, 1000
+_TILE_VALUES, _TILE_ROWS = 1 << 18, 4200  # numpy copies shorter rows before it computes
 BLANK = ""  # the label of a missing value, in a column that had some
 
 

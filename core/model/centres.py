@@ -11,7 +11,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from msgspec import Meta, Struct
 
-from perceptui.core.cores import blocks
+from perceptui.core.cores import blocks, long_product
 from perceptui.core.data.limits import FLOAT32_MAX
 
 MAX_CENTRES, MAX_RADIUS, MAX_POSITION = 255, 255, 127  # each is stored in a byte
@@ -128,7 +128,8 @@ class Neighbourhood:
             points = np.empty((len(block) + 1, block.shape[1]), self._factors.dtype)
             self._near_axes.fill(values := points[:-1], block)
             points[-1] = 1
-            least = np.minimum.reduce(self._factors @ points)
+            excess = np.empty((len(self._factors), block.shape[1]), points.dtype)
+            least = np.minimum.reduce(long_product(self._factors, points, excess))
             near[rows] = least + np.einsum("ar,ar->r", values, values) <= 0
         return near
 

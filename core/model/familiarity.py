@@ -281,7 +281,7 @@ def _most_telling(values: np.ndarray, groups: np.ndarray, room: int) -> np.ndarr
         return np.arange(len(values))
     members = (groups[:, None] == np.unique(groups)).astype(np.float64)
     explained = np.empty(len(values))
-    for block in blocks(*values.shape):
+    for block in blocks(len(values), 8 * values.shape[1]):
         known = np.where(np.isnan(values[block]), 0, values[block]).astype(np.float64)
         known -= known.mean(axis=1, keepdims=True)
         between = np.square(known @ members) @ (1 / members.sum(axis=0))

@@ -6,13 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from perceptui.core.cores import blocks, for_each, one_blas_thread
+from perceptui.core.cores import SMALL_PRODUCT, blocks, for_each, long_product, one_blas_thread
 from perceptui.core.data.encoder import Inputs
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.net.backprop import ACTIVATIONS, Layer, forward
 from perceptui.core.net.settings import Activation, OutputActivation
-
-_SMALL_PRODUCT = 1 << 18  # multiplications, which BLAS does on one thread
 
 
 def row_blocks(rows: int, widths: Sequence[int]) -> list[slice]:
@@ -81,7 +79,7 @@ class Network:
 
     def forward(self, inputs: Inputs) -> np.ndarray:
         """The outputs [row, unit]."""
-        if inputs.rows * self._largest_layer <= _SMALL_PRODUCT:
+        if inputs.rows * self._largest_layer <= SMALL_PRODUCT:
             return self._outputs(inputs).T
         parts = row_blocks(inputs.rows, self.widths)
         with one_blas_thread():
@@ -99,9 +97,9 @@ class Network:
         zeros = np.zeros(rows, np.float32)  # numpy is slow to compare with a lone 0
         if width < len(first):  # then a copy costs less than adding the biases
             above[:width], above[width] = matrix, 1
-            sums = np.matmul(first, above[: width + 1], out=below[: len(first)])
+            sums = long_product(first, above[: width + 1], out=below[: len(first)])
         else:
-            sums = np.matmul(first[:, :-1], matrix, out=below[: len(first)])
+            sums = long_product(first[:, :-1], matrix, out=below[: len(first)])
             sums += first[:, -1:]
         for weights in others:
             if self.activation == "relu":
@@ -109,7 +107,7 @@ class Network:
             else:
                 sums[:] = ACTIVATIONS[self.activation](sums)
             below[len(sums)] = 1
-            sums = np.matmul(weights, below[: len(sums) + 1], out=above[: len(weights)])
+            sums = long_product(weights, below[: len(sums) + 1], out=above[: len(weights)])
             below, above = above, below
         return ACTIVATIONS[self.output](sums.copy().T).T
 

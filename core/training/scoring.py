@@ -68,7 +68,9 @@ def familiarity_of(dataset: Dataset) -> Familiarity:
 def try_on(model: Model, part: Part) -> Tested:
     """Put raw rows through the path that `predict` and the board take."""
     prediction = model.predict(part.raw)
-    tested = try_network(model.network, part)  # for the errors, as the network sees them
+    # The errors are those of the network's own outputs, which a classifier gives as its scores.
+    as_scores = model.encoder.classifies and not model.encoder.detects
+    tested = _of_outputs(prediction.scores, part) if as_scores else try_network(model.network, part)
     answers = tested.answers._replace(given=prediction.answers, familiar=prediction.familiar)
     if model.encoder.detects:  # its worst rows are the most novel
         answers = answers._replace(losses=prediction.scores[:, 0].astype(np.float64))
@@ -82,9 +84,11 @@ def try_on(model: Model, part: Part) -> Tested:
 
 def try_network(network: Network, part: Part) -> Tested:
     """The network alone, which refuses no row."""
-    answers = network_answers(
-        part.encoder, network.forward(part.inputs), part.targets, part.answers
-    )
+    return _of_outputs(network.forward(part.inputs), part)
+
+
+def _of_outputs(outputs: np.ndarray, part: Part) -> Tested:
+    answers = network_answers(part.encoder, outputs, part.targets, part.answers)
     return Tested(answers, part.source_rows, np.arange(part.rows), np.zeros(part.rows, bool))
 
 

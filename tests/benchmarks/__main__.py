@@ -29,10 +29,12 @@ def print_section(name):
         os.environ[variable] = "1"
         if name in DEFAULT_THREADS:
             del os.environ[variable]
-    print(f"\n### {SECTIONS[name]}\n")
-    print("| Work | perceptui | Peer |\n|---|---|---|")
-    for work, ours, peer, target, met in import_module(f"tests.benchmarks.{name}").run():
-        print(f"| {work} | {ours} | {peer} |", flush=True)
+    rows = list(import_module(f"tests.benchmarks.{name}").run())
+    width = 3 if any(row[2] for row in rows) else 2
+    print(f"\n## {SECTIONS[name]}\n")
+    for cells in [("Work", "perceptui", "Peer"), ["---"] * 3, *rows]:
+        print(f"| {' | '.join(cells[:width])} |", flush=True)
+    for work, _, _, target, met in rows:
         if met is not None and not met:
             print(f"Missed the target of {target}: {work}", file=sys.stderr)
 

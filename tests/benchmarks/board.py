@@ -1,11 +1,17 @@
-"""`model_predict` on a simulated ATmega328P at -Os, float conversion included, beside emlearn."""
+"""`model_predict` on a simulated ATmega328P at -Os, float conversion included, beside emlearn.
+
+emlearn is timed in both its modes for networks, loadable and inline, and the faster one counts.
+Both use floats: in 0.23, its fixed-point layers are a stub that computes nothing.
+"""
 
 import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
 import emlearn
 import numpy as np
-from emlearn.net import c_generate_net_loadable
+from emlearn import cgen
+from emlearn.net import c_generate_net_inline, c_generate_net_loadable
 
 from perceptui import core
 from perceptui.core.boards import BOARDS
@@ -22,6 +28,28 @@ from tests.training import train
 TIMED_ROWS = 200
 
 
+def generate_inline(*network):
+    """emlearn 0.23 fails to write the name of an activation here, so it is helped over that."""
+    constant = cgen.constant
+
+    def or_name(value, dtype):
+        return value if isinstance(value, str) else constant(value, dtype)
+
+    with patch.object(cgen, "constant", or_name):
+        return c_generate_net_inline(*network)
+
+
+EMLEARN_MODES = [
+    (c_generate_net_loadable, "peer_regress(in, MODEL_INPUTS, out, MODEL_OUTPUTS)"),
+    (
+        generate_inline,
+        "(peer_infer(in, MODEL_INPUTS, peer_activations1, peer_activations2,"
+        " peer_activations_length),"
+        " __builtin_memcpy(out, peer_activations2, MODEL_OUTPUTS * sizeof(float)))",
+    ),
+]
+
+
 def run():
     light = load_model(DATA / "elektor" / "traffic-light-weights.json")
     colours = np.random.default_rng(1).integers(0, 256, (20_000, 3)) / np.float32(255)
@@ -35,7 +63,7 @@ def run():
         yield Row(
             "Elektor 3-6-4, int16: flash and RAM",
             f"{cost.flash:,} and {cost.ram} bytes",
-            f"emlearn {peer.flash:,} and {peer.ram}",
+            f"emlearn, float {peer.flash:,} and {peer.ram}",
             "≤ 2,048 and 100",
             cost.flash <= 2_048 and cost.ram <= 100,
         )
@@ -75,7 +103,7 @@ class Bench:
         work = f"{name} {'-'.join(map(str, model.network.widths))}, {precision}"
         theirs = peer or ""
         if isinstance(peer, rig.Cost):
-            theirs = f"emlearn {peer.cycles:,.0f} ({peer.cycles / cost.cycles:.1f}×)"
+            theirs = f"emlearn, float {peer.cycles:,.0f} ({peer.cycles / cost.cycles:.1f}×)"
         goal = (f"≤ {most_cycles:,}", cost.cycles <= most_cycles) if most_cycles else ("", None)
         yield Row(f"{work}: cycles", f"{cost.cycles:,.0f}", theirs, *goal)
 
@@ -100,22 +128,25 @@ class Bench:
             yield Row(work, ours, "", "", None)
 
     def emlearn(self, model, raw):
-        """Its cost for the same network, or why it has none."""
+        """Its cost for the same network in its fastest mode, or why it has none."""
         network, timed = model.network, raw[:TIMED_ROWS]
         layers = ["logistic"] * len(network.weights), [w.T for w in network.weights], network.biases
-        header = (
-            "#include <avr/io.h>\n"
-            f"#define MODEL_INPUTS {network.widths[0]}\n"
-            f"#define MODEL_OUTPUTS {network.widths[-1]}\n"
-            f"#ifndef WITHOUT_MODEL\n{c_generate_net_loadable(*layers, 'peer')}\n#endif\n"
-            "#define model_predict(in, out) peer_regress(in, MODEL_INPUTS, out, MODEL_OUTPUTS)\n"
-        )
         flags = ["-I", emlearn.includedir, "-std=gnu99", "-ffunction-sections", "-Wl,--gc-sections"]
-        try:
-            cost, outputs = rig.cost_on_uno(self.folder, header, timed, flags)
-        except AssertionError as failure:
-            if "region `data'" not in str(failure):
-                raise
-            return "emlearn does not link: its weights need RAM"
-        assert np.allclose(outputs, model.scores(timed), atol=1e-3)
-        return cost
+        costs = []
+        for generate, call in EMLEARN_MODES:
+            header = (
+                "#include <avr/io.h>\n"
+                f"#define MODEL_INPUTS {network.widths[0]}\n"
+                f"#define MODEL_OUTPUTS {network.widths[-1]}\n"
+                f"#ifndef WITHOUT_MODEL\n{generate(*layers, 'peer')}\n#endif\n"
+                f"#define model_predict(in, out) {call}\n"
+            )
+            try:
+                cost, outputs = rig.cost_on_uno(self.folder, header, timed, flags)
+            except AssertionError as failure:
+                if "region `data'" not in str(failure):
+                    raise
+                continue
+            assert np.allclose(outputs, model.scores(timed), atol=1e-3)
+            costs.append(cost)
+        return min(costs, default="emlearn does not link: its weights need RAM")

@@ -89,7 +89,7 @@ def row_by_row():
             it["samples"] / it["train_seconds"] for it in (json.loads(r.stdout) for r in runs)
         )
         peer = float(subprocess.check_output([build_fann(folder, 4096), "0.5", "2", "8", "1"]))
-    work = "`train`, one row a step, 2-8-1, 4,096 rows"
+    work = "`train`, one row per step, 2-8-1, 4,096 rows"
     rate = f"{ours / 1e6:.1f} million rows/s ({ours / peer:.1f}×)"
     return Row(work, rate, f"FANN {peer / 1e6:.1f}", "2.5×", ours >= 2.5 * peer)
 
