@@ -1,7 +1,7 @@
 """Setting up a board that learns by itself: its classes, its pins and its sketch."""
 
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from perceptui.core.actions.reporting import Reporter
 from perceptui.core.boards import UNKNOWN_LABEL, Board, find_board
@@ -18,8 +18,7 @@ _COLOURS = ("red", "amber", "green", "blue")
 _OTHER_CLASSES = ("one", "two", "three", "four")
 
 
-@dataclass(frozen=True, repr=False)
-class ExportedLearner:
+class ExportedLearner(NamedTuple):
     folder: Path
     board: Board
     circuit: Circuit

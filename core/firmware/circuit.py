@@ -176,7 +176,12 @@ def spare_pins(circuit: Circuit, board: Board) -> list[int]:
     pins = board.pins or UNO
     used = {*_pins_taken(circuit.sensor, board), *pins.reserved, pins.led}
     used |= {pin_number(it.pin, pins) for it in (*circuit.outputs, *circuit.buttons)}
-    return [pin for pin in dict.fromkeys((*pins.traffic_light, *pins.outputs)) if pin not in used]
+    choices = (
+        *pins.traffic_light,
+        *pins.outputs[2:],
+        *pins.outputs[:2],
+    )  # 0 and 1 are often serial
+    return [pin for pin in dict.fromkeys(choices) if pin not in used]
 
 
 def _pins_taken(sensor: Sensor, board: Board) -> dict[int | str, str]:

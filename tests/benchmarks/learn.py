@@ -120,7 +120,7 @@ def few_rows(name, table):
     return Row(
         f"{name}, {ROWS_TAUGHT} rows of each class",
         f"{np.mean(ours):.1%}, in up to {max(seconds):.1f} s",
-        f"`train` {np.mean(theirs):.1%}; in its best draw {gaps.max():.1f} points ahead",
+        f"`train` {np.mean(theirs):.1%}; our worst draw {-gaps.max():+.1f} points",
         "Within 5 points",
         gaps.mean() <= 5,
     )
