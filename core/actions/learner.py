@@ -49,8 +49,14 @@ def with_buttons(config: Config) -> Config:
     require_learnable(circuit.sensor, labels, board)
 
     spare, outputs = spare_pins(circuit, board), config.outputs
-    if len(spare) < len(lit) + len(labels) * (outputs is None):
-        raise PerceptuiError(f"The {board.title} has too few pins left for {len(labels)} classes.")
+    wanted = len(lit) + len(labels) * (outputs is None)
+    if outputs is None and board.pins and len(spare) == wanted - 1:
+        spare.insert(len(labels) - 1, board.pins.led)  # which suits an LED, but not a button
+    if len(spare) < wanted:
+        raise PerceptuiError(
+            f"The {board.title} has too few pins left for {len(labels)} classes. Put one output on"
+            " LED_BUILTIN, or do with fewer."
+        )
     if outputs is None:
         outputs = {label: spare.pop(0) for label in labels}
     buttons = {**(config.buttons or {}), **dict(zip(lit, spare, strict=False))}

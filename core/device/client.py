@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _ATTEMPTS = 3  # for a line that was damaged or lost on the way
 _LONGEST_LINE = 1 << 16
-LONGEST_LEARNING = 10.0  # seconds; about twice that of the largest job on an Uno
+LONGEST_LEARNING = 10.0  # seconds; well beyond that of the largest job on an Uno
 _TAKES = {None: "single readings", "gesture": "gestures", "continuous": "continuous motion"}
 
 

@@ -18,6 +18,7 @@ SECTIONS = {
     "motion": "Motion",
     "board": "On the simulated Uno",
     "feed": "Motion on the simulated Uno",
+    "learn": "Learning on the simulated Uno",
     "monitor": "At the bench",
     "workbench": "The workbench",
 }

@@ -15,7 +15,7 @@ PORT = "sim://uno?fast"
 LIGHTS = ("red", "amber", "green")
 SEEDS, FRESH_READINGS = 20, 50
 DRAWS, ROWS_TAUGHT = 10, 10
-LARGEST = ("analog:A0,A1,A2,A3,A4,A5", "tcs34725", "mpu6050", "custom:a,b,c,d,e,f,g,h")
+LARGEST = ("analog:A0,A1,A2,A3,A4", "tcs34725", "mpu6050", "custom:a,b,c,d,e,f,g,h")
 
 
 def run():
