@@ -120,8 +120,9 @@ class TrainTab(Tab):
         wide = self.screen.has_class("-wide")
         below = not wide and self.view is self._curves and self._curves.has_two_inputs
         self._side.display = wide or not self.view.part.WIDE
-        self._side.set_class(below, "-below")
-        self._body.styles.layout = "vertical" if below else "horizontal"
+        if below != self._side.has_class("-below"):  # setting a layout repaints the whole tab
+            self._side.set_class(below, "-below")
+            self._body.styles.layout = "vertical" if below else "horizontal"
         self._form.help_lines = 0 if below else 3
 
     def settings(self) -> Sequence[Field]:
