@@ -49,7 +49,11 @@ class FrameGate:
         self._key_at = self._frame_at = -math.inf
 
     def note_key(self) -> None:
-        self._key_at = time.monotonic()
+        """The first key of a burst is answered with a frame of its own, so none need follow it."""
+        now = time.monotonic()
+        if now - self._key_at >= _STILL_TYPING:
+            self._frame_at = now
+        self._key_at = now
 
     def admits(self) -> bool:
         now = time.monotonic()
