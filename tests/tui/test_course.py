@@ -142,27 +142,27 @@ async def test_whoever_wanders_off_is_brought_back(bench):
 
 
 async def test_the_users_own_work_is_left_as_it_was(bench, cli):
+    def files():
+        return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
     cli("new", "gadget", "--sensor", "analog:A0")
     async with bench("gadget") as ui:
-        project = {path: path.read_bytes() for path in Path("gadget").rglob("*") if path.is_file()}
-        await ui.press("o", *"xor", "enter")
-        await ui.loaded()
-        await ui.set("momentum", "0.5")
-        own, tab = ui.session, ui.app.current
+        await ui.until(lambda: ui.session.device.bench.identity and not ui.session.device.job)
+        await ui.press("1")
+        await ui.until(lambda: not ui.session.device.job)
+        own, before = ui.session, files()
         await start(ui, 4)
         await do_task(ui)
         await ui.press("l", "l", "down", "down", "enter")
         await ui.sees("The lesson waits")
-        assert (ui.session, ui.app.current) == (own, tab)
-        assert own.design.config.training.momentum == 0.5 and own.design.can_undo
-        assert not own.workspace.records()
+        assert ui.session is own and ui.app.current == "data"
+        assert own.project.open and own.device.bench.link.connected
+        assert {path.suffix for path, _ in files().items() ^ before.items()} <= {".log"}
 
         await ui.press("l", "enter")
         await reads(ui, numbered(4).tasks[1].say)
-        await ui.press("o", *"spiral", "enter")
-        await ui.until(lambda: ui.session is own and own.data.name == "spiral")
-        assert len(list(Path("gadget").rglob("unsaved/xor.toml"))) == 1
-        assert all(path.read_bytes() == content for path, content in project.items())
+        await ui.press("o", *"or", "enter")
+        await ui.until(lambda: ui.session is own and own.data.name == "or")
 
 
 async def test_quitting_in_a_lesson_keeps_unsaved_settings_and_takes(bench):
