@@ -31,7 +31,8 @@ _BATCH_SIZE = 32
 _EPOCHS, _FEWEST_EPOCHS = 50, 4
 _FEWEST_STEPS, _AMPLE_STEPS = 2_000, 10_000
 _FEWEST_LARGE_STEPS = 500
-_CURVE_STEPS, _MOST_CURVE_WORK = 20_000, 1e8  # a regression gains from these; steps × parameters
+# A regression gains from more steps, as long as steps × parameters leaves time for the test's turns.
+_CURVE_STEPS, _MOST_CURVE_WORK = 20_000, 9e7
 # A tiny network has no spare units to learn with, so it takes more and longer steps.
 _TINY, _LARGE = 300, 200_000  # parameters
 
@@ -45,7 +46,7 @@ def resolve(
     calibration: bool = False,
     windowed: bool = False,
 ) -> tuple[Architecture, list[Hyperparameters]]:
-    """Fill in every open choice. Where only a trial can decide one, give each candidate.
+    """Fill in every open choice. Where only a trial can decide the decay, give the usual first.
 
     `memory` is how many consecutive rows of a log tell as much as one independent row. A
     `calibration` has only a few values of its number, however many its rows.
