@@ -60,18 +60,14 @@ def start_run(
     """A run at its first step, with what the config leaves open chosen by a `Search`.
 
     A `kept` choice, of an earlier run, takes the place of the search if it settles all that is
-    open. Once `skip` is set, the usual settings do. Either is written into the run's config,
-    so that the config repeats the run.
+    open. Once `skip` is set, the usual settings do.
     """
+    choice = None
     if kept and not Search(kept.picks.fill(config), dataset).is_needed:
         choice = replace(kept, turns=(), kept=True)
-    elif not (search := Search(config, dataset)).is_needed:
-        return Run(config, dataset, points)
-    elif found := search.run(on_progress, skip or Event()):
-        return Run(config, dataset, points, choice=found)
-    else:
-        choice = Choice(search.candidates.usual.picks)
-    return Run(choice.picks.fill(config), dataset, points, choice=choice)
+    elif (search := Search(config, dataset)).is_needed:
+        choice = search.run(on_progress, skip or Event()) or Choice(search.candidates.usual.picks)
+    return Run(config, dataset, points, choice=choice)
 
 
 def start_corrected_run(config: Config, dataset: Dataset, points: int, kept: Choice | None) -> Run:

@@ -24,6 +24,8 @@ async def test_what_was_chosen_is_shown_and_outlasts_an_edit(bench, monkeypatch)
             first.network.widths,
             first.plan.training,
         )
+        assert session.training.repeatable_config.data.ramps == first.choice.picks.ramps
+        assert session.training.given_config == session.design.config  # as a project saves it
 
 
 async def test_the_search_shows_its_progress_and_can_be_skipped(bench, monkeypatch):

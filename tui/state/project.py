@@ -49,7 +49,7 @@ class OpenProject:
         self._writer = Writer(workspace=self._workspace.root)  # it keeps the first version it finds
 
     def save(self) -> None:
-        config = self._training.repeatable_config
+        config = self._training.given_config
         if self.open and config != self._saved:
             before, self._saved = self._saved, config  # so that a failure is told only once
             try:

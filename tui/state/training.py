@@ -85,12 +85,21 @@ class Training:
         return self.finished and same_rows and set(self._edits) <= set(LIVE_SETTINGS)
 
     @property
-    def repeatable_config(self) -> Config:
+    def given_config(self) -> Config:
         """The config, with the current run's mid-run changes where it has any."""
         config = self._design.config
         if self.run is None or self.run_stale:
             return config
         return with_settings(self.run.config, hardware(config))
+
+    @property
+    def repeatable_config(self) -> Config:
+        """That, with the search's choice written in, unless a search would arrive at it again."""
+        config, choice = self.given_config, self._design.choice
+        searched = choice and choice.tried and not choice.kept
+        if not choice or (searched and self.run and config == self.run.config):
+            return config
+        return choice.picks.fill(config)
 
     @property
     def pace(self) -> Pace:

@@ -62,11 +62,12 @@ def test_ramps_are_chosen_alike_on_any_cores_and_after_a_break(monkeypatch, cli)
     assert resumed.metrics.scores == model.metrics.scores
     assert cli("explain", "m.json").code == 0
 
-    # An edit leaves the other choices alone, and the config then repeats the run by itself.
+    # An edit leaves the other choices alone, and with those written in its config repeats it.
     edited = with_settings(config, {"training.learning_rate": 0.02})
     kept = start_run(edited, dataset, kept=whole.choice, on_progress=pytest.fail).finish()
     assert kept.plan.network == whole.plan.network
-    again = start_run(kept.config, load_data(kept.config.data, 0), on_progress=pytest.fail)
+    filled = kept.choice.picks.fill(kept.config)
+    again = start_run(filled, load_data(filled.data, 0), on_progress=pytest.fail)
     assert np.array_equal(
         again.finish().trainer.network().weights[0], kept.model().network.weights[0]
     )
@@ -115,11 +116,11 @@ def test_a_designed_classifier_is_left_alone(settings):
     assert start_run(*opened(stripes, **settings), on_progress=pytest.fail).choice is None
 
 
-def test_a_skipped_search_leaves_a_config_that_repeats_the_run():
+def test_a_skipped_search_gives_the_usual_network():
     config, dataset = opened(stripes)
     skip = Event()
     run = start_run(config, dataset, on_progress=lambda done: done and skip.set(), skip=skip)
-    assert run.plan == Run(config, dataset).plan == start_run(run.config, dataset).plan
+    assert run.plan == Run(config, dataset).plan and not run.choice.tried
 
 
 def test_a_line_gives_way_to_a_correction_that_it_cannot_learn():
