@@ -31,7 +31,7 @@ _BATCH_SIZE = 32
 _EPOCHS, _FEWEST_EPOCHS = 50, 4
 _FEWEST_STEPS, _AMPLE_STEPS = 2_000, 10_000
 _FEWEST_LARGE_STEPS = 500
-# A regression gains from more steps, as long as steps × parameters leaves time for the test's turns.
+# A regression gains from more steps, while steps × parameters leaves time for the score's turns.
 _CURVE_STEPS, _MOST_CURVE_WORK = 20_000, 9e7
 # A tiny network has no spare units to learn with, so it takes more and longer steps.
 _TINY, _LARGE = 300, 200_000  # parameters
