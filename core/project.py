@@ -44,6 +44,16 @@ class Project(NamedTuple):
     def workspace(self) -> Path:
         return self.root / DEFAULT_WORKSPACE
 
+    def pulled_model(self, number: int) -> Path:
+        """Where `pull` saves a network that the board has learned by itself."""
+        return self.root / f"learned_{number}.json"
+
+
+def pulled_models(folder: Path) -> dict[int, Path]:
+    """By their numbers, of which the highest is the latest."""
+    numbered = {path.stem.removeprefix("learned_"): path for path in folder.glob("learned_*.json")}
+    return {int(at): path for at, path in numbered.items() if at.isdecimal()}
+
 
 def find_project(start: Path | None = None) -> Project | None:
     """The project that a folder lies in, at any depth; by default the current folder."""

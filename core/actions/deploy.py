@@ -344,11 +344,13 @@ def verify(
         raise PerceptuiError("Verify at least 1 row.")
     expected = measured.quantized(precision)
     with _client(port, expected, folder) as client:
-        held = client.identify().model
-        if held not in (None, expected.hash) and precision is None:
+        identity = client.identify()
+        held = identity.model
+        if held not in (None, expected.hash) and precision is None and not identity.classes:
             forms = map(measured.quantized, PRECISIONS)
             expected = next((form for form in forms if form.hash == held), expected)
-        result = measured.replay(client, expected, rows, reporter.progress("Verifying"))
+        form = None if identity.classes else expected
+        result = measured.replay(client, form, rows, reporter.progress("Verifying"))
     report = result.report
     return Verified(
         _url(port),

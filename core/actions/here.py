@@ -1,6 +1,7 @@
 """What a command may leave out inside a project: the data, the model, the sketch and the port."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,13 @@ from perceptui.core.actions.reporting import NeedsConsent, Reporter
 from perceptui.core.device.emulated.address import is_emulated, parse_address
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import real_path, user_path
-from perceptui.core.project import Project, default_workspace, find_project, project_named
+from perceptui.core.project import (
+    Project,
+    default_workspace,
+    find_project,
+    project_named,
+    pulled_models,
+)
 from perceptui.core.training.memory import recall, remember
 
 # Outside a project, a command must not wait for the code that only a project needs.
@@ -17,6 +24,7 @@ if TYPE_CHECKING:
     from perceptui.core.actions.board_history import BoardHistory
     from perceptui.core.actions.deploy import Deployed, Exported, Verified
     from perceptui.core.actions.learner import ExportedLearner
+    from perceptui.core.actions.pull import Pulled
     from perceptui.core.device.bench import Bench
     from perceptui.core.model.config import Config
     from perceptui.core.model.model import Model
@@ -114,11 +122,20 @@ class Here:
     def model_file(self, run: int | None = None) -> Path:
         from perceptui.core.actions.runs import model_file
 
-        if run is None:
-            name = self.require_project("Give a MODEL, or --run N.").name
-            if (run := self._current_run) is None:
-                raise PerceptuiError(f"{name} has no model yet. Make one with perceptui train.")
-        return model_file(self.workspace, run)
+        if run is not None:
+            return model_file(self.workspace, run)
+        project = self.require_project("Give a MODEL, or --run N.")
+        files = [model_file(self.workspace, self._current_run)] if self._current_run else []
+        if self.learns and (pulled := pulled_models(project.root)):
+            files.append(pulled[max(pulled)])
+        if not files:
+            cure = (
+                "Get the board's with perceptui pull"
+                if self.learns
+                else "Make one with perceptui train"
+            )
+            raise PerceptuiError(f"{project.name} has no model yet. {cure}.")
+        return max(files, key=lambda file: file.stat().st_mtime_ns)
 
     @property
     def usual_port(self) -> str | None:
@@ -161,6 +178,18 @@ class Here:
         if model:
             bench.use(model, model.config.precision)
         return bench
+
+    @contextmanager
+    def connected(self, port: str | None, reporter: Reporter) -> Iterator["Bench"]:
+        """A bench on that port, or on the usual one."""
+        port = self.port(port, reporter)
+        bench = self.bench(port, reporter)
+        try:
+            bench.connect(port, self.baud(None, port))
+            self.used(port, bench.baud)
+            yield bench
+        finally:
+            bench.disconnect()
 
     def take_path(self, given: Path | None, label: str) -> Path:
         from perceptui.core.device.capture import checked_label, numbered_path
@@ -254,6 +283,12 @@ class Here:
         self.used(port, run=run)
         return pushed
 
+    def pull(self, port: str | None, folder: Path | None, reporter: Reporter) -> "Pulled":
+        from perceptui.core.actions.pull import pull
+
+        with self.connected(port, reporter) as bench:
+            return pull(bench, folder, self.project, reporter)
+
     def verify(
         self,
         given: "ModelOrPath",
@@ -264,6 +299,11 @@ class Here:
     ) -> "Verified":
         from perceptui.core.actions import deploy
 
+        if self.learns and not given and run is None:
+            from perceptui.core.actions.pull import model_on_board
+
+            with self.connected(port, reporter) as bench:
+                return deploy.verify(model_on_board(bench, reporter), bench, reporter, **options)
         model, port = self.model(given, run), self.port(port, reporter)
         folder = self._sketch_to_emulate(port, model, reporter) if self._owns(model) else None
         verified = deploy.verify(model, port, reporter, folder=folder, **options)

@@ -16,7 +16,7 @@ from perceptui.core.device.recording_replay import (
     replay_recordings,
     shortened,
 )
-from perceptui.core.device.replay import Replayed, replay
+from perceptui.core.device.replay import Replayed, replay, replay_on_learner
 from perceptui.core.firmware.quantize import BoardModel, quantize
 from perceptui.core.model.config import with_settings
 from perceptui.core.model.model import Model
@@ -41,15 +41,18 @@ class Measuring(NamedTuple):
         return quantize(self.model, config.precision, self.rows)
 
     def replay(
-        self, client: BoardClient, held: BoardModel, most: int | None, progress: Progress
+        self, client: BoardClient, held: BoardModel | None, most: int | None, progress: Progress
     ) -> Replayed:
+        """A board that learns by itself has no `held` form of the model, but its own network."""
         model = self.model
-        if model.window:
+        if model.window and held:
             recordings = self.recordings or generated_recordings(model.window)
             return replay_recordings(client, model, held, shortened(recordings, most), progress)
         raw = model.example_rows if self.rows is None else self.rows
         if most and most < len(raw):
             raw = raw[np.linspace(0, len(raw) - 1, most).astype(int)]
+        if held is None:
+            return replay_on_learner(client, model, raw, progress)
         return replay(client, model, held, raw, progress)
 
 

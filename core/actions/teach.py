@@ -12,6 +12,7 @@ import numpy as np
 from perceptui.core.actions.board_history import BoardHistory
 from perceptui.core.actions.deploy import Port, push
 from perceptui.core.actions.reporting import NeedsConsent, Reporter
+from perceptui.core.actions.teach_board import TaughtBoard, teach_board
 from perceptui.core.actions.train import Storage, Trained, prepare_data, train
 from perceptui.core.boards import PUSH_PRECISION
 from perceptui.core.data.dataset import Dataset
@@ -153,13 +154,19 @@ def correct(
     data: "Data | None" = None,
     port: str | None = None,
     force: bool = False,
-) -> Taught:
+) -> Taught | TaughtBoard:
     """`teach` a project's current model what its sensor is being shown, or the rows of `data`.
 
-    With `data`, it is taught even if there is no board to push the result to.
+    With `data`, it is taught even if there is no board to push the result to. A board that
+    learns by itself is taught in the model's place.
     """
     if here.project is None:
         raise PerceptuiError("Correct in a project (see perceptui new), or in the workbench.")
+    if here.learns:
+        with here.connected(port, reporter) as bench:
+            if data is None:
+                bench.emulation.hold_for(label, here.project.takes)
+            return teach_board(bench, label, reporter, data)
     model, label = here.model(), checked_label(label)
     require_teachable(model)
     opened = open_sources([here.project.root], workspace=here.root)

@@ -176,6 +176,23 @@ class Dataset:
             self._ramped[ramps] = replace(self, encoder=encoder, train=train, test=test, pool=pool)
         return self._ramped[ramps]
 
+    def with_encoder(self, encoder: Encoder) -> "Dataset":
+        """The same rows, as a network with its own normalization of these columns sees them."""
+
+        def outline(of: Encoder) -> list[tuple[str, tuple[str, ...]]]:
+            return [(it.name, getattr(it, "labels", ())) for it in (*of.inputs, *of.targets)]
+
+        if self.window or encoder == self.encoder or outline(encoder) != outline(self.encoder):
+            return self
+        if encoder not in self._encoded:
+            train, test = (replace(part, encoder=encoder) for part in (self.train, self.test))
+            self._encoded[encoder] = replace(self, encoder=encoder, train=train, test=test)
+        return self._encoded[encoder]
+
+    @cached_property
+    def _encoded(self) -> dict[Encoder, "Dataset"]:
+        return {}
+
     @cached_property
     def _ramped(self) -> dict[int, "Dataset"]:
         return {}

@@ -8,9 +8,11 @@ import numpy as np
 from perceptui.core.device.client import BoardClient
 from perceptui.core.device.emulated.held_model import expected_answers
 from perceptui.core.device.protocol import UNKNOWN, Answer, Identity
+from perceptui.core.device.teaching import Teacher
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.quantize import BoardModel, Report, compare
 from perceptui.core.firmware.twin.runtime import Outcome
+from perceptui.core.formats.learned import origin_of
 from perceptui.core.model.model import Model
 
 
@@ -31,13 +33,51 @@ def replay(
 ) -> Replayed:
     """Replay raw rows, by default some like the training rows, through the board."""
     raw = np.asarray(model.example_rows if raw is None else raw, np.float32)
-    identity, answers = require_held(client, board_model), []
-    with client.paused(identity):
+    identity = require_held(client, board_model)
+    return judged(model, board_model, raw, _answers(client, identity, raw, progress), identity)
+
+
+def replay_on_learner(
+    client: BoardClient, model: Model, raw: np.ndarray, progress: Callable[[float], None] | None
+) -> Replayed:
+    """The same for a board that learns by itself, and the model that was pulled from it."""
+    teacher = Teacher(client)
+    if model.origin != origin_of(teacher.identity.model):
+        raise PerceptuiError(
+            "This board learns by itself, and its network is not this model. Bring that back with"
+            " pull, and verify it."
+        )
+    learned = teacher.network()
+    answers = _answers(client, teacher.identity, raw, progress)
+    indices, scores = _as_arrays(answers, len(teacher.labels))
+    twin_indices, twin_scores = learned.answers(raw)
+    mismatches = int(np.sum((indices != twin_indices) | (scores != twin_scores).any(axis=1)))
+
+    pc, places = model.predict(raw), np.flatnonzero(learned.taught)  # it has only those classes
+    expected = np.where(pc.familiar, places[pc.answers[:, 0].astype(int)], UNKNOWN)
+    changed = float(np.mean(indices != expected))
+    error = 0.0 if model.encoder.detects else float(np.abs(scores[:, places] - pc.scores).max())
+    report = Report("int16", len(raw), error, 1 - changed, changed, ())
+    return Replayed(mismatches, int(np.sum(indices == UNKNOWN)), report, teacher.identity)
+
+
+def _answers(
+    client: BoardClient, board: Identity, raw: np.ndarray, progress: Callable[[float], None] | None
+) -> list[Answer]:
+    answers = []
+    with client.paused(board):
         for values in raw:
             answers.append(client.infer(values))
             if progress:
                 progress(len(answers) / len(raw))
-    return judged(model, board_model, raw, answers, identity)
+    return answers
+
+
+def _as_arrays(answers: Sequence[Answer], outputs: int) -> tuple[np.ndarray, np.ndarray]:
+    if any(len(answer.scores) != outputs for answer in answers):
+        raise PerceptuiError("The board's answer came cut short. Check the cable.")
+    scores = np.array([answer.scores for answer in answers], np.float32)
+    return np.array([answer.index for answer in answers]), scores
 
 
 def require_held(client: BoardClient, model: BoardModel) -> Identity:
@@ -59,10 +99,7 @@ def judged(
     wrong: np.ndarray | bool = False,
 ) -> Replayed:
     """The board's answer to each raw row against the PC's. Some rows may be `wrong` already."""
-    if any(len(answer.scores) != board_model.outputs for answer in answers):
-        raise PerceptuiError("The board's answer came cut short. Check the cable.")
-    indices = np.array([answer.index for answer in answers])
-    scores = np.array([answer.scores for answer in answers], np.float32)
+    indices, scores = _as_arrays(answers, board_model.outputs)
     expected_indices, expected_scores = expected_answers(board_model, raw)
     same_bits = (scores.view(np.uint32) == expected_scores.view(np.uint32)).all(axis=1)
     mismatches = int(np.sum(wrong | ~same_bits | (indices != expected_indices)))

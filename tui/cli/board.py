@@ -195,6 +195,25 @@ def push(
     show(str(pushed))
 
 
+def pull(
+    port: Port = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where to save: by default the project, or else pulled/."),
+    ] = None,
+    workspace: WorkspaceFolder = None,
+) -> None:
+    """Bring back what a board has learned by itself.
+
+    Its new readings become takes, and its network a model. No file is replaced.
+    """
+    from perceptui.core.actions.here import Here
+
+    with reporting() as reporter:
+        pulled = Here(workspace).pull(port, out, reporter)
+    show(str(pulled))
+
+
 def verify(
     model: ModelFile = None,
     port: Port = None,

@@ -72,6 +72,8 @@ def explain(
     if model and model.metrics and model.metrics.choice:
         config = model.metrics.choice.picks.fill(config)
         dataset = dataset.with_ramps(config.data.ramps)
+    if model and model.origin:
+        dataset = dataset.with_encoder(model.encoder)
     plan = candidate_plans(config, dataset)[0]
     if model and (other_layers or model.encoder != dataset.encoder):
         raise PerceptuiError(

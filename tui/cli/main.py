@@ -38,6 +38,7 @@ COMMANDS = {
     "flash": "board",
     "push": "board",
     "verify": "board",
+    "pull": "board",
     "monitor": "bench",
     "capture": "bench",
     "correct": "project",

@@ -92,7 +92,8 @@ def correct(
 ) -> None:
     """Teach a project the right answer for what its sensor is shown.
 
-    It keeps a few steady readings under that label, trains again and pushes.
+    It keeps a few steady readings under that label, trains again and pushes. A board that
+    learns by itself keeps them, and learns again.
     """
     from perceptui.core.actions import teach
     from perceptui.core.actions.here import Here
@@ -102,6 +103,8 @@ def correct(
     with closing(here.workspace), reporting() as reporter:
         taught = teach.correct(here, label, reporter, data=data, port=port, force=force)
     show(str(taught))
+    if not isinstance(taught, teach.Taught):
+        return
     note(f"Saved the correction as {from_here(taught.file)}; delete that to take it back.")
     if isinstance(refusal := taught.not_pushed, NeedsConsent):
         again = shlex.join(["perceptui", "push", "--force", *(["--port", port] if port else [])])

@@ -86,6 +86,7 @@ class Session:
             return run.network, run.trained_on
         if model and dataset:
             dataset = dataset.all_rows if model.metrics and model.metrics.final_rows else dataset
+            dataset = dataset.with_encoder(model.encoder) if model.origin else dataset
             return (model.network, dataset) if model.encoder == dataset.encoder else None
         return None
 
