@@ -18,6 +18,7 @@ _HOMES = {
     "load_model": "formats.sources",
     "new": "api",
     "predict": "api",
+    "pull": "api",
     "push": "api",
     "runs": "api",
     "takes": "api",

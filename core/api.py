@@ -31,9 +31,11 @@ if TYPE_CHECKING:
     from perceptui.core.actions.deploy import Deployed, Verified
     from perceptui.core.actions.inspect import Inspection
     from perceptui.core.actions.project import Started
+    from perceptui.core.actions.pull import Pulled
     from perceptui.core.actions.runs import Runs
     from perceptui.core.actions.takes import Review
     from perceptui.core.actions.teach import Taught
+    from perceptui.core.actions.teach_board import TaughtBoard
     from perceptui.core.formats.import_columns import Choices
     from perceptui.core.training.before_after import BeforeAfter
 
@@ -189,7 +191,7 @@ def compare(before: ModelOrPath, after: ModelOrPath = None) -> "BeforeAfter":
 
 def correct(
     label: str, data: Data | None = None, *, port: str | None = None, force: bool = False
-) -> "Taught":
+) -> "Taught | TaughtBoard":
     """In a project: keep the sensor's readings under their right label, train again and push.
 
     Rows that are given as `data` take the sensor's place. The port is by default the project's.
@@ -200,6 +202,8 @@ def correct(
     with closing(here.workspace):
         reporter = Reporter(_log.info)
         taught = teach.correct(here, str(label), reporter, data=data, port=port, force=force)
+    if not isinstance(taught, teach.Taught):
+        return taught
     if taught.not_pushed:
         _log.warning("Not pushed. %s", taught.not_pushed)
     elif taught.change and taught.change.worse:
@@ -326,6 +330,19 @@ def push(
     """
     reporter = Reporter(_log.info)
     return Here(workspace).push(model, port, reporter, run, data=data, force=force, rename=rename)
+
+
+def pull(
+    port: str | None = None,
+    folder: str | Path | None = None,
+    *,
+    workspace: str | Path | None = None,
+) -> "Pulled":
+    """Save a learning board's new readings as `takes`, and its network as a `model`.
+
+    The `folder` is by default the project's, or else `pulled`. No file is replaced.
+    """
+    return Here(workspace).pull(port, user_path(folder) if folder else None, Reporter(_log.info))
 
 
 def verify(
