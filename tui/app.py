@@ -179,10 +179,12 @@ class Workbench(TerminalApp):
         self._session_changed(NOTHING)
 
     def _record_if_empty(self) -> None:
-        """A project with no takes opens where they are recorded."""
+        """A project with no takes opens where they are recorded, or where its board is taught."""
         if self.session.data.loaded.problem == NO_TAKES:
             self.show_tab("device")
-            self.tabs["device"].show_view("capture")
+            self.tabs["device"].show_view(
+                "live" if self.session.design.config.buttons else "capture"
+            )
 
     def on_unmount(self) -> None:
         self.own.session.close(keep_draft=self.return_code != 0)

@@ -46,10 +46,18 @@ class Key(Enum):
     PORT = "p", "port", "Choose a port, or disconnect"
     FLASH = "f", "flash", "Compile the sketch, and upload it"
     PUSH = "w", "push", "Push the weights to the board, with no compile"
+    PULL = "W", "pull", "Pull the readings and the network of a board that learns"
     VERIFY = "y", "verify", "Verify that the board answers as the PC does"
     CORRECT = "x", "correct", "Correct a wrong answer"
     NOISIER = "]", "more", "Give the pretend sensor more noise"
     QUIETER = "[", "less", "Give the pretend sensor less noise"
+
+    BUTTON_1 = "5", "teach", "Teach a board that learns its first class"
+    BUTTON_2 = "6", "teach", "Its second class"
+    BUTTON_3 = "7", "teach", "Its third class"
+    BUTTON_4 = "8", "teach", "Its fourth class"
+    BUTTON_5 = "9", "teach", "Its fifth class"
+    BUTTON_6 = "0", "teach", "Its sixth class"
 
     def __init__(self, typed: str, words: str, meaning: str) -> None:
         self.typed, self.words, self.meaning = typed, words.split(), meaning

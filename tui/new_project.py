@@ -5,6 +5,7 @@ from pathlib import Path
 
 from textual.app import App
 
+from perceptui.core.actions.learner import with_buttons
 from perceptui.core.actions.project import new, require_buildable, require_free, takes_fit
 from perceptui.core.actions.reporting import Reporter
 from perceptui.core.actions.wiring import with_wiring
@@ -26,6 +27,14 @@ _LISTS = {
     "analog": ("Which pins?", "A0,A1,A2", "They may have names, as in thumb=A0,index=A1."),
     "custom": ("Name its readings", "", "Such as temperature,humidity."),
 }
+_PLACES = {
+    "on the PC     from takes that you record": False,
+    "on the board  by itself, with a button for each class": True,
+}
+_CLASSES_HINT = (
+    "Name each class and its LED's pin, as in open=2,fist=3. Each gets a button too. Leave it empty"
+    " for four classes."
+)
 _OUTPUTS_HINT = (
     "A label turns its pin on, as in open=2,fist=3. Leave it empty for none: perceptui.toml and"
     " the Network tab have this setting too."
@@ -42,6 +51,7 @@ class NewProject:
         self._app, self._config, self._opened = app, config, opened
         self._folder = Path()
         self._wiring: dict[str, str] = {}
+        self._learn = False
 
     def ask(self) -> None:
         beside = project.root.parent if (project := find_project()) else Path()
@@ -72,13 +82,19 @@ class NewProject:
     def _take_board(self, board: str) -> None:
         self._wiring["board"] = board
         require_buildable(with_wiring(Config(), self._wiring))
-        self._app.push_screen(Prompt("Output pins", self._make, hint=_OUTPUTS_HINT))
+        self._app.push_screen(Choose("Where does it learn?", _PLACES, self._take_place))
+
+    def _take_place(self, learn: bool) -> None:
+        if learn:
+            with_buttons(with_wiring(Config(), self._wiring))  # which refuses a job too large
+        self._learn, hint = learn, _CLASSES_HINT if learn else _OUTPUTS_HINT
+        self._app.push_screen(Prompt("Output pins", self._make, hint=hint))
 
     def _make(self, outputs: str) -> None:
         keys, sources = find_sensor(self._wiring["sensor"]).keys, self._config.data.sources
         is_set = len(sources) == 1 and not project_named(Path(sources[0]))
         takes = Path(sources[0]) if is_set and takes_fit(keys, Path(sources[0])) else None
         wiring = self._wiring | {"outputs": outputs}
-        started = new(self._folder, wiring, Reporter(), takes, self._config.data.edits)
+        started = new(self._folder, wiring, Reporter(), takes, self._config.data.edits, self._learn)
         self._opened(started.folder)
         self._app.push_screen(Notice("Your project", "\n".join([str(started), *started.notes])))

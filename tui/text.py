@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from perceptui.core.wording import printable as printable
+from perceptui.tui.style import MUTED
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
@@ -61,3 +62,9 @@ def bar(fraction: float, width: int) -> str:
     eighths = round(min(fraction, 1) * width * 8) if fraction > 0 else 0
     full, rest = divmod(eighths, 8)
     return ("█" * full + _EIGHTHS[rest]).ljust(width)[:width]
+
+
+def gauge(share: float, width: int, style: str) -> Text:
+    """A bar, with dots for the rest of its width."""
+    filled = bar(share, width).rstrip()
+    return Text.assemble((filled, style), ("·" * (width - len(filled)), MUTED))

@@ -29,8 +29,9 @@ from perceptui.core.device.guided import GuidedTest, MotionTest, settling_readin
 from perceptui.core.device.hands_free import HandsFree
 from perceptui.core.device.link import Link
 from perceptui.core.device.listener import Listener
+from perceptui.core.device.output_pins import find_name
 from perceptui.core.device.ports import open_port
-from perceptui.core.device.protocol import BAUD, Answer, Identity
+from perceptui.core.device.protocol import BAUD, UNKNOWN, Answer, Identity
 from perceptui.core.device.readings import Readings
 from perceptui.core.device.stream import Reading
 from perceptui.core.device.transcript import Line, Transcript, dated_path
@@ -114,12 +115,19 @@ class Bench:
         return self.listener.identity if self.link.connected else None
 
     @property
+    def classes(self) -> dict[str, int]:
+        """Those of a board that learns by itself, with how many readings it holds of each."""
+        return dict(identity.classes) if (identity := self.identity) else {}
+
+    @property
     def readings(self) -> Readings:
         return self.listener.readings
 
     @property
     def senses_motion(self) -> bool:
         """Whether the model is one of motion; with no model, whether the sensor is."""
+        if self.classes:
+            return False
         if self.current:
             return self.current.model.window is not None
         identity = self.identity
@@ -283,6 +291,12 @@ class Bench:
         self.take = take
 
     def start_test(self) -> None:
+        if self.classes:
+            self._require_answers()
+            self.test = GuidedTest(
+                [it for it, held in self.classes.items() if held], self._settling
+            )
+            return
         labels = self.require_model().model.encoder.labels
         if not labels:
             raise PerceptuiError("The guided test is for a model that answers with labels.")
@@ -305,11 +319,11 @@ class Bench:
         test.measure()
 
     def save_report(self, test: GuidedTest, folder: Path) -> Path:
-        held = self.held
+        held = self.identity.model if self.identity and (self.held or self.classes) else None
         facts = {
             "Date": f"{datetime.now():%Y-%m-%d %H:%M}",
             "Port": self.url + " (emulated board, pretend sensor)" * self.emulated,
-            "Answers": f"the board's, by model {held.hash}" if held else "the PC's",
+            "Answers": f"the board's, by model {held}" if held else "the PC's",
         }
         path = dated_path(folder, "guided test", ".txt")
         write_atomic(path, test.report(facts))
@@ -320,6 +334,12 @@ class Bench:
         return settling_readings(self.identity.rate if self.identity else None)
 
     def _require_answers(self) -> None:
+        if self.classes:
+            if not (self.identity and self.identity.model):
+                raise PerceptuiError("The board has learned nothing yet. Teach it first.")
+            if not self.readings.flowing:
+                raise PerceptuiError("The board is sending no readings.")
+            return
         if self.identity and not self.held:
             raise PerceptuiError("The board does not hold the current model. Push or flash it.")
         latest = self.latest()
@@ -362,7 +382,14 @@ class Bench:
                 if not (test.measuring and parsed):
                     continue
                 # At a high rate, our sketch prints its answer with only some of the readings.
-                if given := answer if self.held else self._pc_answer(self.current, parsed):
+                if answer and self.classes:  # the test has only the classes that were taught
+                    at = find_name(answer.label, test.labels)
+                    test.add(UNKNOWN if at is None else at)
+                elif (
+                    given := answer
+                    if self.held or self.classes
+                    else self._pc_answer(self.current, parsed)
+                ):
                     test.add(given.index)
 
     def _pc_answer(self, current: CurrentModel | None, reading: Reading) -> Answer | None:

@@ -36,6 +36,7 @@ class Listener:
         self.readings = Readings()
         self.answered: tuple[Reading, Answer] | None = None  # the latest reading that had an answer
         self.learning: list[Learning] = []  # the error of a board that learns, the last time it did
+        self.is_behind = False  # whether typed commands have taught it since its `identity`
         self._notice = "", 0.0
 
     def hear(self, lines: list[Line]) -> list[Heard]:
@@ -84,8 +85,11 @@ class Listener:
         _, ready, rest = line.raw.partition(b"ready protocol=")
         if not ready and not line.raw.startswith((b"ok ", b"error ", b"# now ")):
             return False
+        self.is_behind |= line.raw.startswith((b"ok teach ", b"ok learn "))
         if identity := parse_identity((ready + rest or line.raw).decode(errors="replace")):
             if self.identity and self.identity.model != identity.model:
                 self.answered = None
-            self.identity = identity
+            if line.raw.startswith(b"ok forget ") or not any(it for _, it in identity.classes):
+                self.learning = []
+            self.identity, self.is_behind = identity, False
         return self.identity is not None

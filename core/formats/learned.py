@@ -54,7 +54,9 @@ def learned_model(
     encoder = Encoder(tuple(inputs), (LabelColumn(target, labels, "one-hot"),), tuple(columns))
 
     # The board's softmax is in base 2, and 2 ** x is e ** (x * ln 2).
-    layers = learned.hidden / WEIGHT_ONE, learned.output[taught] / WEIGHT_ONE * math.log(2)
+    layers = [learned.hidden / WEIGHT_ONE, learned.output[taught] / WEIGHT_ONE * math.log(2)]
+    if encoder.detects:  # the box is all there is to one class, so the network is a constant
+        layers = [np.zeros((1, len(keys) + 1))]
     network = Network(
         tuple(layer[:, :-1].astype(np.float32) for layer in layers),
         tuple(layer[:, -1].astype(np.float32) for layer in layers),

@@ -94,7 +94,7 @@ async def test_a_project_is_made_by_keys_and_opens_ready_to_record(bench):
     async with bench() as ui:
         await ui.press("ctrl+n", *"mitt", "enter", "enter", *"A0,A9", "enter", "enter")
         await ui.sees("no analog input A9")
-        await ui.press("down", "down", "down", "enter", *"open=2", "enter")
+        await ui.press("down", "down", "down", "enter", "enter", *"open=2", "enter")
         await ui.sees("Wire it up")
         await ui.press("enter")
         await ui.sees("Show the sensor open")
@@ -149,7 +149,7 @@ async def test_a_new_project_keeps_the_board_that_is_connected(bench):
             await ui.press("4")
             ui.session.device.connect(cabled.url)
             await ui.until(lambda: board(ui).url == cabled.url and board(ui).readings.flowing)
-            await ui.press("ctrl+n", *"lamp", "enter", "down", "enter", "enter", "enter", "enter")
+            await ui.press("ctrl+n", *"lamp", "enter", "down", *["enter"] * 5)
             await ui.sees("classes in takes")
             assert board(ui).url == cabled.url
     assert cabled.url in Path("lamp/perceptui-runs/memory.json").read_text()

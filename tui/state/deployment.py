@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from perceptui.core.actions import deploy
+from perceptui.core.actions.learner import ExportedLearner, export_learner
 from perceptui.core.actions.project import flash_project
+from perceptui.core.actions.pull import model_on_board
 from perceptui.core.actions.reporting import NeedsConsent, Reporter
 from perceptui.core.actions.teach import Taught, require_teachable, teach
 from perceptui.core.device.capture import checked_label
@@ -73,6 +75,16 @@ class Deployment:
         remember(root, sketches=recall(root).sketches | {name: stored_path(folder, root)})
 
     def export(self, folder: Path, force: bool = False) -> None:
+        if self.device.wants_learner:
+            write = partial(
+                export_learner,
+                self._design.config,
+                folder,
+                force=force,
+                workspace=self._workspace.root,
+            )
+            self.device.submit("Exporting", write, self._show_result)
+            return
         model, name = self.device.require_model(), self._data.name
 
         def work(reporter: Reporter) -> deploy.Exported:
@@ -114,6 +126,11 @@ class Deployment:
 
     def push(self, ask: Ask) -> None:
         """If the push would change answers, rename inputs or be for the worse, it asks first."""
+        if self.device.learns or self.device.wants_learner:
+            raise PerceptuiError(
+                "A board that learns by itself takes no push. Teach it with its buttons, or with"
+                f" {Key.CORRECT}. {Key.PULL} brings back what it knows."
+            )
         work = partial(
             deploy.push, self.device.require_model(), self.bench, history=self.device.history
         )
@@ -145,7 +162,12 @@ class Deployment:
 
     def verify(self) -> None:
         """Start to verify the board, or stop if that is under way."""
-        model = self.device.require_model()
+        model = None if self.device.learns else self.device.require_model()
+
+        def work(reporter: Reporter) -> deploy.Verified:
+            return deploy.verify(
+                model or model_on_board(self.bench, reporter), self.bench, reporter
+            )
 
         def done(result: deploy.Verified) -> None:
             if result.problem:
@@ -156,9 +178,7 @@ class Deployment:
         if self.device.job and self.device.job.title == VERIFYING:
             self.device.stop_job()
         else:
-            self.device.submit(
-                VERIFYING, lambda report: deploy.verify(model, self.bench, report), done
-            )
+            self.device.submit(VERIFYING, work, done)
 
     def readings_to_correct(self) -> tuple[Model, np.ndarray]:
         """The model, and its raw rows for what the sensor sees now."""
@@ -209,7 +229,7 @@ class Deployment:
         notes = tuple(note for note in taught.notes if note not in shown)
         self.device.show(Outcome(taught.summary(), notes, _not_pushed(taught)))
 
-    def _show_result(self, result: deploy.Exported | deploy.Deployed) -> None:
+    def _show_result(self, result: deploy.Exported | ExportedLearner | deploy.Deployed) -> None:
         self.device.show(Outcome(str(result), result.notes))
 
 

@@ -85,12 +85,25 @@ class Device:
 
     @property
     def has_model(self) -> bool:
-        return self._training.model is not None
+        """Whether there is one to put on the board."""
+        return self._training.model is not None and not self.wants_learner
+
+    @property
+    def wants_learner(self) -> bool:
+        """Whether the config is for a board that learns by itself."""
+        return bool(self._design.config.buttons)
+
+    @property
+    def learns(self) -> bool:
+        """Whether the board does; until it has said, whether it is meant to."""
+        return bool(self.bench.classes) if self.bench.identity else self.wants_learner
 
     @property
     def stale(self) -> bool:
         """Whether the model is out of date, or one of our sketches holds another."""
         bench, model = self.bench, self._training.model
+        if self.wants_learner:  # the board takes no model, so it cannot be behind
+            return False
         if model is None or bench.identity is None or is_virtual(bench.url):
             return self._training.model_stale
         held = bench.held and bench.current and bench.current.model is model
@@ -179,12 +192,18 @@ class Device:
     def send(self, text: str) -> None:
         self.submit("", lambda _: self.bench.link.send(text))
 
-    def identify(self) -> None:
+    def identify(self, title: str = "Asking the board what it runs") -> None:
         def ask(_: Reporter) -> None:
             with self.bench.client() as client:
                 client.identify()
 
-        self.submit("Asking the board what it runs", ask)
+        self.submit(title, ask)
+
+    def catch_up(self) -> None:
+        """Ask a board that learns what it holds, if typed commands have changed that."""
+        if self.bench.listener.is_behind and not self._worker.busy:
+            self.bench.listener.is_behind = False
+            self.identify("")
 
     def replay(self, turn: int, done: Callable[[LiveReading], object]) -> None:
         """Ask the board about one of the model's own rows."""

@@ -15,6 +15,7 @@ from serial.rfc2217 import PortManager
 
 from perceptui.core.device.emulated.rig import make_rig
 from perceptui.core.device.emulated.virtual import VirtualBoard
+from perceptui.core.device.emulated.virtual_learner import VirtualLearner
 from perceptui.core.device.ports import open_port
 
 PATIENCE = 60  # seconds; only a failing test waits this long
@@ -80,12 +81,12 @@ class Cable:
 class CabledBoard:
     """One of our boards on a cable, which can be pulled out just as a command arrives."""
 
-    def __init__(self, model=None):
-        rig = make_rig("virtual://", model)
+    def __init__(self, model=None, config=None):
+        rig = make_rig("virtual://", model, config)
         self.cable, self.sensor = Cable(), rig.sensor
         self.url = self.cable.url
         self.pull_at = None
-        self._board = VirtualBoard(rig)
+        self._board = (VirtualLearner if rig.circuit.buttons else VirtualBoard)(rig)
         self._start()
 
     def __enter__(self):

@@ -11,7 +11,7 @@ from perceptui.core.device.answers import VALUE_LABEL, LiveReading
 from perceptui.core.device.protocol import UNKNOWN, Answer
 from perceptui.tui.keys import Key
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED, WARN, label_styles
-from perceptui.tui.text import bar, fit, number, safe
+from perceptui.tui.text import fit, gauge, number, safe
 from perceptui.tui.widgets.canvas import Canvas
 
 
@@ -60,7 +60,7 @@ class AnswerPanel(Canvas):
         about = "A reading over the limit is unlike the training data: a fault."
         return [
             Text.assemble("novelty", fit(Text("  ".join(figures)), width - 7, right=True)),
-            Text.assemble(_gauge(novelty, half, style), "│", _gauge(novelty - 1, half, style)),
+            Text.assemble(gauge(novelty, half, style), "│", gauge(novelty - 1, half, style)),
             Text(f"{'0':<{half}}1 the limit", MUTED),
             Text(),
             *self.wrapped(Text(about, MUTED), width),
@@ -125,7 +125,7 @@ def _score_table(
             ("▸ " if chosen else "  ", ACCENT),
             fit(safe(names[at], "bold" if chosen else ""), side),
             " ",
-            _gauge(shares[at], bar_width, style),
+            gauge(shares[at], bar_width, style),
             *(figure.rjust(cell) for figure in figures),
         )
         lines += [line, *[Text()] * spaced]
@@ -146,11 +146,6 @@ def _ranges(encoder: Encoder) -> list[tuple[float, float]]:
 
 def _share(ends: tuple[float, float], value: float) -> float:
     return (value - ends[0]) / (ends[1] - ends[0] or 1)
-
-
-def _gauge(share: float, width: int, style: str) -> Text:
-    filled = bar(share, width).rstrip()
-    return Text.assemble((filled, style), ("·" * (width - len(filled)), MUTED))
 
 
 def _shares(encoder: Encoder, answer: Answer) -> Sequence[float]:

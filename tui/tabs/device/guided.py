@@ -123,7 +123,8 @@ class GuidedView(View, can_focus=True):
             self.device.announce()
 
     def action_restart(self) -> None:
-        self.device.require_model()
+        if not self.bench.classes:
+            self.device.require_model()
         self.device.end_take()  # the test shows the sensor other classes
         self.bench.start_test()
         self.device.announce()

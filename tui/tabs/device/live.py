@@ -3,20 +3,22 @@
 import time
 
 from textual.app import ComposeResult
-from textual.containers import Horizontal
+from textual.containers import Horizontal, Vertical
 
 from perceptui.core.device.answers import LiveReading
 from perceptui.core.device.events import Events
 from perceptui.core.wording import listing
-from perceptui.tui.bindings import bind
+from perceptui.tui.bindings import bind, by_name
 from perceptui.tui.keys import Key
+from perceptui.tui.state import learner
 from perceptui.tui.state.device import Device
 from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.device.answer_panel import AnswerPanel
 from perceptui.tui.tabs.device.colour_panel import ColourPanel
+from perceptui.tui.tabs.device.learner_panel import BUTTONS, ClassPanel, LearningPlot
 from perceptui.tui.tabs.device.motion_traces import MotionTraces
 from perceptui.tui.tabs.device.pin_panel import Outputs
-from perceptui.tui.tabs.device.questions import ask_correction
+from perceptui.tui.tabs.device.questions import ask_correction, ask_forget
 from perceptui.tui.tabs.device.sensor_panel import SensorPanel
 from perceptui.tui.tabs.device.traces import Traces
 
@@ -28,7 +30,8 @@ class LiveView(View, can_focus=True):
     HELP = (
         "What the sensor sees, and what the board and the PC each make of it. Unknown means "
         "that the reading is unlike anything in the training data. With motion, each answer is "
-        "marked over its gesture or its windows."
+        "marked over its gesture or its windows. A board that learns by itself shows its classes "
+        "and its error, and a key stands for each of its buttons."
     )
     SCOPED_CSS = False
     DEFAULT_CSS = """
@@ -36,6 +39,10 @@ class LiveView(View, can_focus=True):
     LiveView SensorPanel { width: 4fr; max-width: 60; }
     LiveView ColourPanel { display: none; width: 3fr; max-width: 40; }
     LiveView AnswerPanel { width: 5fr; }
+    LiveView #learner { display: none; width: 6fr; }
+    LiveView.-learner #learner { display: block; }
+    LiveView.-learner AnswerPanel, LiveView.-learner Outputs { display: none; }
+    LiveView.-learner SensorPanel { width: 3fr; }
     LiveView Traces { display: none; }
     .-tall LiveView Traces { display: block; }
     .-tall LiveView > Horizontal { height: 20; }
@@ -45,9 +52,24 @@ class LiveView(View, can_focus=True):
     .-tall LiveView.-motion #below { display: block; }
     .-tall LiveView.-motion > Horizontal { height: 16; }
     """
-    NEEDS = {"": "a model of classes, and a sensor's readings"}
+    NEEDS = {
+        "correct": "a model of classes, and a sensor's readings",
+        "": "a board that learns by itself, and has that class",
+    }
     BINDINGS = [
-        bind(Key.CORRECT, "correct", about="Give the right label for what the sensor has just seen")
+        bind(
+            Key.CORRECT, "correct", about="Give the right label for what the sensor has just seen"
+        ),
+        *(
+            bind(
+                key,
+                f"press({at})",
+                about=f"Press the board's button for class {at + 1}",
+                show=False,
+            )
+            for at, key in enumerate(BUTTONS)
+        ),
+        by_name("forget", "Have the board forget a class, or all that it was taught"),
     ]
 
     def __init__(self, device: Device) -> None:
@@ -57,17 +79,30 @@ class LiveView(View, can_focus=True):
         self._outputs = Outputs()
         self._answers, self._traces = AnswerPanel(classes="panel"), Traces(classes="panel")
         self._beside, self._below = (MotionTraces(self.bench, it) for it in ("beside", "below"))
+        self._classes, self._learning = ClassPanel(classes="panel"), LearningPlot(classes="panel")
         self._replayed: LiveReading | None = None
         self._replays, self._replayed_at = 0, 0.0
-        self._correctable = False
+        self._offered = False, 0  # a correction, and so many buttons
 
     def compose(self) -> ComposeResult:
-        yield Horizontal(self._beside, self._sensor, self._colour, self._outputs, self._answers)
+        with Horizontal():
+            yield from (self._beside, self._sensor, self._colour, self._outputs, self._answers)
+            yield Vertical(self._classes, self._learning, id="learner")
         yield self._traces
         yield self._below
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return self._correctable
+        correctable, buttons = self._offered
+        if action == "press":
+            return parameters[0] in range(buttons)
+        return bool(buttons) or (correctable and action == "correct")
+
+    def action_press(self, at: int) -> None:
+        for label in [*self.bench.classes][at : at + 1]:
+            learner.press(self.device, label)
+
+    def action_forget(self) -> None:
+        ask_forget(self.app, self.device)
 
     def action_correct(self) -> None:
         ask_correction(self.app, self.session.deployment)
@@ -91,15 +126,21 @@ class LiveView(View, can_focus=True):
         if self._sensor.display:
             empty = "No readings." if bench.url else f"Press {Key.PORT} to choose a port."
             self._sensor.show(reading, empty, bench.circuit.sensor, bench.readings)
-        self._outputs.show(bench, (reading.board or reading.pc) if reading else None)
-        self._answers.show(reading, bool(bench.held), self._why_no_answer(reading))
-        self._answers.border_title = _answer_title(bench.events)
+        self.set_class(bool(bench.classes), "-learner")
+        if bench.classes:
+            self.device.catch_up()
+            self._classes.show(bench, reading.board if reading else None)
+            self._learning.follow(bench)
+        else:
+            self._outputs.show(bench, (reading.board or reading.pc) if reading else None)
+            self._answers.show(reading, bool(bench.held), self._why_no_answer(reading))
+            self._answers.border_title = _answer_title(bench.events)
         self._traces.plot(bench.readings)
         self._beside.follow()
         self._below.follow()
         correctable = bool(bench.current and bench.current.flashed.labels) and not self.animated()
-        if correctable != self._correctable:
-            self._correctable = correctable
+        if (offered := (correctable, len(bench.classes))) != self._offered:
+            self._offered = offered
             self.refresh_bindings()
 
     def _replay(self) -> LiveReading | None:
@@ -111,6 +152,8 @@ class LiveView(View, can_focus=True):
         return self._replayed
 
     def _why_no_answer(self, reading: LiveReading | None) -> str:
+        if self.device.wants_learner:
+            return f"No board that learns is answering.\n{Key.FLASH} flashes the sketch for that."
         if self.session.training.running:
             return "The network is training, and will be here in a moment."
         if self.session.training.model is None:

@@ -15,6 +15,7 @@ from perceptui.tui.keys import Key
 from perceptui.tui.state.device import Device
 from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.device.console import Console, SendLine
+from perceptui.tui.tabs.device.learner_panel import LearningPlot
 from perceptui.tui.tabs.device.questions import ask_baud
 from perceptui.tui.tabs.device.traces import Traces
 from perceptui.tui.text import safe
@@ -40,6 +41,9 @@ class MonitorView(View, can_focus=True):
     .-wide.-short MonitorView > Container { layout: horizontal; }
     MonitorView SendLine.-textual-compact { padding: 0 1; }
     MonitorView Traces { padding: 0 1; }
+    MonitorView LearningPlot { display: none; }
+    MonitorView.-learning LearningPlot { display: block; }
+    .-short MonitorView.-learning Traces { display: none; }
     """
     NEEDS = {"": "the line that you are typing to be sent or left"}
     BINDINGS = [
@@ -66,14 +70,16 @@ class MonitorView(View, can_focus=True):
         self.device, self.bench = device, device.bench
         self._text, self._traces, self._send = Console(classes="panel"), Traces(), SendLine()
         self._traces.keys = f"{Key.MORE} {Key.LESS} "
-        self._ending = "lf"
+        self._learning, self._ending = LearningPlot(classes="panel"), "lf"
 
     def compose(self) -> ComposeResult:
-        yield Container(self._text, self._traces)
+        yield Container(self._text, self._traces, self._learning)
         yield self._send
 
     def update(self) -> None:
         bench, console = self.bench, self._text
+        self.set_class(bool(bench.listener.learning), "-learning")
+        self._learning.follow(bench)
         if not console.paused:
             unfinished = bench.link.unfinished
             console.follow([*bench.transcript.latest(), *filter(None, [unfinished])])

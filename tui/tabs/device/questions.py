@@ -13,6 +13,7 @@ from perceptui.core.device.ports import list_ports
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.sketch import main_file
 from perceptui.tui.keys import Key
+from perceptui.tui.state import learner
 from perceptui.tui.state.deployment import Ask, Deployment, holds_sketch
 from perceptui.tui.state.device import NO_BOARD, Device
 from perceptui.tui.widgets.dialogs import Choose, Confirm, Prompt, typed_path
@@ -64,12 +65,14 @@ def ask_export(app: App, deployment: Deployment, begun: Callable[[], object]) ->
     def accept(name: str) -> None:
         folder = typed_path(name)
         if holds_sketch(folder):
-            question = f"{folder} holds a sketch. Replace its model? An edited .ino is kept."
+            part = "our files" if deployment.device.wants_learner else "its model"
+            question = f"{folder} holds a sketch. Replace {part}? An edited .ino is kept."
             app.push_screen(Confirm(question, lambda: export(folder, force=True)))
         else:
             export(folder, force=False)
 
-    deployment.device.require_model()
+    if not deployment.device.wants_learner:
+        deployment.device.require_model()
     app.push_screen(Prompt("Export a sketch folder", accept, str(deployment.sketch_folder)))
 
 
@@ -88,7 +91,8 @@ def ask_flash(app: App, deployment: Deployment) -> None:
 
     def confirm(sketch: Path | None) -> None:
         what = f"your sketch in {sketch}" if sketch else "the stock sketch"
-        what += " and the model" if device.has_model else ", which streams readings"
+        does = "learns by itself" if device.wants_learner else "streams readings"
+        what += " and the model" if device.has_model else f", which {does}"
         question = f"Replace what the {device.board.title} on {bench.url} runs with {what}?"
         app.push_screen(Confirm(question, lambda: deployment.flash(ask, sketch), "Flash"))
 
@@ -115,8 +119,24 @@ def _asking(app: App, title: str) -> Ask:
     return lambda risk, go_ahead: app.push_screen(Confirm(risk, go_ahead, title))
 
 
+def ask_forget(app: App, device: Device) -> None:
+    def confirm(label: str | None) -> None:
+        question = f"The board will lose its readings of {label or 'every class'}."
+        keep = f" To keep them, first press {Key.PULL}."
+        app.push_screen(Confirm(question + keep, lambda: learner.forget(device, label), "Forget?"))
+
+    choices = {label: label for label in device.bench.classes} | {"all of them": None}
+    app.push_screen(Choose("Forget which class?", choices, confirm, next(iter(choices))))
+
+
 def ask_correction(app: App, deployment: Deployment) -> None:
     """Ask for the right label of what the sensor sees now."""
+    if classes := deployment.bench.classes:
+        teach_it = partial(learner.teach, deployment.device)
+        app.push_screen(
+            Choose("What is the sensor being shown?", {it: it for it in classes}, teach_it)
+        )
+        return
     model, rows = deployment.readings_to_correct()  # now, before the hands go to the keys
     teach = partial(deployment.teach, model, rows, ask=_asking(app, "Push anyway?"))
 

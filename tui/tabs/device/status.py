@@ -17,7 +17,6 @@ from perceptui.tui.style import ACCENT, BAD, GOOD, KEY, MUTED, WARN
 from perceptui.tui.text import bar, fit, paragraphs, safe, spread
 from perceptui.tui.widgets.canvas import Canvas
 
-_BOARD_KEYS = (Key.EXPORT, Key.FLASH, Key.PUSH, Key.VERIFY)
 _GAP = Text("  ")
 _LONGEST_SCENE = 16
 
@@ -37,8 +36,9 @@ class StatusBar(Canvas):
         return [spread(_port(bench), holding, width)]
 
 
-def board_keys() -> Text:
-    return _GAP.join(_key(key.typed, key.words[0]) for key in _BOARD_KEYS)
+def board_keys(learns: bool) -> Text:
+    keys = Key.EXPORT, Key.FLASH, Key.PULL if learns else Key.PUSH, Key.VERIFY
+    return _GAP.join(_key(key.typed, key.words[0]) for key in keys)
 
 
 def _port(bench: Bench) -> Text:
@@ -63,6 +63,11 @@ def _holding(bench: Bench, model_stale: bool, roomy: bool) -> Text:
     if identity is None:
         return Text(f"model unknown: {Key.INFO} asks the board", MUTED)
     detail = Text(f" ({identity.model}, {identity.source})" * bool(roomy and identity.model), MUTED)
+    if classes := bench.classes:
+        taught = f"{sum(map(bool, classes.values()))} of {len(classes)} classes taught"
+        return Text.assemble((f"● learns by itself: {taught}", GOOD), detail)
+    if bench.config and bench.config.buttons:
+        return Text(f"! does not learn yet: {Key.FLASH} flashes", WARN)
     if bench.held and model_stale:
         return Text.assemble(("! holds the model from before your edits", WARN), detail)
     if bench.held and identity.kept:
@@ -153,9 +158,11 @@ def messages(session: Session, sensor_matters: bool) -> Iterable[Text]:
         if outcome.problem:
             yield paragraphs(outcome.problem, BAD)
         yield from (paragraphs(note, MUTED) for note in outcome.notes if note != warning)
-    if (change := device.change) and not (training.running or (job and job.title)):
+    # The PC's scores say nothing of a board that learns by itself.
+    model, change = (None, None) if device.learns else (training.model, device.change)
+    if change and not (training.running or (job and job.title)):
         yield safe(f"{'Clearly worse. ' * change.worse}{change}", BAD if change.worse else "")
-    metrics = training.model.metrics if training.model and not training.running else None
+    metrics = model.metrics if model and not training.running else None
     if metrics and sensor_matters and not change and metrics.scores.rows:
         yield safe(f"Score: {metrics.headline}.", MUTED)
     if metrics and metrics.problem and not (change and change.detail == metrics.problem):

@@ -6,6 +6,7 @@ from textual.binding import Binding
 from perceptui.core.device.hands_free import HandsFree
 from perceptui.tui.bindings import bind
 from perceptui.tui.keys import Key
+from perceptui.tui.state import learner
 from perceptui.tui.state.device import Device
 from perceptui.tui.state.events import Changed
 from perceptui.tui.tabs.base import Tab
@@ -33,6 +34,7 @@ class DeviceTab(Tab):
         bind(Key.PORT, "port", show=False),
         bind(Key.FLASH, "flash", show=False),
         bind(Key.PUSH, "push", show=False),
+        bind(Key.PULL, "pull", show=False),
         bind(Key.VERIFY, "verify", show=False),
         bind(
             Key.INFO, "identify", about="Ask the board which sketch and model it runs", show=False
@@ -59,7 +61,7 @@ class DeviceTab(Tab):
 
     def compose(self) -> ComposeResult:
         self._status, self._messages = StatusBar(self.session), Lines()
-        self._sensor_bar, self.strip.aside = SensorBar(self.device.bench), board_keys()
+        self._sensor_bar = SensorBar(self.device.bench)
         self.device.listeners.append(self._draw)
         self._timer = self.set_interval(_SECONDS_PER_FRAME, self._tick, pause=True)
         yield from (self._status, self.strip, *self.views, self._sensor_bar, self._messages)
@@ -109,6 +111,9 @@ class DeviceTab(Tab):
             return
         self.view.update()
         self._status.redraw()
+        if (keys := board_keys(self.device.learns)) != self.strip.aside:
+            self.strip.aside = keys
+            self.strip.redraw()
         self._sensor_bar.display = self._has_pretend_sensor
         self._sensor_bar.redraw()
         self._messages.show(list(messages(self.session, self._watches_sensor)))
@@ -146,6 +151,10 @@ class DeviceTab(Tab):
 
     def action_push(self) -> None:
         questions.ask_push(self.app, self.session.deployment)
+
+    def action_pull(self) -> None:
+        project = self.session.project
+        learner.pull_into(self.device, project.open, project.refresh)
 
     def action_verify(self) -> None:
         self.session.deployment.verify()
