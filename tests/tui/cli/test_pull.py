@@ -86,8 +86,8 @@ def test_the_model_gives_the_boards_answers_and_its_unknown(gate, port):
     model, rows = core.pull().model, dice.normal((120, 0.35), (60, 0.4), (500, 2))
     rows[0, 0] = np.nan
     with Here().connected(port, Reporter()) as bench, bench.client() as client:
-        with client.paused(client.identify()):
-            board = [client.infer(row).index for row in rows.astype(np.float32)]
+        client.stream(False)
+        board = [client.infer(row).index for row in rows.astype(np.float32)]
     board = np.array(["off", "spare", "on", "unknown"])[board]
     pc = model.predict(rows.astype(np.float32))
     assert (pc.familiar == (board != "unknown")).all() and 100 < pc.familiar.sum() < 400

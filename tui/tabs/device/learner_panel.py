@@ -31,7 +31,7 @@ class _Class(NamedTuple):
 class ClassPanel(Canvas):
     """A line for each class, with its key, its LED, its readings and its score."""
 
-    _classes: Sequence[_Class] = ()
+    _listed: Sequence[_Class] = ()
     _answer: Answer | None = None
     _holds = 0
 
@@ -40,11 +40,11 @@ class ClassPanel(Canvas):
         if identity is None:
             return
         self._answer, self._holds = answer if identity.model else None, identity.holds or 0
-        self._classes = [
+        self._listed = [
             _Class(label, count, *_led(bench, label, self._answer))
             for label, count in identity.classes
         ]
-        self.styles.height = len(self._classes) + 3
+        self.styles.height = len(self._listed) + 3
         self.border_title = Text.assemble("answer: ", self._said())
         self.redraw()
 
@@ -56,7 +56,7 @@ class ClassPanel(Canvas):
         return safe(self._answer.label, "bold")
 
     def draw(self, width: int, height: int) -> Sequence[Text]:
-        classes, answer = self._classes, self._answer
+        classes, answer = self._listed, self._answer
         side = max((len(it.label) for it in classes), default=0)
         side, styles = max(min(side, width - 27), 5), label_styles([it.label for it in classes])
         room = max(width - side - 28, 0)

@@ -79,7 +79,10 @@ class LiveView(View, can_focus=True):
         self._outputs = Outputs()
         self._answers, self._traces = AnswerPanel(classes="panel"), Traces(classes="panel")
         self._beside, self._below = (MotionTraces(self.bench, it) for it in ("beside", "below"))
-        self._classes, self._learning = ClassPanel(classes="panel"), LearningPlot(classes="panel")
+        self._class_panel, self._learning = (
+            ClassPanel(classes="panel"),
+            LearningPlot(classes="panel"),
+        )
         self._replayed: LiveReading | None = None
         self._replays, self._replayed_at = 0, 0.0
         self._offered = False, 0  # a correction, and so many buttons
@@ -87,7 +90,7 @@ class LiveView(View, can_focus=True):
     def compose(self) -> ComposeResult:
         with Horizontal():
             yield from (self._beside, self._sensor, self._colour, self._outputs, self._answers)
-            yield Vertical(self._classes, self._learning, id="learner")
+            yield Vertical(self._class_panel, self._learning, id="learner")
         yield self._traces
         yield self._below
 
@@ -129,7 +132,7 @@ class LiveView(View, can_focus=True):
         self.set_class(bool(bench.classes), "-learner")
         if bench.classes:
             self.device.catch_up()
-            self._classes.show(bench, reading.board if reading else None)
+            self._class_panel.show(bench, reading.board if reading else None)
             self._learning.follow(bench)
         else:
             self._outputs.show(bench, (reading.board or reading.pc) if reading else None)
