@@ -11,7 +11,7 @@ from perceptui.tui.cli.main import COMMANDS
 from tests.conftest import ROOT
 from tests.core.device.boards import needs_simulator
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -75,7 +75,9 @@ def test_every_page_command_and_setting_is_listed():
     readme, listed, training = (
         (ROOT / name).read_text() for name in ("README.md", "docs/commands.md", "docs/training.md")
     )
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    assert [
+        page.name for page in PAGES[1:] if page.relative_to(ROOT).as_posix() not in readme
+    ] == []
     assert [name for name in COMMANDS if f"`{name}" not in listed] == []
     assert [key for key in OPTIONS if f"`{key}`" not in training] == []
 

@@ -125,17 +125,20 @@ class Here:
         if run is not None:
             return model_file(self.workspace, run)
         project = self.require_project("Give a MODEL, or --run N.")
-        files = [model_file(self.workspace, self._current_run)] if self._current_run else []
+        run = self._current_run
         if self.learns and (pulled := pulled_models(project.root)):
-            files.append(pulled[max(pulled)])
-        if not files:
+            file = pulled[max(pulled)]
+            trained = self.workspace.record(run).saved if run else 0
+            if not run or file.stat().st_mtime > max(trained, recall(self.root).chosen):
+                return file
+        if run is None:
             cure = (
                 "Get the board's with perceptui pull"
                 if self.learns
                 else "Make one with perceptui train"
             )
             raise PerceptuiError(f"{project.name} has no model yet. {cure}.")
-        return max(files, key=lambda file: file.stat().st_mtime_ns)
+        return model_file(self.workspace, run)
 
     @property
     def usual_port(self) -> str | None:

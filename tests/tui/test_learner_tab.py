@@ -17,7 +17,6 @@ async def test_it_is_made_taught_tested_and_pulled_by_keys(bench):
         await ui.sees("0 of 4 classes taught")
         board = ui.session.device.bench
         for count, (key, label) in enumerate([("5", "red"), ("7", "green")], 1):
-            board.emulation.present(label)
             await ui.press(key)
             await ui.sees(f"{count} of 4 classes taught")
             await ui.sees(f"answer: {label}")

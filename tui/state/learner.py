@@ -15,7 +15,8 @@ from perceptui.tui.state.device import NO_BOARD, Device, Outcome
 
 def press(device: Device, label: str) -> None:
     """An emulated board's own button. A real one is told to do what its button would."""
-    if device.bench.emulated:
+    if sensor := device.bench.sensor:
+        sensor.hold_for(label)  # unless the user has chosen what it is shown
         device.bench.emulation.press(label)
         device.show(None)
     else:

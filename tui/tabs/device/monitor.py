@@ -41,9 +41,6 @@ class MonitorView(View, can_focus=True):
     .-wide.-short MonitorView > Container { layout: horizontal; }
     MonitorView SendLine.-textual-compact { padding: 0 1; }
     MonitorView Traces { padding: 0 1; }
-    MonitorView LearningPlot { display: none; }
-    MonitorView.-learning LearningPlot { display: block; }
-    .-short MonitorView.-learning Traces { display: none; }
     """
     NEEDS = {"": "the line that you are typing to be sent or left"}
     BINDINGS = [
@@ -70,15 +67,24 @@ class MonitorView(View, can_focus=True):
         self.device, self.bench = device, device.bench
         self._text, self._traces, self._send = Console(classes="panel"), Traces(), SendLine()
         self._traces.keys = f"{Key.MORE} {Key.LESS} "
-        self._learning, self._ending = LearningPlot(classes="panel"), "lf"
+        self._learning = LearningPlot(classes="panel")
+        self._learned_before: object = None
+        self._ending, self._parts = "lf", _LAYOUTS["text and plot"]
 
     def compose(self) -> ComposeResult:
         yield Container(self._text, self._traces, self._learning)
         yield self._send
 
+    def on_show(self) -> None:
+        self._learned_before = self.bench.listener.learning
+        self.update()
+
     def update(self) -> None:
         bench, console = self.bench, self._text
-        self.set_class(bool(bench.listener.learning), "-learning")
+        # Once a board learns while the monitor is open, its error takes the readings' place.
+        learning, (console.display, plots) = bench.listener.learning, self._parts
+        self._learning.display = plots and bool(learning) and learning is not self._learned_before
+        self._traces.display = plots and not self._learning.display
         self._learning.follow(bench)
         if not console.paused:
             unfinished = bench.link.unfinished
@@ -143,7 +149,7 @@ class MonitorView(View, can_focus=True):
         self.update()
 
     def settings(self) -> list[Field]:
-        text, traces = self._text, self._traces
+        text = self._text
 
         def field(label: str, about: str, among: Mapping[str, Any], of: object, name: str) -> Field:
             def accept(value: object) -> None:
@@ -152,10 +158,6 @@ class MonitorView(View, can_focus=True):
                 self.update()
 
             return choice_field(label, about, among, getattr(of, name), accept)
-
-        def lay_out(parts: tuple[bool, bool]) -> None:
-            text.display, traces.display = parts
-            self.update()
 
         endings = {name.upper(): name for name in LINE_ENDINGS}
         return [
@@ -168,7 +170,7 @@ class MonitorView(View, can_focus=True):
             field("line ending", "What ends a line that you send.", endings, self, "_ending"),
             field("hexadecimal", "Shows bytes in place of text.", YES_NO, text, "as_hex"),
             field("timestamps", "Shows the time of each line.", YES_NO, text, "timestamps"),
-            choice_field("monitor shows", "", _LAYOUTS, (text.display, traces.display), lay_out),
+            field("monitor shows", "", _LAYOUTS, self, "_parts"),
         ]
 
     def action_configure(self) -> None:

@@ -154,7 +154,7 @@ class DeviceTab(Tab):
 
     def action_pull(self) -> None:
         project = self.session.project
-        learner.pull_into(self.device, project.open, project.refresh)
+        learner.pull_into(self.device, project.open or self.session.home, project.refresh)
 
     def action_verify(self) -> None:
         self.session.deployment.verify()
