@@ -32,10 +32,13 @@ def misnamed(text):
 
 
 def messages(path):
-    """Strings of several words. A command's docstring is its help; no other is shown."""
+    """Strings of several words, and counted nouns. Only a command's docstring is shown."""
     nodes = list(ast.walk(ast.parse(path.read_text())))
     unseen = {id(it.value) for it in nodes if isinstance(it, ast.Expr) and "cli" not in path.parts}
     for node in nodes:
+        match node:
+            case ast.Call(ast.Name("counted"), [_, ast.Constant(str(noun)), *_]):
+                yield f"2 {noun}s"
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             shown = id(node) not in unseen and node.value not in OF_OTHER_PROGRAMS
             yield from [node.value] * (shown and " " in node.value)

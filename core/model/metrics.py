@@ -190,7 +190,7 @@ class Metrics(msgspec.Struct, frozen=True):
         scores, noun, tested = self.scores, self._tested_noun, self._tested
         if self.faults:
             return self._detector_lines(self.faults, tested) + self.remarks()
-        updates = "" if self.steps is None else f": {counted(self.steps, 'update')}"
+        updates = "" if self.steps is None else f": {counted(self.steps, 'step')}"
         learned = counted(self.train_rows, self._trained_noun)
         trained = f"on {learned}{updates} in {self.train_seconds:.2g} s"
         lines = [("Trained", trained), ("Split", self.split_description)]
