@@ -32,10 +32,15 @@ identities = st.builds(
     st.none() | names,
     st.sampled_from([None, "gesture", "continuous"]),
     st.sampled_from([None, "ram"]),
+    st.just(()),
+    st.none(),
+)
+learners = identities.map(
+    lambda it: it._replace(source="learned", blob=1, classes=(("0", 20), ("a.b-c", 0)), holds=20)
 )
 
 
-@given(identities)
+@given(identities | learners)
 def test_an_identity_survives_the_wire_and_later_fields(identity):
     assert protocol.parse_identity(f"ready {identity.fields()} later=1\r\n") == identity
 
