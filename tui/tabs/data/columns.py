@@ -19,6 +19,7 @@ _ROLES = {
     "ignore": ("unused", MUTED),
 }
 _LONGEST_NAME = 24
+_RANGE_WIDTH = 14
 _WITHOUT_NAME = 65  # the least width of everything else
 
 
@@ -41,7 +42,7 @@ class ColumnList(CursorList):
         spare = width - name - _WITHOUT_NAME
         gap = Text("  " if spare >= 7 else " ")
         after, spark = (14 if spare >= 23 else 0), (12 if spare >= 31 else 8)
-        widths = name, 6, 6, 14, 7, spark, 7, max(spark, 10), after
+        widths = name, 6, 6, _RANGE_WIDTH, 7, spark, 7, max(spark, 10), after
 
         def line(margin: Text, cells: Sequence[Text]) -> Text:
             fitted = [fit(cell, room) for cell, room in zip(cells[:-1], widths, strict=False)]
@@ -96,4 +97,5 @@ def _cells(entry: Entry, summary: Summary | None, spark: int) -> list[Text]:
 
 def span(histogram: Histogram) -> str:
     low, high = histogram.low, histogram.high
-    return number(low) if low == high else f"{number(low)} to {number(high)}"
+    text = number(low) if low == high else f"{number(low)} to {number(high)}"
+    return text if len(text) <= _RANGE_WIDTH else f"{number(low, 2)} to {number(high, 2)}"

@@ -12,6 +12,7 @@ from perceptui.tui.tabs.network.seeds import SeedsView
 from perceptui.tui.tabs.network.shape import costs
 from perceptui.tui.tabs.network.steps import StepsView
 from perceptui.tui.tabs.network.weights import WeightsView
+from perceptui.tui.tabs.train.novelty import NoveltyView
 from perceptui.tui.widgets.canvas import Lines
 
 _NO_NETWORK = (
@@ -21,21 +22,27 @@ _NO_NETWORK = (
 )
 
 
-class DetectorView(Lines, NetworkView):
+class DetectorView(NetworkView):
     NAME, TITLE, ONLY_FOR = "detector", "Fault detector", "data of one class"
+    DEFAULT_CSS = "DetectorView Lines { height: auto; }"
+
+    def compose(self) -> ComposeResult:
+        self._about, self._novelty = Lines(classes="panel"), NoveltyView(classes="panel")
+        self._about.border_title = self.TITLE
+        yield from (self._about, self._novelty)
 
     def applies(self) -> bool:
         return not super().applies()
 
     def update(self) -> None:
-        self.border_title = self.TITLE
-        self.show([Text(_NO_NETWORK), Text(), *costs(self.session)[1:]])
+        self._about.show([Text(_NO_NETWORK), Text(), *costs(self.session)[1:]])
+        self._novelty.update()
 
 
 class NetworkTab(Tab):
     def __init__(self) -> None:
         views = DesignView, WeightsView, StepsView, ThresholdView, PerceptronView, SeedsView
-        super().__init__(*(view() for view in views), DetectorView(classes="panel"))
+        super().__init__(*(view() for view in views), DetectorView())
 
     def compose(self) -> ComposeResult:
         yield from (self.strip, *self.views)

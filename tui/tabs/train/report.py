@@ -9,7 +9,6 @@ from perceptui.tui.text import safe
 from perceptui.tui.widgets.listing import Listing
 
 _STYLES = {"Problem": BAD, "Advice": WARN, "Caution": WARN, "Untested": WARN, "Order": WARN}
-_HEADING_WIDTH = 11
 
 
 class ReportView(Listing, View):
@@ -20,10 +19,11 @@ class ReportView(Listing, View):
     def update(self) -> None:
         training = self.session.training
         model = training.run.model if training.run else training.model
-        rows = []
-        for heading, text in model.metrics.lines() if model and model.metrics else ():
+        said = list(model.metrics.lines()) if model and model.metrics else []
+        rows, margin = [], max((len(heading) for heading, _ in said), default=0) + 4
+        for heading, text in said:
             styled = safe(text, _STYLES.get(heading, ""))
-            lines = self.wrapped(styled, self.size.width - _HEADING_WIDTH - 4)
+            lines = self.wrapped(styled, self.size.width - margin)
             rows += [(Text("" if at else heading, MUTED), line) for at, line in enumerate(lines)]
         waiting = "It is scored when it stops." if training.run else why_no_run(self.session)
         self.show((), rows, empty=waiting)
