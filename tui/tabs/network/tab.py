@@ -27,7 +27,8 @@ class DetectorView(NetworkView):
     DEFAULT_CSS = "DetectorView Lines { height: auto; }"
 
     def compose(self) -> ComposeResult:
-        self._about, self._novelty = Lines(classes="panel"), NoveltyView(classes="panel")
+        self._about, self._novelty = Lines(classes="panel"), NoveltyView()
+        self._novelty.add_class("panel")
         self._about.border_title = self.TITLE
         yield from (self._about, self._novelty)
 
