@@ -31,4 +31,5 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(name)
-    return getattr(import_module(f"perceptui.core.{_HOMES[name]}"), name)
+    globals()[name] = getattr(import_module(f"perceptui.core.{_HOMES[name]}"), name)
+    return globals()[name]

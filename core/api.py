@@ -223,7 +223,8 @@ def predict(
         raise PerceptuiError("Give the rows to answer for, as in predict(data=rows).")
     model = model if isinstance(model, Model) else Here().model(model)
     frame, problems = predict_frame(model, data, rate)
-    _log_notes(frame.attrs["notes"], routine=set(frame.attrs["notes"]) - set(problems))
+    if notes := frame.attrs["notes"]:
+        _log_notes(notes, routine=set(notes) - set(problems))
     return frame
 
 

@@ -14,6 +14,7 @@ from perceptui.core.data.table import Table
 from perceptui.core.model.model import Model
 from perceptui.core.model.predictions import prediction_columns, unfamiliar_note
 
+_TEXT = pd.StringDtype(na_value=np.nan)  # the "str" of pandas
 _INPUT_NAMES = WeakKeyDictionary[Model, list[str] | None]()
 _HEADERS = WeakKeyDictionary[Model, tuple[pd.Index, np.ndarray]]()
 
@@ -23,9 +24,11 @@ def predict_frame(
 ) -> tuple[pd.DataFrame, list[str]]:
     """The answers, with their notes in `attrs`, and the notes that tell of a problem in `data`."""
     index = data.index if isinstance(data, pd.DataFrame) and not model.window else None
+    notes: tuple[str, ...]
+    problems: list[str]
     if rate is None and (raw := _raw_rows(model, data)) is not None:
-        prediction, problems = model.predict(raw), list[str]()
-        columns, notes = prediction_columns(model, prediction, printed=False), tuple[str, ...]()
+        prediction, notes, problems = model.predict(raw), (), []
+        columns = prediction_columns(model, prediction, printed=False)
         if np.count_nonzero(prediction.familiar) < len(raw):
             lines = Table.of_file(Path(), {}, np.arange(1, len(raw) + 1))
             notes = tuple(unfamiliar_note(lines, prediction, "row"))
@@ -74,7 +77,7 @@ def _frame(model: Model, columns: dict, index: pd.Index) -> pd.DataFrame:
         _HEADERS[model] = pd.Index(list(columns)), np.arange(len(columns))[:, None]
     header, places = _HEADERS[model]
     blocks = [
-        (pd.array(values, "str") if values.dtype == object else values[None], place)
+        (pd.array(values, _TEXT, copy=False) if values.dtype == object else values[None], place)
         for values, place in zip(columns.values(), places, strict=True)
     ]
     return create_dataframe_from_blocks(blocks, index, header.view())

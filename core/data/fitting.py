@@ -1,5 +1,6 @@
 """A column's scaling or labels, from its training rows alone."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 
@@ -142,7 +143,9 @@ def _center_and_scale(ordered: np.ndarray, scaling: Scaling) -> tuple[float, flo
         return 0.0, 1.0
     if scaling == "min-max" or not span:
         return float(ordered[0]), span or 1.0
-    deviation = float(ordered.std())
+    mean = float(ordered.sum()) / len(ordered)
+    squares = ordered - mean
+    deviation = math.sqrt(np.square(squares, out=squares).sum() / len(ordered))
     quartiles = _quantile(ordered, 0.75) - _quantile(ordered, 0.25)
     median = _quantile(ordered, 0.5)
     if median in (ordered[0], ordered[-1]) or not quartiles:
@@ -150,7 +153,7 @@ def _center_and_scale(ordered: np.ndarray, scaling: Scaling) -> tuple[float, flo
         deviation = max(deviation, span / _SPARSE_SPAN)
     if scaling == "robust":
         return median, quartiles or deviation
-    return float(ordered.mean()), deviation
+    return mean, deviation
 
 
 def _quantile(ordered: np.ndarray, share: float) -> float:

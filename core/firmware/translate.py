@@ -104,9 +104,9 @@ def _input(column: Column, precision: Precision) -> tuple[Input, list[Scale]]:
     if column.scaling == "log":
         flags |= Flag.LOG
         marks = [math.log(mark + column.log_shift) for mark in marks]
-    codes = tuple(as_float32(np.array(column.missing_codes)).tolist())
-    record = Input(flags, codes=codes, log_shift=float(as_float32(column.log_shift)))
-    flag_scales = [unit_scale(precision)] * (column.width - (column.ramps or 1))
+    log_shift, *codes = as_float32(np.array([column.log_shift, *column.missing_codes])).tolist()
+    record = Input(flags, codes=tuple(codes), log_shift=log_shift)
+    flag_scales = [unit_scale(precision) for _ in range(column.width - (column.ramps or 1))]
     if column.knots:
         scaling, widths = scale_ramps(np.array(marks[:-1]), marks[-1], precision)
         return record._replace(

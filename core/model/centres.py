@@ -130,7 +130,8 @@ class Neighbourhood:
             points[-1] = 1
             excess = np.empty((len(self._factors), block.shape[1]), points.dtype)
             least = np.minimum.reduce(long_product(self._factors, points, excess))
-            near[rows] = least + np.einsum("ar,ar->r", values, values) <= 0
+            least += np.add.reduce(np.square(values, out=values))
+            near[rows] = least <= 0
         return near
 
     def radii_away(self, watched: np.ndarray) -> np.ndarray:
@@ -144,4 +145,4 @@ class Neighbourhood:
         return scores
 
     def _blocks(self, watched: np.ndarray) -> list[slice]:
-        return blocks(watched.shape[1], max(self._positions.shape)) if len(self._radii) else []
+        return blocks(watched.shape[1], max(self._positions.shape) // 2) if len(self._radii) else []

@@ -103,8 +103,10 @@ class Model:
         return np.concatenate([self._scores(raw[rows]) for rows in self._blocks(raw)])
 
     def predict(self, raw: np.ndarray) -> Prediction:
-        parts = for_each(lambda rows: self._predict(raw[rows]), self._blocks(raw))
-        return Prediction(*map(np.concatenate, zip(*parts, strict=True))) if parts[1:] else parts[0]
+        if len(spans := self._blocks(raw)) == 1:
+            return self._predict(raw)
+        parts = for_each(lambda rows: self._predict(raw[rows]), spans)
+        return Prediction(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _predict(self, raw: np.ndarray) -> Prediction:
         raw = raw if raw.strides[0] == raw.itemsize else np.asfortranarray(raw)
@@ -116,7 +118,8 @@ class Model:
         return self.encoder.scores(self.network.forward(self.encoder.encode(raw)))
 
     def _blocks(self, raw: np.ndarray) -> list[slice]:
-        return blocks(len(raw) or 1, len(self.encoder.inputs) + 13, fewest=1000)
+        # However narrow a table is, its rows widen in the layers.
+        return blocks(len(raw) or 1, max(len(self.encoder.inputs), 20), fewest=1000)
 
     def with_hardware(self, settings: Mapping[str, Any]) -> "Model":
         """The same model, meant for another board, precision, sensor or pins."""

@@ -15,7 +15,7 @@ from perceptui.core.net.settings import Activation, OutputActivation
 
 def row_blocks(rows: int, widths: Sequence[int]) -> list[slice]:
     """Divide the rows into blocks, so that a network of these widths takes bounded memory."""
-    return blocks(rows, max(widths), fewest=64)
+    return blocks(rows, max(widths) // 2, fewest=64)
 
 
 @dataclass(frozen=True, eq=False)

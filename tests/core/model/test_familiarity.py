@@ -9,7 +9,7 @@ from sklearn import datasets
 
 from perceptui.core.data.encoder import Encoder
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.model.centres import Axis, Centre
+from perceptui.core.model.centres import ORIGIN, Axis, Centre, Neighbourhood
 from perceptui.core.model.familiarity import Box, Familiarity, fit_familiarity
 from tests.core.firmware.random_models import labels, number
 
@@ -163,3 +163,19 @@ def test_any_values_give_a_fit_that_can_be_saved_and_knows_most_of_its_rows(valu
 def test_ranges_that_do_not_fit_the_columns_are_refused(damaged):
     with pytest.raises(PerceptuiError, match="do not fit"):
         damaged.check(RGB)
+
+
+@pytest.mark.parametrize("width", [1, 64, 65])
+def test_the_quick_check_agrees_with_the_distances_even_at_their_limits(width):
+    random = np.random.default_rng(width)
+    axes = [Axis(2.0**-15, ORIGIN, 8)] * width  # a coordinate is the value itself
+    positions = random.choice([-127, 127], (6, width))
+    centres = [Centre(tuple(it), int(random.integers(200, 256))) for it in positions.tolist()]
+    rows = positions.repeat(500, axis=0).astype(np.float32)
+    radii = np.repeat([centre.radius for centre in centres], 500)
+    rows[:, 0] += random.choice([-1, 1], 3000) * (radii + random.integers(-1, 2, 3000))
+    rows[::5] = random.choice([-3000, -383, 383, 3000], (600, width))
+    neighbourhood = Neighbourhood(axes, centres)
+    near = neighbourhood.holds(rows.T)
+    assert 0.2 < near.mean() < 0.95
+    assert np.array_equal(near, neighbourhood.radii_away(rows.T) <= 1)
