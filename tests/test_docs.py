@@ -44,7 +44,7 @@ def test_the_commands_run_in_order(page, cli, monkeypatch):
 
 def run_python(page):
     names = {}
-    for block in blocks(ROOT / "docs" / page, "python"):
+    for block in blocks(ROOT / "docs" / "reference" / page, "python"):
         exec(block, names)
     return names
 
@@ -73,7 +73,8 @@ def test_links_lead_somewhere(page):
 
 def test_every_page_command_and_setting_is_listed():
     readme, listed, training = (
-        (ROOT / name).read_text() for name in ("README.md", "docs/commands.md", "docs/training.md")
+        (ROOT / name).read_text()
+        for name in ("README.md", "docs/reference/commands.md", "docs/reference/training.md")
     )
     assert [
         page.name for page in PAGES[1:] if page.relative_to(ROOT).as_posix() not in readme

@@ -63,7 +63,7 @@ def test_hints_take_their_keys_from_the_table():
 
 
 def test_the_manual_lists_the_table():
-    page = (ROOT / "docs" / "workbench.md").read_text()
+    page = (ROOT / "docs" / "reference" / "workbench.md").read_text()
     assert all(f"| `{key}` | {key.meaning} |" in page for key in Key)
 
 
