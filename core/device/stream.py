@@ -75,7 +75,7 @@ class Stream:
         young = self._heard < _YOUTH and 3 * (self._heard - self._learnt_at) >= self._heard - 4
         # Learning is slow, so in a flood of odd lines it gets only a small share of the time.
         puzzled = self._unfit and time.monotonic() > self._rested_at
-        lost = self._unfit > _HEAD + 1 >= self._unfit - len(lines)
+        lost = self._unfit > _HEAD and self._is_lost(_HEAD) and not self._is_lost(3 * _HEAD)
         if (relearn or young or puzzled or lost) and self._learn():
             return self._take_in(afresh=True)
         return result
@@ -125,12 +125,15 @@ class Stream:
         form = record_format(lines[-100:], times[-100:]) or learn(lines, times, missed)
         self._learnt_at, self._unfit = self._heard, 0
         self._rested_at = start + 30 * (time.monotonic() - start)
-        if not form or form == self.format:
+        if not form:
             return False
-        if not self._keep and self.format and self._total > 20:  # a take must never shrink
+        if (old := self.format) and _essence(form) == _essence(old):
+            self.format = form
+            return False
+        if not self._keep and old and self._total > 20:  # a take must never shrink
             trial = LineReader(form)
             trial.read(lines[self._first :], 0)
-            if len(trial.rows) * max(len(form.columns) / len(self.format.columns), 1) < self._total:
+            if len(trial.rows) * max(len(form.columns) / len(old.columns), 1) < self._total:
                 return False
         self.format = form
         return True
@@ -199,3 +202,8 @@ class Stream:
         elif waited < _DAY / 2:
             self._now += waited
         self._clock, self._arrival = clock, arrival
+
+
+def _essence(form: Format) -> object:
+    """What would change the readings, if it changed."""
+    return form.patterns, [field.name for field in form.columns], form.clock

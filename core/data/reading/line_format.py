@@ -49,7 +49,7 @@ def learn(
 
     `times` are when the lines came, if that is known.
     """
-    run = min(max(8000 // (sum(map(len, texts[len(texts) // 2 :][:20])) // 20 + 1), 4), 80)
+    run = min(max(8000 // (sum(map(len, texts[len(texts) // 2 :][:20])) // 20 + 1), 4), 60)
     starts = [0, run, *(len(texts) * third // 3 - run for third in (1, 2, 3))]
     kinds = defaultdict(list)
     for row in missed[:: len(missed) // 200_000 + 1]:

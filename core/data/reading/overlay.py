@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 from statistics import mode
 from typing import NamedTuple, TypeVar
 
@@ -94,8 +94,8 @@ def _cell(cells: list[str], before: str, following: str, mask: Mask) -> Iterator
 
 def _hexadecimal(starts: list[str], dump: bool) -> Part | None:
     """A column with no 0x, if its letters show it. In a dump, so is a byte that hardly varies."""
-    codes = [own for own in starts if re.fullmatch(HEX, own)]
-    lettered = [own for own in codes if not re.fullmatch(r"\d+|0b[01]+|\d+e\d+", own)]
+    codes = list(filter(re.compile(HEX).fullmatch, starts))
+    lettered = list(filterfalse(re.compile(r"\d+|0b[01]+|\d+e\d+").fullmatch, codes))
     part, variety = Part(f"({HEX})", "", "hex", codes), len({*codes})
     if len(codes) < 0.8 * len(starts) or not any(own[0].isdecimal() for own in codes):
         return None

@@ -130,34 +130,30 @@ def refusal(form: Format, odd: Sequence[str], rows: int) -> str:
     Every number must be explained: as a column, or as part of a rare message or a cut line. So no
     other shape may come with most readings, and few lines may have a reading's keys.
     """
-    step = len(odd) // _MOST_JUDGED + 1
-    lines = [(text, number_keys(form.mask.cut(text))) for text in odd[::step]]
-    counts = Counter(keys for _, keys in lines if keys)
-    whole = re.compile("|".join(form.patterns))
-
-    def is_reading(text: str, keys: tuple[str, ...]) -> bool:
-        if step * counts[keys] > max(0.6 * rows, 4):
-            return True
-        return (
-            bool(keys)
-            and not whole.fullmatch(text)
-            and any(_alike(keys, own) for own in form.keys if own)
-        )
-
-    found = [(keys, repr(text.strip()[:60])) for text, keys in lines if is_reading(text, keys)]
-    if step * len(found) <= max(2, rows / 50):
-        if len(odd) <= max(20, 2 * rows * len(form.patterns)):
-            return form.doubt
-        found = [(keys, repr(text.strip()[:60])) for text, keys in lines]
-    examples = listing(list(dict(found).values())[:2])
+    step, whole = len(odd) // _MOST_JUDGED + 1, re.compile("|".join(form.patterns))
+    lines = [(number_keys(form.mask.cut(text)), text) for text in odd[::step]]
+    counts = Counter(keys for keys, _ in lines if keys)
+    found = [
+        (keys, text)
+        for keys, text in lines
+        if step * counts[keys] > max(0.6 * rows, 4)
+        or (not whole.fullmatch(text) and any(_alike(keys, own, text) for own in form.keys))
+    ]
+    if len(odd) > max(20, 2 * rows * len(form.patterns)):
+        found = lines
+    elif step * len(found) <= max(2, rows / 50):
+        return form.doubt
+    examples = listing([repr(text.strip()[:60]) for text in dict(found).values()][:2])
     return form.doubt or (
         f"{counted(step * len(found), 'line')} look like readings but are unlike the other "
         f"{rows:,}, such as {examples}. Print each reading in the same way"
     )
 
 
-def _alike(keys: tuple[str, ...], usual: tuple[str, ...]) -> bool:
+def _alike(keys: tuple[str, ...], usual: tuple[str, ...], text: str) -> bool:
     """Whether a line has a reading's first key, or its others, or like it has none."""
+    if not keys or not usual or (not keys[1:] and re.search(r"[a-z] \w+ ?[:=]", text)):
+        return False  # `Average Temp: 21` is a message among `Temp: 22`
     named, own = ([key for key in it if re.search(r"[^\W\d]", key)] for it in (usual, keys))
     if usual[1:] and keys[1:] == usual[1:]:
         return True
@@ -189,7 +185,7 @@ def read_log(
     """`stamps` has the time at which each line came, if that is known."""
     table, left_out = _read(lines, form, path, progress)
     # A word or a unit that the sample did not have leaves its lines out, until it is learnt too.
-    if left_out[ODD] and not form.convert and len(lines) > 160:
+    if left_out[ODD] and not form.convert and len(lines) > 100:
         wider = learn(
             lines, () if stamps is None else stamps.tolist(), [line - 1 for line in left_out[ODD]]
         )

@@ -154,3 +154,39 @@ def test_chatter_with_as_many_words_as_a_row_has_cells_is_no_row():
     lines = [f"{498 + n % 5}.2  -5{n % 7}.49 OK" for n in range(27)]
     lines.insert(20, "Publishing message 94")
     assert from_file("\n".join(lines) + "\n").rows == 27
+
+
+@pytest.mark.parametrize("form", ["raw={} t={}", "{},{}"])
+def test_one_lettered_value_among_decimals_is_refused(form):
+    text = log(lambda n: form.format("1A" if n == 31 else A[n] // 10, B[n]))
+    with pytest.raises(PerceptuiError, match="1A may be hexadecimal or garbled"):
+        from_file(text)
+    assert "1A may be hexadecimal" in record(text)[0].problem
+
+
+def test_a_remark_in_front_is_a_class_if_it_comes_in_runs_and_is_otherwise_refused():
+    text = log(lambda n: "ALARM " * (n % 10 > 6) + f"T: {A[n]} H: {B[n]}")
+    labels = ["ALARM" if n % 10 > 6 else "none" for n in range(40)]
+    assert both(text) == {"T": A, "H": B, "label": labels}
+    with pytest.raises(PerceptuiError, match=r"4 lines look like readings.*'ALARM T: "):
+        from_file(log(lambda n: "ALARM " * (n % 10 == 6) + f"T: {A[n]} H: {B[n]}"))
+
+
+def test_a_summary_that_ends_in_a_readings_key_is_a_message():
+    text = log(lambda n: f"Temp: {A[n]}" + f"\nAverage Temp: {B[n]}" * (n % 10 == 0))
+    assert both(text) == {"Temp": A}
+
+
+def test_a_line_that_comes_with_most_readings_but_not_all_is_refused():
+    with pytest.raises(PerceptuiError, match=r"look like readings.*'P: "):
+        from_file(log(lambda n: f"T: {A[n]} H: {B[n]}" + f"\nP: {C[n]}" * (n % 3 > 0)))
+
+
+def test_values_glued_to_letters_beside_a_free_one_are_refused():
+    with pytest.raises(PerceptuiError, match=r"the digits of T\d+ H\d+ may be a value"):
+        from_file(log(lambda n: f"{C[n]} T{A[n]} H{B[n]}"))
+
+
+def test_the_boards_own_times_show_where_a_reading_starts():
+    lines = log(lambda n: f"2024-05-17 12:{n:02}:00 T={A[n]}\n2024-05-17 12:{n:02}:00 P={B[n]}")
+    assert measured(from_file("2024-05-17 11:59:00 P=300\n" + lines)) == {"T": A, "P": B}
