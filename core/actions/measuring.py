@@ -18,6 +18,7 @@ from perceptui.core.device.recording_replay import (
 )
 from perceptui.core.device.replay import Replayed, replay, replay_on_learner
 from perceptui.core.firmware.quantize import BoardModel, quantize
+from perceptui.core.formats.learned import rows_around_boxes
 from perceptui.core.model.config import with_settings
 from perceptui.core.model.model import Model
 
@@ -48,7 +49,9 @@ class Measuring(NamedTuple):
         if model.window and held:
             recordings = self.recordings or generated_recordings(model.window)
             return replay_recordings(client, model, held, shortened(recordings, most), progress)
-        raw = model.example_rows if self.rows is None else self.rows
+        raw = self.rows
+        if raw is None:
+            raw = rows_around_boxes(model) if held is None else model.example_rows
         if most and most < len(raw):
             raw = raw[np.linspace(0, len(raw) - 1, most).astype(int)]
         if held is None:

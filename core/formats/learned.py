@@ -87,3 +87,11 @@ def learned_model(
         origin=origin_of(learned.hash),
     )
     return with_measurements(model, rows)
+
+
+def rows_around_boxes(model: Model, count: int = 1000) -> np.ndarray:
+    """Generated raw rows in each class's box, and just outside it, to try a board with."""
+    low, high = model.familiarity.bounds().astype(float).T
+    boxes, reach = np.arange(count) % len(low), 0.2 / max(low.shape[1], 1)
+    places = np.random.RandomState(0).uniform(-reach, 1 + reach, (count, low.shape[1]))
+    return (low[boxes] + places * (high - low)[boxes]).astype(np.float32)

@@ -108,11 +108,7 @@ class Profile(Struct, frozen=True, omit_defaults=True):
                 if at in bounds:
                     low, high = max(bounds[at].min(), low), min(bounds[at].max(), high)
                 if not self.groups:  # the middle of its range, which has margins
-                    ends = np.array([[low, high]])
-                    if at in bounds and len(bounds[at]) > 1:  # and of each of its boxes in turn
-                        ends = np.vstack([ends, bounds[at]])
-                    start, end = ends[np.arange(count) % len(ends)].T
-                    own[:] = start + (1 + 4 * own) / 6 * (end - start)
+                    own[:] = low + (1 + 4 * own) / 6 * (high - low)
                 own[:] = (np.rint(own) + 0 if cells.whole else own).clip(low, high)
             chances = random.uniform(size=count)
             if cells.values:

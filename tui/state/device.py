@@ -69,6 +69,7 @@ class Device:
         self.bench = Bench(workspace.logs)
         self.outcome: Outcome | None = None
         self.change: BeforeAfter | None = None  # from the model before the current one
+        self.scene_chosen = False  # whether the user has said what a pretend sensor is shown
         self.listeners: list[Callable[[], object]] = []
         self._events, self._workspace, self._worker = events, workspace, Worker(events)
         self._data, self._design, self._training = data, design, training

@@ -1,5 +1,6 @@
 """Teaching a board that learns by itself, and bringing back what it knows."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -12,15 +13,30 @@ from perceptui.core.project import Project
 from perceptui.tui.keys import Key
 from perceptui.tui.state.device import NO_BOARD, Device, Outcome
 
+_SECONDS_FOR_A_PRESS = 3
+
 
 def press(device: Device, label: str) -> None:
     """An emulated board's own button. A real one is told to do what its button would."""
-    if sensor := device.bench.sensor:
-        sensor.hold_for(label)  # unless the user has chosen what it is shown
-        device.bench.emulation.press(label)
-        device.show(None)
-    else:
+    bench = device.bench
+    if not (sensor := bench.sensor):
         teach(device, label)
+        return
+
+    def work(_: Reporter) -> None:
+        with bench.client() as client:
+            client.identify()  # which waits while it learns, when a press would go unnoticed
+        if sensor.cycling or not device.scene_chosen:
+            bench.emulation.present(label)
+            device.scene_chosen = False
+        before, deadline = bench.listener.learning, time.monotonic() + _SECONDS_FOR_A_PRESS
+        bench.emulation.press(label)
+        # The next press must not change the scene while these readings are being taken.
+        while bench.listener.learning is before and time.monotonic() < deadline:
+            time.sleep(0.02)
+
+    device.show(None)
+    device.submit("", work)
 
 
 def teach(device: Device, label: str) -> None:

@@ -95,6 +95,7 @@ def test_the_model_gives_the_boards_answers_and_its_unknown(gate, port):
     assert differ.sum() <= 2 and (np.ptp(pc.scores[differ], axis=1) < 0.03).all()
     verified = core.verify(rows=40)
     assert verified.identity.classes and not verified.mismatches and verified.max_error < 0.03
+    assert 0 < verified.unknown < 20
 
 
 def test_outside_a_project_and_among_another_sensors_takes(cli, monkeypatch):

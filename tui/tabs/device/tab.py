@@ -166,6 +166,7 @@ class DeviceTab(Tab):
         if sensor := self.device.bench.sensor:
             self.device.end_take()  # another scene is another class
             sensor.step(step)
+            self.device.scene_chosen = True
         self._draw()
 
     def action_sensor_strength(self, step: int) -> None:
