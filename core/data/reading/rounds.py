@@ -122,17 +122,16 @@ def _cycles(
     common = [own for own, _ in counts.most_common()]
     for anchor in {*common[:8], *[own for own in common if worth[own]][:8]}:
         yield (anchor,), counts[anchor]
-        for least in (_REGULAR, 0.95) if counts[anchor] > 1 else ():
-            for headings in (False, True):
-                kept = [own for own in order if counts[own] >= least * counts[anchor]]
-                kept = [own for own in kept if headings or worth[own] or own == anchor]
-                starts = [at for at, own in enumerate(kept) if own == anchor] + [len(kept)]
-                rounds = Counter(tuple(kept[start:end]) for start, end in pairwise(starts))
-                turns, count = rounds.most_common(1)[0]
-                if count > 1 and len({*turns}) == len(turns):
-                    yield turns, count
-                elif count > 2 and _are_different_sensors(turns, order, lines):
-                    yield turns, 2 * count  # as against each of its lines alone
+        for least, headings in product((_REGULAR, 0.95), (False, True)):
+            kept = [own for own in order if counts[own] >= least * counts[anchor]]
+            kept = [own for own in kept if headings or worth[own] or own == anchor]
+            starts = [at for at, own in enumerate(kept) if own == anchor] + [len(kept)]
+            rounds = Counter(tuple(kept[start:end]) for start, end in pairwise(starts))
+            turns, count = rounds.most_common(1)[0]
+            if count > 1 and len({*turns}) == len(turns):
+                yield turns, count
+            elif count > 2 and _are_different_sensors(turns, order, lines):
+                yield turns, 2 * count  # as against each of its lines alone
 
 
 def _are_different_sensors(turns: tuple[int, ...], order: list[int], lines: Sequence[Line]) -> bool:
@@ -146,15 +145,10 @@ def _are_different_sensors(turns: tuple[int, ...], order: list[int], lines: Sequ
         return len({*repeated}) > 1 or any(re.search(r"[^\w ]", lines[own].title) for own in once)
     if len({*repeated}) > 1 or len(repeated) > _MOST_TURNS or lines[repeated[0]].kinds != "n":
         return False
-    texts = [
-        line.values[0]
-        for line, own in zip(lines, order, strict=True)
-        if own == repeated[0] and line.values
-    ]
+    texts = ["".join(lines[row].values) for row, own in enumerate(order) if own == repeated[0]]
     values, step = parse_numbers(texts, "."), len(repeated)
-    return bool(
-        3 * np.median(abs(values[step:] - values[:-step])) < np.median(abs(np.diff(values)))
-    )
+    from_own_last = np.median(abs(values[step:] - values[:-step]))
+    return bool(3 * from_own_last < np.median(abs(np.diff(values))))
 
 
 def _from_its_start(
@@ -164,15 +158,14 @@ def _from_its_start(
 
     That last is a guess, unless a banner came before it.
     """
-    printed = [own for own in turns if re.search(r"\w", lines[own].title) or lines[own].values]
+    blank = [not (line.values or re.search(r"\w", line.title)) for line in lines]
+    printed = [own for own in turns if not blank[own]]
     rows = [row for row, own in enumerate(order) if own in printed]
     waits: defaultdict[int, list[float]] = defaultdict(list)
     breaks: Counter[int] = Counter()
     for old, new in pairwise(rows):
         waits[order[new]].append(times[new] - times[old] if len(times) else 0)
-        breaks[order[new]] += any(
-            not (it.values or re.search(r"\w", it.title)) for it in lines[old + 1 : new]
-        )
+        breaks[order[new]] += any(blank[old + 1 : new])
     wait = {own: median([it for it in waits[own] if not isnan(it)] or [0]) for own in printed}
 
     def evidence(own: int) -> tuple[bool, bool, int]:
