@@ -380,11 +380,12 @@ def launch(
     app = Workbench(sources, ascii_only=ascii_only, port=port, workspace=workspace, lesson=lesson)
 
     def prepare_for_quick_keys() -> None:
-        Worker(app.session.events).submit(
+        Worker(app.screen_events).submit(
             lambda _: import_module("plotext"), lambda _: _shorten_collections(app)
         )
 
-    app.session.data.when_loaded(prepare_for_quick_keys)
+    # Behind a lesson, the user's own data does not finish opening.
+    (app.call_later if lesson else app.session.data.when_loaded)(prepare_for_quick_keys)
     sys.setswitchinterval(_SECONDS_PER_TURN)
     guard_terminal(
         save=lambda: save_everything(app.own.session),

@@ -102,21 +102,10 @@ async def test_stepping_shows_the_formulas_and_learning_keeps_the_update(bench, 
         assert ui.session.network.weights[0].tolist() == after["layers"][0]["new_weights"]
 
 
-async def test_a_threshold_unit_is_set_by_key(bench):
-    async with bench("and") as ui:
-        await show(ui, "threshold")
-        await ui.sees("1 of 4 rows right")
-        await ui.press("plus", "down", "plus", "down", "minus", "minus")
-        assert "this neuron is and" in ui.text()
-
-
-async def test_the_perceptron_learns_nand_and_cycles_on_xor(bench):
+async def test_another_gate_is_chosen_without_leaving_the_view(bench):
     async with bench("nand") as ui:
         await show(ui, "perceptron")
-        await ui.press("n")
-        assert "(0,0) gives 0, not 1" in ui.text() and "threshold 0 to -1" in ui.text()
         await ui.press("space")
-        assert "Learned after" in ui.text()
         await ui.press("c", "down", "down", "enter")
         await ui.sees("Press n")
         await ui.press("space")

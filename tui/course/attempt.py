@@ -159,11 +159,13 @@ class Attempt:
     def _set_settings(self) -> None:
         session = self._session
         self._settings = self._settings or session.design.config
-        if self._stray_edits():
-            session.training.pause()
+        training, strayed = session.training, self._stray_edits()
+        # A run that is under way would take the settings' return for a change in mid-run.
+        unfinished = strayed and training.run and not training.finished and training.run.number
+        if run := unfinished or self._changed_run():
+            training.delete_run(run)
+        if strayed:
             session.design.edit(self._settings)
-        if run := self._changed_run():
-            session.training.delete_run(run)
         session.data.when_loaded(self._show_view)
 
     def _show_view(self) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from rich.text import Text
-from textual.widgets import Input
 
 from perceptui.tui.course.attempt import Attempt
 from perceptui.tui.course.lessons import lessons, pieces
@@ -12,7 +11,7 @@ from perceptui.tui.style import ACCENT, GOOD, KEY, MUTED, WARN
 from perceptui.tui.text import spread
 from perceptui.tui.widgets.canvas import Canvas
 
-_STYLES = {"plain": "", "key": KEY, "typed": KEY, "term": "bold", "shown": WARN}
+_STYLES = {"plain": "", "key": KEY, "typed": KEY, "term": "bold", "shown": "underline"}
 _WIDEST = 110  # longer lines are hard to read
 
 
@@ -31,8 +30,9 @@ class LessonPanel(Canvas):
             ("·" * (len(lesson.tasks) - ticks), MUTED),
         )
         # While a line is being typed, a letter is only a letter.
-        typing = isinstance(self.screen.focused, Input)
-        key = Text(" then ").join(Text(it, KEY) for it in (*["esc"] * typing, Key.LESSON.typed))
+        focused, letter = self.screen.focused, Key.LESSON.typed
+        typing = bool(focused and focused.check_consume_key(letter, letter))
+        key = Text(" then ").join(Text(it, KEY) for it in (*["esc"] * typing, letter))
         if astray := attempt.astray():
             hint, body = "back", Text.assemble((astray, WARN), " Press ", key, " to go back.")
         elif attempt.ticked:
