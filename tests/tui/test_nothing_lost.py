@@ -172,16 +172,17 @@ def test_saving_a_model_from_python_keeps_the_earlier_one(project, caplog):
 
 
 async def save_as(ui, key, name):
-    await ui.press(key, "ctrl+u", *name, "enter")
+    await (ui.press if len(key) == 1 else ui.find)(key)
+    await ui.press("ctrl+u", *name, "enter")
 
 
 @pytest.mark.parametrize(
     ("tab", "key", "name"),
     [
         ("2", "s", "data.csv"),
-        ("3", "w", "data.csv"),
-        ("3", "w", "config.toml"),
-        ("3", "e", "data.csv"),
+        ("3", "s", "data.csv"),
+        ("3", "s", "config.toml"),
+        ("3", "history", "data.csv"),
     ],
 )
 async def test_no_key_writes_over_what_is_open(bench, project, tab, key, name):
