@@ -25,6 +25,7 @@ async def test_it_is_made_taught_tested_and_pulled_by_keys(bench):
         assert f"after {board.listener.learning[-1].steps} steps" in ui.text()
         await ui.press("w")
         await ui.sees("takes no push")
+        await ui.press("escape")
 
         await ui.show("test")
         await ui.press("space", "n", "space")

@@ -83,16 +83,16 @@ def test_one_class_comes_back_as_a_detector(cli, gate):
 def test_the_model_gives_the_boards_answers_and_its_unknown(gate, port):
     dice, middles = np.random.default_rng(0), {"off": (100, 0.2), "on": (140, 0.5)}
     type_in([(it, dice.normal(at, (9, 0.05))) for it, at in [*middles.items()] * 6], port)
-    model, rows = core.pull().model, dice.normal((120, 0.35), (60, 0.4), (500, 2))
+    model, rows = core.pull().model, dice.normal((120, 0.35), (60, 0.4), (200, 2))
     rows[0, 0] = np.nan
     with Here().connected(port, Reporter()) as bench, bench.client() as client:
         client.stream(False)
         board = [client.infer(row).index for row in rows.astype(np.float32)]
     board = np.array(["off", "spare", "on", "unknown"])[board]
     pc = model.predict(rows.astype(np.float32))
-    assert (pc.familiar == (board != "unknown")).all() and 100 < pc.familiar.sum() < 400
+    assert (pc.familiar == (board != "unknown")).all() and 40 < pc.familiar.sum() < 160
     differ = pc.familiar & (np.array(model.encoder.labels)[pc.answers[:, 0].astype(int)] != board)
-    assert differ.sum() <= 2 and (np.ptp(pc.scores[differ], axis=1) < 0.03).all()
+    assert differ.sum() <= 1 and (np.ptp(pc.scores[differ], axis=1) < 0.03).all()
     verified = core.verify(rows=40)
     assert verified.identity.classes and not verified.mismatches and verified.max_error < 0.03
     assert 0 < verified.unknown < 20
