@@ -14,7 +14,7 @@ from perceptui.core.model.familiarity import usual_size
 from perceptui.core.training.plan import Plan, candidate_plans, is_calibration
 from perceptui.core.training.trials import Fit, Size, size_on_board
 
-SMALL, _MEDIUM, _WIDE, _TINY = (16,), (32, 32), (64, 64), (8,)
+_TINY, SMALL, _MEDIUM, _WIDE, _WIDEST = (8,), (16,), (32, 32), (48, 48), (64, 64)
 _ROWS_FOR_LARGER = 300
 _ROWS_FOR_A_RAMP, _MOST_RAMPED_CELLS = 2, 16_000_000
 _RAMPS_DECAY = 0.5  # ramps vary less than a z-score, so their weights have to be larger
@@ -95,7 +95,8 @@ class Candidates:
             return
         hidden, ample = self.usual.plan.network.hidden, self._dataset.train.rows >= _ROWS_FOR_LARGER
         if max(hidden) < max(_WIDE) and (ample or not self._classifies):
-            yield from self._first_fitting(winner, _MEDIUM if hidden == SMALL else _WIDE)
+            wider = _MEDIUM if hidden == SMALL else _WIDE if self._classifies else _WIDEST
+            yield from self._first_fitting(winner, wider)
         yield from self._first_fitting(winner, SMALL, _TINY, ramps=USUAL_RAMPS)
         if ample and self._classifies:  # more ramps draw a sharper edge
             yield from self._first_fitting(winner, (16, 16), ramps=2 * USUAL_RAMPS)

@@ -18,7 +18,7 @@ from perceptui.core.training.candidates import SMALL, Candidate, Candidates
 from perceptui.core.training.plan import Plan
 from perceptui.core.training.run import POINTS, Run
 from perceptui.core.training.scoring import class_indices, try_network
-from perceptui.core.training.trials import run_trials
+from perceptui.core.training.trials import Fit, run_trials
 from perceptui.core.training.validation import Validation
 
 Progress = Callable[[float], None]
@@ -28,6 +28,7 @@ _LONGEST_RUN = 20_000  # steps: a longer run gets no longer trials
 # Work is counted in weights times rows, where a row costs as much as so many weights besides.
 _ROW_WORK = 1_200
 _WORK, _REGRESSION_WORK = 1e9, 1.6e9  # for each candidate: some hundredths of a second
+_MOST_STEPS = 6_000  # in all of a classifier's trials, since the numpy engine pays by the step
 _AMPLE_EPOCHS = 5  # in a shorter trial, a large network cannot show what it is good for
 _NOTHING_TO_GAIN = 0.005  # an error rate
 
@@ -36,6 +37,8 @@ _LEAST_NOISE, _MOST_NOISE = 0.0005, 0.01  # of a classifier's loss, which is lik
 _LEAST_LOG_NOISE = 0.005  # a sensor drifts further by the next day than within its log
 _MOST_CURVE_NOISE = 0.05  # as a share of the best error
 _RARE_WEIGHT = 1 / 3  # of the extra weight that balancing gives a rare class in training
+_CLOSE_CALLS = 0.1  # an error rate
+_WORTH_A_FLASH = 0.01  # what a classifier has to gain, beyond doubt, to give up `push`
 _LOST_RECALL = 0.2
 _CLEARLY_BETTER = 0.01  # in accuracy or R²
 _TAUGHT = 0.95  # the share of the corrections that has to be learned
@@ -89,6 +92,10 @@ def _taught(run: Run) -> float:
     return run.scores(train.take(np.arange(train.rows - count, train.rows))).quality
 
 
+def _step_work(plan: Plan) -> int:
+    return (parameter_count(plan.network.widths) + _ROW_WORK) * plan.training.batch_size
+
+
 class Search:
     """Chooses the hidden layers, ramps, weight decay and balancing that a config leaves open.
 
@@ -102,8 +109,13 @@ class Search:
         self._config, self._dataset = replace(config, changes=()), dataset
         self._classifies = dataset.encoder.classifies
         self.candidates = Candidates(config, dataset)
-        self.validation = Validation(dataset, config.seed)
+        self._work = _WORK if self._classifies else _REGRESSION_WORK
         self._tried: dict[Candidate, _Result] = {}
+
+    @cached_property
+    def validation(self) -> Validation:
+        # A large network gets fewer folds, since trials that are too short would favour a line.
+        return Validation(self._dataset, self._config.seed, int(self._work / self._usual_work))
 
     @property
     def is_needed(self) -> bool:
@@ -151,15 +163,17 @@ class Search:
             own = (results[candidate, number] for number in range(len(self.validation.folds)))
             self._tried[candidate] = _Result(*map(np.concatenate, zip(*own, strict=True)))
 
-    def _trial_steps(self, plan: Plan) -> int:
-        def step_work(plan: Plan) -> int:
-            return (parameter_count(plan.network.widths) + _ROW_WORK) * plan.training.batch_size
-
+    @cached_property
+    def _usual_work(self) -> float:
+        """Of one trial of the usual network."""
         usual = self.candidates.usual.plan
-        usual_work = step_work(usual) * min(usual.training.iterations, _LONGEST_RUN)
-        work = max(_WORK if self._classifies else _REGRESSION_WORK, usual_work / _SHORTER)
-        affordable = work / len(self.validation.folds) / step_work(plan)
-        return ceil(min(plan.training.iterations / _SHORTER, affordable))
+        return _step_work(usual) * min(usual.training.iterations, _LONGEST_RUN) / _SHORTER
+
+    def _trial_steps(self, plan: Plan) -> int:
+        work = max(self._work, self._usual_work)
+        affordable = work / len(self.validation.folds) / _step_work(plan)
+        most = _MOST_STEPS / len(self.validation.folds) if self._classifies else affordable
+        return ceil(min(plan.training.iterations / _SHORTER, affordable, most))
 
     def _trial(self, candidate: Candidate, fold: Dataset, stop: Event) -> _Result | None:
         network, training = candidate.plan
@@ -196,20 +210,30 @@ class Search:
             return self.candidates.usual
         weights = self._weights * counted / self._weights[counted].sum()
         units = self._dataset.train.units[self.validation.rows]
-        fitting = list(filter(self.candidates.fits, self._tried)) or list(self._tried)
+        fitting = self._fitting()
         allowed = [it for it in fitting if not self._is_negligent(it, counted)] or fitting
-        best = min((self._tried[it].losses for it in allowed), key=lambda rows: rows @ weights)
-        least = _LEAST_LOG_NOISE if self._dataset.pool.groups.in_time_order else _LEAST_NOISE
-        bounds = (
-            (least, _MOST_NOISE) if self._classifies else (0, _MOST_CURVE_NOISE * best @ weights)
-        )
+
+        def best_of(candidates: list[Candidate]) -> np.ndarray:
+            return min((self._tried[it].losses for it in candidates), key=lambda it: it @ weights)
+
+        def gap(losses: np.ndarray, best: np.ndarray) -> tuple[float, float]:
+            """With its standard error. Rows are paired, and only whole units are independent."""
+            mean = (losses - best) @ weights
+            return mean, float(np.linalg.norm(np.bincount(units, (losses - best - mean) * weights)))
+
+        pushable = [it for it in allowed if it.size.pushable]
+        if self._classifies and self.candidates.usual in pushable:
+            behind, error = gap(best_of(pushable), best_of(allowed))
+            allowed = pushable if behind <= max(_WORTH_A_FLASH, 2 * error) else allowed
+        best = best_of(allowed)
+        bounds = (0.0, _MOST_CURVE_NOISE * best @ weights)
+        if self._classifies:
+            is_log = self._dataset.pool.groups.in_time_order
+            bounds = (_LEAST_LOG_NOISE if is_log else _LEAST_NOISE, _MOST_NOISE)
 
         def within_noise(candidate: Candidate) -> bool:
-            gaps = self._tried[candidate].losses - best
-            gap = gaps @ weights
-            # Rows are compared in pairs, and only whole units are independent.
-            standard_error = np.linalg.norm(np.bincount(units, (gaps - gap) * weights))
-            return bool(gap <= np.clip(_NOISE * standard_error, *bounds))
+            behind, error = gap(self._tried[candidate].losses, best)
+            return bool(behind <= np.clip(_NOISE * error, *bounds))
 
         # Of equal sizes the first is taken, which has the usual decay. For a curve it is the one
         # with most decay, since its run has more steps to overfit in than its trials had.
@@ -217,6 +241,14 @@ class Search:
         if not self._classifies:
             good.sort(key=lambda it: -it.plan.training.weight_decay)
         return min(good, key=lambda it: (not it.size.pushable, it.size.flash))
+
+    def _fitting(self) -> list[Candidate]:
+        """Where many answers are close calls, int16 changes some, and `export` then needs floats."""
+        fitting = list(filter(self.candidates.fits, self._tried)) or list(self._tried)
+        sure = [it for it in fitting if it.size.fit is Fit.YES]
+        if not any(it.plan.network.hidden for it in sure):
+            return fitting
+        return [it for it in fitting if it in sure or self._tried[it].errors.mean() < _CLOSE_CALLS]
 
     def _is_negligent(self, candidate: Candidate, counted: np.ndarray) -> bool:
         """Whether it misses corrections, or much of a class, that the usual network learns.
@@ -236,7 +268,7 @@ class Search:
         winner = self._winner()
         scores = {it: 1 - float(result.errors.mean()) for it, result in self._tried.items()}
         linear = [score for it, score in scores.items() if it.picks.hidden == ()]
-        too_big = [score for it, score in scores.items() if not self.candidates.fits(it)]
+        too_big = [score for it, score in scores.items() if it not in self._fitting()]
         score = scores[winner]
         return Choice(
             winner.picks,

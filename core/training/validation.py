@@ -17,11 +17,12 @@ class Validation:
 
     The folds are dealt as the held-back rows were: whole takes, copies together, or stretches of
     a log from its end backwards. There are only as many as it takes to validate on ample rows,
-    and none where the rows are too few. Rows are numbered as in the training part.
+    `most_folds` at most, and none where the rows are too few. Rows are numbered as in the
+    training part.
     """
 
-    def __init__(self, dataset: Dataset, seed: int) -> None:
-        self._dataset, self._seed = dataset, seed
+    def __init__(self, dataset: Dataset, seed: int, most_folds: int) -> None:
+        self._dataset, self._seed, self._most_folds = dataset, seed, most_folds
         self._in_pool = np.flatnonzero(dataset.folds != 0)  # all but the corrections, which follow
         self._used = np.arange(count := len(self._in_pool))
         if count > _MOST_ROWS:
@@ -39,7 +40,7 @@ class Validation:
                 return folds
             folds.append(left[held])
             left = left[~held]
-            if sum(map(len, folds)) >= _AMPLE_ROWS:
+            if sum(map(len, folds)) >= _AMPLE_ROWS or len(folds) >= self._most_folds:
                 return folds
         # So is the rest, unless it has a log's start, a range's ends or a class's only rows.
         classes = pool.groups.classes[self._in_pool]
