@@ -243,7 +243,7 @@ class Search:
         return min(good, key=lambda it: (not it.size.pushable, it.size.flash))
 
     def _fitting(self) -> list[Candidate]:
-        """Where many answers are close calls, int16 changes some, and `export` then needs floats."""
+        """Among many close calls, int16 changes some answers, and `export` then needs floats."""
         fitting = list(filter(self.candidates.fits, self._tried)) or list(self._tried)
         sure = [it for it in fitting if it.size.fit is Fit.YES]
         if not any(it.plan.network.hidden for it in sure):

@@ -89,7 +89,7 @@ def test_held_back_rows_have_no_say():
 
 
 def test_a_turn_is_scored_with_what_was_chosen_without_its_rows():
-    config, dataset = opened(lambda x: np.random.default_rng(2).choice(["p", "q"], len(x)), 120)
+    config, dataset = opened(lambda x: np.random.default_rng(2).choice(["p", "q"], len(x)), 120, 8)
     run = start_run(config, dataset)
     turns = dataset.rotation()
     assert len(run.choice.turns) == len(turns) and set(run.choice.turns) != {run.choice.picks}
