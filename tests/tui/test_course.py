@@ -110,6 +110,7 @@ async def test_the_whole_course_is_played_by_its_own_keys(bench):
                 if task.notice and task is not lesson.tasks[-1]:
                     await ui.press("l")
             assert done_lessons()[-1] == lesson.name
+        assert "0 of 2 classes" not in ui.text()
         await ui.press("escape", "l")
         assert ui.text().count(" done ") == len(lessons())
         await ui.press("enter")
@@ -133,10 +134,12 @@ async def test_whoever_wanders_off_is_brought_back(bench):
         await do_task(ui)
 
         await start(ui, 6)
-        await ui.press("down", "+", "t")
-        await ui.until(lambda: ui.session.training.finished)
-        assert "changed batch size" in panel(ui)
-        await ui.press("l")
+        for key, state in (("n", "paused"), ("t", "finished")):
+            await ui.press("down", "+", key)
+            await ui.sees(state)
+            assert "You have changed" in panel(ui)
+            await ui.press("l")
+            await reads(ui, numbered(6).tasks[0].say)
         await do_task(ui)
         assert not any(it in ui.app.screen.focus_chain for it in ui.app.query(LessonPanel))
 

@@ -64,6 +64,8 @@ def _holding(bench: Bench, model_stale: bool, roomy: bool) -> Text:
         return Text(f"model unknown: {Key.INFO} asks the board", MUTED)
     detail = Text(f" ({identity.model}, {identity.source})" * bool(roomy and identity.model), MUTED)
     if classes := bench.classes:
+        if bench.listener.is_behind:  # asking it for a new count would clutter the monitor
+            return Text("● learns by itself", GOOD)
         taught = f"{sum(map(bool, classes.values()))} of {len(classes)} classes taught"
         return Text.assemble((f"● learns by itself: {taught}", GOOD), detail)
     if bench.config and bench.config.buttons:
