@@ -277,7 +277,8 @@ def check_examples(network: Network, inputs: Inputs, targets: np.ndarray) -> Non
         raise PerceptuiError(
             f"The data does not fit a network of {width} inputs and {outputs} outputs."
         )
-    if not (np.isfinite(dense).all() and np.isfinite(targets).all()):
+    ends = [end(initial=0) for array in (dense, targets) for end in (array.min, array.max)]
+    if not np.isfinite(ends).all():
         raise PerceptuiError("The training rows hold a value that is not a finite number.")
 
 

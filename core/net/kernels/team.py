@@ -17,7 +17,7 @@ MOST_THREADS = 8
 _BLOCK_WORK, _CALL_WORK = 1 << 20, 1 << 26
 _LATELY = 0.05  # seconds; also how long a team works before it is judged
 _LEAST_SHARE = 0.7  # of a core, for each thread
-_PAUSE = 0.25  # seconds of working alone, after the cores were found busy
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 8.0  # seconds of working alone, as the cores stay busy
 
 _teams: WeakSet["Team"] = WeakSet()
 _lock = threading.Lock()
@@ -36,6 +36,7 @@ class Team:
         self.signals = np.zeros((CLAIMS + MOST_THREADS, 2 * PADDING), np.int32)
         self._worked_until = self._alone_until = -inf
         self._seconds = self._processor_seconds = 0.0
+        self._pause = _FIRST_PAUSE
         with _lock:
             _teams.add(self)
 
@@ -77,5 +78,8 @@ class Team:
         self._seconds += time.monotonic() - start
         if self._seconds > _LATELY:
             if self._processor_seconds < _LEAST_SHARE * self._seconds:
-                self._alone_until = time.monotonic() + _PAUSE
+                self._alone_until = time.monotonic() + self._pause
+                self._pause = min(4 * self._pause, _LONGEST_PAUSE)
+            else:
+                self._pause = _FIRST_PAUSE
             self._seconds = self._processor_seconds = 0.0

@@ -1,4 +1,5 @@
 import io
+import time
 from weakref import WeakSet
 
 import numpy as np
@@ -226,3 +227,13 @@ def test_only_large_steps_get_threads_and_trainings_divide_the_cores(monkeypatch
     sizes = []
     second.run(lambda _: sizes.append(first.size(large, large)), 0, 0)
     assert sizes == [2]
+
+
+def test_a_team_that_gets_no_processor_time_goes_on_alone(monkeypatch):
+    monkeypatch.setattr(team, "core_count", lambda: 2)
+    monkeypatch.setattr(team, "_teams", WeakSet())
+    monkeypatch.setattr(team, "_FIRST_PAUSE", 1000)
+    starved, threads, large = team.Team(), [], 1 << 30
+    for _ in range(2):
+        starved.run(lambda thread: (threads.append(thread), time.sleep(0.06)), large, large)
+    assert sorted(threads) == [0, 0, 1]
