@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from perceptui.tui.course.checks import holds
 from perceptui.tui.course.lessons import done_lessons, lessons, numbered, pieces
 from perceptui.tui.course.panel import LessonPanel
 from perceptui.tui.state.pace import FULL
@@ -69,12 +70,16 @@ async def do_task(ui):
         ui.app.course.look()
         return attempt.ticked or attempt.position > at
 
+    def has_arrived():
+        """The first check is the student's own part. A board may take a moment over the rest."""
+        return any(holds(attempt.desk, {name: it}) for name, it in [*task.until.items()][:1])
+
     await reads(ui, task.say)
     actions = [piece for piece in pieces(task.say) if piece.kind in ("key", "typed")]
     assert actions
     for kind, text, times in actions:
         for repeat in range(times or MOST_REPEATS):
-            if repeat and not times and ticked():
+            if repeat and not times and (ticked() or has_arrived()):
                 break
             assert not ticked(), f"Ticked too soon: {task.say}"
             await (ui.type(text) if kind == "typed" else ui.press(text))
