@@ -160,7 +160,7 @@ def _without_unit(gap: str, last: Field) -> str:
         # In `R 149 C 61` the C is a key. In `23.5 C 40 %` and `T: 23.5 C 74.3 F` it is a unit.
         same_style = (
             last.name
-            and not re.search("[:=]", last.before)
+            and not re.search(r"[:=]\W*$", last.before)
             and gap[0].isspace() == gap[-1].isspace()
         )
         if marked or len(words) > 1 or same_style or (last.name and not find_unit(rest[0])):

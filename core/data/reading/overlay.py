@@ -175,7 +175,8 @@ def _frame(usual: list[_Tokens], following: str, key: str | None) -> tuple[_Toke
     while re.search(r"""[,;|"\t][\w ]*\w$""", "".join(head)):
         head = head[:-1]
     # So is the `red` of `dark red` and `light red`, unless a name runs on from it.
-    tail = _shared([own[len(head) :][::-1] for own in usual])[::-1]
+    first = len(head) + (key is not None)  # a key's value is never empty
+    tail = _shared([own[first:][::-1] for own in usual])[::-1]
     while tail and re.match(rf"[\w .-]*\w{_CLOSED}", "".join(tail) + following):
         tail = tail[1:]
     return head, tail

@@ -111,6 +111,8 @@ def test_a_comma_in_a_value_marks_decimals_unless_the_log_shows_pairs(read, save
                 5000522,
                 7000123,
                 7000188,
+                8100618,
+                8100927,
             ],
         ),
         (lambda text: from_port(text, 7), range(150, 200)),
