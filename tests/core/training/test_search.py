@@ -89,10 +89,9 @@ def test_held_back_rows_have_no_say():
 
 
 def test_a_turn_is_scored_with_what_was_chosen_without_its_rows():
-    config, dataset = opened(lambda x: np.random.default_rng(2).choice(["p", "q"], len(x)), 120, 8)
-    run = start_run(config, dataset)
-    turns = dataset.rotation()
-    assert len(run.choice.turns) == len(turns) and set(run.choice.turns) != {run.choice.picks}
+    runs = (start_run(*opened(stripes, 100, 8, seed=seed)) for seed in range(10))
+    run = next(it for it in runs if set(it.choice.turns) != {it.choice.picks})  # a close race
+    turns = run.dataset.rotation()
     for number, (turn, picks) in enumerate(zip(turns, run.choice.turns, strict=True)):
         plan = (run.other_choice(number, turn) or run).plan
         assert (plan.network.hidden, plan.training.weight_decay) == (
