@@ -44,7 +44,7 @@ def _same_readings(dataset: Dataset, metrics: Metrics) -> Iterator[str]:
     if not (weak := list(dict.fromkeys([*metrics.lost, *weak]))[:_MOST_COLUMNS]):
         return
     columns = list(train.raw.T)
-    if len(np.unique(row_hashes(columns[:: len(columns) // _MOST_COLUMNS + 1]))) == train.rows:
+    if np.diff(np.sort(row_hashes(columns[:: len(columns) // _MOST_COLUMNS + 1]))).all():
         return  # a few columns tell every row from every other
     hashes, classes = row_hashes(columns), train.answers[:, 0].astype(np.intp)
     for label in weak:

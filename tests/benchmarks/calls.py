@@ -60,8 +60,9 @@ def training(width, hidden, batch_size, epochs, factor, repeats):
     )
 
 
-def predicting(work, count, as_frame, factor, repeats):
+def predicting(work, count, as_frame, factor, repeats, dtype=np.float32):
     x, y, frame = generated(200_000, 8, 2)
+    x, frame = x.astype(dtype), frame.astype(dtype)
     model = core.train(frame[:5000].assign(label=y[:5000]), "label", hidden=[32, 32], ramps=0)
     rows = frame if as_frame else x
     peer = MLPClassifier((32, 32), max_iter=5, random_state=0).fit(rows[:5000], y[:5000])
@@ -100,7 +101,8 @@ def run():
     yield training(784, (128,), 128, 5, 1, 3)
     yield training(784, (128,), 128, 50, 2, 1)
     yield training(256, (512, 512), 256, 5, 1.5, 2)
-    yield predicting("200,000 rows", 200_000, False, 2, 15)
+    yield predicting("200,000 rows of float64", 200_000, False, 2, 15, np.float64)
+    yield predicting("200,000 rows of float32", 200_000, False, 2, 15)
     yield predicting("one row as an array", 1, False, 1, 1000)
     yield predicting("one row as a DataFrame", 1, True, 1, 1000)
     yield row_by_row()
