@@ -1,4 +1,4 @@
-"""The numpy library behind the workbench and the commands. docs/python.md has examples."""
+"""The numpy library behind the workbench and the commands. See docs/reference/python.md."""
 
 from importlib import import_module
 from typing import Any

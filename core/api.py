@@ -1,4 +1,4 @@
-"""The whole loop for scripts and notebooks. docs/python.md has examples.
+"""The whole loop for scripts and notebooks. docs/reference/python.md has examples.
 
 Each function parses its arguments and calls the action that the commands and the workbench call.
 Inside a project, the data, the model and a port that was used before may be left out.

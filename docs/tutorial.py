@@ -28,15 +28,10 @@ done are remembered, and your own data, settings, runs and port stay as you left
 The lessons follow Sean Nolan's essay *Fake Neurons Are Cool*, with its program evolve, and Stuart Cording's
 series on neural networks in Elektor, from which the gates' settings and the traffic light come.
 """
-_END = f"""\
+_END = """\
 ## Next: your own data
 
-**From a spreadsheet.** Run `perceptui FILE`, or press `{Key.OPEN}`. If the column marked `target` is not the one to
-predict, go to the right one and press `{Key.TARGET}`. Press `{Key.TRAIN}`, then `{Key.DEVICE_TAB}`. There, `{Key.PORT}` chooses a port such as
-`sim://uno`, `{Key.VERIFY}` verifies the board, and `{Key.EXPORT}` exports the sketch.
-
-**From a sensor.** Run `perceptui --port sim://uno` and press `{Key.VIEW}`. `{Key.START}` records the marked colour and `↓`
-picks the next. Then `{Key.TRAIN}` trains on your takes, `{Key.PUSH}` pushes the weights to the board, and the test view tests it.
+Take [a spreadsheet to an Uno](guides/spreadsheet.md), or record [your own sensor](guides/sensor.md).
 """
 
 

@@ -1,17 +1,21 @@
 """The manual's commands and Python examples run, and its links lead somewhere."""
 
 import re
+import runpy
 import shlex
+import shutil
 
 import pytest
 
 from perceptui import core
 from perceptui.core.model.options import OPTIONS
 from perceptui.tui.cli.main import COMMANDS
+from perceptui.tui.keys import Key
 from tests.conftest import ROOT
 from tests.core.device.boards import needs_simulator
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+GUIDES = [page for page in PAGES if page.parent.name == "guides"]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -34,6 +38,9 @@ def with_its_needs(page):
 
 @pytest.mark.parametrize("page", [with_its_needs(page) for page in PAGES if commands(page)])
 def test_the_commands_run_in_order(page, cli, monkeypatch):
+    shutil.copytree(ROOT / "datasets", "datasets")  # the guides start in a clone
+    if page in GUIDES:
+        run_python(page)
     for command in commands(page):
         if command[0] == "cd":
             monkeypatch.chdir(command[1])
@@ -43,6 +50,7 @@ def test_the_commands_run_in_order(page, cli, monkeypatch):
 
 
 def run_python(page):
+    """`page` is a path, or a name in the reference."""
     names = {}
     for block in blocks(ROOT / "docs" / "reference" / page, "python"):
         exec(block, names)
@@ -71,16 +79,29 @@ def test_links_lead_somewhere(page):
             assert anchor in slugs
 
 
-def test_every_page_command_and_setting_is_listed():
-    readme, listed, training = (
-        (ROOT / name).read_text()
-        for name in ("README.md", "docs/reference/commands.md", "docs/reference/training.md")
-    )
-    assert [
-        page.name for page in PAGES[1:] if page.relative_to(ROOT).as_posix() not in readme
-    ] == []
-    assert [name for name in COMMANDS if f"`{name}" not in listed] == []
-    assert [key for key in OPTIONS if f"`{key}`" not in training] == []
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [it.name for it in PAGES[1:] if it.relative_to(ROOT).as_posix() not in readme] == []
+
+
+@pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
+def test_a_guide_is_short(page):
+    assert len(page.read_text().split()) <= 600
+
+
+def test_the_tables_are_those_of_the_code():
+    pages = runpy.run_path(ROOT / "docs" / "tables.py")["pages"]()
+    stale = [page.name for page, text in pages.items() if page.read_text() != text]
+    assert not stale, "Run python docs/tables.py"
+    text = "".join(pages.values())
+    listed = re.findall(r"^\| `([^ `]+)", text, re.MULTILINE)
+    assert {*COMMANDS, *OPTIONS, *map(str, Key)} <= set(listed)
+
+
+def test_the_pages_that_the_code_names_exist():
+    sources = [path for folder in ("core", "tui") for path in (ROOT / folder).rglob("*.py")]
+    named = {page for path in sources for page in re.findall(r"docs/[\w/-]+\.md", path.read_text())}
+    assert named and [page for page in named if not (ROOT / page).exists()] == []
 
 
 @each_page

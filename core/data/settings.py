@@ -25,15 +25,15 @@ class Settings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
 class ColumnSettings(Settings, frozen=True):
     """A `[data.columns.NAME]` section: the choices for one column."""
 
-    role: Role | None = None
-    kind: Kind | None = None
-    scaling: Scaling | None = None
+    role: Role | None = None  # what the column is for
+    kind: Kind | None = None  # how its cells are read
+    scaling: Scaling | None = None  # how its numbers are normalized
     range: tuple[float, float] | None = None  # what min-max maps to 0 and 1
-    encoding: Encoding | None = None
-    ramps: Ramps | None = None
-    labels: tuple[str, ...] | None = None  # their order
-    missing: MissingPolicy | None = None
-    missing_codes: tuple[float, ...] | None = None  # an empty list overrules the ones we found
+    encoding: Encoding | None = None  # how its labels become inputs
+    ramps: Ramps | None = None  # how many ramps its number becomes
+    labels: tuple[str, ...] | None = None  # the order of its labels
+    missing: MissingPolicy | None = None  # what stands in for a missing number
+    missing_codes: tuple[float, ...] | None = None  # numbers that mean no reading; [] for none
 
 
 class TakeEdit(Settings, frozen=True):
@@ -49,10 +49,10 @@ class TakeEdit(Settings, frozen=True):
 class DataSettings(Settings, frozen=True):
     """The `[data]` section: which files to read, what to predict, and how to split and scale."""
 
-    sources: tuple[str, ...] = ()  # files and folders
+    sources: tuple[str, ...] = ()  # the files and folders to read
     header: bool | None = None  # whether they, and the test file, start with a line of names
     takes: bool = True  # whether a text file may hold several, between blank or marker lines
-    targets: tuple[str, ...] = ()  # names or 1-based positions
+    targets: tuple[str, ...] = ()  # the columns to predict, by name or by position from 1
     test: str | None = None  # a file of held-back rows, in place of a split
     corrections: tuple[str, ...] = ()  # files whose rows are trained on and never held back
     holdback: Annotated[float, Meta(ge=0, le=90)] | None = None  # percent
@@ -66,4 +66,4 @@ class DataSettings(Settings, frozen=True):
     ramps: Ramps | None = None
     flag_codes: bool = True  # whether each code that we find gets an input; else all are missing
     columns: dict[str, ColumnSettings] = {}
-    edits: tuple[TakeEdit, ...] = ()  # of single takes
+    edits: tuple[TakeEdit, ...] = ()  # takes that are relabelled or left out

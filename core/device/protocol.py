@@ -1,4 +1,4 @@
-"""The lines that pass between the PC and our sketches. docs/protocol.md describes them."""
+"""The lines that pass between the PC and our sketches. See docs/reference/protocol.md."""
 
 import math
 import re

@@ -1,4 +1,30 @@
-"""The blob: a model as the bytes that the C runtime reads. docs/export.md describes the format."""
+"""The blob: a model as the bytes that the C runtime reads, little-endian and in this order.
+
+Header, 26 bytes: u8 version, u8 bits (8, 16 or 32), u16 inputs, u16 outputs, u16 labels, u32 hash,
+    u16 boxes, u8 columns that may be out of range, u8 whether the labels share one output, u8
+    whether output units follow, u8 layers (0 for a fault detector), u32 offset of the check, u32
+    offset of the labels. The hash is the CRC-32 of the blob with that field set to zero.
+Each layer: u16 levels read, u16 neurons, u8 activation, u8 bits by which its sums are shifted left.
+The window, in version 3, whose columns are then its features: u8 channels, u8 whether it is for
+    gestures, u16 samples in an eighth, u32 2^18 over that, u16 threshold, u16 release, u8 calm
+    samples, f32 rate or 0.
+Each of its channels: u8 150 less the exponent, i32 offset, u8 whether it counts for the trigger,
+    u32 bits for the features kept: its own from bit 0, and from bit 24 those of the pair it starts.
+Each column: u8 flags; for a label, u16 count and u16 blank label plus 1; for a number, u8 count and
+    f32 missing codes; f32 shift if log; a normalization unless one-hot or in a detector; then, with
+    ramps, u8 count and the u24 width of each (f32 for float).
+A normalization: u8 largest exponent, i32 offset, u16 top level, u16 level when missing; with ramps,
+    the last two are one u32 position when missing. For float: f32 low, high, centre, gain, level
+    when missing.
+Each neuron: 24-bit bias, weights with half their range added, u16 gain. For float: f32 bias and
+    weights. Those of labels and knots follow the others, after a zero for unseen labels.
+Each output's units: u8 whether to take the exponential, f32 gain, offset and shift.
+The check: from version 2, u8 centres. For each watched column, f32 low and high in each box; then,
+    if there are centres, f32 gain, f32 offset and u8 shift. A coordinate is the distance of the
+    bits of `raw * gain + offset` from those of 1.5, shifted right and capped at 2,047.
+Each centre, the widest first: u8 radius, and an i8 position for each watched column.
+Labels: `unknown`, then each label, in UTF-8 and ended by a zero byte.
+"""
 
 import struct
 import zlib

@@ -1,7 +1,9 @@
 """Fits the centres of familiar readings, with radii that rows left out of the fit still fall in.
 
 The rows are taken as a mixture of round Gaussians. Each radius is where its Gaussian falls to one
-density, so noisy regions get wide balls and a few stray rows get none. docs/export.md has the rest.
+density, so noisy regions get wide balls and a few stray rows get none. Whole takes, blocks of a
+log or groups of identical rows are then left out in turn, and the radii grow to allow for their
+drift. Last, spare centres take in any correction or rare class that is still outside.
 """
 
 import math

@@ -35,8 +35,8 @@ class NetworkSettings(Settings, frozen=True):
     learn_biases: bool = True
     weight_range: tuple[float, float] | None = None  # starting weights; Glorot's when absent
     bias_range: tuple[float, float] | None = None  # starting biases; 0 when absent
-    weights: tuple[tuple[tuple[float, ...], ...], ...] | None = None  # [layer][to][from]
-    biases: tuple[tuple[float, ...], ...] | None = None  # [layer][to]
+    weights: tuple[tuple[tuple[float, ...], ...], ...] | None = None  # to start: [layer][to][from]
+    biases: tuple[tuple[float, ...], ...] | None = None  # to start: [layer][to]
 
 
 class TrainingSettings(Settings, frozen=True):

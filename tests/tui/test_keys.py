@@ -62,11 +62,6 @@ def test_hints_take_their_keys_from_the_table():
                     assert text not in BY_CHARACTER, f"{path}: {text}"
 
 
-def test_the_manual_lists_the_table():
-    page = (ROOT / "docs" / "reference" / "workbench.md").read_text()
-    assert all(f"| `{key}` | {key.meaning} |" in page for key in Key)
-
-
 def test_a_part_that_refuses_actions_says_what_they_need():
     for kind in our_widgets():
         findable = any(binding.tooltip for binding in declared(kind))

@@ -3,6 +3,18 @@
 Every filter looks back a fixed number of samples, so a window's features depend only on its own
 samples and the `HISTORY` before them. That lets numpy do all the windows side by side. Before a
 stream's first sample, the history is copies of that sample.
+
+With x a reading's level, x[-n] the level n samples before, y1 to y3 the moving means of 2, 4 and 8
+levels, and lg 256 times log2:
+
+mean: the mean m.
+high, low: lg of the highest less m, and of m less the lowest.
+band 1 to 7: lg of the summed sizes of x - 2x[-1] + x[-2], x - x[-1], x - x[-2], x - x[-3],
+    y1 - y1[-2], g = y2 - y2[-4] and h = y3 - y3[-8]. This is the spectrum, from fast to slow.
+drift, sway: lg of how far the means of the window's eighths lie from each other, and from m.
+shape 1 to 8: each eighth's mean less m, which gives the order of a gesture's strokes.
+correlation: for axes a and b, lg sum|a + b| - lg sum|a - b|, of h in gestures and else of band 2.
+turn: the same for the positive and negative parts of sign(h_a) g_b - sign(h_b) g_a.
 """
 
 import numpy as np

@@ -24,7 +24,6 @@ from sklearn.svm import LinearSVC
 from perceptui import core
 from perceptui.core.formats.sources import load_data
 from tests.core.formats.networks import ROWS, X, assert_agree, scores
-from tests.test_docs import run_python
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -184,10 +183,6 @@ def test_a_value_like_a_missing_code_stays_a_value():
 def test_what_we_cannot_run_is_refused_by_name(steps, named):
     with pytest.raises(core.PerceptuiError, match=named):
         core.from_sklearn(make_pipeline(*steps).fit(X / 1000, CLASSES["flags"]), X)
-
-
-def test_the_manuals_example_runs():
-    assert run_python("import.md")["model"].metrics.scores.top_label_accuracy > 0.95
 
 
 def test_an_estimator_must_be_fitted():
