@@ -50,6 +50,7 @@ def is_log(form: Format, lines: Sequence[str], layout: Layout) -> bool:
     # A table may have blank cells and odd words, which no format allows.
     gaps = sum(_is_row(row.cells, rows[-1]) for row in layout.body if row.line in missed)
     aligned = layout.header and [*missed] == [1] and not re.search(r"\d", lines[0])
+    aligned = aligned and not any(wrapped)
     headed = (_has_own_header(layout) or aligned) and layout.start < reader.lines[0]
     if form.plain:  # the table's reader knows more of tables, but nothing of a sketch's messages
         amid = [text for line, text in missed.items() if line > reader.lines[0] and text[0] != "#"]

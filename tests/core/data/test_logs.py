@@ -113,6 +113,7 @@ def test_a_comma_in_a_value_marks_decimals_unless_the_log_shows_pairs(read, save
                 7000188,
                 8100618,
                 8100927,
+                9200708,
             ],
         ),
         (lambda text: from_port(text, 7), range(150, 200)),
