@@ -26,8 +26,7 @@ def bind(
     if label.split()[0] not in key.words:
         raise ValueError(f"{key} cannot mean '{label}'. It means: {key.meaning}.")
     keys = ",".join(filter(None, [key.typed, _UNSHIFTED.get(key), also]))
-    shown = "+/-" if label == "change" else key.typed
-    return Binding(keys, action, label, show, key_display=shown, tooltip=about or key.meaning)
+    return Binding(keys, action, label, show, key_display=key.typed, tooltip=about or key.meaning)
 
 
 def by_name(action: str, about: str) -> Binding:

@@ -10,6 +10,7 @@ from perceptui.core.wording import printable as printable
 from perceptui.tui.style import MUTED
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
+_GAP = Text("  ")
 
 
 def safe(text: str, style: str = "") -> Text:
@@ -35,6 +36,23 @@ def fit(text: Text | str, width: int, *, right: bool = False) -> Text:
 def spread(left: Text, right: Text, width: int) -> Text:
     """One at each end of a line, never touching: the left one gives way."""
     return Text.assemble(fit(left, width - right.cell_len - 1), " ", right)
+
+
+def flowed(items: Sequence[Text], width: int, most: int) -> list[Text]:
+    """`items` on up to `most` lines, none split. The last line counts those that had no room."""
+    lines: list[list[Text]] = [[]]
+    for at, item in enumerate(items):
+        left = len(items) - at
+        if lines[-1] and _GAP.join([*lines[-1], item]).cell_len > width:
+            if len(lines) == most:
+                while lines[-1][1:] and _GAP.join(lines[-1]).cell_len + len(f"  +{left}") > width:
+                    lines[-1].pop()
+                    left += 1
+                lines[-1].append(Text(f"+{left}", MUTED))
+                break
+            lines.append([])
+        lines[-1].append(item)
+    return [fit(_GAP.join(line), width) for line in lines]
 
 
 def number(value: float, digits: int = 3) -> str:

@@ -51,14 +51,14 @@ def _theme(name: str, dark: bool, shades: str) -> tuple[Theme, TerminalTheme]:
 DARK, DARK_ANSI = _theme(
     "dark",
     True,
-    "#16181d #23272f #3b414d #8a92a3 #dde1e8 "
+    "#16181d #23272f #4a505c #8a92a3 #dde1e8 "
     "#f27983 #8fd17f #f2bd63 #7c9df5 #c594f0 #5cc8ee #52d6b4 #f59ad0",
 )
 LIGHT, LIGHT_ANSI = _theme(
     "light",
     False,
-    "#fcfbf8 #ebe9e3 #c6c4bd #6b7080 #23262e "
-    "#c62f2c #2b7d28 #b26200 #3554c7 #8a2cc2 #00739c #00806b #d0348a",
+    "#fcfbf8 #f1f1f0 #bcbab5 #626672 #23262e "
+    "#c62f2c #2b7d28 #b26200 #3554c7 #8a2cc2 #006b94 #00806b #d0348a",
 )
 
 # With no colours to rely on, the cursor has to be reverse video.

@@ -124,7 +124,7 @@ def _wrong_takes(dataset: Dataset, tested: Tested) -> Iterator[str]:
         taken_for = np.bincount(answers.given[wrong & (takes == take), 0].astype(np.intp)).argmax()
         name = table.origins[recording].name if whole else table.where(rows)
         named.append(f"{name} is taken for {labels[taken_for]}")
-    more = f" ({len(bad) - 3:,} more takes are mostly wrong)" if bad[3:] else ""
+    more = f" (and {len(bad) - 3:,} more mostly wrong)" if bad[3:] else ""
     yield (
         f"{'; '.join(named)}{more}. Check the label of such a take (perceptui takes, or v in "
         "the Data tab); if it is right, record more takes of that class, in varied conditions."

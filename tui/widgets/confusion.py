@@ -69,9 +69,14 @@ class ConfusionMatrix(CursorList):
         first = max(min(centred + self._pan, len(self._answers) - across), 0)
         self._pan = first - centred if self._pan else 0
         columns = range(first, first + across)
+        sizes = [cell] * across
+        needs = [max(len(answer) + 1, _NARROWEST_CELL - 1) for answer in self._answers]
+        if max(needs) > cell and sum(needs) <= room and across == len(needs):
+            sizes = [need + (room - sum(needs)) // across for need in needs]  # no name is cut
 
         def line(margin: Text, name: Text, cells: list[Text], last: Text) -> Text:
-            cells = [Text(" ") + fit(text, cell - 1, right=True) for text in cells]
+            pairs = zip(cells, sizes, strict=True)
+            cells = [Text(" ") + fit(text, size - 1, right=True) for text, size in pairs]
             return Text.assemble(
                 margin, fit(name, side), *cells, fit(last, _SHARE_WIDTH, right=True)
             )
@@ -94,11 +99,11 @@ class ConfusionMatrix(CursorList):
             name = safe(self._labels[row], "bold")
             lines += [line(margin, name, cells, share(row, counts[row].sum()))]
             if gaps:
-                parts = [_part(counts[row], column, row == column, cell - 2) for column in columns]
+                parts = [_part(counts[row], at, row == at, min(sizes) - 2) for at in columns]
                 lines += [line(blank, Text(), parts, Text()), *[Text()] * (gaps - 1)]
         shares = [share(column, counts[:, column].sum()) for column in columns]
         lines.append(line(blank, Text("precision", MUTED), shares, Text()))
-        indent = Text(" " * ((room - across * cell) // 2))
+        indent = Text(" " * ((room - sum(sizes)) // 2))
         return [Text()] * ((height - len(lines)) // 2) + [indent + line for line in lines]
 
 

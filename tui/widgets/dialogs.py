@@ -30,13 +30,14 @@ class Dialog(ModalScreen[None]):
     """A titled box around `compose_body`, with room for an error and a line of keys."""
 
     DEFAULT_CSS = """
-    Dialog { align: center middle; background: $background 55%; }
+    Dialog { align: center middle; background: $background 70%; }
     Dialog > #box {
         width: 68; max-width: 100%; height: auto; max-height: 100%; padding: 0 1;
         background: $background; border: round $border; border-title-style: bold;
     }
     Dialog Lines { height: auto; }
     Dialog VerticalScroll { height: auto; max-height: 100%; }
+    Dialog VerticalScroll > Lines { padding-right: 1; }
     Dialog KeyBar { dock: bottom; height: 2; background: $background; padding: 1 0 0 0; }
     """
     BINDINGS = [Binding("escape", "close", "close")]

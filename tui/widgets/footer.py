@@ -11,6 +11,7 @@ from perceptui.tui.widgets.canvas import Canvas
 
 _GAP = Text("  ")
 _ALWAYS_SHOWN = ("quit", "help", "palette", "close")
+_PAIRS = {Key.MORE.typed: f"{Key.MORE}/{Key.LESS}", "→": "← →", "right": "left/right"}
 
 
 class KeyBar(Canvas):
@@ -36,4 +37,5 @@ class KeyBar(Canvas):
 
 
 def _entry(shortcut: Shortcut) -> Text:
-    return Text.assemble((shortcut.keys[0], KEY), " ", shortcut.binding.description)
+    key = _PAIRS.get(shortcut.keys[0], shortcut.keys[0])
+    return Text.assemble((key, KEY), " ", shortcut.binding.description)

@@ -17,6 +17,11 @@ from perceptui.tui.widgets.dialogs import Choose
 from perceptui.tui.widgets.listing import CursorList
 
 _LONGEST_ENTRY = 500
+_TYPING = [
+    Binding("enter", "edit", "type", tooltip="Type a value, or pick one from a list"),
+    Binding("enter", "accept", "ok"),
+    Binding("escape", "cancel", "cancel"),
+]
 
 
 @dataclass(frozen=True)
@@ -41,9 +46,7 @@ class Form(CursorList):
     BINDINGS = [
         bind(Key.MORE, "nudge(1)", "change", "Raise the value (also right)", also="right"),
         bind(Key.LESS, "nudge(-1)", about="Lower the value (also left)", show=False, also="left"),
-        Binding("enter", "edit", "type", tooltip="Type a value, or pick one from a list"),
-        Binding("enter", "accept", "ok"),
-        Binding("escape", "cancel", "cancel"),
+        *_TYPING,
     ]
 
     class Edited(Message):
@@ -166,18 +169,19 @@ class Form(CursorList):
             entries.append(index)
         # Help grows into spare lines, and an error takes what it needs.
         wanted = len(notes) if self._error else min(len(notes), height - len(entries))
-        room = max(height - max(self.help_lines, wanted), 1)
+        room = max(height - max(self.help_lines * self.has_focus, wanted), 1)
         if not self.cursor:
             self._top = 0
         shown = self.window(entries.index(self.cursor), len(entries), room)
-        label_width = min(max(safe(field.label).cell_len for field in self.fields), width // 2)
-        lines = [
-            safe(entry, "bold") if isinstance(entry, str) else self._row(entry, label_width, width)
-            for entry in entries[shown.start : shown.stop]
-        ]
-        for position, more, arrow in ((0, shown.start, "↑"), (-1, shown.stop < len(entries), "↓")):
-            if more:
-                lines[position] = fit(lines[position], width - 1) + Text(arrow, MUTED)
+        labels = min(max(safe(field.label).cell_len for field in self.fields), width // 2)
+        arrows = {shown.start: "↑" * bool(shown.start)}
+        arrows |= {shown.stop - 1: "↓"} if shown.stop < len(entries) else {}
+        lines = []
+        for at in shown:
+            entry, arrow = entries[at], arrows.get(at, "")
+            left = width - len(arrow)
+            line = safe(entry, "bold") if isinstance(entry, str) else self._row(entry, labels, left)
+            lines.append(fit(line, left) + Text(arrow, MUTED))
         notes = notes[: height - len(lines)]
         return lines + [Text()] * (height - len(lines) - len(notes)) + notes
 
@@ -194,3 +198,14 @@ class Form(CursorList):
         label = fit(safe(field.label, "bold" if current else ""), label_width)
         value.truncate(max(room, 1), overflow="ellipsis")
         return Text.assemble(self.pointer(index), label, "  ", value)
+
+
+class ArrowForm(Form, inherit_bindings=False):
+    """For a view whose tab has its own use for + and -."""
+
+    BINDINGS = [
+        Binding("right", "nudge(1)", "adjust", tooltip="Raise the value"),
+        Binding("left", "nudge(-1)", "adjust", show=False, tooltip="Lower the value"),
+        *_TYPING,
+        *CursorList.BINDINGS,
+    ]

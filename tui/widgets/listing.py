@@ -142,13 +142,12 @@ class Listing(CursorList):
 
 
 def _column_widths(table: list[list[Text]], room: int) -> list[int]:
-    """Each column's widest cell; where they do not all fit, the widest columns give way."""
+    """Each column's widest cell. If they do not all fit, the last go, and the widest give way."""
     widths = [
         min(max(cell.cell_len for cell in cells), room) for cells in zip(*table, strict=False)
     ]
+    while sum(min(width, _NARROWEST_CUT) + _GAP for width in widths) > room + _GAP and widths:
+        widths.pop()
     while widths and sum(widths) + _GAP * (len(widths) - 1) > room:
-        if max(widths) <= _NARROWEST_CUT:
-            widths.pop()
-        else:
-            widths[widths.index(max(widths))] -= 1
+        widths[widths.index(max(widths))] -= 1
     return widths

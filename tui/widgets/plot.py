@@ -20,6 +20,7 @@ Mark = tuple[float, str]  # a place on the x axis, and its label
 # plotext gets each series' position as its colour number, which we turn back into a style.
 _COLOURED = re.compile(r"\x1b\[38;5;(\d+)m([^\x1b]*)|\x1b\[[\d;]*m|([^\x1b]+)")
 _MOST_SERIES = 250
+_FEW_POINTS = 50  # which are drawn larger
 _LABELS_WIDTH = 6  # of the y axis, about
 _LARGEST = 1e30  # beyond this, an axis' span could overflow
 
@@ -147,7 +148,9 @@ class Plot(Canvas):
     def _marker(self, position: int) -> str:
         if self._plain:
             return series_marker(self._index(position))
-        return "━" if self._chart.series[position].lines else series_dot(self._index(position), "•")
+        series = self._chart.series
+        few = sum(np.size(each.xs) for each in series) <= _FEW_POINTS
+        return "━" if series[position].lines else series_dot(self._index(position), "•●"[few])
 
     def _symbol(self, position: int) -> str:
         fine = self._chart.series[position].lines and not self._plain
@@ -210,7 +213,7 @@ def _log_axis(exponents: np.ndarray, fixed: Range | None, most_steps: int) -> _A
     halves = [half for half in range(low, high + 1) if half % stride == 0]
     values = [(3 if half % 2 else 1) * 10.0 ** (half // 2) for half in halves]
     ticks = [min(max(math.log10(value), low / 2), high / 2) for value in values]
-    labels = [number(value) if 1e-3 <= value < 1e5 else f"{value:.0e}" for value in values]
+    labels = [number(it) if 1e-3 <= it < 1e5 else f"{it:.0e}".replace("-0", "-") for it in values]
     return _Axis(low / 2, high / 2, ticks, [label.rjust(5) for label in labels])
 
 

@@ -18,7 +18,7 @@ from perceptui.core.net.unit_names import output_labels
 from perceptui.tui.bindings import bind
 from perceptui.tui.keys import Key
 from perceptui.tui.style import ACCENT, MUTED, colour_round, label_styles, series_dot, series_marker
-from perceptui.tui.text import fit, number, safe
+from perceptui.tui.text import fit, flowed, number, safe
 from perceptui.tui.widgets.fields import choice_field
 from perceptui.tui.widgets.form import Field
 from perceptui.tui.widgets.picture import Mark, Picture, Shade
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 _MOST_POINTS = 1000
 _MULTIPLICATIONS_PER_FRAME = 1e8  # a larger network gets a coarser grid
 _AXIS_WIDTH = 7
+_MOST_LEGEND_LINES = 3
 _MARGIN = 0.06
 _REGION_GLYPHS = " .-:'~/`,;\\^=|_!"
 _CONFIDENCE_TINTS = (0.2, 0.27, 0.35)  # one colour of 256, where more would look like more classes
@@ -128,22 +129,26 @@ class DecisionSurface(Picture, can_focus=True):
         if width < 24 or height < 5:
             return self.centered("No room for the surface.")
         across, up = self._axes(dataset)
-        columns, lines = width - _AXIS_WIDTH, height - 2
-        outputs = self._outputs(network, dataset, columns, lines * self.pixels_per_line)
         names = dataset.encoder.output_names()
-        if dataset.encoder.labels and self._output not in names:
-            pixels, shades, legend = self._answers(dataset, outputs)
-        else:
-            output = names.index(self._output) if self._output in names else 0
-            pixels, shades, legend = self._values(dataset, outputs, output)
+        output = names.index(self._output) if self._output in names else 0
+        answers = bool(dataset.encoder.labels) and self._output not in names
+        shades, keys = self._answer_key(dataset) if answers else self._value_key(dataset, output)
+        name = safe("" if up is across else f"↑ {up.column.name}", MUTED)
+        name.truncate(width // 2, overflow="ellipsis")
+        name.pad_right(_AXIS_WIDTH - 2 - name.cell_len)
+        most = min(max(height // 4, 1), _MOST_LEGEND_LINES)
+        legend = flowed([name, *keys], width, most)
+        if legend[1:] and len(apart := flowed(keys, width, most)) < len(legend):
+            legend = [*apart, name]
+        columns, lines = width - _AXIS_WIDTH, height - 1 - len(legend)
+        outputs = self._outputs(network, dataset, columns, lines * self.pixels_per_line)
+        pixels = _answers(dataset, outputs) if answers else _values(dataset, outputs, output)
         pixels = _stretched(pixels[::-1], lines * self.pixels_per_line, columns)
         picture = self.paint(pixels, shades, self._marks(dataset, columns, lines))
         ticks = {} if up is across else _ticks(up, lines)
         margins = (fit(ticks.get(y, ""), _AXIS_WIDTH - 1, right=True) for y in range(lines)[::-1])
-        name = safe("" if up is across else f"↑ {up.column.name}", MUTED)
-        name.truncate(width // 4, overflow="ellipsis")
         return [
-            fit(name, max(name.cell_len + 2, _AXIS_WIDTH)) + legend,
+            *legend,
             *(
                 Text.assemble(Text.assemble(margin, style=MUTED), " ", line)
                 for margin, line in zip(margins, picture, strict=True)
@@ -173,49 +178,31 @@ class DecisionSurface(Picture, can_focus=True):
         with np.errstate(all="ignore"):  # a diverging run's weights can overflow
             return np.nan_to_num(self._plane[1].outputs(network))
 
-    def _answers(
-        self, dataset: Dataset, outputs: np.ndarray
-    ) -> tuple[np.ndarray, list[Shade], Text]:
-        """A colour for each label, stronger where the network is surer."""
-        encoder, levels = dataset.encoder, len(_CONFIDENCE_TINTS)
-        flat = outputs.reshape(-1, outputs.shape[-1])
-        answers = encoder.answers(flat)[:, 0].astype(int)
-        if encoder.targets[0].width > 1:
-            sureness = flat[:, : len(encoder.labels)].max(axis=1)
-        else:
-            sureness = 1 - np.abs(flat[:, 0].clip(0, 1) * (len(encoder.labels) - 1) - answers)
-        pixels = answers * levels + np.digitize(sureness, (0.7, 0.9))
+    def _answer_key(self, dataset: Dataset) -> tuple[list[Shade], list[Text]]:
+        """A colour for each label, stronger where the network is surer, and the legend."""
+        labels = dataset.encoder.labels
         shades = [
-            Shade(
-                colour, tint, _REGION_GLYPHS[label % len(_REGION_GLYPHS)], colour_round(label) > 0
-            )
-            for label, colour in enumerate(label_styles(encoder.labels))
+            Shade(colour, tint, _REGION_GLYPHS[at % len(_REGION_GLYPHS)], colour_round(at) > 0)
+            for at, colour in enumerate(label_styles(labels))
             for tint in _CONFIDENCE_TINTS
         ]
-        legend, marks = Text(), self._label_marks(encoder.labels)
-        for index, label in enumerate(encoder.labels[:20]):
-            region = self.swatch([shades[index * levels]]) if self.plain else ""
-            legend += Text.assemble(marks[index], region, " ", safe(label), "  ")
-        return pixels.reshape(outputs.shape[:2]), shades, legend
+        regions = shades[:: len(_CONFIDENCE_TINTS)]
+        return shades, [
+            Text.assemble(mark, self.swatch([region]) if self.plain else "", " ", safe(label))
+            for mark, region, label in zip(self._label_marks(labels), regions, labels, strict=True)
+        ]
 
-    def _values(
-        self, dataset: Dataset, outputs: np.ndarray, output: int
-    ) -> tuple[np.ndarray, list[Shade], Text]:
-        """One output, from the lowest of its training targets to the highest."""
-        targets = _sample(dataset.train.targets)
-        ends = np.stack([targets.min(axis=0), targets.max(axis=0)])
-        ends += np.outer((-0.5, 0.5), ends[0] == ends[1])
-        edges = np.linspace(ends[0, output], ends[1, output], len(_VALUE_GLYPHS) + 1)[1:-1]
+    def _value_key(self, dataset: Dataset, output: int) -> tuple[list[Shade], list[Text]]:
+        """The same for one output, from the lowest of its training targets to the highest."""
         encoder = dataset.encoder
         # An output that stands for a label takes its colour; a two-label one stands for the second.
         colours = label_styles(encoder.labels)[-encoder.targets[0].width :]
         colour = colours[output] if output < len(colours) else ACCENT
         step = 0.05 if encoder.labels else 0.065  # more would hide the label's own marks
         shades = [Shade(colour, step * level, glyph) for level, glyph in enumerate(_VALUE_GLYPHS)]
-        low, high = map(number, encoder.scores(ends)[:, output])
-        name = safe(output_labels(encoder)[output])
-        legend = Text.assemble(f"{low} ", self.swatch(shades), f" {high}  ", name)
-        return np.digitize(outputs[:, :, output], edges), shades, legend
+        low, high = map(number, encoder.scores(_target_ends(dataset))[:, output])
+        ramp = Text.assemble(f"{low} ", self.swatch(shades), f" {high}")
+        return shades, [ramp, safe(output_labels(encoder)[output])]
 
     def _marks(self, dataset: Dataset, width: int, height: int) -> dict[tuple[int, int], Mark]:
         across, up = self._axes(dataset)
@@ -243,6 +230,31 @@ class DecisionSurface(Picture, can_focus=True):
             )
             for index, colour in enumerate(label_styles(labels))
         ]
+
+
+def _answers(dataset: Dataset, outputs: np.ndarray) -> np.ndarray:
+    """Each pixel's place among the shades of `_answer_key`."""
+    encoder = dataset.encoder
+    flat = outputs.reshape(-1, outputs.shape[-1])
+    answers = encoder.answers(flat)[:, 0].astype(int)
+    if encoder.targets[0].width > 1:
+        sureness = flat[:, : len(encoder.labels)].max(axis=1)
+    else:
+        sureness = 1 - np.abs(flat[:, 0].clip(0, 1) * (len(encoder.labels) - 1) - answers)
+    pixels = answers * len(_CONFIDENCE_TINTS) + np.digitize(sureness, (0.7, 0.9))
+    return pixels.reshape(outputs.shape[:2])
+
+
+def _values(dataset: Dataset, outputs: np.ndarray, output: int) -> np.ndarray:
+    """Each pixel's place among the shades of `_value_key`."""
+    low, high = _target_ends(dataset)[:, output]
+    return np.digitize(outputs[:, :, output], np.linspace(low, high, len(_VALUE_GLYPHS) + 1)[1:-1])
+
+
+def _target_ends(dataset: Dataset) -> np.ndarray:
+    targets = _sample(dataset.train.targets)
+    ends = np.stack([targets.min(axis=0), targets.max(axis=0)])
+    return ends + np.outer((-0.5, 0.5), ends[0] == ends[1])
 
 
 def _sample(rows: np.ndarray) -> np.ndarray:

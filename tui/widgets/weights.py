@@ -202,22 +202,21 @@ class WeightDiagram(Picture, can_focus=True):
     ) -> list[Text]:
         """Rows are neurons, columns their inputs, and the strip on the right their activations."""
         depth = self.pixels_per_line
-        rows = min((height - 2) * depth, len(weights) * 3 * depth)
-        rows = max(rows - rows % len(weights) if rows > len(weights) else rows, depth)
+        rows = max(
+            _evened(min((height - 2) * depth, len(weights) * 3 * depth), len(weights)), depth
+        )
         rows += rows % depth
-        columns = min(width - 3, weights.shape[1] * 12)
-        columns -= columns % weights.shape[1] if columns > weights.shape[1] else 0
+        columns = _evened(min(width - 3, weights.shape[1] * 12), weights.shape[1])
         pooled = _strongest(_strongest(weights, rows).T, columns).T
         largest = float(np.abs(pooled).max()) or 1.0
         activity = np.abs(_strongest(activations[:, None], rows))
         activity = activity / max(activity.max(), 1) * (len(_ACTIVITY_SHADES) - 1)
         cells = self.paint(np.rint(pooled / largest * _LEVELS).astype(int) + _LEVELS, SIGNED_SHADES)
         strip = self.paint(np.rint(activity).astype(int).repeat(2, axis=1), _ACTIVITY_SHADES)
-        title = Text.assemble(
-            (f"{weights.shape[1]} → {len(weights)}", "bold"), (f"  max {number(largest, 2)}", MUTED)
-        )
-        if self._unit and self._unit.level == level:
-            title.stylize("reverse")
+        chosen = " reverse" if self._unit and self._unit.level == level else ""
+        title = Text.assemble((f"{weights.shape[1]} → {len(weights)}", f"bold{chosen}"))
+        if title.cell_len + len(scale := f"  max {number(largest, 2)}") <= width:
+            title.append(scale, MUTED)
         return [
             title,
             _column_names(inputs, columns),
@@ -225,11 +224,21 @@ class WeightDiagram(Picture, can_focus=True):
         ]
 
 
+def _evened(room: int, count: int) -> int:
+    """As much of `room` as gives `count` things equal shares, unless that wastes over a fifth."""
+    return room - room % count if room % count * 5 <= room else room
+
+
 def _column_names(names: Sequence[str], width: int) -> Text:
     """Each name over its column, or where they are too narrow, the first and the last."""
-    if (each := width // len(names)) >= min(max(map(len, names)) + 1, 5):
-        return Text.assemble(*(fit(name, each - 1) + Text(" ") for name in names), style=MUTED)
-    ends = fit(names[0], (width - 4) // 2), fit(names[-1], (width - 3) // 2, right=True)
+    if width // len(names) >= min(max(map(len, names)) + 1, 6):
+        widths = np.diff(-(-np.arange(len(names) + 1) * width // len(names))).tolist()
+        cells = (fit(name, each - 1) for name, each in zip(names, widths, strict=True))
+        return Text.assemble(Text(" ").join(cells), style=MUTED)
+    first = max((width - 4) // 2, min(len(names[0]), width - 4 - len(names[-1])))
+    if width < 20 and len(names[0]) + len(names[-1]) + 4 > width:
+        return Text(f"{len(names):,} inputs", MUTED)
+    ends = fit(names[0], first), fit(names[-1], width - 4 - first, right=True)
     return Text.assemble(ends[0], " to ", ends[1], style=MUTED)
 
 

@@ -77,8 +77,9 @@ class Wiring:
     def caption(self, words: Sequence[str], style: StyleType) -> Text:
         """A word under each column of neurons."""
         line, x = "", self._indent + self._margins[0]
+        cramped = len(" ".join(words)) > self._size[0] - x
         for word, chip in zip(words, self._chip_widths, strict=True):
-            word = word[: self._gap + chip - 1]
+            word = word[: self._gap + chip - 1] if cramped else word
             line = line.ljust(max(x + (chip - len(word) + 1) // 2, len(line) + bool(line))) + word
             x += chip + self._gap
         return Text(line, style)

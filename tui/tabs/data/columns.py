@@ -20,7 +20,8 @@ _ROLES = {
 }
 _LONGEST_NAME = 24
 _RANGE_WIDTH = 14
-_WITHOUT_NAME = 65  # the least width of everything else
+_WITHOUT_NAME = 67  # the least width of everything else
+_TYPE, _TYPE_WIDTH = 2, 6
 
 
 class ColumnList(CursorList):
@@ -37,16 +38,20 @@ class ColumnList(CursorList):
         shown = self.window(self.cursor, self.length, height - 1)
         entries = self._sheet.entries[shown.start : shown.stop]
         longest = max((len(entry.name) for entry in self._sheet.entries), default=0)
-        name = min(max(longest, 6), _LONGEST_NAME, max(width - _WITHOUT_NAME, 8))
+        # The type gives way to long names, since the range tells it too.
+        typed = min(longest, _LONGEST_NAME) <= width - _WITHOUT_NAME
+        room = width - _WITHOUT_NAME + (0 if typed else _TYPE_WIDTH + 1)
+        name = min(max(longest, 6), _LONGEST_NAME, max(room, 8))
         # Spare room goes to wider gaps, then the normalized range, then finer histograms.
-        spare = width - name - _WITHOUT_NAME
+        spare = room - name
         gap = Text("  " if spare >= 7 else " ")
         after, spark = (14 if spare >= 23 else 0), (12 if spare >= 31 else 8)
-        widths = name, 6, 6, _RANGE_WIDTH, 7, spark, 7, max(spark, 10), after
+        widths = name, 6, _TYPE_WIDTH, _RANGE_WIDTH, 7, spark, 7, max(spark, 10), after
 
         def line(margin: Text, cells: Sequence[Text]) -> Text:
             fitted = [fit(cell, room) for cell, room in zip(cells[:-1], widths, strict=False)]
-            return fit(margin + gap.join([*fitted, cells[-1]]), width)
+            kept = [it for at, it in enumerate([*fitted, cells[-1]]) if typed or at != _TYPE]
+            return fit(margin + gap.join(kept), width)
 
         header = (
             "column",

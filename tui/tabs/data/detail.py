@@ -52,11 +52,12 @@ class HistogramView(Canvas, View):
         """A channel's features, each with a histogram of what the network gets."""
         shown = features if len(features) < height else features[: height - 2]
         side = min(max(len(entry.name) for entry in features), width // 2)
-        lines = [Text("its features, normalized")]
+        lines, each = [Text("its features, normalized")], max((height - 1) // len(features), 1)
         for entry, summary in zip(shown, self._sheet.summaries(shown), strict=True):
             after = summary and summary.after
-            spark = bars(after.counts, width - side - 1)[0] if after else ""
-            lines.append(Text.assemble(fit(entry.name, side), " ", (spark, GOOD)))
+            drawn = bars(after.counts, width - side - 1, each) if after else [""] * each
+            for name, line in zip([*[""] * (each - 1), entry.name], drawn, strict=True):
+                lines.append(Text.assemble(fit(name, side), " ", (line, GOOD)))
         if len(shown) < len(features):
             lines.append(Text(f"and {len(features) - len(shown):,} more", MUTED))
         return lines + [Text()] * (height - len(lines))

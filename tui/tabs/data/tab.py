@@ -131,10 +131,12 @@ class DataTab(Tab):
         self._top.set_class(large, "-abreast")
         columns = min(len(self._sheet.entries) + _LIST_FRAME, self.size.height * 2 // 5)
         if view is self._traces:
-            notes, columns = _NOTES_HEIGHT + (2 if large else -1), 0
+            notes, columns = _NOTES_HEIGHT + (0 if large else -2), 0
         else:
             notes = _NOTES_HEIGHT * self._notes.display * (2 if large else 1)
         self._top.styles.height = max(notes, columns) if large else notes + columns
+        few = self._rows.length + _LIST_FRAME
+        self._rows.styles.max_height = few if self._plots.display else None
         self._notes.styles.height = "100%" if large else notes
         if view is self._takes and view.applies() and not waiting:
             view.update()

@@ -1,12 +1,14 @@
 """How many steps learning takes, and how often it gets stuck, over many random starts."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from statistics import median_low
 
 import numpy as np
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
+from textual.containers import Horizontal
 
 from perceptui.core.model.config import Config, with_settings
 from perceptui.core.net.trainer import MILESTONES
@@ -19,20 +21,42 @@ from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED
 from perceptui.tui.tabs.base import NetworkView
 from perceptui.tui.tabs.empty import why_no_network
 from perceptui.tui.tabs.train.curves import ErrorView
-from perceptui.tui.text import count
+from perceptui.tui.text import count, fit, paragraphs
 from perceptui.tui.widgets.canvas import Canvas, Lines
 from perceptui.tui.widgets.histogram import BINS, bars
+from perceptui.tui.widgets.surface import DecisionSurface
+from perceptui.tui.widgets.weights import WeightDiagram
 
-SEEDS = 100
+SEEDS, _ROW = 100, 10
 
 
 class _Tally(Canvas):
+    """Every seed, marked once it has been tried, beside what they add up to."""
+
     tally: StuckRate | None = None
     empty = ""
 
     def draw(self, width: int, height: int) -> Sequence[Text]:
+        cell, gap = (5, 1) if height >= 2 * _ROW - 1 and width > 120 else (3, 0)
+        grid: list[Text] = []
+        for first in range(0, SEEDS, _ROW):
+            grid += [Text("").join(self._seed(first + at, cell) for at in range(_ROW))]
+            grid += [Text()] * gap
+        side = _ROW * cell + 2
+        summary = self._summary(width - side, height)
+        return [
+            fit(left, side) + right for left, right in zip_longest(grid, summary, fillvalue=Text())
+        ]
+
+    def _seed(self, seed: int, width: int) -> Text:
+        if not self.tally or seed >= self.tally.seeds:
+            return Text(f"{seed:>{width - 1}} ", MUTED)
+        mark, style = ("✗", f"bold {BAD}") if seed in self.tally.stuck else ("●", GOOD)
+        return Text(f"{mark:>{width - 1}} ", style)
+
+    def _summary(self, width: int, height: int) -> list[Text]:
         if not self.tally:
-            return self.centered(self.empty)
+            return self.wrapped(paragraphs(self.empty), width)
         seeds, stuck, steps = self.tally
         verdict = Text(f"Stuck on {len(stuck)} of {seeds} seeds", f"bold {BAD if stuck else GOOD}")
         hint = f": {listing(stuck, 8)}. Press enter to take the first, then {Key.TRAIN} to watch."
@@ -72,11 +96,18 @@ class SeedsView(NetworkView, can_focus=True):
         self._this_run, self._tally = Lines(classes="panel"), _Tally(classes="panel")
         self._this_run.border_title = "This run"
         self._error = ErrorView(classes="panel")
+        self._surface, self._start = (
+            DecisionSurface(classes="panel"),
+            WeightDiagram(classes="panel"),
+        )
+        self._surface.companion = self._start.companion = True
+        self._surface.can_focus = self._start.can_focus = False
         self._worker = Worker(self.session.events)
         self._tried: Config | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self._error, self._this_run, self._tally)
+        self._above = Horizontal(self._surface, self._start, self._error)
+        yield from (self._above, self._this_run, self._tally)
 
     @property
     def tally(self) -> StuckRate | None:
@@ -90,8 +121,9 @@ class SeedsView(NetworkView, can_focus=True):
 
     def update(self) -> None:
         self._this_run.show(self._milestones())
-        self._error.display = self.large
-        self._error.update()
+        self._above.display = self.large
+        if self.large:
+            self._show_this_seed()
         if self._tried != self._question:
             self.action_stop()
             self._tally.tally = None
@@ -100,12 +132,25 @@ class SeedsView(NetworkView, can_focus=True):
             f"Random starts: {done} of {SEEDS}" if self._worker.busy else "Random starts"
         )
         self._tally.empty = (
-            f"Does learning ever fail?\nPress {Key.START} to train from {SEEDS} random starts."
+            "Does learning ever fail?\n\nEach of these seeds draws other starting weights.\n\n"
+            f"Press {Key.START} to train from {SEEDS} random starts."
         )
         if self._worker.busy or not self.session.design.plan:
             self._tally.empty = "Training…" if self._worker.busy else why_no_network(self.session)
         self._tally.redraw()
         self.refresh_bindings()
+
+    def _show_this_seed(self) -> None:
+        """Where it has got to, beside its error or, before a run, its weights."""
+        session = self.session
+        trained = session.training.run is not None and not session.training.run_stale
+        self._error.display, self._start.display = trained, not trained
+        self._error.update()
+        seed = session.design.config.seed
+        self._surface.border_title = f"Seed {seed}: " + ("this run" if trained else "the start")
+        self._start.border_title = "Its weights"
+        for picture in (self._surface, self._start):
+            picture.show(session.network, session.data.dataset)
 
     @property
     def _question(self) -> Config:

@@ -33,7 +33,7 @@ class Shape(Picture):
         network, widths = plan.network, plan.network.widths
         most = min(max((height - 2) // 2, 4), _MOST_UNITS, height - 2)
         drawn = [min(count, most) for count in widths]
-        styles = [GOOD, *[ACCENT] * (len(widths) - 2), WARN]
+        styles = [f"bold {it}" for it in (GOOD, *[ACCENT] * (len(widths) - 2), WARN)]
         chips = [
             [Text("┊" if shown < count and at == shown // 2 else "●", style) for at in range(shown)]
             for shown, count, style in zip(drawn, widths, styles, strict=True)

@@ -17,11 +17,12 @@ from perceptui.tui.state.workers import Cached
 from perceptui.tui.style import ACCENT, KEY, MUTED
 from perceptui.tui.tabs.base import NetworkView
 from perceptui.tui.tabs.empty import why_no_network
-from perceptui.tui.text import safe
+from perceptui.tui.text import flowed, safe
 from perceptui.tui.widgets.canvas import Canvas
 from perceptui.tui.widgets.weights import WeightDiagram
 
 _PHASES = list(PHASES)
+_SHOWN_AS = {"update": "learn"}
 _WORKING = "Working it out…"
 
 
@@ -50,11 +51,11 @@ class _Workings(Canvas):
 
     def _lines(self, explanation: Explanation, step: Step, width: int, current: bool) -> list[Text]:
         equations = explanation.equations(step)
-        # Plain values share a line.
+        # Plain values share lines.
         values = [
             layout(equation, width)[0] for equation in equations[:200] if not equation.formula
         ]
-        lines = [safe(",  ".join(values))] if values else []
+        lines = flowed(list(map(safe, values)), width, self.size.height - 1) if values else []
         for equation in equations:
             if equation.formula:
                 lines += map(safe, layout(equation, width))
@@ -94,6 +95,7 @@ class StepsView(NetworkView, can_focus=True):
         super().__init__()
         self._diagram, self._workings = WeightDiagram(classes="panel"), _Workings(classes="panel")
         self._diagram.can_focus, self._diagram.numbered = False, True
+        self._diagram.border_title = "Network"
         self._explanation = Cached[Explanation | str](self.session.events, self.update)
 
     def compose(self) -> ComposeResult:
@@ -145,11 +147,10 @@ class StepsView(NetworkView, can_focus=True):
             if step.phase == "after":
                 self._diagram.show(explanation.trace.after, self.session.data.dataset)
             workings.border_title = Text(" › ", MUTED).join(
-                Text(phase, f"reverse {KEY}" if phase == step.phase else "") for phase in PHASES
+                Text(_SHOWN_AS.get(it, it), f"reverse {KEY}" if it == step.phase else "")
+                for it in PHASES
             )
-            workings.border_subtitle = (
-                f"step {workings.position + 1:,} of {len(explanation.steps):,}"
-            )
+            workings.border_subtitle = f"{workings.position + 1:,} of {len(explanation.steps):,}"
         workings.redraw()
 
     def action_step(self, steps: int) -> None:

@@ -101,7 +101,8 @@ class AccuracyView(CurveView):
 
     def update(self) -> None:
         run = self.session.training.run
-        if run and run.now.train.accuracy is None:
+        subject = self._subject
+        if run.now.train.accuracy is None if run else subject and not subject.encoder.classifies:
             self.border_title = "R²"
             self.plot(self.both_parts(attrgetter("r2")), y_range=(0, 1))
         else:

@@ -1,6 +1,7 @@
 """Where a network goes wrong, and what it relies on."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -135,9 +136,9 @@ class ColumnsView(Listing, MeasuredView):
         largest = max((rise for _, rise in self._rises), default=0)
         longest = max((len(name) for name, _ in self._rises), default=0)
         room = max(self.size.width - max(longest, 8) - 17, 6)  # what the other columns leave
-        form = ".0e" if 0 < largest < 0.005 else ".3f"
+        figure = partial(number, digits=1) if 0 < largest < 0.005 else "{:z.3f}".format
         rows = [
-            (name, f"{rise:{form}}", Text("━" * round(rise / (largest or 1) * room), ACCENT))
+            (name, figure(rise), Text("━" * round(rise / (largest or 1) * room), ACCENT))
             for name, rise in self._rises
         ]
         self.show(("shuffled", "error rises", ""), rows, right=(1,), empty=self.why_empty)

@@ -10,6 +10,7 @@ from textual.binding import Binding
 
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.training.workspace import RunRecord
+from perceptui.core.wording import counted
 from perceptui.tui.bindings import bind, by_name
 from perceptui.tui.keys import Key
 from perceptui.tui.state.comparison import TOGETHER, distinctions, told, turns
@@ -17,6 +18,7 @@ from perceptui.tui.state.workers import Worker
 from perceptui.tui.style import ACCENT, BAD, MUTED, series_style
 from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.train.curves import LOSS, curve
+from perceptui.tui.tabs.train.novelty import NoveltyView
 from perceptui.tui.tabs.train.status import score_text
 from perceptui.tui.text import safe, shape
 from perceptui.tui.widgets.canvas import Lines
@@ -25,6 +27,10 @@ from perceptui.tui.widgets.listing import Cell, Listing
 from perceptui.tui.widgets.plot import Plot
 
 _LONGEST_NAME = 60
+_NO_RUNS = (
+    f"No runs are kept here yet. Press {Key.TRAIN} to train.\n\n"
+    "Each run will be listed here with its curve, its score and what sets it apart from the others."
+)
 
 
 class RunsView(View):
@@ -55,21 +61,23 @@ class RunsView(View):
     def __init__(self) -> None:
         super().__init__()
         self._plot, self._listing, self._detail = Plot(), Listing(), Lines()
+        self._novelty = NoveltyView()  # a fault detector has no curve
         self._records: Sequence[RunRecord] = ()
         self.marked: set[int] = set()
         self._read_for: object = ()
         self._worker = Worker(self.session.events)
 
     def compose(self) -> ComposeResult:
-        yield self._plot
-        yield self._listing
-        yield self._detail
+        yield from (self._plot, self._novelty, self._listing, self._detail)
 
     def on_show(self) -> None:
         self._reload()  # another workbench may have added runs
 
     def update(self) -> None:
-        run = self.session.training.run
+        run, detects = self.session.training.run, self.detects
+        self._plot.display, self._novelty.display = not detects, detects
+        if detects:
+            self._novelty.update()
         if (state := run and (run.number, run.model)) != self._read_for:
             self._read_for = state
             self._reload()
@@ -111,9 +119,9 @@ class RunsView(View):
                 for r in plotted
                 for turn in turns(r, r.step * TOGETHER)
             ],
-            empty="" if records else f"No runs are kept here yet. Press {Key.TRAIN} to train.",
+            empty="" if records else _NO_RUNS,
         )
-        against = f"against run {self._selected.number}" if records else ""
+        against = f"against run {self._selected.number}" if records[1:] else ""
         header = ("", "run", "name", "network", "score", against)
         self._listing.styles.height = len(records) + 1
         self._listing.show(header, _Rows(records, self._row), right=(1, 4))
@@ -180,8 +188,9 @@ class _Rows(Sequence[Sequence[Cell]]):
 def _description(record: RunRecord, before: RunRecord | None = None) -> list[Text]:
     """With its story in full, which the table may have to cut short."""
     when = time.strftime("%d %b %H:%M", time.localtime(record.saved))
-    steps = f"{record.step:,}" + ("" if record.finished else f" of {record.total_steps:,}")
-    facts = f"{when}  {steps} steps  seed {record.config.seed}  data {record.fingerprint[:8]}"
+    steps = counted(record.step if record.finished else record.total_steps, "step")
+    steps = steps if record.finished else f"{record.step:,} of {steps}"
+    facts = f"{when}  {steps}  seed {record.config.seed}  data {record.fingerprint[:8]}"
     story = ", ".join(distinctions(record, before) if before else told(record))
     lead = f"Against run {before.number}" if before else "Changed"
     return [safe(facts, MUTED), *[safe(f"{lead}: {story}.")] * bool(story)]

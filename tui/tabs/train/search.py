@@ -75,7 +75,7 @@ class Search:
 
     def _values_field(self, key: str) -> Field:
         values = " ".join(map(format_setting, self.space.get(key, ())))
-        hint = f"Press enter, then type values with spaces, or {_NOT_SWEPT}."
+        hint = f"Press enter, then type values with spaces between, or {_NOT_SWEPT} for none."
         enter = partial(self._set_values, key)
         return Field(OPTIONS[key].label, values or _NOT_SWEPT, hint, enter, section="Try")
 

@@ -156,10 +156,14 @@ def earlier_runs(training: Training) -> list[Text]:
 
 
 class Remark(Lines):
+    """Where its sentences do not fit on lines of their own, they run on."""
+
     def draw(self, width: int, height: int) -> Sequence[Text]:
         lines = list(super().draw(width, height))
         if len(lines) > height:
-            lines[height - 1] = fit(Text(" ").join(lines[height - 1 :]), width)
+            lines = self.wrapped(Text(" ").join(self._lines[0].split("\n")), width)
+        if len(lines) > height:
+            lines[height - 1] = fit(Text("").join(lines[height - 1 :]), width)
         return lines
 
 

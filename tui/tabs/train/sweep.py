@@ -15,16 +15,18 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.config import Config
 from perceptui.core.model.options import format_setting
 from perceptui.core.training.sweep import SIZES, Candidate, Space, Sweep
+from perceptui.core.wording import counted
 from perceptui.tui.bindings import bind, by_name
 from perceptui.tui.keys import Key
 from perceptui.tui.state.workers import Job, Worker
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED, WARN
 from perceptui.tui.tabs.base import View
+from perceptui.tui.tabs.network.shape import Shape
 from perceptui.tui.tabs.train.curves import ErrorView
 from perceptui.tui.tabs.train.search import Search
-from perceptui.tui.text import bar, shape
+from perceptui.tui.text import gauge, shape
 from perceptui.tui.widgets.canvas import Lines
-from perceptui.tui.widgets.form import Field, Form
+from perceptui.tui.widgets.form import ArrowForm, Field
 from perceptui.tui.widgets.listing import Cell, Listing
 from perceptui.tui.widgets.plot import Plot, Range, Series
 
@@ -66,14 +68,16 @@ class SweepView(View):
     def __init__(self) -> None:
         super().__init__()
         self._search = Search(self.update)
-        self._form, self._plot, self._listing, self._verdict = Form(), Plot(), Listing(), Lines()
-        self._to_beat = ErrorView(classes="panel")
+        self._form, self._plot = ArrowForm(), Plot()
+        self._listing, self._verdict = Listing(), Lines()
+        self._to_beat, self._design = ErrorView(classes="panel"), Shape(self.session)
+        self._design.border_title = "The network to beat"
         self._worker = Worker(self.session.events)
         self._standings: Standings | None = None
 
     def compose(self) -> ComposeResult:
         yield Horizontal(self._form, Vertical(self._plot, self._listing))
-        yield from (self._verdict, self._to_beat)
+        yield from (self._verdict, self._to_beat, self._design)
 
     def applies(self) -> bool:
         return not self.detects
@@ -169,17 +173,11 @@ class SweepView(View):
             self.action_stop()
             standings = self._standings = None
         self._plot.display = standings is not None
-        self._to_beat.display = self.large and standings is None
+        room, run = self.large and standings is None, self.session.training.run
+        self._to_beat.display, self._design.display = room and bool(run), room and not run
+        self._listing.can_focus = standings is not None
         if standings is None:
-            hint = (
-                f"Press {Key.START} to try these settings. With the goal smallest, it "
-                f"finds one that fits the {find_board(self.session.design.config.board).title}."
-            )
-            self._to_beat.update()
-            space = SIZES if self._search.smallest else self._search.space
-            grid = islice(product(*space.values()), _MOST_SHOWN if space else 0)
-            self._listing.show(_headings(space), [list(map(format_setting, it)) for it in grid])
-            self._verdict.show([Text("Starting…" if self._worker.busy else hint)])
+            self._show_plan()
             return
         score = "accuracy" if standings.classifies else "R²"
         self._plot.show(
@@ -190,6 +188,19 @@ class SweepView(View):
         rows = [_row(candidate, standings.classifies) for candidate in standings.ranking]
         self._listing.show(header, rows, right=(0, 1))
         self._verdict.show([_verdict(standings, going=self._worker.busy)])
+
+    def _show_plan(self) -> None:
+        """What a sweep would try, and what it has to beat."""
+        search = self._search
+        space = SIZES if search.smallest else search.space
+        grid = islice(product(*space.values()), _MOST_SHOWN if space else 0)
+        self._listing.show(_headings(space), [list(map(format_setting, it)) for it in grid])
+        board = find_board(self.session.design.config.board).title
+        goal = f"the smallest of these for the {board}" if search.smallest else "the best of these"
+        hint = f"Press {Key.START} to find {goal}, from {counted(search.seeds, 'run')} of each."
+        self._verdict.show([Text("Starting…" if self._worker.busy else hint)])
+        self._to_beat.update()
+        self._design.redraw()
 
 
 def _headings(keys: Iterable[str]) -> list[str]:
@@ -232,7 +243,7 @@ def _row(candidate: Candidate, classifies: bool) -> list[Cell]:
 def _verdict(standings: Standings, going: bool) -> Text:
     done, total, board = standings.done, standings.total, find_board(standings.config.board).title
     if going:
-        return Text.assemble((bar(done / total, 16), ACCENT), f" {done:,} of {total:,} runs")
+        return Text.assemble(gauge(done / total, 16, ACCENT), f" {done:,} of {total:,} runs")
     if done < total:
         return Text(f"Stopped after {done:,} of {total:,} runs: {Key.START} goes on.", WARN)
     if smallest := standings.smallest:

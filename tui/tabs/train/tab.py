@@ -67,7 +67,7 @@ class TrainTab(Tab):
     BINDINGS = [
         bind(Key.START, "skip", "stop", "Stop the search, and train the usual network"),
         bind(Key.RESTART, "restart", about="Start a new run with the settings as they are"),
-        bind(Key.MORE, "tweak(1)", "change", "Raise the run's marked setting"),
+        bind(Key.MORE, "tweak(1)", "change run", "Raise the run's marked setting"),
         bind(Key.LESS, "tweak(-1)", about="Lower the run's marked setting", show=False),
         bind(Key.SAVE, "save_model", about="Save the model to a file"),
         bind(Key.NEXT, "step", "next step", "Train for a single step"),
@@ -109,7 +109,10 @@ class TrainTab(Tab):
     def update_view(self, changed: Changed) -> None:
         if changed != Changed.RUN:
             self._form.show(self.settings())
-            self._earlier.show(earlier_runs(self.session.training), _NO_EARLIER_RUNS)
+            training = self.session.training
+            self._earlier.show(
+                earlier_runs(training), _NO_EARLIER_RUNS if training.run else "None."
+            )
             self._place_side()
         self._status.show(self.session.training)
         self._remark.show([remark(self.session)])
@@ -177,9 +180,9 @@ class TrainTab(Tab):
     def action_tweak(self, direction: int) -> None:
         """For a view that has the focus. If the settings are out of sight, it says what it did."""
         self._form.action_nudge(direction)
-        if not self._side.display:
+        if not (self._side.display or self.session.training.run_stale):  # or the remark does
             field = self.settings()[self._form.cursor]
-            self.notify(f"{field.label}: {field.value}")
+            self.notify(f"The run's {field.label}: {field.value}")
 
     def action_configure_view(self) -> None:
         self._curves.action_configure()

@@ -9,6 +9,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
+from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.encoder import Column, Encoder, LabelColumn, is_one_hot
 from perceptui.core.device.answers import pc_answer
 from perceptui.core.device.protocol import UNKNOWN
@@ -22,9 +23,9 @@ from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.empty import why_no_run
 from perceptui.tui.tabs.train.measured import cell_text
 from perceptui.tui.tabs.train.novelty import NoveltyView
-from perceptui.tui.text import bar, fit, number, safe
+from perceptui.tui.text import fit, gauge, number, safe
 from perceptui.tui.widgets.canvas import Lines
-from perceptui.tui.widgets.form import Field, Form
+from perceptui.tui.widgets.form import ArrowForm, Field
 from perceptui.tui.widgets.weights import WeightDiagram
 
 _NUDGES_ACROSS_THE_RANGE = 40
@@ -34,7 +35,10 @@ _LEAST_ROOM = 14  # lines of the tab, beyond the form's, for a picture to be wor
 
 class TrialView(View):
     NAME, TITLE = "try", "Try your own inputs"
-    HELP = "Inputs are raw, in the data's own units, just as the board will get them."
+    HELP = (
+        "Inputs are raw, in the data's own units, just as the board will get them. "
+        f"{Key.MORE} and {Key.LESS} change the run's marked setting, as in every view of this tab."
+    )
     ONLY_FOR = "inputs that can be typed, which a window's features cannot"
     WIDE = takes_focus = True
     DEFAULT_CSS = """
@@ -44,7 +48,7 @@ class TrialView(View):
 
     def __init__(self) -> None:
         super().__init__()
-        self._form, self._answer = Form(), Lines()
+        self._form, self._answer = ArrowForm(), Lines()
         self._diagram, self._novelty = WeightDiagram(), NoveltyView()
         self._diagram.can_focus, self._diagram.empty = False, ""
         self._encoder: Encoder | None = None
@@ -59,8 +63,17 @@ class TrialView(View):
     def applies(self) -> bool:
         return self.row_word == "row"
 
+    @property
+    def _tried(self) -> tuple[Network, Dataset] | None:
+        """The run's network, or before there is one, the starting weights."""
+        session = self.session
+        if session.trained or session.training.model or self.detects:
+            return session.trained
+        network, dataset = session.network, session.data.dataset
+        return (network, dataset) if network and dataset else None
+
     def update(self) -> None:
-        trained, model = self.session.trained, self.session.training.model
+        trained, model = self._tried, self.session.training.model
         if trained:
             network, encoder, sample = trained[0], trained[1].encoder, trained[1].train.raw
         elif model:
@@ -80,7 +93,7 @@ class TrialView(View):
 
     def _show_below(self, lines: int) -> None:
         """Where the form leaves room: the network on these inputs, or a detector's rows."""
-        trained, room = self.session.trained, self.tab.size.height - _LEAST_ROOM
+        trained, room = self._tried, self.tab.size.height - _LEAST_ROOM
         lines = min(lines, room // 2) if self.large else lines
         shown = trained is not None and lines <= room
         self._upper.styles.max_height = lines if shown else None
@@ -110,7 +123,7 @@ class TrialView(View):
         return Field(
             column.name,
             value,
-            "Press enter and type a number, or ? for a missing value.",
+            "Type a number, or ? for missing.",
             lambda text: put(_typed_number(text)),
             partial(self._nudge, position, column.fill),
         )
@@ -146,7 +159,9 @@ class TrialView(View):
                 yield from _score_bars(names, scores[0, start : start + column.width])
             start += column.width
             yield Text()
-        if model and model.encoder is encoder and not model.familiarity.accepts(encoder, raw)[0]:
+        if not (model or self.session.trained):
+            yield Text(f"It has learned nothing yet. {why_no_run(self.session)}", WARN)
+        elif model and model.encoder is encoder and not model.familiarity.accepts(encoder, raw)[0]:
             yield Text("Unlike the training rows: a board would answer “unknown”.", WARN)
 
 
@@ -161,7 +176,7 @@ def _novelty_lines(model: Model, raw: np.ndarray) -> Iterator[Text]:
 def _score_bars(names: Sequence[str], scores: np.ndarray) -> Iterator[Text]:
     width = min(max(map(len, names)), 12)
     for index in sorted(np.argsort(-scores)[:_MOST_LABELS]):
-        drawn = (bar(scores[index], 12), ACCENT)
+        drawn = gauge(scores[index], 12, ACCENT)
         yield Text.assemble(
             fit(names[index], width), " ", drawn, " ", number(round(scores[index], 3))
         )
