@@ -12,7 +12,7 @@ OTHER_NAMES = {
     "step": r"updates?|iterations?",
     "held back": r"hold-?backs?|held[- ]out|test(ing)? (rows?|files?|sets?|data|on)|rows? tested",
     "normalized": r"(un|re)?scaled|scaling",
-    "neuron": r"(hidden|\d+) units?",
+    "neuron": r"(hidden|\d+|two|three|four|six|eight) units?",
     "take": r"(held-back|training|several|\d+) recordings",
 }
 # Code, links, flags and settings' keys keep their released names.

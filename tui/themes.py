@@ -58,7 +58,7 @@ LIGHT, LIGHT_ANSI = _theme(
     "light",
     False,
     "#fcfbf8 #f1f1f0 #bcbab5 #626672 #23262e "
-    "#c62f2c #2b7d28 #b26200 #3554c7 #8a2cc2 #006b94 #00806b #d0348a",
+    "#c62f2c #2b7d28 #a85c00 #3554c7 #8a2cc2 #006b94 #00806b #d0348a",
 )
 
 # With no colours to rely on, the cursor has to be reverse video.

@@ -17,7 +17,7 @@ from tests.tui.terminal import Terminal
 SIZE = (120, 40)
 DOWN, UP, RIGHT = "\x1b[B", "\x1b[A", "\x1b[C"
 POINTER = "▸".encode()
-VIEWS = {"curves": "Error", "inside": "Weights", "score": "Confusion"}
+VIEWS = {"curves": "Error", "inside": "Weights", "score": "Confusion", "try": "Try your own"}
 
 
 def run():
@@ -65,6 +65,13 @@ def traffic(folder, example="circles", size=SIZE):
             work = f"Output while training, {view} view"
             yield Row(work, f"{rate:.1f} kB/s", "", "8 kB/s", rate <= 8)
             terminal.send("v")
+
+        terminal.send("r2V")
+        terminal.sees("─ Random starts")
+        rate = listen(terminal, 4) / 4000
+        yield Row("Output while training, seeds view", f"{rate:.1f} kB/s", "", "8 kB/s", rate <= 8)
+        terminal.send("3")
+        terminal.sees(f"Run {number + 1} · finished")
 
         listen(terminal, 2)
         process, seconds = psutil.Process(terminal.process.pid), 10

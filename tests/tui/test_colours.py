@@ -15,7 +15,7 @@ from textual.app import App
 from perceptui.core.data.settings import DataSettings
 from perceptui.core.formats.sources import load_data
 from perceptui.tui import themes
-from perceptui.tui.style import label_styles
+from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED, WARN, label_styles
 from perceptui.tui.terminal.palette import tint
 from perceptui.tui.widgets.surface import DecisionSurface
 from tests.tui.test_pictures import network
@@ -60,6 +60,24 @@ async def test_the_colours_of_marks_lines_and_counts_differ(easel, colours):
         inks = [shown(app, Color.parse(name)) for name in EIGHT]
         assert min(distance(*pair) for pair in combinations(inks, 2)) >= 40
         assert min(distance(ink, paper(app)) for ink in inks) >= 120
+
+
+def contrast(one, other):
+    """The ratio of the Web Content Accessibility Guidelines."""
+    parts = np.array([one.normalized, other.normalized])
+    linear = np.where(parts <= 0.04045, parts / 12.92, ((parts + 0.055) / 1.055) ** 2.4)
+    light = linear @ (0.2126, 0.7152, 0.0722) + 0.05
+    return light.max() / light.min()
+
+
+@pytest.mark.parametrize("colours", ["truecolor", "256"])
+async def test_text_stands_out_from_the_paper_and_from_the_bars(easel, colours):
+    app = easel(colours)
+    async with app.run_test():
+        bars = shown(app, Color.parse(app.current_theme.panel))
+        for name in (ACCENT, MUTED, GOOD, WARN, BAD):
+            ink = shown(app, Color.parse(name))
+            assert contrast(ink, paper(app)) >= 4.5 and contrast(ink, bars) >= 4, name
 
 
 @pytest.mark.parametrize("colours", ["truecolor", "256"])
@@ -122,4 +140,4 @@ async def test_ascii_names_the_arrow_keys(bench):
         await ui.press("4")
         await ui.sees("left/right")
         await ui.press("?")
-        assert re.search(r" right +Show the pretend sensor", ui.text())
+        await ui.until(lambda: re.search(r" right +Show the pretend sensor", ui.text()))

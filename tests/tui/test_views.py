@@ -1,12 +1,17 @@
 """What holds for the views of every tab."""
 
+import re
 from pathlib import Path
 
 import pytest
+from rich.text import Text
 
 from perceptui.tui.app import TABS
+from perceptui.tui.text import flowed
+from tests.test_words import misnamed
 
 BORDERS = " │─╭╮╰╯"
+DEVICE_VIEWS = ("live", "capture", "test", "monitor")
 
 
 async def every_view(ui):
@@ -36,11 +41,45 @@ async def test_no_tab_has_more_than_six_views_whatever_the_data(bench):
             assert len(set(names)) == len(names)
 
 
-async def test_no_view_is_mostly_empty_on_a_large_screen(bench):
-    async with bench("traffic-light", size=(160, 50)) as ui:
-        await ui.train()
+@pytest.mark.parametrize(
+    ("source", "trained", "spared"),
+    [
+        ("traffic-light", True, ()),
+        ("xor", False, ("score", "runs", *DEVICE_VIEWS)),  # which show a run, or a model
+        ("gestures", False, ("score", "runs", *DEVICE_VIEWS)),
+    ],
+)
+async def test_no_view_is_mostly_empty_or_uses_another_word(bench, source, trained, spared):
+    async with bench(source, size=(160, 50)) as ui:
+        if trained:
+            await ui.train()
         async for tab in every_view(ui):
-            await ui.until(lambda tab=tab: share_filled(ui, tab) > 0.5, f"a full {tab.view.NAME}")
+            if (name := tab.view.NAME) not in spared:
+                await ui.until(lambda tab=tab: share_filled(ui, tab) > 0.5, f"a full {name}")
+            assert not misnamed(ui.text()), name
+
+
+async def test_arrows_change_a_views_own_form_and_plus_the_run(bench):
+    async with bench("xor") as ui:
+        await ui.press("3")
+        for view, keys, changed in (("try", [], r"▸ a +0\.01"), ("sweep", ["end"], "2 points")):
+            await ui.show(view)
+            before = ui.session.in_use("training.learning_rate")
+            await ui.press(*keys, "right")
+            assert ui.session.in_use("training.learning_rate") == before
+            await ui.press("+")
+            assert ui.session.in_use("training.learning_rate") > before
+            await ui.sees("The run's learning rate")
+            assert re.search(changed, ui.text())
+
+
+@pytest.mark.parametrize("width", range(15, 40, 3))
+def test_a_legend_splits_no_label_and_counts_those_left_out(width):
+    labels = ["circle", "punch", "twist", "wave", "unbalanced", "off"]
+    lines = flowed(list(map(Text, labels)), width, 2)
+    *shown, last = " ".join(line.plain for line in lines).split()
+    assert len(lines) <= 2 and shown == labels[: len(shown)]
+    assert last == f"+{len(labels) - len(shown)}" or [*shown, last] == labels
 
 
 async def test_parts_take_turns_on_a_small_screen_and_no_choice_outlasts_its_data(bench):
