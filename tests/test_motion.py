@@ -194,6 +194,47 @@ def test_vibrations_that_differ_only_by_tilt_are_told_apart(takes):
     assert not core.predict(model, stopped).familiar.any()
 
 
+def tilted_takes(random, tilts, pitches=(0.1, 0.1, 0.1)):
+    """For each class, a take at each of its tilts. Strength, pitch and phase vary a little."""
+    for label, own, pitch in zip("abc", tilts, pitches, strict=True):
+        for tilt in own:
+            angles = 2 * np.pi * pitch * random.uniform(0.92, 1.08) * np.arange(1000)[:, None]
+            tone = random.uniform(0.2, 0.4) * np.sin(angles + random.uniform(0, 6, 3))
+            readings = tone + random.normal([*tilt, 1], 0.02, tone.shape)
+            yield label, frame_of(readings, RATE, ["x", "y", "z"])
+
+
+LEVEL, LEFT, RIGHT, FORWARD = (0, 0), (-0.5, 0), (0.5, 0), (0, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("taught", "later", "pitches"),
+    [
+        # A class with two modes.
+        ([[LEVEL] * 8, [LEFT, RIGHT] * 4, [FORWARD] * 8], None, (0.1, 0.1, 0.1)),
+        # One take with the wrong label.
+        ([[LEFT] * 8, [LEFT, *[LEVEL] * 7], [RIGHT] * 8], [[LEFT], [LEVEL], [RIGHT]], (0.1,) * 3),
+        # Each pitch happened to be recorded at a tilt of its own.
+        ([[(0.1 * k, 0)] * 8 for k in range(3)], [[LEVEL, (0.2, 0)]] * 3, (0.1, 0.14, 0.2)),
+    ],
+)
+def test_what_parts_the_classes_is_learned_and_not_the_takes(taught, later, pitches):
+    random = np.random.default_rng(0)
+    takes = enumerate(tilted_takes(random, taught, pitches))
+    rows = pd.concat([it.assign(take=at, label=label) for at, (label, it) in takes])
+    model = core.train(rows.reset_index(drop=True), "label", holdback=0, motion="continuous")
+    fresh = tilted_takes(random, [own * 4 for own in later] if later else taught, pitches)
+    assert np.mean([core.predict(model, it).prediction == label for label, it in fresh]) > 0.85
+
+
+@pytest.mark.parametrize("make", [gesture, vibration])
+def test_the_default_model_for_twelve_channels_fits_an_uno(make):
+    takes = write_takes(
+        Path("takes"), make, 3, 200, channels=12, seconds=1 if make is gesture else 8
+    )
+    assert "Uno" in core.export(core.train(takes, holdback=0), "sketch")
+
+
 def test_a_number_is_learned_from_windows():
     random = np.random.default_rng(0)
     runs = [

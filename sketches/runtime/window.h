@@ -1,9 +1,9 @@
 /* ---- Windows: when they start and end. They hold running sums, and no samples. ---- */
 
 enum {
-  /* Each axis of a sensor goes with the next, and the third with the first. */
-  MODEL_PAIRS = MODEL_CHANNELS / 3 * 3 + (MODEL_CHANNELS % 3 == 2),
-  MODEL_PAIR_ROOM = MODEL_CHANNELS == 1 ? 1 : MODEL_PAIRS /* an array cannot be empty */
+  /* Each axis of a sensor goes with the next, and the third with the first, where there is RAM. */
+  MODEL_PAIRS = MODEL_CHANNELS > 9 ? 0 : MODEL_CHANNELS / 3 * 3 + (MODEL_CHANNELS % 3 == 2),
+  MODEL_PAIR_ROOM = MODEL_PAIRS + (MODEL_PAIRS < 1) /* an array cannot be empty */
 };
 
 /* Where each field of the window's record starts. A record for each channel ends it. */
@@ -175,13 +175,12 @@ MODEL_APART uint8_t model_add_sample(model_address blob, model_stream *stream,
     model_start_sums(window, stream, levels);
   for (at = 0; at < MODEL_CHANNELS; at++)
     model_collect(stream->channels + at, clock, levels[at], motions + at);
-  for (at = 0; at + 3 <= MODEL_CHANNELS; at = (uint8_t)(at + 3)) {
+  for (at = 0; at + 3 <= MODEL_PAIRS; at = (uint8_t)(at + 3)) {
     model_collect_pair(stream->pairs + at, motions + at, motions + at + 1);
     model_collect_pair(stream->pairs + at + 1, motions + at + 1, motions + at + 2);
     model_collect_pair(stream->pairs + at + 2, motions + at + 2, motions + at);
   }
-  if (MODEL_CHANNELS % 3 == 2)
-    model_collect_pair(stream->pairs + at, motions + at, motions + at + 1);
+  if (MODEL_PAIRS % 3) model_collect_pair(stream->pairs + at, motions + at, motions + at + 1);
   return ++stream->samples == model_u16(window + MODEL_AT_EIGHTH) &&
          model_end_eighth(window, stream);
 }

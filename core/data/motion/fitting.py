@@ -42,8 +42,6 @@ _LIVELY = 2.5  # how far a channel's movement must vary to be more than noise
 _RIDGE = 0.3
 # In continuous motion, how the axes go together often names the take and not its class.
 _RIDGE_OF_A_PAIR = 10.0
-_CLEAR = 3.0  # two classes are clearly apart by this many times the sum of their deviations
-_LEAST_WEIGHT = 0.03
 
 
 def whole_length(samples: float) -> int:
@@ -179,11 +177,12 @@ def trigger_for(channels: tuple[int, ...], threshold: int, length: int) -> Trigg
 
 
 def most_useful(
-    window: Window, features: np.ndarray, targets: np.ndarray, count: int
+    window: Window, features: np.ndarray, targets: np.ndarray, count: int, heard: np.ndarray
 ) -> tuple[int, ...]:
     """The features that are left once a ridge regression has lost, in turn, each it misses least.
 
     Where the targets do not vary, as for a fault detector, those go that the others restate.
+    A line cannot see every way in which a feature parts classes, so the fully `heard` go last.
     """
     doubtful = np.array(window.of_pairs) & (window.trigger is None)
     count = min(count, int(np.sum(~doubtful)))
@@ -199,33 +198,9 @@ def most_useful(
     weights, kept = inverse @ shared, np.ones(len(covariance), bool)
     while kept.sum() > count:
         losses = np.square(weights).sum(axis=1) / np.where(kept, inverse.diagonal(), 1)
-        worst = np.where(kept, losses, np.inf).argmin()
+        worst = np.lexsort((losses, heard == 1, ~kept))[0]
         change = inverse[worst] / inverse[worst, worst]
         weights -= np.outer(change, weights[worst])
         inverse -= np.outer(change, inverse[worst])
         kept[worst] = False
     return tuple(np.flatnonzero(kept).tolist())
-
-
-def feature_weights(features: np.ndarray, classes: np.ndarray, takes: np.ndarray) -> np.ndarray:
-    """How much of each feature the network should hear, up to 1.
-
-    Most features follow a take's strength and pitch. Together they would drown the one or two that
-    tell the classes, such as the mean of a tilted sensor, and the network would learn the takes by
-    heart. So where some feature clearly parts each two classes, over several takes of each, those
-    that part none are turned down. The unknown check still watches them all.
-    """
-    members = [classes == label for label in np.unique(classes)]
-    weights = np.ones(features.shape[1])
-    if len(members) < 2 or not all(np.ptp(takes[own]) for own in members):
-        return weights
-    means = np.array([features[own].mean(axis=0, dtype=float) for own in members])
-    spreads = np.array([features[own].std(axis=0, dtype=float) for own in members])
-    best = np.zeros_like(weights)
-    for at in range(1, len(members)):
-        apart = np.abs(means[:at] - means[at]) / (spreads[:at] + spreads[at] + 1)
-        if apart.max(axis=1).min() < _CLEAR:
-            return weights
-        best = np.maximum(best, apart.max(axis=0))
-    # Steeply, since twenty features may all part a few takes by the same chance.
-    return ((best / _CLEAR) ** 4).clip(_LEAST_WEIGHT, 1)

@@ -12,6 +12,7 @@ MAX_CHANNELS = 12
 MIN_LENGTH, MAX_LENGTH = 8, 4096  # samples
 EIGHTHS = 8
 AXES = 3  # channels are taken in threes, as the axes of one sensor
+_MOST_PAIRED = 9  # channels: more would leave an Uno no RAM for the sums of their pairs
 MAX_LEVEL = 8191  # so that a difference of differences fits 16 bits
 MIN_EXPONENT, MAX_EXPONENT, MAX_OFFSET = -105, 100, (1 << 23) - 1
 
@@ -72,7 +73,7 @@ class Window(Struct, frozen=True, omit_defaults=True):
     def pairs(self) -> list[tuple[int, int]]:
         """Each axis of a sensor with the next, and the third with the first."""
         pairs, count = [], len(self.channels)
-        for first in range(0, count, AXES):
+        for first in range(0, count if count <= _MOST_PAIRED else 0, AXES):
             x, y, z = range(first, first + AXES)
             pairs += [(x, y), (y, z), (z, x)] if z < count else [(x, y)] * (y < count)
         return pairs

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from msgspec import structs
 
-from perceptui.core.data.encoder import Encoder
+from perceptui.core.data.encoder import Encoder, NumberColumn
 from perceptui.core.data.fitting import CLASSIFIER_MARGIN, fit_number
 from perceptui.core.data.motion import fitting
 from perceptui.core.data.motion.augmentation import (
@@ -27,6 +27,7 @@ from perceptui.core.data.motion.cutting import (
     stream_levels,
 )
 from perceptui.core.data.motion.gestures import LONGEST_GESTURE, gesture_starts
+from perceptui.core.data.motion.relevance import feature_weights
 from perceptui.core.data.motion.samples import (
     USUAL_RATE,
     Samples,
@@ -153,24 +154,18 @@ class Windowing:
             cuts = sliding(window, levels, samples, _training_step(window, samples), fewest)
             starting = first_windows(window, levels, samples, len(cuts.raw) // _WARM_TO_FIRST + 1)
             cuts = cuts.followed_by(starting)
+        labelled, weights = Part(table, targets, cuts.lasts), np.ones(len(window.kept))
+        takes = np.cumsum(self.breaks(table))[cuts.firsts]
+        if has_kinds := self.motion == "continuous" and len(targets.labels) > 1:
+            weights = feature_weights(window, cuts.raw, labelled.answers[:, 0], takes)
         few = len(targets.labels) <= _FEW_CLASSES and not targets.detects
-        wanted = Part(table, targets, cuts.lasts).targets
-        kept = fitting.most_useful(window, cuts.raw, wanted, _FEATURES if few else _MOST_FEATURES)
+        count = _FEATURES if few else _MOST_FEATURES
+        kept = fitting.most_useful(window, cuts.raw, labelled.targets, count, weights)
         window, cuts = structs.replace(window, kept=kept), cuts._replace(raw=cuts.raw[:, kept])
-        inputs = tuple(
-            fit_number(name, values.astype(np.float64), fitting.PLAIN, "z-score", CLASSIFIER_MARGIN)
-            for name, values in zip(window.features, cuts.raw.T, strict=True)
-        )
-        if self.motion == "continuous" and targets.labels[1:]:
-            classes = Part(table, targets, cuts.lasts).answers[:, 0]
-            takes = np.cumsum(self.breaks(table))[cuts.firsts]
-            weights = fitting.feature_weights(cuts.raw, classes, takes).tolist()
-            inputs = tuple(
-                structs.replace(column, scale=column.scale / weight)
-                for column, weight in zip(inputs, weights, strict=True)
-            )
-            if (moved := between_takes(cuts.raw, takes, classes)) is not None:
-                cuts = cuts.followed_by(cuts._replace(raw=moved))
+        inputs = tuple(map(_input, window.features, cuts.raw.T, weights[list(kept)].tolist()))
+        moved = between_takes(cuts.raw, takes, labelled.answers[:, 0]) if has_kinds else None
+        if moved is not None:
+            cuts = cuts.followed_by(cuts._replace(raw=moved))
         return WindowedPart(
             table,
             structs.replace(targets, inputs=inputs),
@@ -260,6 +255,11 @@ class Windowing:
             longest = max(LONGEST_GESTURE * (rate or USUAL_RATE), 2 * (self.length or 0), 16)
             if span.stop - span.start > longest:
                 breaks[span.start + gesture_starts(samples.readings[span], rate)] = True
+
+
+def _input(name: str, values: np.ndarray, weight: float) -> NumberColumn:
+    column = fit_number(name, values.astype(float), fitting.PLAIN, "z-score", CLASSIFIER_MARGIN)
+    return structs.replace(column, scale=column.scale / weight)
 
 
 def _keeping_all(window: Window) -> Window:
