@@ -28,6 +28,7 @@ class LiveReading(NamedTuple):
     encoder: Encoder | None  # of the PC's model, which may have been replaced since
     replayed: bool = False  # a row of the data, sent to a board that streams no readings
     truth: str | None = None  # the right answer to such a row, unless the row was generated
+    raw: np.ndarray | None = None  # that row
 
 
 def raw_rows(model: "Model", readings: Sequence[Reading], in_order: bool) -> np.ndarray | None:

@@ -266,7 +266,7 @@ class Bench:
             answer = client.infer(row)
         answer = answer._replace(label=answer_label(model, answer.index))
         values, pc = named_values(model, row), pc_answer(model, row)
-        return LiveReading(values, answer, pc, model.encoder, replayed=True, truth=truth)
+        return LiveReading(values, answer, pc, model.encoder, replayed=True, truth=truth, raw=row)
 
     def steady_rows(self) -> np.ndarray:
         """The model's raw rows for what the sensor is being shown now; for motion, its samples."""

@@ -171,7 +171,7 @@ async def test_any_other_model_gets_the_panel_with_its_own_rows(bench, example, 
     async with bench(example) as ui:
         await ui.press("t", "4")
         await ui.sees(answer)
-        assert "a row of the data" in ui.text() and verdict in ui.text()
+        assert "A row of the data" in ui.text() and verdict in ui.text()
 
 
 async def test_an_emulated_board_rests_while_the_tab_is_hidden(bench):

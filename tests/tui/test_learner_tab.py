@@ -19,7 +19,7 @@ async def test_it_is_made_taught_tested_and_pulled_by_keys(bench):
         for count, (key, label) in enumerate([("5", "red"), ("7", "green")], 1):
             await ui.press(key)
             await ui.sees(f"{count} of 4 classes taught")
-            await ui.sees(f"answer: {label}")
+            await ui.sees(f"Answer: {label}")
         await ui.until(lambda: re.search(r"7 ▸ green +● 4 +5 of 15", ui.text()), "its LED")
         assert re.search(r"5 +red +○ 2 +5 of 15", ui.text())
         assert f"after {board.listener.learning[-1].steps} steps" in ui.text()
@@ -54,7 +54,7 @@ async def test_learning_that_is_typed_is_plotted_and_counted(bench):
         for line in ("stream off", "teach off 0 0", "teach on 0 1", "learn"):
             await ui.press(*line, "enter")
         await ui.sees("ok learn")
-        await ui.sees("the board's error")
+        await ui.sees("The board's error")
         await ui.press("escape", "v")
         await ui.sees("2 of 2 classes taught")
         await ui.find("forget")

@@ -97,7 +97,7 @@ async def test_the_window_the_motion_and_the_rate_are_overruled_in_the_data_tab(
 
 @pytest.mark.parametrize(
     ("example", "scene", "title"),
-    [("gestures", "twist", "the last gesture"), ("vibration", "rattling", "the last window")],
+    [("gestures", "twist", "The last gesture"), ("vibration", "rattling", "The last window")],
 )
 async def test_an_example_is_marked_live_and_takes_the_guided_test(bench, example, scene, title):
     async with bench(example) as ui:

@@ -174,14 +174,14 @@ async def test_a_table_s_rows_come_shuffled_with_their_labels_while_its_data_is_
     core.train("sorted.csv").save("sorted.json")
     async with bench("sorted.json", port="virtual://") as ui:
         await ui.sees("true   ")
-        assert "a row of the data" in ui.text() and "noise" not in ui.text()
+        assert "A row of the data" in ui.text() and "noise" not in ui.text()
         shown = [device(ui).replay(turn) for turn in range(12)]
         assert {it.truth for it in shown} == {"small", "big"}
         assert all(f"{it.values['size']:.3f},{it.truth}\n" in rows for it in shown)
 
     Path("sorted.csv").unlink()
     async with bench("sorted.json", port="virtual://") as ui:
-        await ui.sees("a generated row")
+        await ui.sees("A generated row")
         assert "true   " not in ui.text()
 
 

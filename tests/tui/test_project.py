@@ -150,7 +150,7 @@ async def test_a_new_project_keeps_the_board_that_is_connected(bench):
             ui.session.device.connect(cabled.url)
             await ui.until(lambda: board(ui).url == cabled.url and board(ui).readings.flowing)
             await ui.press("ctrl+n", *"lamp", "enter", "down", *["enter"] * 5)
-            await ui.sees("classes in takes")
+            await ui.sees("Classes in takes")
             assert board(ui).url == cabled.url
     assert cabled.url in Path("lamp/perceptui-runs/memory.json").read_text()
 

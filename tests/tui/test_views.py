@@ -11,7 +11,7 @@ from perceptui.tui.text import flowed
 from tests.test_words import misnamed
 
 BORDERS = " │─╭╮╰╯"
-DEVICE_VIEWS = ("live", "capture", "test", "monitor")
+AFTER_TRAINING = ("score", "runs", "live", "capture", "test", "monitor")
 
 
 async def every_view(ui):
@@ -28,8 +28,10 @@ async def every_view(ui):
 def share_filled(ui, tab):
     """Of the lines of the panels in view, leaving out the Train tab's side."""
     area = tab.region if tab is ui.app.tabs["data"] else tab.view.region
-    lines = ui.text().splitlines()[area.y : area.bottom]
-    return sum(bool(line[area.x : area.right].strip(BORDERS)) for line in lines) / len(lines)
+    lines = [it.crop(area.x, area.right) for it in ui.app.screen_lines()[area.y : area.bottom]]
+    tinted = [len({segment.style.bgcolor for segment in line}) > 1 for line in lines]
+    written = [bool(line.text.strip(BORDERS)) for line in lines]
+    return sum(map(any, zip(tinted, written, strict=True))) / len(lines)
 
 
 async def test_no_tab_has_more_than_six_views_whatever_the_data(bench):
@@ -45,8 +47,8 @@ async def test_no_tab_has_more_than_six_views_whatever_the_data(bench):
     ("source", "trained", "spared"),
     [
         ("traffic-light", True, ()),
-        ("xor", False, ("score", "runs", *DEVICE_VIEWS)),  # which show a run, or a model
-        ("gestures", False, ("score", "runs", *DEVICE_VIEWS)),
+        ("xor", False, (*AFTER_TRAINING, "scatter")),  # of four points
+        ("gestures", False, AFTER_TRAINING),
     ],
 )
 async def test_no_view_is_mostly_empty_or_uses_another_word(bench, source, trained, spared):

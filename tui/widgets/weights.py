@@ -124,7 +124,7 @@ class WeightDiagram(Picture, can_focus=True):
     def _chips(self, widths: Sequence[int], level: int, values: np.ndarray) -> list[Text]:
         own, numbered = units(widths, level), self.numbered or 0 < level < len(widths) - 1
         names = [f"{unit_name(widths, unit)} " * numbered for unit in own]
-        figures = [f"{it:.2f}" if abs(it) < 9.995 else number(it, 2) for it in values.tolist()]
+        figures = [f"{it:z.2f}" if abs(it) < 9.995 else number(it, 2) for it in values.tolist()]
         room = max(5, *map(len, figures))  # enough for a sign, so that the wires hold still
         return [
             self._chip(unit, name.ljust(len(names[-1])) + figure.rjust(room), value)

@@ -160,4 +160,4 @@ def network_texts(column: Column, raw: np.ndarray) -> list[str]:
 
 
 def _short(value: float) -> str:
-    return f"{value:.2f}" if abs(value) < 100 else number(value)
+    return f"{value:z.2f}" if abs(value) < 100 else number(value)

@@ -97,7 +97,7 @@ class CaptureView(View):
         super().__init__()
         self.device, self.bench = device, device.bench
         self._listing, self._take_panel = Listing(classes="panel"), Lines(classes="panel")
-        self._take_panel.border_title = "take"
+        self._take_panel.border_title = "Take"
         self._traces, self._motion = Traces(classes="panel"), MotionTraces(self.bench)
         self._labels: list[str] = []
         self._settled = False  # until then, the labels follow the data and the sensor
@@ -152,7 +152,7 @@ class CaptureView(View):
             )
         ]
         self._listing.show(("class", "takes", "rows", ""), rows, right=(1, 2))
-        self._listing.border_title = safe(f"classes in {self._collection.folder.name}")
+        self._listing.border_title = safe(f"Classes in {self._collection.folder.name}")
         self._take_panel.show(self._about_take())
         self.set_class(self.bench.senses_motion or isinstance(take, HandsFree), "-motion")
         self._traces.plot(self.bench.readings)

@@ -13,13 +13,14 @@ from perceptui.tui.widgets.canvas import Canvas
 
 _STYLES = {"R": "red", "G": "green", "B": "blue"}
 _VISIBLE_CHANGE = 40
+_PALE = 0.3  # saturation
 _HUES = {6: "red", 45: "orange", 70: "yellow", 175: "green", 260: "blue", 335: "purple", 361: "red"}
 
 
 class ColourPanel(Canvas):
     """A swatch, and a bar for each channel."""
 
-    BORDER_TITLE = "sensor"
+    BORDER_TITLE = "Sensor"
 
     _values: Mapping[str, float | str] = {}
     _shade: tuple[int, ...] = (0, 0, 0)
@@ -48,7 +49,8 @@ class ColourPanel(Canvas):
                 line += fit(text, width - side - 1, right=True)
             lines.append(line)
         rows = max(height - len(lines) - 1, 0)
-        swatch = Text("█░"[self.app.no_color] * width, "rgb({},{},{})".format(*self._shade))
+        shade = self._shade if self.app.console.color_system == "truecolor" else _pure(self._shade)
+        swatch = Text("█░"[self.app.no_color] * width, "rgb({},{},{})".format(*shade))
         return [*[swatch] * rows, Text(_hue(self._shade).center(width), MUTED), *lines]
 
 
@@ -70,11 +72,19 @@ def _deepened(colour: list[float]) -> tuple[int, ...]:
     return tuple(round(level * (part / strongest) ** 2) for part in colour)
 
 
+def _pure(shade: tuple[int, ...]) -> tuple[int, ...]:
+    """Without its grey, which among 256 colours would make an orange the same as a red."""
+    low, high = min(shade), max(shade)
+    if high - low <= _PALE * high:
+        return shade
+    return tuple(round(high * (part - low) / (high - low)) for part in shade)
+
+
 def _hue(shade: tuple[int, ...]) -> str:
     """The swatch in a word, for a terminal with no colour. _HUES has the angle where each ends."""
     hue, saturation, value = colorsys.rgb_to_hsv(*(part / 255 for part in shade))
     if value < 0.15:
         return "looks black"
-    if saturation < 0.3:
+    if saturation < _PALE:
         return "looks pale"
     return "looks " + next(name for end, name in _HUES.items() if hue * 360 < end)

@@ -35,7 +35,7 @@ class GuidedView(View, can_focus=True):
     GuidedView { layout: horizontal; }
     GuidedView Lines { height: 6; }
     GuidedView Outputs, GuidedView Traces { display: none; }
-    .-tall GuidedView Traces { display: block; }
+    .-tall GuidedView.-reading Traces { display: block; }
     .-wide GuidedView Outputs { display: block; }
     """
     BINDINGS = [
@@ -48,7 +48,7 @@ class GuidedView(View, can_focus=True):
         super().__init__()
         self.device, self.bench = device, device.bench
         self._prompt, self._matrix = Lines(classes="panel"), ConfusionMatrix(classes="panel")
-        self._prompt.border_title, self._matrix.border_title = "guided test", "answers"
+        self._prompt.border_title, self._matrix.border_title = "Guided test", "Answers"
         self._outputs, self._traces = Outputs(), Traces(classes="panel")
         self._reported: GuidedTest | None = None
         self._report = Text()
@@ -63,9 +63,15 @@ class GuidedView(View, can_focus=True):
         answer = (reading.board or reading.pc) if reading else None
         self._outputs.show(self.bench, answer)
         self._traces.plot(self.bench.readings)
+        self.set_class(self.bench.readings.flowing, "-reading")
         if test is None:
-            self._matrix.show((), [], empty="The confusion matrix fills as the test goes on.")
+            current = self.bench.current
+            blank = GuidedTest([*self.bench.classes] or (current.flashed.labels if current else ()))
+            empty = "The confusion matrix fills as the test goes on."
+            self._matrix.show(blank.labels, blank.counts, blank.answers, empty)
             start = Text.assemble((Key.START.typed, KEY), " starts the test.")
+            if not self.bench.readings.flowing:
+                start = Text("It needs a sensor's readings, and none are coming.", MUTED)
             self._prompt.show([Text("You will be asked to show each class in turn."), start])
             return
         self._matrix.show(test.labels, test.counts, test.answers)

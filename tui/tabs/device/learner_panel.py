@@ -45,7 +45,7 @@ class ClassPanel(Canvas):
             for label, count in identity.classes
         ]
         self.styles.height = len(self._listed) + 3
-        self.border_title = Text.assemble("answer: ", self._said())
+        self.border_title = Text.assemble("Answer: ", self._said())
         self.redraw()
 
     def _said(self) -> Text:
@@ -97,7 +97,7 @@ def _led(bench: Bench, label: str, answer: Answer | None) -> tuple[str, bool]:
 class LearningPlot(Plot):
     """The error that the board reported, the last time that it learned."""
 
-    BORDER_TITLE = "the board's error"
+    BORDER_TITLE = "The board's error"
 
     _learning: Sequence[Learning] | None = None
 

@@ -21,6 +21,7 @@ from perceptui.tui.tabs.device.pin_panel import Outputs
 from perceptui.tui.tabs.device.questions import ask_correction, ask_forget
 from perceptui.tui.tabs.device.sensor_panel import SensorPanel
 from perceptui.tui.tabs.device.traces import Traces
+from perceptui.tui.widgets.weights import WeightDiagram
 
 _SECONDS_PER_REPLAY = 1.5
 
@@ -51,6 +52,9 @@ class LiveView(View, can_focus=True):
     LiveView.-motion #beside { display: block; width: 6fr; }
     .-tall LiveView.-motion #below { display: block; }
     .-tall LiveView.-motion > Horizontal { height: 16; }
+    LiveView WeightDiagram, .-tall LiveView.-network Traces { display: none; }
+    .-tall LiveView.-network WeightDiagram { display: block; }
+    .-tall LiveView.-network > Horizontal { height: 16; }
     """
     NEEDS = {
         "correct": "a model of classes, and a sensor's readings",
@@ -83,6 +87,9 @@ class LiveView(View, can_focus=True):
             ClassPanel(classes="panel"),
             LearningPlot(classes="panel"),
         )
+        self._network = WeightDiagram(classes="panel")
+        self._network.border_title = "The network, on this row"
+        self._network.can_focus, self._network.companion = False, True
         self._replayed: LiveReading | None = None
         self._replays, self._replayed_at = 0, 0.0
         self._offered = False, 0  # a correction, and so many buttons
@@ -91,8 +98,7 @@ class LiveView(View, can_focus=True):
         with Horizontal():
             yield from (self._beside, self._sensor, self._colour, self._outputs, self._answers)
             yield Vertical(self._class_panel, self._learning, id="learner")
-        yield self._traces
-        yield self._below
+        yield from (self._traces, self._below, self._network)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         correctable, buttons = self._offered
@@ -138,6 +144,7 @@ class LiveView(View, can_focus=True):
             self._outputs.show(bench, (reading.board or reading.pc) if reading else None)
             self._answers.show(reading, bool(bench.held), self._why_no_answer(reading))
             self._answers.border_title = _answer_title(bench.events)
+        self._show_network(reading)
         self._traces.plot(bench.readings)
         self._beside.follow()
         self._below.follow()
@@ -145,6 +152,15 @@ class LiveView(View, can_focus=True):
         if (offered := (correctable, len(bench.classes))) != self._offered:
             self._offered = offered
             self.refresh_bindings()
+
+    def _show_network(self, reading: LiveReading | None) -> None:
+        """A replayed row has no readings to plot, so the network takes their place."""
+        trained, raw = self.session.trained, reading.raw if reading else None
+        same = trained and reading and reading.encoder == trained[1].encoder
+        self.set_class(shown := bool(same and raw is not None and not self.detects), "-network")
+        if trained and shown and raw is not self._network.typed:
+            self._network.typed = raw
+            self._network.show(*trained)
 
     def _replay(self) -> LiveReading | None:
         if not self.animated():
@@ -176,7 +192,7 @@ class LiveView(View, can_focus=True):
 
 def _answer_title(events: Events | None) -> str:
     if events is None:
-        return "answer"
+        return "Answer"
     if not events.window.trigger:
-        return "the last window"
-    return "a gesture has begun…" if events.moving else "the last gesture"
+        return "The last window"
+    return "A gesture has begun…" if events.moving else "The last gesture"

@@ -90,8 +90,8 @@ class MonitorView(View, can_focus=True):
             unfinished = bench.link.unfinished
             console.follow([*bench.transcript.latest(), *filter(None, [unfinished])])
             self._traces.plot(bench.readings)
-        paused = f"paused at {console.position}: {Key.START} follows"
-        console.border_title = paused if console.paused else "monitor"
+        paused = f"Paused at {console.position}: {Key.START} follows"
+        console.border_title = paused if console.paused else "Monitor"
         log = bench.transcript.log
         console.border_subtitle = safe(
             f"{bench.baud} baud, sends {self._ending.upper()}"

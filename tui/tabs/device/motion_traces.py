@@ -48,7 +48,7 @@ class MotionTraces(Canvas):
     def follow(self) -> None:
         if self.display and time.monotonic() >= self._not_before:
             pace = self._bench.readings.pace() if self._bench.readings.flowing else None
-            self.border_title = f"readings: {pace}" if pace else "readings"
+            self.border_title = f"Readings: {pace}" if pace else "Readings"
             self.redraw()
 
     def draw(self, width: int, height: int) -> Sequence[Text]:

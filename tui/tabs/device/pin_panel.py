@@ -46,7 +46,7 @@ class Outputs(Horizontal):
         lamps = signal_lamps({it.names[0]: bool(it.duty) for it in labelled})
         is_light = len(lamps) == len(states) and any(it.in_model for it in states)
         self._light.display, self._pins.display = is_light, bool(states) and not is_light
-        self._pins.border_title = "pins" if measured is not None else "pins, expected"
+        self._pins.border_title = "Pins" if measured is not None else "Pins, expected"
         self._light.show(lamps)
         self._pins.show(states, model.labels if model else ())
 

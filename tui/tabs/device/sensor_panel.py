@@ -33,7 +33,7 @@ class SensorPanel(Canvas):
         self, reading: LiveReading | None, empty: str, sensor: Sensor, readings: Readings
     ) -> None:
         self._values, self._empty = reading.values if reading else {}, empty
-        self.border_title = "sensor"
+        self.border_title = "Sensor"
         if reading:
             is_that_sensor = not reading.replayed and tuple(reading.values) == sensor.keys
             channels = sensor.channels if is_that_sensor else ()
@@ -43,9 +43,9 @@ class SensorPanel(Canvas):
             scales = {it.key: it.full_scale for it in channels if it.full_scale}
             self._ranges = self._ranges_for(reading, scales)
             if reading.replayed:
-                self.border_title = "a row of the data" if reading.truth else "a generated row"
+                self.border_title = "A row of the data" if reading.truth else "A generated row"
             elif is_that_sensor:
-                self.border_title = sensor.title
+                self.border_title = sensor.title[0].upper() + sensor.title[1:]
         self.redraw()
 
     def _ranges_for(self, reading: LiveReading, scales: Mapping[str, Range]) -> dict[str, Range]:

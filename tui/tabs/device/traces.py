@@ -21,7 +21,7 @@ class Traces(Plot):
     is, the less often: keys then never have long to wait.
     """
 
-    BORDER_TITLE = "readings"
+    BORDER_TITLE = "Readings"
 
     history = 200
     keys = ""  # that change the history

@@ -135,7 +135,7 @@ class WeightTable(CursorList):
                 lines.append(Text(" ", MUTED).join([Text(" " * (side + 1)), *header]))
             line = Text.assemble(self.pointer(at), fit(self._unit_name(unit), side))
             for column, value in zip(columns, _values(network, unit)[first:], strict=False):
-                text = f"{value:.2f}" if abs(value) < 99 else number(value, 1)
+                text = f"{value:z.2f}" if abs(value) < 99 else number(value, 1)
                 cursor = " bold reverse" if (unit, column) == (current, chosen) else ""
                 line.append(f"{text:>{cell}} ", (NEGATIVE if value < 0 else POSITIVE) + cursor)
             lines.append(line)
