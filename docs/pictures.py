@@ -172,11 +172,12 @@ async def tour() -> None:
         film.shoot(2.5)
         await film.press("3", "v")
         # Most is learned in the first steps, so those are filmed at a slow pace.
-        await film.press(*"<<<<", "t", then=r"step +[\d,]+ of")
+        await film.press(*"<<<<<")
+        await film.pilot.press("t")
         for step in (0, 2, 4, 6, 9, 13, 18, 25, 35, 50, 80, 150, 400, 1500, 5000):
             await film.until(lambda step=step: film.step() >= step)
             film.shoot(0.35)
-            if step in (25, 80, 150, 400):
+            if step in (13, 35, 80, 150, 400):
                 await film.pilot.press(">")
         await film.press(then="finished")
         film.shoot(2)
