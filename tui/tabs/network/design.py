@@ -21,7 +21,7 @@ from perceptui.tui.state.session import Session
 from perceptui.tui.style import MUTED
 from perceptui.tui.tabs.base import NetworkView
 from perceptui.tui.tabs.empty import why_no_network
-from perceptui.tui.tabs.network.shape import Shape, costs
+from perceptui.tui.tabs.shape import Shape, costs
 from perceptui.tui.text import safe
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.dialogs import Notice, ask_to_save

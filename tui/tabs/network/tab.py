@@ -9,9 +9,9 @@ from perceptui.tui.tabs.base import NetworkView, Tab
 from perceptui.tui.tabs.network.design import DesignView
 from perceptui.tui.tabs.network.neurons import PerceptronView, ThresholdView
 from perceptui.tui.tabs.network.seeds import SeedsView
-from perceptui.tui.tabs.network.shape import costs
 from perceptui.tui.tabs.network.steps import StepsView
 from perceptui.tui.tabs.network.weights import WeightsView
+from perceptui.tui.tabs.shape import costs
 from perceptui.tui.tabs.train.novelty import NoveltyView
 from perceptui.tui.widgets.canvas import Lines
 

@@ -21,7 +21,7 @@ from perceptui.tui.keys import Key
 from perceptui.tui.state.workers import Job, Worker
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED, WARN
 from perceptui.tui.tabs.base import View
-from perceptui.tui.tabs.network.shape import Shape
+from perceptui.tui.tabs.shape import Shape
 from perceptui.tui.tabs.train.curves import ErrorView
 from perceptui.tui.tabs.train.search import Search
 from perceptui.tui.text import gauge, shape
