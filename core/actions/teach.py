@@ -70,7 +70,9 @@ class Taught:
         )
 
     def __repr__(self) -> str:
-        return "\n".join(map(str, filter(None, [self.summary(), self.change])))
+        # The push has said the same, if the board held the model that was corrected.
+        change = None if str(self.change) in self.notes else self.change
+        return "\n".join(map(str, filter(None, [self.summary(), change])))
 
 
 def require_teachable(model: Model) -> None:
