@@ -202,7 +202,7 @@ async def test_the_monitor_sends_recalls_pauses_searches_and_plots(bench):
             await ui.press("/", *"needle", "enter")
             cable.say(b"OK\n")
             await ui.until(lambda: device(ui).transcript.latest()[-1].text == "OK")
-            assert "Needle" in ui.text() and "paused" in ui.text() and "OK" not in ui.text()
+            assert "Needle" in ui.text() and "Paused" in ui.text() and "OK" not in ui.text()
             await ui.press("space")
             await ui.set("hexadecimal", "yes")
             await ui.sees("4f 4b 0a")
