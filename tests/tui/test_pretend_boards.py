@@ -90,7 +90,7 @@ async def test_the_pretend_sensor_shows_the_data_s_classes_and_the_panel_their_p
         await ui.until(
             lambda: all(it in ui.text() for it in ("board  open", "● 4 open", "○ 2 fist"))
         )
-        assert pins_on(ui) == {4: 255} and "analog inputs" in ui.text()
+        assert pins_on(ui) == {4: 255} and "Analog inputs" in ui.text()
 
         ui.session.design.change({"outputs": {"open": 12}})
         await ui.until(lambda: device(ui).circuit.outputs[0].pin == "12")
