@@ -128,7 +128,8 @@ class Verified(Deployed):
     @property
     def problem(self) -> str | None:
         if self.mismatches:
-            return "The board and the PC differ. Check the cable, and flash again."
+            cure = "pull" if self.identity.classes else "flash"
+            return f"The board and the PC differ. Check the cable, and {cure} again."
         return None
 
     def figures(self) -> dict[str, Any]:
@@ -251,7 +252,7 @@ def flash(
         except NeedsConsent as refusal:
             risks.append(refusal.risk)
     if config.buttons and not force:
-        risks.append(lost_lessons(port, config))
+        risks.append(lost_lessons(port, config, sketch))
     if model and on_board and history:
         identity = port.identity if isinstance(port, Bench) else None
         held = identity.model if identity else history.last_on(_url(port))

@@ -15,11 +15,10 @@ from perceptui.core.data.reading.files import read_table
 from perceptui.core.device.bench import Bench
 from perceptui.core.device.capture import LABEL_COLUMN, labelled_csv, numbered_path
 from perceptui.core.device.protocol import Identity
-from perceptui.core.device.teaching import Teacher, shortest_decimal
+from perceptui.core.device.teaching import Teacher, missed_note, shortest_decimal
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import explaining, real_path
 from perceptui.core.firmware.circuit import circuit_for
-from perceptui.core.firmware.learner import shortened
 from perceptui.core.firmware.twin.learning import Learned
 from perceptui.core.formats.learned import learned_model
 from perceptui.core.formats.sources import load_model
@@ -97,10 +96,11 @@ def _read(bench: Bench, reporter: Reporter) -> tuple[Identity, dict[str, np.ndar
             )
         teacher.learn()  # it may hold readings that were typed since it last did
         known = teacher.identity
-        readings, learned = teacher.readings(), teacher.network()
+        learned = teacher.network()
     if (known.model, known.classes) != (teacher.identity.model, teacher.identity.classes):
         raise PerceptuiError("The board was taught while it was being read. Try again.")
-    return known, readings, learned
+    reporter.note(missed_note(known))
+    return known, dict(zip(teacher.labels, learned.readings, strict=True)), learned
 
 
 def _columns(identity: Identity) -> list[str]:
@@ -139,7 +139,10 @@ def _find_readings(
     It goes by content, so a take may have been renamed, moved within the folder or saved again.
     """
     labels = [*readings]
-    rows = [(*row, at) for at, own in enumerate(readings.values()) for row in own.tolist()]
+    written = (
+        np.float32([[*map(shortest_decimal, row)] for row in it]) for it in readings.values()
+    )
+    rows = [(*row, at) for at, own in enumerate(written) for row in own.tolist()]
     missing, sources = Counter(rows), []
     wanted = [NumberColumn(name, "none", 0, 1, 0, 1, 0) for name in columns[:-1]]
     with explaining("read", folder):
@@ -147,7 +150,7 @@ def _find_readings(
     for path in paths:
         with suppress(PerceptuiError):  # such as a take of another sensor
             target = LabelColumn(columns[-1], tuple(labels), "one-hot")
-            raw = shortened(read_table([path]).raw([*wanted, target]))
+            raw = read_table([path], expected=[*wanted, target]).raw([*wanted, target])
             if found := missing & Counter(map(tuple, raw.tolist())):
                 missing -= found
                 sources.append(path)
@@ -162,5 +165,6 @@ def _find_readings(
 def _holds(file: Path, model: Model) -> bool:
     with suppress(PerceptuiError):
         saved = load_model(file)
-        return (saved.origin, saved.encoder) == (model.origin, model.encoder)
+        same = saved.encoder == model.encoder and saved.familiarity == model.familiarity
+        return same and saved.origin == model.origin
     return False

@@ -9,7 +9,7 @@ from perceptui.core.actions.reporting import Reporter
 from perceptui.core.data.encoder import NumberColumn
 from perceptui.core.device.bench import Bench
 from perceptui.core.device.output_pins import find_name
-from perceptui.core.device.teaching import Lesson, Teacher
+from perceptui.core.device.teaching import Lesson, Teacher, missed_note
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.learner import as_kept
 from perceptui.core.wording import counted
@@ -41,6 +41,7 @@ def teach_board(
         for row in [None] if data is None else _rows(data, teacher, reporter):
             teacher.teach(label, row)
         lesson = teacher.learn()
+    reporter.note(missed_note(teacher.identity))
     label, count = teacher.identity.classes[find_name(label, teacher.labels) or 0]
     return TaughtBoard(label, count, lesson, reporter.notes)
 

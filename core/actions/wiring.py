@@ -1,12 +1,14 @@
 """What export, flash and push check of the sensor and the pins, against a sketch or a board."""
 
 from collections.abc import Mapping
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from perceptui.core.actions.reporting import NeedsConsent, Reporter
 from perceptui.core.boards import find_board, title_of
 from perceptui.core.device.bench import Bench
+from perceptui.core.device.emulated.address import is_emulated
 from perceptui.core.device.protocol import Identity
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.circuit import KINDS, circuit_for, moved_note, output_notes
@@ -95,12 +97,14 @@ def require_nothing_lost(port: str | Bench, config: Config, model: BoardModel | 
         )
 
 
-def lost_lessons(port: str | Bench, config: Config) -> str | None:
+def lost_lessons(port: str | Bench, config: Config, sketch: str | None = None) -> str | None:
     """What a board that learns would forget, if it got a learner with other classes or readings."""
     from perceptui.core.device.flashing import greeting_on
 
     if isinstance(port, Bench):
-        identity = None if port.emulated else port.identity
+        identity = None if port.emulated else port.identity  # it follows the config already
+    elif is_emulated(port):
+        return _emulated_lessons(Path(sketch), config) if sketch else None
     else:
         identity = None if "://" in port else greeting_on(port)
     taught = {label: count for label, count in identity.classes if count} if identity else {}
@@ -113,6 +117,21 @@ def lost_lessons(port: str | Bench, config: Config) -> str | None:
     return (
         f"The board has been taught {listing([*taught])}, and with other classes or another sensor"
         " it starts from nothing. To keep its readings, pull them first."
+    )
+
+
+def _emulated_lessons(sketch: Path, config: Config) -> str | None:
+    from perceptui.core.device.emulated.eeprom import latest_eeprom
+    from perceptui.core.device.emulated.kept_readings import KeptReadings
+
+    eeprom, wanted = latest_eeprom(sketch), circuit_for(config).learner
+    if not (eeprom and (plan := eeprom.plan) and wanted) or plan.stamp == wanted.stamp:
+        return None
+    if not (taught := [*compress(plan.labels, KeptReadings(plan, eeprom).counts)]):
+        return None
+    return (
+        f"The board has been taught {listing(taught)}, and with other classes or another sensor it"
+        " does without that. To keep its readings, undo the change and pull them first."
     )
 
 

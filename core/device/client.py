@@ -248,6 +248,8 @@ def _require_room(board: Identity, model: "BoardModel", size: int) -> None:
         )
     if not board.room:
         raise PerceptuiError("This board has no room for pushed weights. Use flash.")
+    if model.program.box_labels:
+        raise PerceptuiError("A model that a board has learned cannot be pushed. Use flash.")
     if model.program.version > board.blob:
         raise PerceptuiError(
             "The board's sketch is from an earlier perceptui, and cannot run this model. Use flash"

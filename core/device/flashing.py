@@ -74,9 +74,12 @@ def _flash_emulated(
     if is_virtual(url) and sketch is not None and not (config and config.buttons):
         raise PerceptuiError("virtual:// runs no C, so it takes no --sketch. Use sim://uno.")
     rig = make_rig(url, model, config, sketch, rename)
+    if is_virtual(url) and model:
+        require_fit(model, board, rig.circuit)
+    if rig.eeprom and (lock := rig.eeprom.take()):
+        rig.eeprom.save(anyway=True)  # which makes it the latest
+        lock.release()
     if is_virtual(url):
-        if model:
-            require_fit(model, board, rig.circuit)
         return _require_model(_identify_afresh(url, rig), model)
     progress(f"Compiling for the {rig.board.title}")
     firmware = rig.firmware.parent

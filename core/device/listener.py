@@ -78,7 +78,7 @@ class Listener:
         if self.identity and line.raw.startswith(b"# ") and not line.raw.startswith(b"# now "):
             if step := parse_learning(line.text):
                 self.learning = [*(it for it in self.learning if it.steps < step.steps), step]
-            elif not line.raw.startswith((b"# taught ", b"# learned ")):
+            elif not line.raw.startswith((b"# taught ", b"# learned ", b"# could not learn ")):
                 self._notice = line.text[2:], time.monotonic()
             return True
         # After a reset, what was sent before it may stand in front of the first line.

@@ -20,7 +20,7 @@ _IDENTITY = re.compile(
     r"(?: codes=([0-9a-f]{8}))?(?: blob=(\d{1,3}))?(?: sensor=(\S+))?"
     r"(?: wiring=([0-9a-f]{4}))?(?: rate=(\d{1,6}(?:\.\d+)?))?(?: folder=(\S+))?"
     r"(?: motion=(gesture|continuous))?(?: kept=(ram))?"
-    r"(?: classes=((?:[\w.+-]+:\d{1,3},?)+) holds=(\d{1,3}))?"
+    r"(?: classes=((?:[\w.+-]+:\d{1,3},?)+) holds=(\d{1,3})(?: missed=(\S+))?)?"
 )
 _LEARNING = re.compile(r"# learning ([0-9]{1,5}) ([01](?:\.[0-9]+)?)")
 _NUMBER = r"-?(?:inf|nan|[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?)"
@@ -48,6 +48,7 @@ class Identity(NamedTuple):
     kept: str | None = None  # "ram" while its pushed weights would not outlast a restart
     classes: tuple[tuple[str, int], ...] = ()  # of a board that learns: each with its readings
     holds: int | None = None  # the most readings that it keeps of a class
+    missed: tuple[str, ...] = ()  # the classes with readings that it could not learn
 
     @property
     def is_users(self) -> bool:
@@ -66,6 +67,7 @@ class Identity(NamedTuple):
             "kept": self.kept,
             "classes": ",".join(f"{label}:{count}" for label, count in self.classes),
             "holds": self.holds,
+            "missed": ",".join(self.missed),
         }
         return (
             f"protocol={self.protocol} board={self.board} sketch={self.sketch}"
@@ -112,7 +114,7 @@ def parse_identity(line: str) -> Identity | None:
     if match is None:
         return None
     version, board, sketch, model, source, room, stream, keys = match.groups()[:8]
-    codes, blob, sensor, wiring, rate, folder, motion, kept, classes, holds = match.groups()[8:]
+    codes, blob, sensor, wiring, rate, folder, motion, kept, classes, holds = match.groups()[8:-1]
     return Identity(
         int(version),
         board,
@@ -132,6 +134,7 @@ def parse_identity(line: str) -> Identity | None:
         kept,
         tuple((it[1], int(it[2])) for it in re.finditer(r"([^:,]+):(\d+)", classes or "")),
         int(holds) if holds else None,
+        tuple(missed.split(",")) if (missed := match.groups()[-1]) else (),
     )
 
 

@@ -15,6 +15,8 @@ from perceptui.core.firmware.twin.runtime import Outcome
 from perceptui.core.formats.learned import origin_of
 from perceptui.core.model.model import Model
 
+_ROUNDING = 0.15  # the most by which a learner's whole numbers are taken to move a score
+
 
 class Replayed(NamedTuple):
     mismatches: int  # rows where any bit differs from the PC's fixed-point result
@@ -51,14 +53,16 @@ def replay_on_learner(
     answers = _answers(client, teacher.identity, raw, progress)
     indices, scores = _as_arrays(answers, len(teacher.labels))
     twin_indices, twin_scores = learned.answers(raw)
-    mismatches = int(np.sum((indices != twin_indices) | (scores != twin_scores).any(axis=1)))
+    differs = (indices != twin_indices) | (scores != twin_scores).any(axis=1)
 
     pc, places = model.predict(raw), np.flatnonzero(learned.taught)  # it has only those classes
     expected = np.where(pc.familiar, places[pc.answers[:, 0].astype(int)], UNKNOWN)
     changed = float(np.mean(indices != expected))
-    error = 0.0 if model.encoder.detects else float(np.abs(scores[:, places] - pc.scores).max())
-    report = Report("int16", len(raw), error, 1 - changed, changed, ())
-    return Replayed(mismatches, int(np.sum(indices == UNKNOWN)), report, teacher.identity)
+    errors = np.abs(scores[:, places] - pc.scores).max(axis=1) * (not model.encoder.detects)
+    is_close_call = scores.max(axis=1) < 0.5 + _ROUNDING
+    differs |= (errors > _ROUNDING) | ((indices != expected) & ~is_close_call)
+    report = Report("int16", len(raw), float(errors.max()), 1 - changed, changed, ())
+    return Replayed(int(differs.sum()), int(np.sum(indices == UNKNOWN)), report, teacher.identity)
 
 
 def _answers(

@@ -10,8 +10,9 @@ from perceptui.core.device import protocol
 from perceptui.core.device.client import LONGEST_LEARNING, BoardClient
 from perceptui.core.device.protocol import Identity, Learning
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.firmware.learner import as_kept
 from perceptui.core.firmware.twin.learning import Learned
+from perceptui.core.firmware.twin.scaling import Scaling
+from perceptui.core.wording import listing
 
 _GARBLED = "The board's answer came garbled. Check the cable."
 
@@ -83,19 +84,20 @@ class Teacher:
 
     def network(self) -> Learned:
         """What it has learned, checked against its hash."""
+        readings = tuple(self.readings().values())
         words = self._client.ask("network").text.split()
         inputs, classes = len(self.identity.keys), len(self.labels)
-        floats = 2 * inputs * (1 + classes)
+        floats = inputs * (2 + classes) + classes
         try:
-            rows, weights = (
-                _floats(words[:floats]).reshape(-1, inputs),
-                np.array(words[floats:], int),
+            scaling = Scaling.from_numbers(_floats(words[:floats]), inputs)
+            *trust, weights = np.split(
+                np.array(words[floats:], int), np.cumsum([*map(len, readings)])
             )
             hidden = (len(weights) - classes) // (inputs + 1 + classes)
             first, second = np.split(weights, [hidden * (inputs + 1)])
             layers = first.reshape(hidden, -1), second.reshape(classes, -1)
-            learned = Learned(rows[0], rows[1], rows[2 : 2 + classes], rows[2 + classes :], *layers)
-        except (ValueError, IndexError, OverflowError):
+            learned = Learned(scaling, *layers, readings, tuple(trust))
+        except (ValueError, IndexError, OverflowError, ZeroDivisionError):
             raise PerceptuiError(_GARBLED) from None
         if learned.hash != self._identify().model:
             raise PerceptuiError(_GARBLED)
@@ -113,13 +115,21 @@ class Teacher:
         return label
 
 
+def missed_note(identity: Identity) -> str | None:
+    """What to say of a board whose network gets some of its own readings wrong."""
+    if not identity.missed:
+        return None
+    return (
+        f"The board could not learn some readings of {listing(identity.missed)}, and answers"
+        " unknown there. They may be too like another class's: forget one, and teach it again."
+    )
+
+
 def shortest_decimal(value: float) -> float:
-    """For a value that a board keeps: the shortest number that it would keep so, such as 5.1."""
-    for digits in range(6):
-        short = float(f"{value:.{digits}e}")
-        if (kept := as_kept([short])) is not None and kept[0] == np.float32(value):
-            return short
-    return float(value)
+    """For a value that a board keeps: 2.1, even if the board read that a bit or two away."""
+    exact, short = np.float32(value), float(f"{value:.6g}")
+    is_near = exact % 1 and abs(np.float32(short) - exact) <= 2 * np.spacing(abs(exact))
+    return short if is_near else float(str(exact))
 
 
 def _floats(words: list[str]) -> np.ndarray:

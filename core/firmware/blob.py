@@ -22,6 +22,7 @@ Each output's units: u8 whether to take the exponential, f32 gain, offset and sh
 The check: from version 2, u8 centres. For each watched column, f32 low and high in each box; then,
     if there are centres, f32 gain, f32 offset and u8 shift. A coordinate is the distance of the
     bits of `raw * gain + offset` from those of 1.5, shifted right and capped at 2,047.
+In version 5, which has no centres, each box then has the u8 label of the one answer that it allows.
 Each centre, the widest first: u8 radius, and an i8 position for each watched column.
 Labels: `unknown`, then each label, in UTF-8 and ended by a zero byte.
 """
@@ -43,6 +44,7 @@ from perceptui.core.model.centres import Axis, Centre
 
 # Version 2 has no ramps, and 1 no centres, code flags or detectors. Each is made where it will do.
 VERSION = 4
+LABELLED_VERSION = 5  # its boxes have labels. No sketch takes it by a push
 WINDOW_VERSION = 3  # has a window stage. A sketch takes either such blobs or the others
 BITS: dict[Precision, int] = {"int8": 8, "int16": 16, "float": 32}
 MAX_COUNT = 32_767  # of inputs, neurons or labels: an `int` has 16 bits on an AVR
@@ -151,6 +153,7 @@ class Program(NamedTuple):
     labels: tuple[str, ...]
     spread: bool  # the labels share the first output
     window: Window | None = None  # whose features are the inputs
+    box_labels: tuple[int, ...] = ()
 
     @property
     def outputs(self) -> int:
@@ -161,6 +164,8 @@ class Program(NamedTuple):
         """The lowest that can hold it, so that the most boards can take it."""
         if self.window:
             return WINDOW_VERSION
+        if self.box_labels:
+            return LABELLED_VERSION
         if any(Flag.RAMPS in column.flags for column in self.inputs):
             return VERSION
         flagged = any(column.flagged_codes for column in self.inputs)
@@ -271,6 +276,7 @@ def _pack_check(program: Program) -> Iterator[bytes]:
         if program.centres:
             axis = program.axes[position]
             yield AXIS.pack(axis.gain, axis.offset, axis.shift)
+    yield bytes(program.box_labels)
     for centre in program.centres:
         yield struct.pack(f"<B{len(centre.position)}b", centre.radius, *centre.position)
 
@@ -325,10 +331,13 @@ def _read_program(reader: _Reader) -> Program:
         limits.flat = reader.array(np.dtype("<f4"), limits.size)
         if count:
             axes.append(Axis(*reader.fields(AXIS)))
+    box_labels = reader.fields(f"{boxes}B") if version == LABELLED_VERSION else ()
     records = [reader.fields(f"<B{watched}b") for _ in range(count)]
     check = bounds, allowance, tuple(axes), tuple(Centre(it[1:], it[0]) for it in records)
     labels = tuple(reader.blob[reader.at :].decode().split("\0")[1:-1])
-    return Program(precision, columns, tuple(layers), restore, *check, labels, spread, window)
+    return Program(
+        precision, columns, tuple(layers), restore, *check, labels, spread, window, box_labels
+    )
 
 
 def _read_input(reader: _Reader, precision: Precision, scaled: bool) -> Input:

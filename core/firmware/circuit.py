@@ -171,7 +171,7 @@ def _require_buttons(circuit: Circuit, board: Board, taken: dict[int | str, str]
             )
 
 
-def spare_pins(circuit: Circuit, board: Board) -> list[int]:
+def spare_pins(circuit: Circuit, board: Board) -> list[int | str]:
     """Those that nothing takes yet, the handiest first."""
     pins = board.pins or UNO
     used = {*_pins_taken(circuit.sensor, board), *pins.reserved, pins.led}
@@ -181,7 +181,9 @@ def spare_pins(circuit: Circuit, board: Board) -> list[int]:
         *pins.outputs[2:],
         *pins.outputs[:2],
     )  # 0 and 1 are often serial
-    return [pin for pin in dict.fromkeys(choices) if pin not in used]
+    printed = {} if board.core.startswith("esp32") else pins.analog  # an Uno says A0, and not 14
+    names = {number: name for name, number in printed.items()}
+    return [names.get(pin, pin) for pin in dict.fromkeys(choices) if pin not in used]
 
 
 def _pins_taken(sensor: Sensor, board: Board) -> dict[int | str, str]:

@@ -176,7 +176,7 @@ def check_stack_parts(shape: Shape) -> Counter[str]:
 
 def check_steps(shape: Shape) -> Counter[str]:
     """How often one check does each entry of CHECK_CYCLES."""
-    watched, boxes, centres = shape.check
+    watched, boxes, centres, _ = shape.check
     detects = shape.encoder.detects  # a verdict alone stops at the first centre that will do
     return +Counter(
         {

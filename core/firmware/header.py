@@ -45,6 +45,7 @@ def render_header(model: BoardModel, name: str = "model") -> str:
         "MAX_PICKS": shape.picks or 1,
         "MAX_OUTPUTS": model.outputs,
         "MAX_BOXES": shape.check.boxes,
+        "USES_BOX_LABELS": bool(model.program.box_labels),
         "MAX_AXES": shape.axes or 1,
     }
     if window := model.window:
@@ -81,6 +82,7 @@ def render_runtime(room: Room, name: str = "pushed") -> str:
         "MAX_PICKS": room.inputs,
         "MAX_OUTPUTS": room.outputs,
         "MAX_BOXES": room.boxes,
+        "USES_BOX_LABELS": False,
         "MAX_AXES": room.inputs,
     }
     features = {*FEATURES, "SUM_SHIFT"}

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 MOST_INPUTS, MOST_CLASSES = 8, 6
 FASTEST_RATE, USUAL_RATE = 50.0, 20.0
 STORAGE_BYTES = 1024  # an Uno's. Every board uses no more, so that they all learn alike
-VALUE_BYTES = 3
+VALUE_BYTES = 4
 SMALLEST_VALUE, LARGEST_VALUE = 1e-30, 1e30
 ROUND_STEPS = 60
 
@@ -49,14 +49,17 @@ class LearnerPlan(NamedTuple):
         return 2 * self.index_bytes + slots * self.inputs * VALUE_BYTES
 
 
+def hidden_for(classes: int) -> int:
+    return 6 if classes <= 4 else 8
+
+
 def plan_learner(sensor: Sensor, labels: Sequence[str]) -> LearnerPlan:
     """As many readings of each class as the storage holds and one round of learning meets."""
     steps = tuple(
         0.0 if sensor.driver == "custom" else _UNIT_STEPS.get(channel.unit, 1.0)
         for channel in sensor.channels
     )
-    hidden = 6 if len(labels) <= 4 else 8
-    plan = LearnerPlan(tuple(labels), len(steps), hidden, 0, 0, steps, 0)
+    plan = LearnerPlan(tuple(labels), len(steps), hidden_for(len(labels)), 0, 0, steps, 0)
     for holds in range(min(_MOST_HELD, ROUND_STEPS // len(labels)), 0, -1):
         plan = plan._replace(holds=holds, lesson=min(_LONGEST_LESSON, 2 * holds // 3))
         if plan.storage_bytes <= STORAGE_BYTES:
@@ -67,7 +70,7 @@ def plan_learner(sensor: Sensor, labels: Sequence[str]) -> LearnerPlan:
 
 
 def as_kept(values: Sequence[float]) -> "np.ndarray | None":
-    """A reading as a board keeps it: float32 without the lowest byte. None if it is refused."""
+    """A reading as a board keeps it: float32, and 0 if it is tiny. None if it is refused."""
     import numpy as np  # talking to a board needs this module but not numpy
 
     with np.errstate(over="ignore"):
@@ -75,17 +78,7 @@ def as_kept(values: Sequence[float]) -> "np.ndarray | None":
     if not (np.abs(exact) <= LARGEST_VALUE).all():
         return None
     exact[np.abs(exact) < SMALLEST_VALUE] = 0
-    return shortened(exact)
-
-
-def shortened(values: "np.ndarray") -> "np.ndarray":
-    """float32, rounded to VALUE_BYTES."""
-    return (values.astype("<f4").view("<u4") + 128 >> 8 << 8).view("<f4")
-
-
-def short_bytes(values: "np.ndarray") -> bytes:
-    """Of values that are shortened already."""
-    return values.astype("<f4").view("u1").reshape(-1, 4)[:, 4 - VALUE_BYTES :].tobytes()
+    return exact
 
 
 def require_learnable(sensor: Sensor, labels: Sequence[str], board: Board) -> None:
@@ -99,7 +92,10 @@ def require_learnable(sensor: Sensor, labels: Sequence[str], board: Board) -> No
             f" {INSTEAD}"
         )
     if len(labels) < 2:
-        raise PerceptuiError("A board that learns needs at least 2 classes, each with a button.")
+        raise PerceptuiError(
+            "A board that learns needs at least 2 classes, each with a button. An output named"
+            f" {UNKNOWN_LABEL} is not a class: it lights for whatever the board was not taught."
+        )
     if sensor.rate > FASTEST_RATE:
         raise PerceptuiError(
             f"A board learns from single readings, at up to {FASTEST_RATE:g} a second. It has no"
@@ -111,15 +107,28 @@ def require_learnable(sensor: Sensor, labels: Sequence[str], board: Board) -> No
             f"The {board.title} has no {STORAGE_BYTES:,} bytes of EEPROM in which to keep what it"
             f" is taught. {INSTEAD}"
         )
-    taken = {UNKNOWN_LABEL}
+    taken = {UNKNOWN_LABEL: UNKNOWN_LABEL}
     for label in labels:
         if not _LABEL.fullmatch(label):
             raise PerceptuiError(
                 f"The class {label!r} could not be typed after teach. Name it with one word of up"
                 " to 16 English letters, digits, _ and -."
             )
-        if label.lower() in taken:
+        if (other := taken.get(key := _as_read(label))) and other.lower() != label.lower():
+            raise PerceptuiError(
+                f"The classes {other} and {label} would be one and the same in a CSV file, such as"
+                " a take. Give one of them another name."
+            )
+        if other:
             raise PerceptuiError(
                 f"The name {label} is taken, in any case. Give that class another."
             )
-        taken.add(label.lower())
+        taken[key] = label
+
+
+def _as_read(label: str) -> str:
+    """The same for labels that a table does not tell apart, such as 01, 1 and 1.0."""
+    try:
+        return repr(float(label) + 0)
+    except ValueError:
+        return label.lower().removesuffix(".")

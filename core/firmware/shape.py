@@ -136,11 +136,12 @@ class Shape(NamedTuple):
 
     @property
     def check_bytes(self) -> int:
-        watched, boxes, centres = self.check
+        watched, boxes, centres, labelled = self.check
         flagged = any(column.flagged_codes for column in _numbers(self.encoder.inputs))
         # As in Program.version.
         counted = bool(centres or flagged or self.encoder.detects or self.window or self.ramps)
-        return counted + 8 * boxes * watched + AXIS.size * self.axes + centres * (1 + watched)
+        limits = boxes * (8 * watched + labelled)
+        return (counted or labelled) + limits + AXIS.size * self.axes + centres * (1 + watched)
 
     @property
     def blob_bytes(self) -> int:

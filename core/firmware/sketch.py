@@ -200,6 +200,7 @@ def is_pushable(shape: "Shape", board: Board, circuit: Circuit) -> bool:
     return (
         shape.blob_bytes + names + room.inputs + _PUSH_RECORDS <= board.storage
         and all(map(operator.le, (*needs, shape.check.boxes), room))
+        and not shape.check.labelled
         and shape.dense_widths[0] <= room.levels
         and _has_space_for_push(shape, board, circuit)
     )

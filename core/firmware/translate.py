@@ -58,6 +58,7 @@ def translate(model: Model, shape: Shape) -> Program:
         layers=tuple(layers),
         units=_units(model, scale) if "UNITS" in shape.features else np.zeros(0, UNITS),
         bounds=familiarity.bounds(),
+        box_labels=familiarity.labels,
         allowance=familiarity.allowance,
         axes=familiarity.axes,
         centres=tuple(sorted(familiarity.centres, key=lambda centre: -centre.radius)),

@@ -40,11 +40,12 @@ _MOST_CENTRES = 48
 _MOST_TRIAL_ROWS = 2000
 
 
-class Box(Struct, frozen=True):
-    """Raw limits for each watched column."""
+class Box(Struct, frozen=True, omit_defaults=True):
+    """Raw limits for each watched column. With a `label`, it holds only for that answer."""
 
     low: tuple[float, ...]
     high: tuple[float, ...]
+    label: Annotated[int, Meta(ge=0, le=7)] | None = None  # all of a model's have one, or none
 
 
 class CheckSize(NamedTuple):
@@ -53,6 +54,7 @@ class CheckSize(NamedTuple):
     watched: int
     boxes: int  # at least 1
     centres: int
+    labelled: bool = False  # whether the boxes are
 
 
 class Familiarity(Struct, frozen=True, omit_defaults=True, dict=True):
@@ -73,7 +75,14 @@ class Familiarity(Struct, frozen=True, omit_defaults=True, dict=True):
 
     @property
     def size(self) -> CheckSize:
-        return CheckSize(len(self.watched), len(self.boxes) or 1, len(self.centres))
+        return CheckSize(
+            len(self.watched), len(self.boxes) or 1, len(self.centres), bool(self.labels)
+        )
+
+    @property
+    def labels(self) -> tuple[int, ...]:
+        """Of the boxes, if they have any."""
+        return tuple(box.label for box in self.boxes if box.label is not None)
 
     def check(self, encoder: Encoder) -> None:
         """Refuse one that was not made for these columns, as in a damaged model file."""
@@ -83,6 +92,7 @@ class Familiarity(Struct, frozen=True, omit_defaults=True, dict=True):
             or list(self.watched) != sorted(set(self.watched))
             or any(not len(box.low) == len(box.high) == width for box in self.boxes)
             or bool(self.watched) != bool(self.boxes)
+            or (self.labels and (self.centres or len(self.labels) != len(self.boxes)))
             or len(self.axes) != (width if self.centres else 0)
             or any(not 0 < len(centre.position) == width <= MAX_AXES for centre in self.centres)
             or len(self.centres) > MAX_CENTRES
@@ -95,9 +105,13 @@ class Familiarity(Struct, frozen=True, omit_defaults=True, dict=True):
         shape = (len(self.boxes) or 1, 2, len(self.watched))
         return as_float32(bounds).reshape(shape).transpose(2, 0, 1)
 
-    def accepts(self, encoder: Encoder, raw: np.ndarray) -> np.ndarray:
-        """Whether each raw row is familiar."""
+    def accepts(
+        self, encoder: Encoder, raw: np.ndarray, answers: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Whether each raw row is familiar: as one of that label, if `answers` has one for each."""
         within, watched = self._within_limits(encoder, raw)
+        if self.labels and answers is not None:
+            within &= supported(self._bounds, self.labels, watched, answers)
         return within & self._neighbourhood.holds(watched)
 
     def novelty(self, encoder: Encoder, raw: np.ndarray) -> np.ndarray:
@@ -128,6 +142,17 @@ class Familiarity(Struct, frozen=True, omit_defaults=True, dict=True):
 
 def raised_outside(novelty: np.ndarray, within: np.ndarray) -> np.ndarray:
     return np.where(within, novelty, np.maximum(novelty, OUT_OF_RANGE))
+
+
+def supported(
+    bounds: np.ndarray, labels: Sequence[int], watched: np.ndarray, answers: np.ndarray
+) -> np.ndarray:
+    """Whether each row lies in a box that has the label of its answer."""
+    inside = np.zeros(len(answers), bool)
+    for label in set(labels):
+        own = answers == label
+        inside[own] = fewest_outside(bounds[:, np.equal(labels, label)], watched[:, own]) == 0
+    return inside
 
 
 def fewest_outside(bounds: np.ndarray, watched: np.ndarray) -> np.ndarray:

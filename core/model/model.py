@@ -111,8 +111,9 @@ class Model:
     def _predict(self, raw: np.ndarray) -> Prediction:
         raw = raw if raw.strides[0] == raw.itemsize else np.asfortranarray(raw)
         scores = self.scores(raw) if self.encoder.detects else self._scores(raw)
-        familiar = self.familiarity.accepts(self.encoder, raw)
-        return Prediction(scores, self.encoder.answers(scores), familiar)
+        answers = self.encoder.answers(scores)
+        familiar = self.familiarity.accepts(self.encoder, raw, answers[:, 0])
+        return Prediction(scores, answers, familiar)
 
     def _scores(self, raw: np.ndarray) -> np.ndarray:
         return self.encoder.scores(self.network.forward(self.encoder.encode(raw)))

@@ -8,6 +8,8 @@
 #include "fixed_point.h"
 #include "settings.h"
 
+namespace link_learner {
+
 const uint8_t INPUTS = SKETCH_INPUTS, HIDDEN = LEARNER_HIDDEN, CLASSES = LEARNER_CLASSES;
 
 // Within these, no weight outgrows 16 bits as it moves, and no sum outgrows 32.
@@ -94,3 +96,5 @@ static void start_weights() {
   for (auto &neuron : weights.output)
     for (int16_t &weight : neuron) weight = next() >> 1;
 }
+
+}  // namespace link_learner

@@ -5,6 +5,8 @@
 #include "backprop.h"
 #include "board.h"
 
+namespace link_learner {
+
 const uint8_t NO_BUTTON = 255, TWO_BUTTONS = CLASSES;
 const uint8_t BUTTON_SETTLES = 30;  // milliseconds
 const uint16_t BUTTONS_HELD = 2000;
@@ -35,3 +37,5 @@ static void buttons_watch() {
   if (count > 1 && looked - changed >= BUTTONS_HELD) button_pressed = TWO_BUTTONS, changed = looked;
   is_armed = !count;
 }
+
+}  // namespace link_learner

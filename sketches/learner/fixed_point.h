@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+namespace link_learner {
+
 // Left to itself, the compiler merges the loops into one function, and runs out of registers.
 #define FIXED_INLINE static inline __attribute__((always_inline))
 #define FIXED_APART static __attribute__((noinline))
@@ -54,3 +56,5 @@ static int16_t halved(uint16_t x) {
   uint8_t whole = x >> 8, part = x, slope = 172 - (part * 44 >> 8);
   return whole > 12 ? 0 : (WEIGHT_ONE - ((uint16_t)part * slope >> 4)) >> whole;
 }
+
+}  // namespace link_learner

@@ -10,24 +10,7 @@
 #include "backprop.h"
 #include "storage.h"
 
-// A float rounded to three bytes, which leaves nearly five digits.
-struct ShortFloat {
-  uint8_t bytes[3];
-
-  void operator=(float value) {
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    bits += 128;
-    bytes[0] = bits >> 8, bytes[1] = bits >> 16, bytes[2] = bits >> 24;
-  }
-
-  __attribute__((always_inline)) operator float() const {
-    uint8_t all[] = {0, bytes[0], bytes[1], bytes[2]};
-    float value;
-    memcpy(&value, all, sizeof value);
-    return value;
-  }
-};
+namespace link_learner {
 
 struct ReadingIndex {
   uint8_t generation;
@@ -37,13 +20,14 @@ struct ReadingIndex {
 
 const uint8_t READING_SLOTS = CLASSES * LEARNER_HOLDS + LEARNER_LESSON;
 const uint8_t INDEX_BYTES = sizeof(ReadingIndex) + 4;
-const uint8_t VALUE_BYTES = sizeof(ShortFloat);
+const uint8_t VALUE_BYTES = sizeof(float);
 const float SMALLEST_VALUE = 1e-30f, LARGEST_VALUE = 1e30f;
 
 static_assert(2 * INDEX_BYTES + READING_SLOTS * INPUTS * VALUE_BYTES <= STORAGE_LASTING,
               "This board has too little EEPROM to keep what it is taught.");
 
 static ReadingIndex kept;
+static uint8_t trust[READING_SLOTS];  // in each reading (see support.h); 0 until it is learned
 
 static size_t value_address(uint8_t slot, uint8_t input) {
   return 2 * INDEX_BYTES + (slot * INPUTS + input) * VALUE_BYTES;
@@ -51,7 +35,11 @@ static size_t value_address(uint8_t slot, uint8_t input) {
 
 static float kept_value(uint8_t label, uint8_t reading, uint8_t input) {
   size_t address = value_address(kept.slot[label][reading], input);
-  return ShortFloat{{storage_read(address), storage_read(address + 1), storage_read(address + 2)}};
+  uint8_t bytes[] = {storage_read(address), storage_read(address + 1), storage_read(address + 2),
+                     storage_read(address + 3)};
+  float value;
+  memcpy(&value, bytes, sizeof value);
+  return value;
 }
 
 // Of an index and its readings. It starts from a stamp of the sensor and the classes, so what
@@ -105,9 +93,9 @@ static bool readings_write(const float *values) {
   uint8_t slot = new_count ? new_slots[new_count - 1] + 1 : 0;
   while (slot_is_used(slot)) slot++;
   new_slots[new_count++] = slot;
+  trust[slot] = 0;
   for (uint8_t input = 0; input < INPUTS; input++) {
-    ShortFloat value;
-    value = fabs(values[input]) < SMALLEST_VALUE ? 0 : values[input];
+    float value = fabs(values[input]) < SMALLEST_VALUE ? 0 : values[input];
     storage_put(value_address(slot, input), &value, sizeof value);
   }
   return true;
@@ -131,3 +119,5 @@ static void readings_forget(uint8_t label) {
     if (label == at || label == CLASSES) had_any |= kept.count[at], kept.count[at] = 0;
   if (had_any) index_save();
 }
+
+}  // namespace link_learner

@@ -4,6 +4,8 @@
 
 #include "buttons.h"
 
+namespace link_learner {
+
 const uint16_t LESSON_PATIENCE = 2000;  // milliseconds that the sensor may give nothing
 
 // While a class is being shown to the sensor.
@@ -31,6 +33,18 @@ static void print_bits(float value) {
   print_hex(bits);
 }
 
+// Lists the classes of which the network gets readings wrong. False if there are none.
+static bool print_missed(const __FlashStringHelper *opening) {
+  bool has_any = false;
+  for (uint8_t c = 0; c < CLASSES && has_learned; c++) {
+    if (!is_missed[c]) continue;
+    link_print(has_any ? F(",") : opening);
+    link_print((const __FlashStringHelper *)LEARNER_NAMES[c]);
+    has_any = true;
+  }
+  return has_any;
+}
+
 // The end of the board's identity.
 static void print_classes() {
   link_print(F(" classes="));
@@ -42,15 +56,17 @@ static void print_classes() {
   }
   link_print(F(" holds="));
   print_whole(LEARNER_HOLDS);
+  print_missed(F(" missed="));
 }
 
 static void print_network() {
   for (float value : scaling.center) print_bits(value);
   for (float value : scaling.gain) print_bits(value);
-  for (auto &box : scaling.low)
-    for (float value : box) print_bits(value);
-  for (auto &box : scaling.high)
-    for (float value : box) print_bits(value);
+  for (auto &input : scaling.knot)
+    for (float value : input) print_bits(value);
+  for (float value : scaling.reach) print_bits(value);
+  for (uint8_t c = 0; c < CLASSES; c++)
+    for (uint8_t at = 0; at < kept.count[c]; at++) print_count(trust[kept.slot[c][at]]);
   for (auto &neuron : weights.hidden)
     for (int16_t weight : neuron) link_write(' '), print_whole(weight);
   for (auto &neuron : weights.output)
@@ -71,14 +87,15 @@ static void learn_and_say(const __FlashStringHelper *opening) {
   uint32_t start = micros();
   uint16_t steps = learn(report_progress);
   uint32_t time = micros() - start;
-  size_t scaling_bytes = 2 * (sizeof scaling.gain + sizeof scaling.low);  // without any padding
-  learned_hash = crc_of(crc_of(0, &scaling, scaling_bytes), &weights, sizeof weights);
+  learned_hash = crc_of(crc_of(0, &scaling, sizeof scaling), &weights, sizeof weights);
   must_learn = link_has_answer = link_has_schedule = false;
   if (!steps) return;
   link_print(opening);
   print_count(steps);
   print_count(time);
   link_end_line();
+  if (print_missed(F("# could not learn some readings of ")))
+    link_print(F(": it answers unknown there\r\n"));
 }
 
 // Nobody asked for a change that a button or a start brings, so the board tells of it.
@@ -198,3 +215,5 @@ static bool teaching_replies_to(const Line &line) {
   link_end_line();
   return true;
 }
+
+}  // namespace link_learner

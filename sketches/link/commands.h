@@ -13,7 +13,9 @@ static bool link_paused = false;
 static bool link_keeps_rate = false;  // a sketch that only calls link_wait sets its own pace
 
 #if SKETCH_LEARNS
+namespace link_learner {
 static void print_classes();
+}
 #endif
 
 static void print_identity() {
@@ -52,7 +54,7 @@ static void print_identity() {
   if (stored.size && !store_lasts()) link_print(F(" kept=ram"));
 #endif
 #if SKETCH_LEARNS
-  print_classes();
+  link_learner::print_classes();
 #endif
 }
 
@@ -250,7 +252,7 @@ static void print_result(const Line &line) {
 
 static void reply_to(const Line &line) {
 #if SKETCH_LEARNS
-  if (teaching_replies_to(line)) return;
+  if (link_learner::teaching_replies_to(line)) return;
 #endif
   Refusal refusal = carry_out(line);
   link_print(refusal ? F("error ") : F("ok "));

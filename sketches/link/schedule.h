@@ -51,7 +51,7 @@ static void link_greet() {
 // Handles one byte from the PC. False if there was none.
 static bool link_listen() {
 #if SKETCH_LEARNS
-  if (teaching_is_busy()) return false;
+  if (link_learner::teaching_is_busy()) return false;
 #endif
   int byte = LINK_PORT(read());
   if (byte < 0) return false;
@@ -190,7 +190,7 @@ inline bool link_next_reading(LinkSensor sensor, float *inputs) {
   link_reading_time = millis();
   bool is_good = sensor(inputs);
 #if SKETCH_LEARNS
-  teaching_take(is_good ? inputs : NULL);
+  link_learner::teaching_take(is_good ? inputs : NULL);
 #endif
   return is_good;
 }

@@ -33,8 +33,8 @@ inline void link_begin() {
 #if SKETCH_EEPROM
   store_begin();
 #elif SKETCH_LEARNS
-  readings_begin();
-  buttons_begin();
+  link_learner::readings_begin();
+  link_learner::buttons_begin();
 #endif
 }
 

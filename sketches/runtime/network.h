@@ -139,6 +139,8 @@ static inline int model_decide(model_address blob, model_address bounds, const m
   if (!familiar) return MODEL_UNKNOWN;
   if (MODEL_USES_SPREAD && model_byte(blob + MODEL_AT_SPREAD))
     return (int)(model_times(model_clamp(outputs[0], 0.0f, 1.0f), (float)(labels - 1)) + 0.5f);
+  if (MODEL_USES_BOX_LABELS)
+    return model_if_supported(blob, bounds, inputs, (int)(model_largest(sums, labels) - sums));
   /* The sums still tell labels apart where their scores have rounded to the same value. */
   return (int)(model_largest(sums, labels) - sums);
 }

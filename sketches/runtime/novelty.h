@@ -5,6 +5,7 @@ enum { MODEL_FARTHEST = 2047, MODEL_NO_COORDINATE = 4096, MODEL_AXIS_BYTES = 9 }
 typedef struct {
   model_address centres; /* each is a radius, then a signed byte for each axis; the widest first */
   uint8_t count;         /* of centres */
+  uint8_t labels;        /* where boxes have labels: a bit for each that the reading may be given */
   size_t axes;
   int16_t coordinates[MODEL_MAX_AXES];
 } model_point;
@@ -66,6 +67,9 @@ static inline int model_place(model_address blob, model_address bounds, const mo
     }
   }
   point->centres = bounds;
+  point->labels = 0;
+  for (box = 0; MODEL_USES_BOX_LABELS && box < boxes; box++)
+    if (!outside[box]) point->labels = (uint8_t)(point->labels | 1 << model_byte(bounds + box));
   for (box = 0; box < boxes; box++)
     if (outside[box] <= allowance) return 1;
   return 0;
@@ -102,6 +106,14 @@ MODEL_APART int model_is_near(const model_point *point) {
 MODEL_APART int model_is_familiar(model_address blob, model_address bounds, const model_input *inputs) {
   model_point point;
   return model_place(blob, bounds, inputs, &point) && (!MODEL_USES_CENTRES || model_is_near(&point));
+}
+
+/* The label, if the reading lies in a box that has it. */
+static inline int model_if_supported(model_address blob, model_address bounds,
+                                     const model_input *inputs, int label) {
+  model_point point;
+  model_place(blob, bounds, inputs, &point);
+  return point.labels >> label & 1 ? label : MODEL_UNKNOWN;
 }
 
 /* The square root, rounded up. */

@@ -33,6 +33,7 @@ async def test_it_is_made_taught_tested_and_pulled_by_keys(bench):
         await ui.press("W")
         await ui.sees("learned_1.json")
         await ui.until(lambda: ui.session.data.dataset, "the takes")
+        await ui.sees("3-6-4")
         await ui.press("e", "enter", "y")
         await ui.sees("the learner sketch")
 

@@ -10,6 +10,7 @@ from perceptui.core.actions.teach_board import teach_board
 from perceptui.core.device.teaching import Teacher
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.project import Project
+from perceptui.core.wording import counted
 from perceptui.tui.keys import Key
 from perceptui.tui.state.device import NO_BOARD, Device, Outcome
 
@@ -61,6 +62,11 @@ def pull_into(device: Device, project: Project | None, then: Callable[[], object
 
     def done(pulled: Pulled) -> None:
         then()
-        device.show(Outcome(f"{pulled} {Key.OPEN} opens it.", pulled.notes))
+        held = counted(sum(pulled.readings.values()), "reading")  # briefly: the plot needs the room
+        device.show(
+            Outcome(
+                f"Pulled {held} and {pulled.file.name}, which has no score. {Key.OPEN} opens it."
+            )
+        )
 
     device.submit("Pulling", partial(pull, device.bench, None, project), done)

@@ -7,6 +7,7 @@ from rich.text import Text
 from textual import events
 
 from perceptui.core.boards import find_board
+from perceptui.core.firmware.learner import hidden_for
 from perceptui.tui.state.session import Session
 from perceptui.tui.style import ACCENT, BAD, GOOD, KEY, MUTED, WARN
 from perceptui.tui.text import bar, fit, safe, shape
@@ -26,7 +27,7 @@ class Header(Canvas):
     _facts: Sequence[Text] = ()
 
     def show(self, tabs: Sequence[TabName], session: Session) -> None:
-        facts = _facts(session)
+        facts = _facts(session, any(tab.current and tab.name == "device" for tab in tabs))
         if (tabs, facts) != (self._tabs, self._facts):
             self._tabs, self._facts = tabs, facts
             self.redraw()
@@ -56,11 +57,14 @@ def _label(number: int, tab: TabName) -> Text:
     return Text.assemble(" ", (str(number), KEY), f" {name}", (mark, f"bold {WARN}"))
 
 
-def _facts(session: Session) -> list[Text]:
+def _facts(session: Session, shows_board: bool) -> list[Text]:
     if session.data.loading:
         what, fraction = session.data.loading
         return [safe(what), Text(f"{bar(fraction, 10)} {fraction:4.0%}", ACCENT)]
     facts = [safe(session.data.name, "bold")]
+    if shows_board and (identity := session.device.bench.identity) and identity.classes:
+        classes = len(identity.classes)  # its network is its own, whatever the PC would train
+        return [*facts, Text(shape((len(identity.keys), hidden_for(classes), classes)), MUTED)]
     if widths := session.design.widths:
         detects = session.data.dataset and session.data.dataset.encoder.detects
         facts.append(Text("detector" if detects else shape(widths), MUTED))

@@ -1,14 +1,28 @@
 """What the port of an emulated board has beyond a real one."""
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from serial.serialutil import SerialBase
 
 from perceptui.core.device.emulated.pretend.sensor import PretendSensor
 from perceptui.core.device.emulated.rig import Rig, make_rig
 
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
 
 class EmulatedPort(SerialBase):
+    _lock: "BaseFileLock | None" = None
+
+    def _take_board(self) -> None:
+        """One that remembers between commands is open to only one at a time."""
+        self._lock = self.rig.eeprom.take() if self.rig.eeprom else None
+
+    def _leave_board(self) -> None:
+        if self._lock:
+            self._lock.release()
+
     @cached_property
     def rig(self) -> Rig:
         """Set it before `open`, or the URL alone decides."""

@@ -7,7 +7,7 @@ from itertools import count
 import numpy as np
 
 from perceptui.core.device.emulated.eeprom import Eeprom
-from perceptui.core.firmware.learner import VALUE_BYTES, LearnerPlan, as_kept, short_bytes
+from perceptui.core.firmware.learner import VALUE_BYTES, LearnerPlan, as_kept
 
 
 class KeptReadings:
@@ -30,8 +30,7 @@ class KeptReadings:
     def of(self, label: int) -> np.ndarray:
         """float32 [reading, input], the oldest first."""
         stored = b"".join(map(self._bytes_in, self._slots(self._index, label)))
-        values = np.frombuffer(stored, np.uint8).reshape(-1, VALUE_BYTES)
-        return np.pad(values, ((0, 0), (1, 0))).view("<f4").reshape(-1, self._plan.inputs)
+        return np.frombuffer(stored, "<f4").reshape(-1, self._plan.inputs)
 
     def write(self, values: Sequence[float]) -> bool:
         """False if a value is missing or too large."""
@@ -41,7 +40,7 @@ class KeptReadings:
         used = {*self.new_slots, *self._all_slots(self._index)}
         slot = next(slot for slot in count() if slot not in used)
         self.new_slots.append(slot)
-        self._eeprom.write(self._address(slot), short_bytes(kept))
+        self._eeprom.write(self._address(slot), kept.tobytes())
         return True
 
     def keep(self, label: int) -> None:

@@ -10,6 +10,7 @@ class Serial(EmulatedPort, serial.Serial):
     def open(self) -> None:
         build_runner()  # to say what is missing before a long compile
         firmware = self.rig.firmware
+        self._take_board()
         self.simulator = Simulator(self.rig)
         self.portstr = self.simulator.device
         super().open()  # first, because opening discards what the board has said
@@ -19,6 +20,7 @@ class Serial(EmulatedPort, serial.Serial):
         if self.is_open:
             super().close()
             self.simulator.stop()
+        self._leave_board()
 
     def power_cycle(self) -> None:
         self.simulator.power_cycle()

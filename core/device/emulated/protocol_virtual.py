@@ -20,12 +20,14 @@ class Serial(EmulatedPort):
         super().__init__(*args, **kwargs)
 
     def open(self) -> None:
+        self._take_board()
         self._board = (VirtualLearner if self.rig.circuit.buttons else VirtualBoard)(self.rig)
         self.is_open = True
 
     def close(self) -> None:
         with self._changed:
             self.is_open = False
+            self._leave_board()
             self._changed.notify_all()
 
     def power_cycle(self) -> None:

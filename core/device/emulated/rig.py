@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from perceptui.core.boards import BOARDS, Board, find_board
 from perceptui.core.data.motion.samples import USUAL_RATE
 from perceptui.core.device.emulated.address import Address, parse_address
-from perceptui.core.device.emulated.eeprom import Eeprom
+from perceptui.core.device.emulated.eeprom import Eeprom, eeprom_file
 from perceptui.core.device.emulated.pretend.analog import AnalogInputs
 from perceptui.core.device.emulated.pretend.colour import ColourSensor
 from perceptui.core.device.emulated.pretend.custom import CustomSensor
@@ -20,10 +20,10 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.firmware.circuit import KINDS, Circuit, circuit_for, pin_number, require_pins
 from perceptui.core.firmware.folder import folder_circuit, sketch_for
 from perceptui.core.firmware.keys import keys_taken
+from perceptui.core.firmware.learner import LearnerPlan
 from perceptui.core.firmware.sensor_match import require_known_rate, require_match
 from perceptui.core.firmware.sketch import Sketch
 from perceptui.core.model.config import Config, with_settings
-from perceptui.core.project import project_named
 from perceptui.core.sensors import Driver
 
 if TYPE_CHECKING:
@@ -139,16 +139,17 @@ def make_rig(
     else:
         pretend = _pretend_sensor(circuit, model, replay)
     notes = tuple(replay.notes if replay else ())
-    eeprom = _eeprom(address, folder, earlier) if circuit.buttons else None
+    eeprom = _eeprom(address, folder, plan, earlier) if (plan := circuit.learner) else None
     return Rig(address, model, circuit, pretend, stands_in, sources, folder, notes, eeprom)
 
 
-def _eeprom(address: Address, folder: Path | None, earlier: Rig | None) -> Eeprom:
+def _eeprom(
+    address: Address, folder: Path | None, plan: LearnerPlan, earlier: Rig | None
+) -> Eeprom:
     """A project's own board remembers what it was taught from one command to the next."""
-    project = project_named(folder.parent) if folder and not address.sketch else None
-    file = project.workspace / "emulated.eeprom" if project else None
+    file = eeprom_file(folder, plan) if folder and not address.sketch else None
     kept = earlier.eeprom if earlier else None
-    return kept if kept and kept.file == file else Eeprom(file)
+    return kept if kept and kept.file == file else Eeprom(file, plan)
 
 
 def _replay_file(address: Address, model: "BoardModel | None") -> "ReplayFile | None":

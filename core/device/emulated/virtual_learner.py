@@ -35,6 +35,7 @@ class _Knowledge(Held):
     def __init__(self, plan: LearnerPlan) -> None:
         self.labels, self.takes, self.values = plan.labels, (True,) * plan.inputs, ()
         self.learned: Learned | None = None
+        self.missed: tuple[str, ...] = ()
 
     def answers(self, raw: np.ndarray) -> list[Answer]:
         if self.learned is None:
@@ -136,6 +137,7 @@ class VirtualLearner(VirtualBoard):
             model=learned.hash if learned else None,
             source="learned" if learned else "none",
             classes=tuple(zip(self._plan.labels, self._kept.counts, strict=True)),
+            missed=self._knowledge.missed if learned else (),
         )
 
     def _room(self) -> int:
@@ -190,8 +192,8 @@ class VirtualLearner(VirtualBoard):
     def _network_text(self) -> str:
         if (learned := self._knowledge.learned) is None:
             raise Refusal("nothing learned yet")
-        weights = (str(weight) for layer in learned[4:] for weight in layer.ravel())
-        return " ".join([*map(_bits_text, learned[:4]), *weights])
+        whole = np.concatenate([*learned.trust, learned.hidden.ravel(), learned.output.ravel()])
+        return " ".join([_bits_text(learned.scaling.numbers()), *map(str, whole)])
 
     def _learn(self, opening: str, then_identify: bool = False) -> None:
         self._must_learn, self._latest = False, None
@@ -201,10 +203,14 @@ class VirtualLearner(VirtualBoard):
         learned, progress = learn(self._plan, readings)
         self._knowledge.learned, start = learned, self._schedule.now
         each = _MICROSECONDS_A_WEIGHT * (learned.hidden.size + learned.output.size)
-        for steps, error in progress:
+        for steps, error, _ in progress:
             due, mean = start + steps * each / 1e6, decimal_text(error * 10000 // WEIGHT_ONE, 4)
             self._to_say.append((due, f"# learning {steps} {mean}"))
         self._to_say.append((due, f"{opening} {steps} {steps * each}"))
+        self._knowledge.missed = tuple(self._plan.labels[at] for at in progress[-1].missed)
+        if missed := ",".join(self._knowledge.missed):
+            line = f"# could not learn some readings of {missed}: it answers unknown there"
+            self._to_say.append((due, line))
         if then_identify:
             self._to_say.append((due, f"# now {self._identify()}"))
 
@@ -213,7 +219,10 @@ class VirtualLearner(VirtualBoard):
         self._knowledge.learned, self._latest, self._must_learn = None, None, label is not None
 
     def _keep(self, opening: str, label: int) -> str:
+        added = len(self._kept.new_slots)
         self._kept.keep(label)
+        if learned := self._knowledge.learned:
+            self._knowledge.learned = learned.with_new(label, self._kept.of(label), added)
         return f"{opening} {self._plan.labels[label]} {self._kept.counts[label]}"
 
     def _open_lesson(self, label: int, was_asked: bool) -> None:

@@ -1,85 +1,97 @@
-"""The twin of backprop.h, scaling.h and learner.h in sketches/learner/, equal to the bit."""
+"""The twin of backprop.h, support.h and learner.h in sketches/learner/, equal to the bit."""
 
 import zlib
 from collections.abc import Iterator, Sequence
-from itertools import count, cycle, islice
+from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
 
-from perceptui.core.firmware.learner import (
-    ROUND_STEPS,
-    SMALLEST_VALUE,
-    LearnerPlan,
-    short_bytes,
-    shortened,
-)
+from perceptui.core.firmware.learner import ROUND_STEPS, LearnerPlan
+from perceptui.core.firmware.twin.scaling import SIGNAL_ONE, Scaling, fit_scaling
 
-SIGNAL_ONE, WEIGHT_ONE = 256, 4096
-MOST_INPUT = 4  # either side of the centre, once normalized
+WEIGHT_ONE = 4096
+MOST_HIDDEN = 15
 
-_MOST_HIDDEN, _MOST_WEIGHT, _MOST_DELTA = 15 * SIGNAL_ONE, 6 * WEIGHT_ONE, WEIGHT_ONE // 4
+_MOST_WEIGHT, _MOST_DELTA = 6 * WEIGHT_ONE, WEIGHT_ONE // 4
 _MOST_SUM = 32767
 _MOST_ROUNDS, _FIRST_RATE, _SMALL_ERROR = 50, 32, WEIGHT_ONE // 32
-_SAMPLE, _QUARTILE = 24, 5
-_SMALLEST_SCALE = np.float32(SMALLEST_VALUE)
+_FULL_TRUST = 128
 
 
 class Learned(NamedTuple):
     """What a board has learned, in its own numbers.
 
-    An input is `(value - center) * gain / SIGNAL_ONE`, cut off at ±MOST_INPUT. A weight is its
-    number over WEIGHT_ONE, and a neuron's last is its bias. The hidden layer is ReLU. The scores
-    are a softmax in base 2, among the `taught` classes. A reading outside every box is unknown.
+    A weight is its number over WEIGHT_ONE, and a neuron's last is its bias. The hidden layer is
+    ReLU, cut off at MOST_HIDDEN. The scores are a softmax in base 2, among the `taught` classes.
+    An answer is unknown unless the reading lies in one of the `boxes` of that class.
     """
 
-    center: np.ndarray  # float32 [input]
-    gain: np.ndarray
-    low: np.ndarray  # float32 [class, input]: a box around each class
-    high: np.ndarray
+    scaling: Scaling
     hidden: np.ndarray  # int [neuron, input and bias]
     output: np.ndarray  # int [class, hidden neuron and bias]
+    readings: tuple[np.ndarray, ...]  # float32 [reading, input] for each class
+    trust: tuple[np.ndarray, ...]  # int [reading]: its share of the class's reach, or 0 for none
 
     @property
     def taught(self) -> np.ndarray:
-        """bool [class]. The others have an empty box."""
-        return self.low[:, 0] <= self.high[:, 0]
+        """bool [class]"""
+        return self.scaling.reach > 0
 
     @property
     def hash(self) -> str:
         """The board's `model`."""
-        scaling = np.array(self[:2], "<f4").tobytes() + short_bytes(np.array(self[2:4]))
+        scaling = self.scaling.numbers().astype("<f4")
         weights = np.concatenate([self.hidden.ravel(), self.output.ravel()]).astype("<i2")
-        return f"{zlib.crc32(scaling + weights.tobytes()):08x}"
+        return f"{zlib.crc32(scaling.tobytes() + weights.tobytes()):08x}"
 
-    def signals(self, rows: np.ndarray) -> np.ndarray:
-        """Raw rows, normalized, each with a last signal of 1."""
-        most = MOST_INPUT * SIGNAL_ONE
+    def with_new(self, label: int, kept: np.ndarray, added: int) -> "Learned":
+        """The class now has these readings. The last ones are new, and so not yet trusted."""
+        readings, trust = [*self.readings], [*self.trust]
+        readings[label], trust[label] = kept, np.pad(trust[label], (0, added))[-len(kept) :]
+        return self._replace(readings=tuple(readings), trust=tuple(trust))
+
+    def boxes(self, label: int) -> tuple[np.ndarray, np.ndarray]:
+        """The lows and the highs around each reading, [reading, input]. NaN if it has no trust."""
         with np.errstate(all="ignore"):
-            inputs = (np.asarray(rows, np.float32) - self.center) * self.gain
-        inputs = np.nan_to_num(inputs, nan=-most).clip(-most, most).astype(np.int64)
-        return np.column_stack([inputs, np.full(len(inputs), SIGNAL_ONE)])
+            reach = self.scaling.reach[label] * self.trust[label].astype(np.float32) / _FULL_TRUST
+            margin = np.where(reach, reach, np.nan)[:, None] / self.scaling.gain
+            return self.readings[label] - margin, self.readings[label] + margin
+
+    def near(self, rows: np.ndarray, label: int) -> np.ndarray:
+        """bool [row, reading of that class]"""
+        (low, high), rows = self.boxes(label), np.asarray(rows, np.float32)[:, None]
+        return np.all((rows >= low) & (rows <= high), axis=2)
+
+    def best(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The class that the network gives each raw row, and its scores."""
+        taught = self.taught.tolist()
+        passes = [_forward(self, it, taught) for it in self.scaling.signals(rows)]
+        scores = np.array([it[1] for it in passes], np.float32) / WEIGHT_ONE
+        return np.array([it[2] for it in passes], int), scores
 
     def answers(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each raw row's class, or -1 for unknown; and its scores."""
-        boxed, taught = np.asarray(rows, np.float32)[:, None], self.taught.tolist()
-        familiar = np.any(np.all((boxed >= self.low) & (boxed <= self.high), axis=2), axis=1)
-        _, scores, best = zip(
-            *(_forward(self, it, taught) for it in self.signals(rows)), strict=True
-        )
-        return np.where(familiar, best, -1), np.array(scores, np.float32) / WEIGHT_ONE
+        """The same, but with -1 for unknown."""
+        rows, (best, scores) = np.asarray(rows), self.best(rows)
+        for label in {*best.tolist()}:
+            own = np.flatnonzero(best == label)
+            best[own[~self.near(rows[own], label).any(axis=1)]] = -1
+        return best, scores
 
 
 class Progress(NamedTuple):
     steps: int
     error: int  # the mean of a round, over WEIGHT_ONE
+    missed: tuple[int, ...] = ()  # in the last: the classes with readings that it gets wrong
 
 
 def learn(plan: LearnerPlan, readings: Sequence[np.ndarray]) -> tuple[Learned, list[Progress]]:
     """`readings` has float32 [reading, input] for each class, and is not empty in all of them."""
-    learned = Learned(*_fit_scaling(plan, readings), *_start_weights(plan))
+    scaling = fit_scaling(plan, readings)
+    trust = tuple(np.full(len(it), _FULL_TRUST) for it in readings)
+    learned = Learned(scaling, *_start_weights(plan), tuple(readings), trust)
     taught, progress = learned.taught.tolist(), []
-    turns = cycle([(at, cycle(learned.signals(it))) for at, it in enumerate(readings) if len(it)])
+    turns = cycle([(at, cycle(scaling.signals(it))) for at, it in enumerate(readings) if len(it)])
     for round in range(_MOST_ROUNDS):
         rate = _FIRST_RATE - _FIRST_RATE * round // _MOST_ROUNDS
         steps = islice(turns, ROUND_STEPS)
@@ -87,14 +99,28 @@ def learn(plan: LearnerPlan, readings: Sequence[np.ndarray]) -> tuple[Learned, l
         progress.append(Progress((round + 1) * ROUND_STEPS, sum(errors) // ROUND_STEPS))
         if max(errors) <= _SMALL_ERROR:
             break
+    else:
+        progress[-1] = progress[-1]._replace(missed=_check_readings(learned))
     return learned, progress
+
+
+def _check_readings(learned: Learned) -> tuple[int, ...]:
+    """Takes the support away from each wrong answer, and gives the classes that had one."""
+    missed = set()
+    for label, rows in enumerate(learned.readings):
+        for row, best in zip(rows, learned.best(rows)[0].tolist(), strict=True):
+            if best != label:
+                missed.add(label)
+                while (near := learned.near(row[None], best)[0]).any():
+                    learned.trust[best][near] //= 2
+    return tuple(sorted(missed))
 
 
 def _forward(
     learned: Learned, inputs: np.ndarray, taught: list[bool]
 ) -> tuple[np.ndarray, list[int], int]:
     hidden = np.full(len(learned.hidden) + 1, SIGNAL_ONE)
-    hidden[:-1] = np.minimum(np.maximum(learned.hidden @ inputs >> 12, 0), _MOST_HIDDEN)
+    hidden[:-1] = np.minimum(np.maximum(learned.hidden @ inputs >> 12, 0), MOST_HIDDEN * SIGNAL_ONE)
     sums = _limited(learned.output @ hidden >> 12, _MOST_SUM).tolist()
     best = max((at for at, it in enumerate(taught) if it), key=sums.__getitem__)
     parts = [_halved(sums[best] - own) if it else 0 for own, it in zip(sums, taught, strict=True)]
@@ -140,27 +166,3 @@ def _start_weights(plan: LearnerPlan) -> tuple[np.ndarray, np.ndarray]:
     hidden[::2, :-1] = draw(plan.hidden // 2, plan.inputs)
     hidden[1::2, :-1] = -hidden[::2, :-1]
     return hidden, draw(len(plan.labels), plan.hidden + 1) >> 1
-
-
-def _fit_scaling(
-    plan: LearnerPlan, readings: Sequence[np.ndarray]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """All in float32, for every input at once."""
-    low = np.array([it.min(axis=0, initial=np.inf) for it in readings])
-    high = np.array([it.max(axis=0, initial=-np.inf) for it in readings])
-    counts, whole = np.array([len(it) for it in readings]), high.max(axis=0) - low.min(axis=0)
-    turns = (it[turn % len(it)] for turn in count() for it in readings if len(it))
-    sample = np.sort([*islice(turns, _SAMPLE)], axis=0)
-    lower, upper = sample[_QUARTILE], sample[-1 - _QUARTILE]
-    center = (lower + upper) / 2
-    scale = np.where(upper > lower, np.minimum(upper - lower, whole / 4), whole / 4)
-
-    steps, spreads = np.array(plan.sensor_steps, np.float32), np.sort((high - low)[counts > 1], 0)
-    noise = np.maximum(np.where(steps + whole > 0, steps, np.abs(center) / 32), _SMALLEST_SCALE)
-    if len(spreads):
-        noise = np.maximum(noise, shortened(spreads[(len(spreads) - 1) // 2]))
-    margin = np.where(counts[:, None], high - low + np.maximum(whole / 8, 2 * noise), 0)
-    with np.errstate(over="ignore"):
-        least = np.maximum(noise * np.minimum((scale / noise).max(), 4), _SMALLEST_SCALE)
-    gain = SIGNAL_ONE / np.maximum(scale, least)
-    return center, gain, shortened(low - margin), shortened(high + margin)

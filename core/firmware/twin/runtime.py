@@ -17,7 +17,7 @@ from perceptui.core.firmware.blob import (
 from perceptui.core.firmware.twin import floating
 from perceptui.core.firmware.twin.fixed import FIXED_POINT, FixedPoint
 from perceptui.core.model.centres import Neighbourhood
-from perceptui.core.model.familiarity import fewest_outside, raised_outside
+from perceptui.core.model.familiarity import fewest_outside, raised_outside, supported
 
 _VALUES_PER_BLOCK = 1 << 18
 
@@ -59,6 +59,7 @@ class BlobModel:
         kind = (self.channels, bool(self.window.trigger)) if self.window else (0, False)
         return (
             self.precision == PUSH_PRECISION
+            and not self.program.box_labels
             and kind == (room.channels, room.gestures)
             and all(needed <= offered for needed, offered in zip(needs, room, strict=False))
             and sum(column.levels for column in self.program.inputs) <= room.levels
@@ -71,7 +72,11 @@ class BlobModel:
         return self.run(raw).top
 
     def classify(self, raw: np.ndarray) -> np.ndarray:
-        return np.where(self.familiar(raw), self.top(raw), UNKNOWN)
+        familiar, top, program = self.familiar(raw), self.top(raw), self.program
+        if program.box_labels:
+            watched = self._within_limits(raw)[1]
+            familiar &= supported(program.bounds, program.box_labels, watched, top)
+        return np.where(familiar, top, UNKNOWN)
 
     def familiar(self, raw: np.ndarray) -> np.ndarray:
         within, watched = self._within_limits(raw)

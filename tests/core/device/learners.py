@@ -51,6 +51,8 @@ def spare_on_uno(folder, sensor):
         learner_config(sensor, SIX_CLASSES), {"rate": 19.6 if "tcs" in sensor else 50}
     )
     refresh_sketch(folder, config)
+    with main_file(folder).open("a") as sketch:  # names that are the user's to take
+        sketch.write("int weights, learn, scaling, kept, lesson, forget, trust, INPUTS, Signals;\n")
     watch_stack(main_file(folder))
     with learner_on("sim://uno?fast", config, folder) as talk:
         plan, dice = talk.rig.circuit.learner, np.random.default_rng(0)

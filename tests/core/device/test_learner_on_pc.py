@@ -75,7 +75,7 @@ def test_power_failing_at_any_write_of_a_full_class_leaves_the_same_in_both(firm
     before, change = firmware.eeprom.read_bytes(), b"teach on 0.123 -7\n"
     old, new = (replies(on_virtual(it + RECALL, before)[0])[-3:] for it in (b"", change))
     held = []
-    for cut in range(36):
+    for cut in range(40):
         firmware.run(change, before, writes=cut)
         left = firmware.eeprom.read_bytes()
         assert left == on_virtual(change, before, cut)[1]

@@ -60,6 +60,13 @@ def test_export_writes_the_learner_and_follows_the_config(cli, lamp):
     assert "no room for the windows" in cli("export").err
 
 
+def test_spare_pins_are_named_as_on_the_board(cli):
+    outputs = "a=2,b=3,c=4,d=5,e=6,f=7"
+    assert (
+        "pin A0," in cli("new", "six", "--sensor", "custom:a", "--learn", "--outputs", outputs).out
+    )
+
+
 def test_python_makes_the_same_project_and_buttons_bring_their_leds(cli):
     cli("new", "one", "--sensor", "mpu6050", "--buttons", "up=2,down=3")
     started = core.new("two", "mpu6050", buttons={"up": 2, "down": 3})
@@ -74,7 +81,8 @@ def test_python_makes_the_same_project_and_buttons_bring_their_leds(cli):
     [
         ("--sensor custom:a,b,c,d,e,f,g,h,i", "This job has 9 inputs"),
         ("--outputs a=2,b=3,c=4,d=5,e=6,f=7,g=8", "This job has 7 classes"),
-        ("--outputs a=2,unknown=3", "at least 2 classes"),
+        ("--outputs a=2,unknown=3", "named unknown is not a class"),
+        ("--outputs 01=2,1=3", "one and the same in a CSV file"),
         ("--sensor mpu6050 --rate 100", "windows of motion"),
         ("--outputs a=2,speed=9:0..100", "not numbers such as speed"),
         ("--outputs a=2,grün=3", "could not be typed"),

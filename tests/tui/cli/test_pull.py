@@ -1,6 +1,7 @@
 """Bringing back what a board has learned, and the other commands on such a board."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -125,3 +126,55 @@ def test_a_correction_teaches_the_board(cli, gate):
     assert "missing" in cli("correct", "--label", "off", "--data", "rows.csv").err
     assert core.pull().readings == {"off": 5, "on": 20}
     assert Path("takes/on_1.csv").read_text().endswith("\n1,49,on\n")
+
+
+def test_what_it_could_not_learn_is_said_and_stays_unknown_in_an_export(cli, gate):
+    type_in([*XOR, ("off", (0, 1))])
+    assert "could not learn some readings" in cli("pull").err
+    Path("rows.csv").write_text("a,b\n1,1\n")
+    assert "could not learn" in cli("correct", "--label", "off", "--data", "rows.csv").err
+    assert core.predict(data=np.array([[0, 1], [1, 0]])).familiar.tolist() == [False, True]
+
+
+@needs_simulator
+def test_an_exported_model_refuses_what_the_board_did(gate, monkeypatch):
+    type_in([*XOR, ("off", (0, 1))])
+    model = core.pull().model
+    monkeypatch.chdir("..")
+    verified = core.verify(model, "sim://uno", data=np.array([[0, 1], [1, 0], [0, 0]]))
+    assert (verified.mismatches, verified.unknown, verified.identity.classes) == (0, 1, ())
+
+
+def test_verify_fails_a_model_that_strays_from_the_board(cli, gate):
+    type_in(XOR)
+    model = core.pull().model
+    network = model.network.with_parameters([it / 4 for it in model.network.parameters])
+    assert core.verify(model, FAST, rows=20).problem is None
+    assert "pull again" in core.verify(replace(model, network=network), FAST, rows=20).problem
+
+
+def test_classes_that_are_numbers_are_pulled_once(cli, monkeypatch):
+    core.new("numbers", "custom:a", learn=True, outputs="01=2,2.0=3")
+    monkeypatch.chdir("numbers")
+    type_in([("01", [101325]), ("2.0", [101327.5])])
+    assert len(core.pull().takes) == 2 and not core.pull().takes
+    assert "100" in cli("predict", "learned_1.json", "takes").err
+
+
+def test_other_classes_need_consent_and_cost_no_lessons(cli, gate):
+    type_in(XOR)
+    config = Path("perceptui.toml")
+    before = config.read_text()
+    config.write_text(before.replace("buttons = {", "buttons = {x = 9, "))
+    assert "has been taught off and on" in cli("flash", "--port", "virtual://").err
+    assert cli("flash", "--force").code == 0 and cli("flash").code == 0
+    type_in([("x", (5, 5))])
+    config.write_text(before)
+    assert core.pull().readings == {"off": 2, "on": 2}
+
+
+def test_the_emulated_board_is_open_to_one_at_a_time(cli, gate):
+    with Here().connected(FAST, Reporter()):
+        assert "in use" in cli("monitor", "--port", FAST, "--lines", "1").err
+        assert "in use" in cli("flash").err
+    type_in(XOR)

@@ -46,7 +46,15 @@ class ClassPanel(Canvas):
         ]
         self.styles.height = len(self._listed) + 3
         self.border_title = Text.assemble("Answer: ", self._said())
+        self.border_subtitle = self._why_unknown()
         self.redraw()
+
+    def _why_unknown(self) -> Text:
+        """The scores always favour some class, however strange the reading."""
+        if not (self._answer and self._answer.index == UNKNOWN):
+            return Text()
+        _, best = max(zip(self._answer.scores, self._listed, strict=False), default=(0, None))
+        return safe(f"not like its readings of {best.label}" if best else "", WARN)
 
     def _said(self) -> Text:
         if self._answer is None:

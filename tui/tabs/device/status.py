@@ -8,6 +8,7 @@ from perceptui.core.boards import title_of
 from perceptui.core.device.bench import Bench
 from perceptui.core.device.emulated.rig import Rig
 from perceptui.core.device.ports import VIRTUAL
+from perceptui.core.device.teaching import missed_note
 from perceptui.tui.bindings import sideways_keys
 from perceptui.tui.keys import Key
 from perceptui.tui.state.data import NO_TAKES
@@ -160,6 +161,8 @@ def messages(session: Session, sensor_matters: bool) -> Iterable[Text]:
         if outcome.problem:
             yield paragraphs(outcome.problem, BAD)
         yield from (paragraphs(note, MUTED) for note in outcome.notes if note != warning)
+    if bench.identity and (missed := missed_note(bench.identity)):
+        yield safe(f"! {missed}", WARN)
     # The PC's scores say nothing of a board that learns by itself.
     model, change = (None, None) if device.learns else (training.model, device.change)
     if change and not (training.running or (job and job.title)):
