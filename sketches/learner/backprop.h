@@ -53,7 +53,7 @@ static uint8_t forward_pass(Signals &s) {
   uint16_t top = s.score[best], total = 0;
   for (uint8_t c = 0; c < CLASSES; c++)
     total += s.score[c] = is_taught[c] ? halved(top - s.score[c]) : 0;
-  int16_t share = (int32_t)WEIGHT_ONE * WEIGHT_ONE / (uint32_t)total;  // one division serves all
+  int16_t share = reciprocal(total);  // one division serves all
   for (int16_t &score : s.score) score = product(4 * score, 4 * share) >> 16;  // over WEIGHT_ONE
   return best;
 }

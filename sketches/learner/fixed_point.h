@@ -51,6 +51,16 @@ FIXED_INLINE int16_t over_weight_one(int32_t sum) {
   return sum > most ? 32767 : sum < -most ? -32767 : sum * 16 >> 16;
 }
 
+// 1 over a score from 1 to 8, by long division. The compiler's own works through 32 bits.
+FIXED_INLINE int16_t reciprocal(uint16_t score) {
+  uint16_t result = 0, rest = WEIGHT_ONE;
+  for (uint8_t bits = 13; bits--; rest *= 2) {
+    result *= 2;
+    if (rest >= score) rest -= score, result++;
+  }
+  return result;
+}
+
 // 2 to the power of -x, from a signal to a score. A parabola is near enough between two halvings.
 static int16_t halved(uint16_t x) {
   uint8_t whole = x >> 8, part = x, slope = 172 - (part * 44 >> 8);

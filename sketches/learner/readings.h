@@ -34,12 +34,7 @@ static size_t value_address(uint8_t slot, uint8_t input) {
 }
 
 static float kept_value(uint8_t label, uint8_t reading, uint8_t input) {
-  size_t address = value_address(kept.slot[label][reading], input);
-  uint8_t bytes[] = {storage_read(address), storage_read(address + 1), storage_read(address + 2),
-                     storage_read(address + 3)};
-  float value;
-  memcpy(&value, bytes, sizeof value);
-  return value;
+  return storage_read_float(value_address(kept.slot[label][reading], input));
 }
 
 // Of an index and its readings. It starts from a stamp of the sensor and the classes, so what

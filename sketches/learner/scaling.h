@@ -18,8 +18,8 @@ struct Scaling {
 static Scaling scaling;
 static uint8_t knots[INPUTS];  // none for an input that is normalized along a straight line
 
-static float larger(float a, float b) { return a > b ? a : b; }
-static float smaller(float a, float b) { return a < b ? a : b; }
+FIXED_APART float larger(float a, float b) { return a > b ? a : b; }
+FIXED_APART float smaller(float a, float b) { return a < b ? a : b; }
 
 // The knots come out 1 apart, so that 100, 200 and 20000 are as easy to learn as 1, 2 and 3.
 FIXED_APART int16_t between_knots(float value, uint8_t input) {
@@ -81,7 +81,7 @@ FIXED_APART float measure_classes(uint8_t i, float &noise, float &finest) {
   return high - low;
 }
 
-static float gap(uint8_t i, uint8_t c, uint8_t d) {
+FIXED_APART float gap(uint8_t i, uint8_t c, uint8_t d) {
   return fabs(scaling.knot[i][c] - scaling.knot[i][d]);
 }
 

@@ -112,6 +112,19 @@ static inline void storage_get(size_t address, void *bytes, size_t count) {
   for (size_t at = 0; at < count; at++) ((uint8_t *)bytes)[at] = storage_read(address + at);
 }
 
+inline float storage_read_float(size_t address) {
+  float value;
+#if defined(E2END) && LINK_CLASSIC_AVR  // in half the time, for a board that learns
+  uint8_t *byte = (uint8_t *)&value;
+  eeprom_busy_wait();
+  auto next = [&] { return EEAR = address++, EECR |= _BV(EERE), (uint8_t)EEDR; };
+  byte[0] = next(), byte[1] = next(), byte[2] = next(), byte[3] = next();
+#else
+  storage_get(address, &value, sizeof value);
+#endif
+  return value;
+}
+
 // CRC-32 as in zlib: start from 0, and pass each result back in.
 static uint32_t crc_add(uint32_t crc, uint8_t byte) {
   crc = ~crc ^ byte;

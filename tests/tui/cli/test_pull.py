@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from perceptui import core
+from perceptui.core.actions.deploy import verify
 from perceptui.core.actions.here import Here
 from perceptui.core.actions.reporting import Reporter
 from perceptui.core.device.teaching import Teacher
@@ -149,8 +150,10 @@ def test_verify_fails_a_model_that_strays_from_the_board(cli, gate):
     type_in(XOR)
     model = core.pull().model
     network = model.network.with_parameters([it / 4 for it in model.network.parameters])
-    assert core.verify(model, FAST, rows=20).problem is None
-    assert "pull again" in core.verify(replace(model, network=network), FAST, rows=20).problem
+    with Here().connected(FAST, Reporter()) as bench:
+        assert verify(model, bench, Reporter(), rows=20).problem is None
+        astray = replace(model, network=network)
+        assert "pull again" in verify(astray, bench, Reporter(), rows=20).problem
 
 
 def test_classes_that_are_numbers_are_pulled_once(cli, monkeypatch):
@@ -158,7 +161,7 @@ def test_classes_that_are_numbers_are_pulled_once(cli, monkeypatch):
     monkeypatch.chdir("numbers")
     type_in([("01", [101325]), ("2.0", [101327.5])])
     assert len(core.pull().takes) == 2 and not core.pull().takes
-    assert "100" in cli("predict", "learned_1.json", "takes").err
+    assert "0 wrong of 2" in cli("predict", "learned_1.json", "takes").err
 
 
 def test_other_classes_need_consent_and_cost_no_lessons(cli, gate):
