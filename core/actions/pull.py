@@ -140,7 +140,7 @@ def _find_readings(
     """
     labels = [*readings]
     written = (
-        np.float32([[*map(shortest_decimal, row)] for row in it]) for it in readings.values()
+        np.array([[*map(shortest_decimal, row)] for row in it], "f4") for it in readings.values()
     )
     rows = [(*row, at) for at, own in enumerate(written) for row in own.tolist()]
     missing, sources = Counter(rows), []

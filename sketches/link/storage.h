@@ -114,7 +114,7 @@ static inline void storage_get(size_t address, void *bytes, size_t count) {
 
 inline float storage_read_float(size_t address) {
   float value;
-#if defined(E2END) && LINK_CLASSIC_AVR  // in half the time, for a board that learns
+#if defined(EERE) && LINK_CLASSIC_AVR  // quicker than four calls, for a board that learns
   uint8_t *byte = (uint8_t *)&value;
   eeprom_busy_wait();
   auto next = [&] { return EEAR = address++, EECR |= _BV(EERE), (uint8_t)EEDR; };
