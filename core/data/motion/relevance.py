@@ -42,7 +42,9 @@ def feature_weights(
     return ((best / _CLEAR) ** 4).clip(_LEAST_WEIGHT, 1)
 
 
-def _summary(values: np.ndarray, takes: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, ...]:
+def _summary(
+    values: np.ndarray, takes: np.ndarray, own: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """For one class: the means [take, feature], and the usual deviation within a take."""
     found = np.unique(takes[own])
     some = [values[takes == take] for take in found[:: len(found) // _MOST_TAKES + 1]]
