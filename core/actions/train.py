@@ -24,8 +24,9 @@ from perceptui.core.project import Project
 from perceptui.core.training.recorder import Recorder
 from perceptui.core.training.run import Run
 from perceptui.core.training.search import start_corrected_run, start_run
+from perceptui.core.training.trials import too_big_note
 from perceptui.core.training.workspace import RunRecord, Workspace
-from perceptui.core.wording import from_here, listing
+from perceptui.core.wording import counted, from_here, listing
 
 if TYPE_CHECKING:
     from perceptui.core.training.before_after import BeforeAfter
@@ -190,10 +191,21 @@ def _complete(
         saved = _save(model, run, opened, storage, reporter) or recorder.model_path
     if not run.trainer.diverged:  # each front end has its own way to say that
         reporter.note(run.diagnosis())
+    reporter.note(_top_columns(run.dataset), too_big_note(model))
     if number and opened.project:
         reporter.note(_unkept_settings(opened.project, opened.config, number))
     beside_score = model.metrics.notes if model.metrics else ()
     return Trained(model, run, number, saved, reporter.notes + beside_score, change)
+
+
+def _top_columns(dataset: Dataset) -> str | None:
+    if not dataset.unselected:
+        return None
+    names = listing([column.name for column in dataset.encoder.inputs], 12)
+    return (
+        f"Using only {names}, and not the {counted(len(dataset.unselected), 'other column')}. "
+        "To use them all: --set top_columns=0"
+    )
 
 
 def _from_current(model: Model, run: Run, opened: Opened, storage: Storage) -> "BeforeAfter | None":

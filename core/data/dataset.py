@@ -34,7 +34,9 @@ from perceptui.core.data.motion.windowing import WindowedPart, Windowing
 from perceptui.core.data.one_class import FEWEST_ROWS, with_one_class
 from perceptui.core.data.order import Order
 from perceptui.core.data.part import Part
+from perceptui.core.data.reasons import Reason
 from perceptui.core.data.roles import ColumnRole, assign_roles, column_settings, kind_of
+from perceptui.core.data.selection import Selector
 from perceptui.core.data.settings import ColumnSettings, DataSettings, SplitChoice
 from perceptui.core.data.split import (
     DEFAULT_HOLDBACK,
@@ -64,6 +66,7 @@ class Pool:
     groups: RowGroups
     corrections: np.ndarray  # rows that are always trained on
     fit: Callable[..., Encoder]  # from training rows; of the targets alone for windows
+    selector: Selector
     windowing: Windowing | None = None
 
     def deal(self, percent: float | None, seed: int) -> tuple[np.ndarray, Split]:
@@ -120,13 +123,28 @@ class Dataset:
     train: Part
     test: Part
     split: Split
-    columns: tuple[ColumnRole, ...]
+    roles: tuple[ColumnRole, ...]  # before `data.top_columns` leaves any out
     notes: list[str]  # what was chosen, and what was left out
     left_out: list[str]  # those notes that tell of rows, columns or cells that are not used
     cautions: list[str]  # those notes that belong beside a score
     pool: Pool
     folds: np.ndarray  # of the pool's rows
     takes: EditedTakes  # `table` is the one that it has `used`
+
+    @cached_property
+    def columns(self) -> tuple[ColumnRole, ...]:
+        return tuple(
+            it._replace(role="ignore", reason=Reason.TELLS_LITTLE)
+            if it.name in self.unselected
+            else it
+            for it in self.roles
+        )
+
+    @cached_property
+    def unselected(self) -> frozenset[str]:
+        """The inputs that `data.top_columns` has left out."""
+        names = () if self.window else self.pool.selector.names
+        return frozenset(names) - {column.name for column in self.encoder.inputs}
 
     @property
     def window(self) -> Window | None:
@@ -165,16 +183,16 @@ class Dataset:
         percent = None if self.split.kind == "none" else DEFAULT_HOLDBACK
         return self.divided(*pool.deal(percent, seed + 1), pool)
 
-    def with_ramps(self, ramps: int | None) -> "Dataset":
-        """The same rows, as `prepare` gives them with this `data.ramps`. None changes nothing."""
-        if ramps is None or self.window:
+    def with_inputs(self, ramps: int | None, top_columns: int | None) -> "Dataset":
+        """The same rows, as `prepare` gives them with these settings. None changes nothing."""
+        if (key := (ramps, top_columns)) == (None, None) or self.window:
             return self
-        if ramps not in self._ramped:
-            pool = replace(self.pool, fit=partial(self.pool.fit, ramps=ramps))
-            encoder = pool.fit(self.train.source_rows)
+        if key not in self._refitted:
+            fit = partial(self.pool.fit, ramps=ramps, top_columns=top_columns)
+            encoder, pool = fit(self.train.source_rows), replace(self.pool, fit=fit)
             train, test = (replace(part, encoder=encoder) for part in (self.train, self.test))
-            self._ramped[ramps] = replace(self, encoder=encoder, train=train, test=test, pool=pool)
-        return self._ramped[ramps]
+            self._refitted[key] = replace(self, encoder=encoder, train=train, test=test, pool=pool)
+        return self._refitted[key]
 
     def with_encoder(self, encoder: Encoder) -> "Dataset":
         """The same rows, as a network with its own normalization of these columns sees them."""
@@ -194,7 +212,7 @@ class Dataset:
         return {}
 
     @cached_property
-    def _ramped(self) -> dict[int, "Dataset"]:
+    def _refitted(self) -> dict[tuple[int | None, int | None], "Dataset"]:
         return {}
 
     def other_ways(self, seed: int) -> dict[str, "Dataset"]:
@@ -239,8 +257,9 @@ class Dataset:
 
     @cached_property
     def all_rows(self) -> "Dataset":
-        """With nothing held back, but for a test file."""
-        return self.divided(*no_split(self.pool.groups, "the score was measured before"))
+        """With nothing held back, but for a test file. It has the same input columns."""
+        pool = replace(self.pool, fit=partial(self.pool.fit, unselected=self.unselected))
+        return self.divided(*no_split(pool.groups, "the score was measured before"), pool)
 
 
 def prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
@@ -286,8 +305,11 @@ def _prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
         dropped += overlap
 
     groups = overruled(group_rows(table, roles, own), settings.split)
-    fit = partial(_fit, whole, used, chosen, settings, labelled=np.append(own, added))
-    pool = Pool(own, groups, added, fit)
+    targets = [column for column in used if column.role == "target"]
+    numbers = [it.name for it in used if (it.role, it.kind) == ("input", "number")]
+    selector = Selector(whole, [name for name in numbers if not chosen[name].role], targets)
+    fit = partial(_fit, whole, chosen, settings, selector, labelled=np.append(own, added))
+    pool = Pool(own, groups, added, partial(fit, used), selector)
 
     def dealt() -> tuple[np.ndarray, Split]:
         if given or len(tested):
@@ -300,9 +322,8 @@ def _prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
     if windowing := choose_windowing(whole, roles, settings, groups, seen):
         roles = with_channels(roles, windowing)
         groups = regrouped(groups, windowing, own, windowing.breaks(whole))
-        targets = [column for column in used if column.role == "target"]
-        fit = partial(_fit, whole, targets, chosen, settings, labelled=np.append(own, added))
-        pool = Pool(own, groups, added, fit, windowing)
+        fit = partial(fit, targets, unselected=frozenset())
+        pool = Pool(own, groups, added, fit, selector, windowing)
         folds, split = dealt()
     encoder, train, test = pool.parts(whole, folds == 0)
     if len(tested):
@@ -390,14 +411,21 @@ def _usable_rows(
 
 def _fit(
     table: Table,
-    used: Sequence[ColumnRole],
     chosen: dict[str, ColumnSettings],
     settings: DataSettings,
+    selector: Selector,
+    used: Sequence[ColumnRole],
     trained: np.ndarray,
     labelled: np.ndarray,
     ramps: int | None = None,
+    top_columns: int | None = None,
+    unselected: frozenset[str] | None = None,
 ) -> Encoder:
     ramps = settings.ramps if ramps is None else ramps
+    top_columns = settings.top_columns if top_columns is None else top_columns
+    if unselected is None:
+        unselected = selector.left_out(trained, top_columns or 0)
+    used = [column for column in used if column.name not in unselected]
     regression = any(column.role == "target" and column.kind == "number" for column in used)
     margin = REGRESSION_MARGIN if regression else CLASSIFIER_MARGIN
     inputs: list[Column] = []

@@ -24,7 +24,8 @@ class NumberColumn(Struct, frozen=True, tag="number", omit_defaults=True):
 
     With `knots` it becomes several inputs instead, called ramps: the first rises from 0 to 1 as
     the value goes from the first knot to the second, the next from there to the third, and so on.
-    This is known as piecewise-linear encoding.
+    This is known as piecewise-linear encoding. Each is then centred on its mean: with many inputs
+    that are all positive, a neuron's weights move together, and a few steps can kill a ReLU.
 
     A blank and each of the `missing_codes` are scaled as `fill` is. Further inputs, called flags,
     let the network tell them from that value and from each other.
@@ -42,6 +43,7 @@ class NumberColumn(Struct, frozen=True, tag="number", omit_defaults=True):
     flag_missing: bool = False  # a second input: 1 where the value was missing, else 0
     flag_codes: bool = False  # then an input for each code: 1 where the value was that code
     knots: tuple[float, ...] = ()  # raw values, rising
+    ramp_means: tuple[float, ...] = ()  # one for each ramp, which is taken from it
 
     @property
     def ramps(self) -> int:
@@ -85,6 +87,8 @@ class NumberColumn(Struct, frozen=True, tag="number", omit_defaults=True):
         ramps /= np.diff(knots, axis=0)
         np.maximum(ramps[1:], 0, out=ramps[1:])
         np.minimum(ramps[:-1], 1, out=ramps[:-1])
+        if self.ramp_means:
+            ramps -= np.array(self.ramp_means)[:, None]
         return ramps
 
     def unscaled(self, scaled: np.ndarray) -> np.ndarray:

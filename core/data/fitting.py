@@ -25,6 +25,7 @@ _TINY = 1e-30  # below this a float32 is as good as zero
 # A board has 22 bits or more for a column with ramps, so even the narrowest has 256 steps.
 _NARROWEST_RAMP = 2**-14
 _FLOAT32_STEPS = 2**-19  # 16 of them, as a share of the value
+_ROWS_FOR_MEANS = 256
 _SPARSE_SPAN = 2  # the most that a mostly constant column may span once z-scored
 
 
@@ -36,6 +37,7 @@ def fit_number(
     margin: float,
     ramps: int = 0,
 ) -> NumberColumn:
+    may_take_log = not (chosen.scaling or chosen.range) and scaling != "log"
     scaling = chosen.scaling or ("min-max" if chosen.range else scaling)
     ordered = _known(values)
     codes, flag_codes = chosen.missing_codes, False
@@ -81,26 +83,43 @@ def fit_number(
         fill = min(max(0.0, low), high) if scaling == "log" else 0.0
         low, high = min(low, fill), max(high, fill)
     flag = chosen.missing == "flag" or (chosen.missing is None and had_missing)
-    knots = (
-        _knots(usual, ramps, low, high, shift if scaling == "log" else None) if ramps > 1 else ()
+    column = NumberColumn(
+        name, scaling, center, scale, low, high, fill, shift, tuple(codes), flag, flag_codes
     )
-    return NumberColumn(
-        name, scaling, center, scale, low, high, fill, shift, tuple(codes), flag, flag_codes, knots
-    )
+    return _with_ramps(column, usual, ramps, may_take_log) if ramps > 1 else column
 
 
-def _knots(
-    ordered: np.ndarray, ramps: int, low: float, high: float, log_shift: float | None
-) -> tuple[float, ...]:
+def _with_ramps(
+    column: NumberColumn, ordered: np.ndarray, ramps: int, may_take_log: bool
+) -> NumberColumn:
+    """Values that span many decades leave ramps too narrow for a board, but for their logarithm."""
+    column = replace(column, knots=_knots(column, ordered, ramps))
+    if may_take_log and column.ramps < ramps and ordered[0] >= 0 and ordered[-1] > _TINY:
+        least = ordered[ordered.searchsorted(_TINY, "right")]
+        half = float(outward(least / 2, least / 4, -1))
+        low, shift = (half, 0.0) if min(ordered[0], column.fill) >= least else (0.0, half)
+        center, scale = _center_and_scale(np.log(ordered + shift), "log")
+        logged = replace(column, scaling="log", center=center, scale=scale)
+        logged = replace(logged, low=low, log_shift=shift)
+        if len(knots := _knots(logged, ordered, ramps)) > len(column.knots):
+            column = replace(logged, knots=knots)
+    if not column.knots:
+        return column
+    some = ordered[:: len(ordered) // _ROWS_FOR_MEANS + 1]
+    return replace(column, ramp_means=tuple(column.ramped(some).mean(axis=1).round(2).tolist()))
+
+
+def _knots(column: NumberColumn, ordered: np.ndarray, ramps: int) -> tuple[float, ...]:
     """Quantiles, without those that repeat. None where that leaves only one ramp.
 
     Each is a value of the column, so that no ramp lies between the two values of a switch. It is
     then rounded, as is all that a model keeps of single rows.
     """
+    low, high = column.low, column.high
     quantiles = ordered[np.rint(np.linspace(0, len(ordered) - 1, ramps + 1)).astype(np.intp)]
     marks, least_size = np.array([low, high, *quantiles]), _TINY / _FLOAT32_STEPS
-    if log_shift is not None:  # the ramps rise with the logarithm
-        marks, least_size = np.log(marks + log_shift), 1
+    if column.scaling == "log":  # the ramps rise with the logarithm
+        marks, least_size = np.log(marks + column.log_shift), 1
     start, end, *places = marks.tolist()
     narrowest = max(_NARROWEST_RAMP * (end - start), _FLOAT32_STEPS * max(-start, end, least_size))
     kept = [0]

@@ -37,5 +37,6 @@ class Reason(StrEnum):
     ROW_NUMBER = "a row number"
     RECORDING = "names the take"
     EARLIER_SPLIT = "marks an earlier split"
+    TELLS_LITTLE = "not among the top columns"
     FREE_TEXT = "names or free text"
     TOO_MANY_LABELS = f"more than {MAX_LABELS:,} labels"

@@ -64,6 +64,7 @@ class DataSettings(Settings, frozen=True):
     scaling: Scaling = "z-score"
     encoding: Encoding = "one-hot"
     ramps: Ramps | None = None
+    top_columns: Annotated[int, Meta(ge=0)] | None = None  # number inputs to keep; 0 for all
     flag_codes: bool = True  # whether each code that we find gets an input; else all are missing
     columns: dict[str, ColumnSettings] = {}
     edits: tuple[TakeEdit, ...] = ()  # takes that are relabelled or left out

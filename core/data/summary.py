@@ -74,8 +74,8 @@ def network_values(column: Column, raw: np.ndarray) -> np.ndarray:
 
 
 def normalized(column: NumberColumn, raw: np.ndarray) -> np.ndarray:
-    """One figure for each raw value: its input, or the sum of its ramps."""
-    return network_values(column, raw)[:, : column.ramps or 1].sum(axis=1)
+    """One figure for each raw value: its input, or how many of its ramps are up."""
+    return network_values(column, raw)[:, : column.ramps or 1].sum(axis=1) + sum(column.ramp_means)
 
 
 def _histogram(values: np.ndarray, bins: int) -> Histogram:

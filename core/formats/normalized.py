@@ -119,6 +119,7 @@ def _entry(column: Column) -> dict[str, Any]:
             entry["log_shift"] = column.log_shift
         if column.knots:
             entry |= {"knots": column.knots, "ramp_limits": column.ramp_limits()}
+            entry["ramp_means"] = column.ramp_means
         entry |= {"center": column.center, "scale": column.scale, "fill": column.fill}
         return entry | {"missing_codes": column.missing_codes}
     places = np.arange(len(column.labels))

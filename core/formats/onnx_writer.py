@@ -150,12 +150,13 @@ def _ramps(graph: _Graph, scaled: str, columns: list[Any], places: list[int]) ->
             knots = column.scaled(np.array(column.knots))
             limits = column.ramped(np.array([column.low, column.high]))
             for turn, (least, most) in enumerate(limits):
-                start, end = knots[turn : turn + 2]
-                ramps.append((at, places[at] + turn, start, end - start, least, most))
+                width = knots[turn + 1] - knots[turn]
+                zero = knots[turn] + width * (column.ramp_means[turn] if column.ramp_means else 0)
+                ramps.append((at, places[at] + turn, zero, width, least, most))
     if not ramps:
         return []
-    sources, own, starts, widths, least, most = map(list, zip(*ramps, strict=True))
-    rises = graph.add("Div", graph.add("Sub", graph.columns(scaled, sources), starts), widths)
+    sources, own, zeros, widths, least, most = map(list, zip(*ramps, strict=True))
+    rises = graph.add("Div", graph.add("Sub", graph.columns(scaled, sources), zeros), widths)
     return [(graph.add("Min", graph.add("Max", rises, least), most), own)]
 
 

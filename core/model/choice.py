@@ -6,6 +6,9 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from perceptui.core.model.config import Config
+from perceptui.core.wording import counted
+
+_ENOUGH = 0.9  # an accuracy or an R²
 
 
 class Picks(Struct, frozen=True, omit_defaults=True):
@@ -15,12 +18,28 @@ class Picks(Struct, frozen=True, omit_defaults=True):
     ramps: int | None = None
     weight_decay: float | None = None
     balance: bool | None = None
+    top_columns: int | None = None
+
+    @property
+    def inputs(self) -> tuple[int | None, int | None]:
+        """As `Dataset.with_inputs` takes them."""
+        return self.ramps, self.top_columns
+
+    def inputs_for(self, config: Config) -> tuple[int | None, int | None]:
+        """The same, without those that `config` gives."""
+        data = config.data
+        return (
+            self.ramps if data.ramps is None else None,
+            self.top_columns if data.top_columns is None else None,
+        )
 
     def fill(self, config: Config) -> Config:
         """`config` with these values wherever it has none, and they make sense."""
         data, network, training = config.data, config.network, config.training
         if data.ramps is None:
             data = replace(data, ramps=self.ramps)
+        if data.top_columns is None:
+            data = replace(data, top_columns=self.top_columns)
         if network.hidden is None and not network.weights:
             network = replace(network, hidden=self.hidden)
         if training.weight_decay is None and training.optimizer == "adamw":
@@ -34,6 +53,7 @@ class Picks(Struct, frozen=True, omit_defaults=True):
         if self.hidden is not None:
             widths = ",".join(map(str, self.hidden))
             words.append(f"hidden {widths}" if widths else "no hidden layer")
+        words += [f"the top {counted(self.top_columns, 'column')}"] if self.top_columns else []
         words += [f"{self.ramps} ramps"] if self.ramps else []
         words += [] if self.weight_decay is None else [f"decay {self.weight_decay:g}"]
         words += ["no balancing"] * (self.balance is False)
@@ -61,8 +81,13 @@ class Choice(Struct, frozen=True, omit_defaults=True):
             return f"{self.picks} (for an earlier run, and kept where left open)"
         scores = [f"in trials {shown(self.score)}"]
         if self.linear is not None:
-            is_linear = not (self.picks.hidden or self.picks.ramps)
-            scores += ["a linear model " + ("is enough" if is_linear else shown(self.linear))]
+            if self.picks.hidden or self.picks.ramps:
+                scores += [f"a linear model {shown(self.linear)}"]
+            elif self.too_big is None:
+                enough = self.score >= _ENOUGH
+                scores += [
+                    "a linear model is enough" if enough else "none tried did clearly better"
+                ]
         if self.too_big is not None:
             scores += [f"one too big for the board {shown(self.too_big)}"]
         return f"{self.picks} ({'; '.join(scores)})"

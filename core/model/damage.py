@@ -39,6 +39,9 @@ def _number_fault(column: NumberColumn) -> str | None:
         ends = column.scaled(np.array([column.low, column.high]))
     if column.scale <= 0 or not np.isfinite(ends).all():
         return "the normalization does not fit the range from low to high"
+    means = column.ramp_means
+    if means and (len(means) != column.ramps or np.abs(means).max() > 2):
+        return "the ramp_means do not fit the ramps"
     knots = np.array(column.knots)
     if len(knots) and not (
         3 <= len(knots) <= MAX_RAMPS + 1

@@ -55,5 +55,5 @@ def with_recipe(config: Config, name: str) -> Config:
         raise PerceptuiError(f"There is no recipe {name}. Choose from {', '.join(RECIPES)}.")
     fresh = Config()
     cleared = replace(config, network=fresh.network, training=fresh.training, changes=())
-    defaults = {"data.scaling": None, "data.encoding": None, "data.ramps": None}
+    defaults = dict.fromkeys(("data.scaling", "data.encoding", "data.ramps", "data.top_columns"))
     return with_settings(cleared, defaults | RECIPES[name.lower()])

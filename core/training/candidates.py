@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ _ROWS_FOR_LARGER = 300
 _ROWS_FOR_A_RAMP, _MOST_RAMPED_CELLS = 2, 16_000_000
 _RAMPS_DECAY = 0.5  # ramps vary less than a z-score, so their weights have to be larger
 _LESS_DECAY, _MORE_DECAY = 0.25, 2.5
+_MANY_COLUMNS, _TOP_FOR_A_BOARD = 10, (64, 32)
 _CURVE_DECAYS = (0.0, 0.03, 0.1, 0.3, 1.0, 3.0)
 
 
@@ -59,7 +61,7 @@ class Candidates:
 
     def make(self, picks: Picks, decay_factor: float = 1) -> Candidate:
         """With the defaults for what is open and `picks` do not give."""
-        config, dataset = picks.fill(self._config), self._dataset.with_ramps(picks.ramps)
+        config, dataset = picks.fill(self._config), self._dataset.with_inputs(*picks.inputs)
         network, training = candidate_plans(config, dataset)[0]
         if self._shapes_open:
             picks = replace(picks, hidden=network.hidden)
@@ -74,7 +76,7 @@ class Candidates:
         """A regression often needs floats. Where not even a tiny network fits, all are let in."""
         as_int16 = self._classifies or self.usual.size.fit is not Fit.YES
         fit = candidate.size.fit
-        return fit is Fit.YES or (as_int16 and fit is Fit.AS_INT16) or self._none_fits
+        return fit is Fit.YES or (as_int16 and fit is Fit.AS_INT16) or self.none_fits
 
     def first(self) -> Iterator[Candidate]:
         """The usual network and a linear model. No shape suits a curve if its decay is far off."""
@@ -97,13 +99,33 @@ class Candidates:
         if max(hidden) < max(_WIDE) and (ample or not self._classifies):
             wider = _MEDIUM if hidden == SMALL else _WIDE if self._classifies else _WIDEST
             yield from self._first_fitting(winner, wider)
-        yield from self._first_fitting(winner, SMALL, _TINY, ramps=USUAL_RAMPS)
+        ramped = self._first_fitting(winner, SMALL, _TINY, ramps=USUAL_RAMPS)
+        yield from ramped or self._first_fitting(winner, SMALL, ramps=USUAL_RAMPS // 2)
         if ample and self._classifies:  # more ramps draw a sharper edge
             yield from self._first_fitting(winner, (16, 16), ramps=2 * USUAL_RAMPS)
         elif ample:
             finer = self._first_fitting(winner, _MEDIUM, ramps=2 * USUAL_RAMPS)
             yield from finer or self._first_fitting(winner, _MEDIUM, ramps=USUAL_RAMPS)
             yield from self._first_fitting(winner, (64,), ramps=USUAL_RAMPS)
+
+    def selective(self) -> Iterator[Candidate]:
+        """On the top columns alone: where most seem useless, or no network on them all fits."""
+        dataset, selector = self._dataset, self._dataset.pool.selector
+        is_open = self._shapes_open and self._config.data.top_columns is None
+        if not is_open or len(selector.names) < _MANY_COLUMNS:
+            return
+        ranking = selector.ranking(dataset.train.source_rows)
+        if ranking.is_sparse and 0 < (top := ranking.telling) <= len(selector.names) / 2:
+            yield from self._first_fitting(None, (), top=top)
+            shapes = (SMALL,) if self._classifies else (_MEDIUM, SMALL)
+            yield from self._first_fitting(None, *shapes, top=top)
+            yield from self._first_fitting(None, SMALL, ramps=USUAL_RAMPS, top=top)
+            if dataset.train.rows >= _ROWS_FOR_LARGER:
+                yield from self._first_fitting(None, (16, 16), ramps=2 * USUAL_RAMPS, top=top)
+        if self.none_fits:
+            tops = (top for top in _TOP_FOR_A_BOARD if top < len(selector.names))
+            made = (self.make(Picks(SMALL, top_columns=top)) for top in tops)
+            yield from islice((it for it in made if it.size.fit is not Fit.NO), 1)
 
     def retuned(self, winner: Candidate, has_rare_class: bool) -> Iterator[Candidate]:
         """The winner with less decay, with more, and with no balancing."""
@@ -126,26 +148,32 @@ class Candidates:
             yield self.make(replace(shape, weight_decay=plan.training.weight_decay))
 
     def _first_fitting(
-        self, winner: Candidate, *shapes: tuple[int, ...], ramps: int | None = None
+        self,
+        winner: Candidate | None,
+        *shapes: tuple[int, ...],
+        ramps: int | None = None,
+        top: int | None = None,
     ) -> list[Candidate]:
-        if ramps and not self._takes_ramps(ramps):
+        if ramps and not self._takes_ramps(ramps, top):
             return []
         # A classifier's decay follows from its size.
-        decay = None if self._classifies else winner.picks.weight_decay
+        decay = winner.picks.weight_decay if winner and not self._classifies else None
         factor = _RAMPS_DECAY if ramps and self._classifies else 1
-        made = (self.make(Picks(hidden, ramps, decay), factor) for hidden in shapes)
+        made = (
+            self.make(Picks(hidden, ramps, decay, top_columns=top), factor) for hidden in shapes
+        )
         return next(([it] for it in made if self.fits(it)), [])
 
-    def _takes_ramps(self, ramps: int) -> bool:
-        dataset = self._dataset
+    def _takes_ramps(self, ramps: int, top: int | None) -> bool:
+        dataset = self._dataset.with_inputs(None, top)
         inputs, rows = ramps * len(dataset.encoder.number_inputs), dataset.train.rows
         return (
             self._config.data.ramps is None
             and 0 < _ROWS_FOR_A_RAMP * inputs <= rows
             and inputs * rows <= _MOST_RAMPED_CELLS
-            and dataset.with_ramps(ramps).encoder != dataset.encoder
+            and self._dataset.with_inputs(ramps, top).encoder != dataset.encoder
         )
 
     @cached_property
-    def _none_fits(self) -> bool:
+    def none_fits(self) -> bool:
         return self.make(Picks(hidden=_TINY)).size.fit is Fit.NO

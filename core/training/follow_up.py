@@ -101,9 +101,8 @@ class FollowUp:
             run.trainer,
             [self._tested[turn] for turn in self._turns],
             {kind: self._tested[way] for kind, way in self._other_ways.items()},
-            (final.dataset, final.trainer.network())
-            if final and not final.trainer.diverged
-            else None,
+            (final.dataset, final.trainer.network()) if final else None,
+            bool(final and final.trainer.diverged),
         )
 
     def _checks_left(self) -> list[Dataset]:

@@ -33,6 +33,7 @@ from perceptui.core.wording import counted, listing
 _LOST = 0.1  # a recall
 _FEWEST_ROWS_TO_JUDGE = 3  # one or two held-back rows may be wrong by bad luck
 _CLEARLY_DIFFERENT = 0.05  # in accuracy or R²
+_LEAST_SHORTFALL = 0.01  # near a perfect score, twice the error and this much is much worse
 _CHECKED_ROWS = 2000
 
 
@@ -49,15 +50,30 @@ def outcome(
     turns: Sequence[Tested] = (),
     other_ways: Mapping[str, Tested] | None = None,
     final: tuple[Dataset, Network] | None = None,
+    final_diverged: bool = False,
 ) -> Outcome:
     """Score the trainer's weights as they are now, along with any further `turns`.
 
-    The model has those weights, or else the `final` ones, which have learned from every row.
+    The model has those weights, or else the `final` ones, which have learned from every row,
+    unless those are much worse. The turns count only if they are like the model that is saved.
     """
     encoder, train = dataset.encoder, dataset.train
     scored = answering_model(dataset, trainer.network())
-    tested = pooled([try_on(scored, dataset.tested), *turns])
+    own = try_on(scored, dataset.tested)
+    tested, trained = pooled([own, *turns]), score(scored.network, train.sample(_CHECKED_ROWS))
+    failures = []
+    if final and (
+        final_diverged or _is_much_worse(final, (dataset, scored.network), trained.quality)
+    ):
+        final = None
+        failures.append("Learning from all rows went wrong, so the scored weights were kept.")
     model, learned = (answering_model(*final), final[0]) if final else (scored, dataset)
+    if turns and _is_let_down(learned, model.network, own, tested):
+        tested, turns = pooled([own]), ()
+        failures.append(
+            "The same training did much better on other divisions of the rows, so the score is of "
+            "this model alone. Try another seed."
+        )
     everything, faults, guessing = tested, None, None
     if encoder.detects:  # a test file's rows of another class are faults, and are counted apart
         normal = tested.answers.actual[:, 0] == 0
@@ -88,7 +104,7 @@ def outcome(
         turns=1 + len(turns),
         final_rows=learned.train.rows if final else None,
         diverged=trainer.diverged,
-        cautions=(*dataset.cautions, *_one_sitting(dataset)),
+        cautions=(*failures, *dataset.cautions, *_one_sitting(dataset)),
         faults=faults,
         motion=dataset.window.motion if dataset.window else None,
         missed=int(tested.missed.sum()),
@@ -98,15 +114,45 @@ def outcome(
     for kind, other in (other_ways or {}).items():
         metrics = _with_other_split(metrics, kind, other, encoder)
     if scores.rows and not trainer.diverged:
-        advice = advise(
-            dataset, tested, metrics, score(scored.network, train.sample(_CHECKED_ROWS))
-        )
-        metrics = structs.replace(metrics, advice=advice)
+        metrics = structs.replace(metrics, advice=advise(dataset, tested, metrics, trained))
     sample = sample_rows(learned.train.raw, config.seed)
     notes = (*(note for note in dataset.notes if note not in dataset.cautions), *metrics.notes)
     profile = profile_of(model.encoder, model.network, sample)
     model = replace(model, profile=profile, config=config, metrics=metrics, notes=notes)
     return Outcome(with_measurements(model, sample), learned, everything)
+
+
+def _is_much_worse(
+    final: tuple[Dataset, Network], scored: tuple[Dataset, Network], trained: float
+) -> bool:
+    """Whether the final network does much worse on all rows than the one that saw fewer of them.
+
+    `trained` is the scored network's quality on its own training rows.
+    """
+
+    def falls_short(quality: float, of: float) -> bool:
+        return not quality >= of - min(_CLEARLY_DIFFERENT, 1 - of + _LEAST_SHORTFALL)
+
+    def on_all_rows(dataset: Dataset, network: Network) -> float:
+        part = dataset.train.of_rows(dataset.table, dataset.pool.rows)
+        return _quality(network, part)
+
+    if final[0].encoder.detects or not falls_short(_quality(final[1], final[0].train), trained):
+        return False
+    return falls_short(on_all_rows(*final), on_all_rows(*scored))
+
+
+def _is_let_down(learned: Dataset, network: Network, own: Tested, every_turn: Tested) -> bool:
+    """Whether the saved network falls short of the turns' score, even on its own training rows."""
+    encoder = learned.encoder
+    claimed = every_turn.answers.scores(encoder).quality - _CLEARLY_DIFFERENT
+    if encoder.detects or own.answers.scores(encoder).quality >= claimed:
+        return False
+    return _quality(network, learned.train) < claimed
+
+
+def _quality(network: Network, part: Part) -> float:
+    return score(network, part.sample(_CHECKED_ROWS)).quality
 
 
 def _counted_in(dataset: Dataset, tested: Tested) -> str:

@@ -58,8 +58,8 @@ class Run:
         self.config = config  # as the user gave it, and the changes made so far
         self.choice = choice
         if choice:
+            dataset = dataset.with_inputs(*choice.picks.inputs_for(config))
             config = choice.picks.fill(config)
-            dataset = dataset.with_ramps(choice.picks.ramps and config.data.ramps)
         self.dataset = dataset
         self.points = points
         self.history: list[Point] = []
@@ -187,7 +187,8 @@ class Run:
         if not choice or choice.turns[turn : turn + 1] in ((), (choice.picks,)):
             return None
         config = choice.turns[turn].fill(self.config)
-        return Run(config, dataset.with_ramps(config.data.ramps or 0), points=0)
+        dataset = dataset.with_inputs(config.data.ramps or 0, config.data.top_columns or 0)
+        return Run(config, dataset, points=0)
 
     def model(self) -> Model:
         return self.outcome().model

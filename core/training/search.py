@@ -38,7 +38,6 @@ _LEAST_LOG_NOISE = 0.005  # a sensor drifts further by the next day than within 
 _MOST_CURVE_NOISE = 0.05  # as a share of the best error
 _RARE_WEIGHT = 1 / 3  # of the extra weight that balancing gives a rare class in training
 _CLOSE_CALLS = 0.1  # an error rate
-_WORTH_A_FLASH = 0.01  # what a classifier has to gain, beyond doubt, to give up `push`
 _LOST_RECALL = 0.2
 _CLEARLY_BETTER = 0.01  # in accuracy or R²
 _TAUGHT = 0.95  # the share of the corrections that has to be learned
@@ -80,7 +79,8 @@ def start_corrected_run(config: Config, dataset: Dataset, points: int, kept: Cho
     if kept and kept.picks.hidden == () and config.network.hidden is None:
         line = start_run(config, dataset, 0, kept, skip=skip).finish()
         if _taught(line) < _TAUGHT:
-            kept = Choice(Candidates(config, dataset).make(Picks(SMALL, kept.picks.ramps)).picks)
+            bent = Picks(SMALL, kept.picks.ramps, top_columns=kept.picks.top_columns)
+            kept = Choice(Candidates(config, dataset).make(bent).picks)
     return start_run(config, dataset, points, kept, skip=skip)
 
 
@@ -97,7 +97,7 @@ def _step_work(plan: Plan) -> int:
 
 
 class Search:
-    """Chooses the hidden layers, ramps, weight decay and balancing that a config leaves open.
+    """Chooses the layers, ramps, top columns, decay and balancing that a config leaves open.
 
     Each of the `Candidates` has a short trial on each fold of a `Validation`. They come in three
     rounds, and each round starts from the winner so far. The winner is the smallest candidate that
@@ -137,6 +137,8 @@ class Search:
         yield from self.candidates.smaller(winner, small_too=ample)
         if self._may_gain(winner):
             yield from self.candidates.larger(winner)
+        if self._may_gain(winner) or self.candidates.none_fits:
+            yield from self.candidates.selective()
 
     def _retuned(self) -> Iterator[Candidate]:
         if self._may_gain(winner := self._winner()):
@@ -149,11 +151,11 @@ class Search:
     def _try(self, candidates: Iterable[Candidate], stop: Event) -> Iterator[float]:
         """Try those that are new, giving the fraction done after each trial."""
         new = [it for it in dict.fromkeys(candidates) if it not in self._tried]
-        folds = {ramps: self.validation.datasets(ramps) for ramps in {it.picks.ramps for it in new}}
+        folds = {key: self.validation.datasets(*key) for key in {it.picks.inputs for it in new}}
         trials = {
             (candidate, number): partial(self._trial, candidate, fold, stop)
             for candidate in new
-            for number, fold in enumerate(folds[candidate.picks.ramps])
+            for number, fold in enumerate(folds[candidate.picks.inputs])
         }
         results = {}
         for key, result in run_trials(trials, stop):
@@ -177,6 +179,7 @@ class Search:
 
     def _trial(self, candidate: Candidate, fold: Dataset, stop: Event) -> _Result | None:
         network, training = candidate.plan
+        network = replace(network, widths=(fold.encoder.input_width, *network.widths[1:]))
         plan = Plan(network, replace(training, iterations=self._trial_steps(candidate.plan)))
         run = Run(self._config, fold, 0, plan).finish(stop=stop)
         if not run.finished:
@@ -221,10 +224,21 @@ class Search:
             mean = (losses - best) @ weights
             return mean, float(np.linalg.norm(np.bincount(units, (losses - best - mean) * weights)))
 
+        def preferring(liked: list[Candidate]) -> list[Candidate]:
+            """Those alone, unless another is better beyond doubt."""
+            if not liked:
+                return allowed
+            behind, error = gap(best_of(liked), best := best_of(allowed))
+            worth = _CLEARLY_BETTER if self._classifies else _MOST_CURVE_NOISE * best @ weights
+            return liked if behind <= max(worth, 2 * error) else allowed
+
+        if self.candidates.none_fits:
+            allowed = preferring([it for it in allowed if it.size.fit is not Fit.NO])
+        # Leaving out columns changes what a program has to pass to the model.
+        allowed = preferring([it for it in allowed if not it.picks.top_columns])
         pushable = [it for it in allowed if it.size.pushable]
         if self._classifies and self.candidates.usual in pushable:
-            behind, error = gap(best_of(pushable), best_of(allowed))
-            allowed = pushable if behind <= max(_WORTH_A_FLASH, 2 * error) else allowed
+            allowed = preferring(pushable)
         best = best_of(allowed)
         bounds = (0.0, _MOST_CURVE_NOISE * best @ weights)
         if self._classifies:
@@ -240,7 +254,9 @@ class Search:
         good = list(filter(within_noise, allowed))
         if not self._classifies:
             good.sort(key=lambda it: -it.plan.training.weight_decay)
-        return min(good, key=lambda it: (not it.size.pushable, it.size.flash))
+        return min(
+            good, key=lambda it: (it.size.fit is Fit.NO, not it.size.pushable, it.size.flash)
+        )
 
     def _fitting(self) -> list[Candidate]:
         """Among many close calls, int16 changes some answers, and `export` then needs floats."""

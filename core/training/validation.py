@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from msgspec import structs
 
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.split import NEVER
@@ -58,12 +59,22 @@ class Validation:
         turns = self._dataset.folds[self._in_pool]
         return [turns[self.rows] == turn for turn in np.unique(turns[turns != NEVER])]
 
-    def datasets(self, ramps: int | None) -> list[Dataset]:
-        """One for each fold. They share the dataset's encoder, which has seen no held-back row."""
-        dataset = self._dataset.with_ramps(ramps)
+    def datasets(self, ramps: int | None, top_columns: int | None) -> list[Dataset]:
+        """One for each fold. They share the dataset's encoder, which has seen no held-back row.
+
+        Top columns are picked by the answers, so each fold picks its own.
+        """
+        dataset = self._dataset.with_inputs(ramps, top_columns)
         rows = np.append(self._used, np.arange(len(self._in_pool), dataset.train.rows))
-        take = dataset.train.take_encoded
-        return [
-            replace(dataset, train=take(rows[~np.isin(rows, held)]), test=take(held))
-            for held in self.folds
-        ]
+
+        def fold(held: np.ndarray) -> Dataset:
+            sides = rows[~np.isin(rows, held)], held
+            if not top_columns:
+                train, test = map(dataset.train.take_encoded, sides)
+                return replace(dataset, train=train, test=test)
+            inputs = dataset.pool.fit(dataset.train.source_rows[sides[0]]).inputs
+            encoder = structs.replace(dataset.encoder, inputs=inputs)
+            train, test = map(replace(dataset.train, encoder=encoder).take, sides)
+            return replace(dataset, encoder=encoder, train=train, test=test)
+
+        return list(map(fold, self.folds))

@@ -212,8 +212,8 @@ class Workspace:
             if record.fingerprint != dataset.table.fingerprint:
                 raise PerceptuiError(f"The data has changed since run {number}. Start a new run.")
             config = record.config
-            if record.choice and record.choice.picks.ramps:
-                dataset = dataset.with_ramps(record.resolved.data.ramps)
+            if record.choice:
+                dataset = dataset.with_inputs(*record.choice.picks.inputs_for(config))
             if record.format_version == 1:
                 state = checkpoint_from_format_1(state, record.widths)
                 state |= split_of_format_1(dataset, config)

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from perceptui import core
+from perceptui.core.data.encoder import Inputs
 
 X = np.random.default_rng(0).permutation(np.tile(np.arange(81), 2))
 ROWS = pd.DataFrame({"x": X, "lit": np.arange(162) % 5 // 3, "y": np.abs(X - 40.5)})
@@ -34,8 +35,9 @@ def test_inspect_and_normalize_show_the_knots(cli, rows):
     cli("normalize", rows, "--ramps", "4", "--out", "n.tsv", "--dictionary", "n.json")
     table = pd.read_csv("n.tsv", sep="\t")
     assert list(table) == ["x 0..20", "x 20..40", "x 40..60", "x 60..80", "lit", "y"]
-    assert table["x 20..40"].tolist() == pytest.approx(np.clip(X / 20 - 1, 0, 1))
-    assert json.loads(Path("n.json").read_text())["inputs"][0]["knots"] == [0, 20, 40, 60, 80]
+    entry, ramp = json.loads(Path("n.json").read_text())["inputs"][0], np.clip(X / 20 - 1, 0, 1)
+    assert entry["knots"] == [0, 20, 40, 60, 80] and entry["ramp_means"][1] == round(ramp.mean(), 2)
+    assert table["x 20..40"].tolist() == pytest.approx(ramp - entry["ramp_means"][1])
 
 
 def test_evolves_network_reads_the_table_that_normalize_writes(cli, rows):
@@ -46,4 +48,5 @@ def test_evolves_network_reads_the_table_that_normalize_writes(cli, rows):
     inputs = pd.read_csv("n.tsv", sep="\t").to_numpy(np.float32)[:, :-1]
     raw = ROWS[["x", "lit"]].to_numpy(np.float32)
     expected = model.network.forward(model.encoder.encode(raw))
-    assert core.load_model("net.json").scores(inputs) == pytest.approx(expected, abs=1e-5)
+    given = Inputs(inputs, np.empty((len(inputs), 0), np.int32), inputs.shape[1])
+    assert core.load_model("net.json").network.forward(given) == pytest.approx(expected, abs=1e-5)

@@ -70,8 +70,8 @@ def explain(
         raise PerceptuiError("A fault detector has no network, so there is no step to explain.")
     other_layers = model and model.config.network != config.network
     if model and model.metrics and model.metrics.choice:
-        config = model.metrics.choice.picks.fill(config)
-        dataset = dataset.with_ramps(config.data.ramps)
+        picks = model.metrics.choice.picks
+        config, dataset = picks.fill(config), dataset.with_inputs(*picks.inputs_for(config))
     if model and model.origin:
         dataset = dataset.with_encoder(model.encoder)
     plan = candidate_plans(config, dataset)[0]

@@ -53,7 +53,8 @@ class OpenData:
         self.loaded = Loaded(Config())
         self.loading: Loading | None = Loading(_OPENING)  # the app opens something at its start
         self.revision = 0  # rises when the same files turn out to hold other rows
-        self.ramps: int | None = None  # that a search chose, where the config leaves them open
+        # The ramps and top columns that a search chose, where the config leaves them open.
+        self.inputs: tuple[int | None, int | None] = (None, None)
         self._outdated = False  # whether the files are to be read again
         self._events, self._worker = events, Worker(events)
         self._waiting: list[Callable[[], object]] = []
@@ -64,7 +65,7 @@ class OpenData:
 
     @property
     def dataset(self) -> Dataset | None:
-        return self.loaded.dataset and self.loaded.dataset.with_ramps(self.ramps)
+        return self.loaded.dataset and self.loaded.dataset.with_inputs(*self.inputs)
 
     @property
     def opening(self) -> bool:

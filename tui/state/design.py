@@ -217,7 +217,9 @@ class Design:
 
     def _resolve(self) -> None:
         config = self.settled
-        self._data.ramps = config.data.ramps if self.config.data.ramps is None else None
+        self._data.inputs = (
+            self.choice.picks.inputs_for(self.config) if self.choice else (None, None)
+        )
         dataset = self._data.dataset
         self.plans, self.problem = [], self._data.loaded.problem
         self.resolved = self.estimate = self._starting_network = None

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec.structs import replace
 
 from perceptui import core
 from perceptui.core.data.encoder import Encoder
@@ -15,6 +16,8 @@ def fitted(values, ramps=4, **chosen):
 
 
 def inputs(column, *values):
+    """Before the ramps are centred."""
+    column = replace(column, ramp_means=())
     return Encoder((column,), ()).encode(np.array(values)[:, None]).matrix()
 
 
@@ -38,6 +41,26 @@ def test_with_log_the_ramps_are_told_apart_by_their_logarithms():
     random = np.random.default_rng(0)
     assert fitted(random.lognormal(0, 4, 500), 8, scaling="log").ramps == 8
     assert fitted(random.normal(0, 1e-20, 500), 8, scaling="log").ramps == 0  # all are log(1)
+
+
+@pytest.mark.parametrize("zeros", [0, 100])
+def test_values_over_many_decades_keep_their_ramps(zeros):
+    values = np.append(10 ** np.random.default_rng(0).uniform(-4, 5, 900), np.zeros(zeros))
+    column = fitted(values, 8)
+    assert (column.scaling, column.ramps) == ("log", 8)
+    assert np.isfinite(inputs(column, -1, 0, np.nan, 1e9)).all()
+    assert fitted(values, 8, scaling="z-score").scaling == "z-score"
+
+
+def test_ramps_are_centred_so_that_many_of_them_kill_no_neuron():
+    x = np.random.default_rng(0).normal(size=(500, 60))
+    x[:, 30:] = x[:, 30:].clip(0)
+    frame = pd.DataFrame(x).add_prefix("x").assign(y=np.where(abs(x[:, 0]) > 0.7, "p", "q"))
+    model = core.train(frame, "y", ramps=16, hidden=(16,), iterations=300, holdback=0)
+    encoded = model.encoder.encode(x).matrix()
+    assert np.abs(encoded.mean(axis=0)).max() < 0.02
+    sums = encoded @ model.network.weights[0].T + model.network.biases[0]
+    assert (sums > 0).any(axis=0).all()
 
 
 def test_a_missing_value_is_the_fill_and_a_flag():

@@ -77,7 +77,7 @@ def test_held_back_rows_have_no_say():
     config, dataset = opened(stripes, rows=200)
     search = Search(config, dataset)
     first = search.run(lambda _: None, Event())
-    for fold in search.validation.datasets(None):
+    for fold in search.validation.datasets(None, None):
         seen = {*fold.train.source_rows}, {*fold.test.source_rows}, {*dataset.test.source_rows}
         assert sum(map(len, seen)) == len(set().union(*seen)) == 200
     frame = pd.read_csv("d.csv")
@@ -98,6 +98,65 @@ def test_a_turn_is_scored_with_what_was_chosen_without_its_rows():
             picks.hidden,
             picks.weight_decay,
         )
+
+
+def test_useless_columns_are_left_out_and_the_model_still_takes_whole_rows(cli):
+    opened(lambda x: np.where((x[:, 5] > 0) ^ (x[:, 9] > 0), "p", "q"), 400, 150)
+    said = cli("train", "d.csv", "--out", "m.json")
+    assert "Using only x5 and x9" in said.err and "does not fit" not in said.err
+    model, frame = core.load_model("m.json"), pd.read_csv("d.csv")
+    assert model.metrics.scores.top_label_accuracy > 0.9
+    for rows in (frame, frame.drop(columns="y").to_numpy()):
+        assert (core.predict(model, rows).prediction == frame.y).mean() > 0.95
+    assert cli("explain", "m.json").code == cli("export", "m.json", "--out", "sketch").code == 0
+
+
+def test_top_columns_are_picked_without_the_rows_that_judge_them():
+    noise = np.random.default_rng(1).choice(["p", "q"], 80)
+    config, dataset = opened(lambda x: noise, 80, 200, **{"data.columns.x7.role": "input"})
+    folds = Search(config, dataset).validation.datasets(None, 3)
+    chosen = [frozenset(fold.encoder.input_names()) for fold in folds]
+    assert len(set(chosen)) > 1 and all(len(it) == 4 and "x7" in it for it in chosen)
+    top = dataset.with_inputs(None, 3)
+    assert sum(column.role == "input" for column in top.columns) == 4
+    assert top.all_rows.unselected == top.unselected != top.rotation()[0].unselected
+
+
+def test_a_poor_line_is_not_called_enough():
+    assert "enough" not in Choice(Picks(hidden=()), 5, 0.3, 0.3).line(False)
+
+
+def test_train_says_when_a_model_does_not_fit_its_board(cli):
+    opened(stripes)
+    wide = "train", "d.csv", "--hidden", "200,200", "--iterations", "1"
+    assert "does not fit the Uno" in cli(*wide).err
+    assert "does not fit" not in cli(*wide, "--set", "board=esp32").err
+
+
+def kill(run):
+    network = run.trainer.network()
+    run.trainer.set_network(network.with_parameters([0 * it for it in network.parameters]))
+
+
+def curve(**settings):
+    given = {"network.hidden": (8,), "training.iterations": 500} | settings
+    return Run(*opened(lambda x: x[:, 0] ** 2 + x[:, 1], **given)).finish().conclude()
+
+
+def test_the_scored_weights_are_kept_if_learning_from_all_rows_fails():
+    assert curve(**{"data.split": "tail"}).model().metrics.final_rows == 400
+    run = curve(**{"data.split": "tail"})
+    kill(run._follow_up.final)
+    model = run.model()
+    assert np.array_equal(model.network.weights[0], run.trainer.network().weights[0])
+    assert model.metrics.final_rows is None and "scored weights were kept" in model.summary()
+
+
+def test_other_turns_do_not_hide_that_the_saved_one_failed():
+    assert curve().model().metrics.turns == 5
+    kill(run := curve())
+    metrics = run.model().metrics
+    assert metrics.turns == 1 and metrics.scores.r2 < 0.01 and metrics.problem
 
 
 def test_what_is_too_big_for_the_board_gives_way():

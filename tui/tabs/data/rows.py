@@ -9,7 +9,7 @@ from rich.text import Text
 
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.encoder import Column, NumberColumn, is_one_hot
-from perceptui.core.data.summary import network_values
+from perceptui.core.data.summary import network_values, normalized
 from perceptui.core.data.table import Table, raw_values
 from perceptui.tui.style import ACCENT, GOOD, MUTED, WARN
 from perceptui.tui.tabs.base import View
@@ -149,8 +149,8 @@ def network_texts(column: Column, raw: np.ndarray) -> list[str]:
     values = network_values(column, raw)
     if isinstance(column, NumberColumn) and (ramps := column.ramps):  # how many of them are up
         return [
-            " ".join([f"{row[:ramps].sum():z.2f} of {ramps}", *(f"{it:.0f}" for it in row[ramps:])])
-            for row in values
+            " ".join([f"{up:z.2f} of {ramps}", *(f"{flag:.0f}" for flag in row[ramps:])])
+            for up, row in zip(normalized(column, raw), values, strict=True)
         ]
     if not is_one_hot(column):
         return [" ".join([_short(row[0]), *(f"{flag:.0f}" for flag in row[1:])]) for row in values]

@@ -51,7 +51,7 @@ class Entry(NamedTuple):
             return f"one {unit}, with the labels in order from 0 to 1"
         if column.knots:
             logarithm = ", with log(x)" * (column.scaling == "log")
-            return f"{column.ramps} inputs that rise from 0 to 1 in turn{logarithm}"
+            return f"{column.ramps} centred inputs that rise by 1 in turn{logarithm}"
         if column.scaling == "none":
             return "passed on as it is"
         value = "x"
