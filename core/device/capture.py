@@ -94,7 +94,7 @@ class Take:
             self._save(*self._stream.add([one.line for one in heard]))
             if self.heard >= max(self.wanted, _ROWS_TO_TELL_FORMAT):
                 self._save(*self._stream.add([], relearn=True))
-            if self.heard >= max(self.wanted, _ROWS_TO_TELL_FORMAT):
+            if self.heard >= max(self.wanted, _ROWS_TO_TELL_FORMAT) or self._stream.moved:
                 self._end("")
 
     def finish(self, problem: str = "") -> None:

@@ -12,6 +12,7 @@ from perceptui.core.data.reading.line_format import Format, learn
 from perceptui.core.data.reading.serial_log import (
     ABSENT,
     CUT,
+    MOVED,
     ODD,
     PARTIAL,
     LineReader,
@@ -72,6 +73,11 @@ class Stream:
             self._append(line)
         self._heard += len(lines)
         result = self._take_in()
+        if self._keep and self._reader and (row := self._reader.other_header) is not None:
+            # Another sketch has started, and what came before it would only mislead.
+            self.texts[: row + 1] = [self.texts[row], *[""] * row]
+            self.format = self._reader = None
+            self._heard, self._learnt_at, relearn = len(self.texts) - row, 0, True
         young = self._heard < _YOUTH and 3 * (self._heard - self._learnt_at) >= self._heard - 4
         # Learning is slow, so in a flood of odd lines it gets only a small share of the time.
         puzzled = self._unfit and time.monotonic() > self._rested_at
@@ -89,8 +95,13 @@ class Stream:
 
     def problem(self) -> str:
         """Why a file of these lines would be refused, if it would."""
-        odd = [self.texts[row] for row in self.left_out().get(ODD, ())]
-        return refusal(self.format, odd, self._total) if self.format else ""
+        texts = {why: [self.texts[row] for row in rows] for why, rows in self.left_out().items()}
+        return refusal(self.format, texts, self._total) if self.format else ""
+
+    @property
+    def moved(self) -> bool:
+        """Whether readings have come below a header with other columns."""
+        return bool(self._reader and self._reader.left_out[MOVED])
 
     def _append(self, line: Line) -> None:
         text, moment = line.raw.decode(errors="replace").rstrip("\r\n"), line.time

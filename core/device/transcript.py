@@ -53,6 +53,10 @@ def dated_path(folder: Path, subject: str, suffix: str) -> Path:
         return unused_path(folder / f"{datetime.now():%Y-%m-%d_%H%M%S}_{name}{suffix}")
 
 
+# CR CR LF is one ending: a console has added its own CR.
+_LINE = re.compile(rb"[^\r\n]*+(?:\r{0,2}\n|\r\r\Z|\r)|[^\r\n]+")
+
+
 class LineSplitter:
     """Cuts one connection's bytes into lines that end in LF, CR LF or CR."""
 
@@ -64,7 +68,10 @@ class LineSplitter:
         """The lines that `chunk` completes. An empty chunk means that the port was quiet."""
         if not chunk and not self.unfinished:
             self._saw_start = True
-        pieces = (self.unfinished + chunk).splitlines(keepends=True)
+        text = self.unfinished + chunk
+        pieces = (
+            _LINE.findall(text) if chunk and b"\r\r" in text else text.splitlines(keepends=True)
+        )
         # A final CR waits for its LF, until the port goes quiet.
         endings = (b"\n",) if chunk else (b"\n", b"\r")
         waits = pieces and not pieces[-1].endswith(endings) and len(pieces[-1]) <= LONGEST_LINE

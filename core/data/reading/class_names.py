@@ -97,9 +97,11 @@ def keep_recorded_label(table: Table) -> None:
     cells = table.columns[table.names[-1]]
     if isinstance(cells, TextCells) and len(texts := cells.written.texts) == 1 and texts[0]:
         named = re.fullmatch(rf"({re.escape(take_stem(texts[0]))})_\d+", table.files[0].stem)
-        if texts[0] in cells.missing and (named or table.names[-2:-1] == (TIME_COLUMN,)):
-            table.columns[table.names[-1]] = kept = TextCells(*cells.written)
-            kept.missing = cells.missing - {texts[0]}
+        timed = table.names[-2:-1] == (TIME_COLUMN,)  # as ours are, whose words are all classes
+        for name in table.names if timed else table.names[-1:] if named else ():
+            if isinstance(own := table.columns[name], TextCells) and not own.numeric:
+                table.columns[name] = kept = TextCells(*own.written)
+                kept.strings, kept.missing = own.strings, own.missing - {*own.tidied} | {""}
 
 
 def take_stem(label: str) -> str:

@@ -13,10 +13,20 @@ import numpy as np
 from perceptui.core.data.cells import Cells, NumberCells, Source, TextCells, join_cells
 from perceptui.core.data.names import unique_names
 from perceptui.core.data.notation import MISSING
+from perceptui.core.data.reading.bases import LETTERED, binary_doubt, hexadecimal_doubt
+from perceptui.core.data.reading.shapes import HEX
 from perceptui.core.data.reading.small_tables import parse_small
-from perceptui.core.data.reading.sniffing import RULE, SPACES, Layout, find_decimal
+from perceptui.core.data.reading.sniffing import (
+    OTHER_HEADER,
+    RULE,
+    SPACES,
+    Layout,
+    find_decimal,
+    is_other_header,
+)
 from perceptui.core.data.reading.verbatim import SeparatedText
 from perceptui.core.data.table import Table, line_ranges
+from perceptui.core.data.units import find_unit
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.wording import counted
 
@@ -28,6 +38,8 @@ _PLAIN = {
     mark: re.compile(rf"[-+]?(0|[1-9][0-9]*|(?=[{mark}][0-9]))([{mark}][0-9]+)?([eE][-+]?[0-9]+)?")
     for mark in ".,"
 }
+_MOST_CODES = 16  # up to so many strings of bits in a named column are classes
+_RUN_ON = re.compile(r"[-+]?[\d.]+([^\W\d]{3,})")
 _WRITTEN = re.compile(rb"[A-Za-z?]")
 _CONVERTED = {"true", "false", "inf", "infinity"}
 _TOTALS = re.compile(r"(grand )?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
@@ -55,6 +67,10 @@ def read_delimited(
     for reason, rows in _not_data(table, overflow, text).items():
         table.notes += table.left_out(rows & ~dropped, reason) if reason else []
         dropped |= rows
+    header = layout.separator.join(layout.header or ())
+    moved = text.where(dropped, lambda line: is_other_header(line.decode(), header))
+    if moved.any() and not dropped[moved.argmax() :].all():
+        raise PerceptuiError(f"In {path}, line {table.lines[moved][0]}, {OTHER_HEADER}.")
     if layout.header and (padded := _padded(table, text) & ~dropped).any():
         table.notes.append(
             f"Read the absent last cells of {counted(padded.sum(), 'short row')} as missing: "
@@ -62,6 +78,9 @@ def read_delimited(
         )
     if dropped.any():
         table = table.take(np.flatnonzero(~dropped))
+    for cells in table.columns.values():
+        if isinstance(cells, TextCells) and (doubt := _other_base(cells, table.has_header)):
+            raise PerceptuiError(f"In {path}, {doubt}.")
     if verbatim:
         _remember_spelling(table, body, layout, path, ~dropped)
     for name, given in reversed([*zip(names, layout.header or [""] * layout.width, strict=True)]):
@@ -70,6 +89,18 @@ def read_delimited(
         elif not layout.header:
             break  # here an empty column keeps the others in their places
     return table
+
+
+def _other_base(cells: TextCells, named: bool) -> str:
+    """What is wrong, if a column that would be read as decimal numbers may be in another base."""
+    texts = [text for text in cells.tidied if text not in MISSING]
+    if not any(map(str.isdecimal, texts)):
+        return ""
+    if others := [text for text in texts if not text.isdecimal()]:
+        lettered = all(re.fullmatch(HEX, text) for text in others) and cells.numeric
+        codes = [text for text in others if LETTERED.match(text)] if lettered else []
+        return hexadecimal_doubt(codes[0]) if codes else ""
+    return "" if named and len(texts) <= _MOST_CODES else binary_doubt(texts)
 
 
 def _remember_spelling(
@@ -257,7 +288,7 @@ def _not_data(table: Table, overflow: Cells, source: _RowTexts) -> dict[str, np.
         "a comment": _comments(columns[0]),
         "text, not data": prose,
         "more cells than there are columns": ~overflow.blank,
-        "cut short": _cut_short(table, source),
+        "cut short": _cut_short(table, source) | _run_on(columns),
         "a total": totals & (np.cumsum(filled[::-1] > 0)[::-1] <= 3),
     }
 
@@ -296,6 +327,19 @@ def _cut_short(table: Table, text: _RowTexts) -> np.ndarray:
         ragged = any(1 < len(row.cells) < layout.width for row in layout.body[:-1])
         suspects[: None if ragged or text.body.endswith(b"\n") else -1] = False
     return text.shorter(suspects, layout.width)
+
+
+def _run_on(columns: list[Cells]) -> np.ndarray:
+    """The odd row whose last number runs into a board's first words: `512,488,5Ready`."""
+    found, last = np.zeros(len(columns[0]), bool), np.ones(len(columns[0]), bool)
+    for cells in reversed(columns):
+        if isinstance(cells, TextCells) and cells.numeric:
+            words = map(_RUN_ON.match, cells.tidied)
+            rows = cells.written.where([bool(own and not find_unit(own[1])) for own in words])
+            found |= rows & last & (10 * rows.sum() <= len(rows))
+        if not (last := last & cells.blank).any():
+            break
+    return found
 
 
 def _padded(table: Table, text: _RowTexts) -> np.ndarray:

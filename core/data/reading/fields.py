@@ -17,7 +17,7 @@ from perceptui.core.errors import PerceptuiError
 _SEPARATOR = re.compile(r"[,;|\t]|\s{2,}| - ")
 _PUNCTUATION = " \t\"'{}<>:=-,;|/*$#@!："
 _VALUE = re.compile(r"(?:^|[,;|\t:=])\s*[-+.]?\d|^(?!.*[,;|\t]).*\s[-+.]?\d")  # in no header
-_CELLS = {"word": r"[\w ./'-]+", "hex": r"\w+"}
+_CELLS = {"word": r"[\w ./'-]+", "hex": r"\w+", "checksum": r"\w+"}
 _LIST = re.compile(r"(?:(.*?) ?[(\[])?([^,/(\[]+(?:[,/][^,/]+?)+)[)\]]?")  # Accel (x, y, z)
 
 
@@ -25,7 +25,8 @@ class Field(NamedTuple):
     """One value in a format."""
 
     name: str
-    # number, hex (with no 0x), quantity (its unit varies), word, remark (some lack it) or time
+    # number, quantity (its unit varies), word, remark (some lack it), time; and with no 0x,
+    # checksum or hex (which is refused)
     kind: str
     group: int  # its place among the groups of all the format's patterns
     line: int  # which line of a reading has it
@@ -37,7 +38,7 @@ class Field(NamedTuple):
 
     @property
     def numeric(self) -> bool:
-        return self.kind in ("number", "hex", "quantity")
+        return self.kind in ("number", "quantity", "checksum", "hex")
 
     @property
     def unit(self) -> str:
@@ -58,7 +59,7 @@ def name_by_header(
     # A frame is no part of a cell: (1, 2), or b'1,2\\n'.
     start, end = values[0].before.strip(' \t,;|"'), fields[-1].after.strip(' \t,;|"')
     end = "" if re.fullmatch(r"[\w\s%°℃/^]*", end) else end
-    above = [line for line in above if not _VALUE.search(line)][-20:]
+    above = [line for line in above if line.strip() and not _VALUE.search(line)][-20:]
     rows = sorted(rows, key=len)  # a cut line is short, and one with a remark long
     rows = [rows[len(rows) // (10 if fields[-1].kind == "remark" else 2)]] * 2
     inner = [line.strip().split(start or "\n", 1)[-1].removesuffix(end) for line in above + rows]
@@ -126,7 +127,7 @@ def _keyed(line: list[Field]) -> list[Field]:
     for at, field in enumerate(line):
         last = line[at - 1] if at else None
         key = _key(_without_unit(field.before, last) if last else field.before)
-        if field.kind == "hex" and field.before.endswith("*"):  # as NMEA ends a sentence
+        if field.kind == "checksum" and field.before.endswith("*"):  # as NMEA ends a sentence
             key = "checksum"
         line[at] = field._replace(name="" if field.kind == "remark" else key)
     first = line[0]
@@ -170,7 +171,7 @@ def _without_unit(gap: str, last: Field) -> str:
 
 def _key(text: str) -> str:
     # A heading or a tag, as in `Accel: x=` and `[imu] x=`, is no part of the key.
-    text = re.sub(r"""^b['"]|^\s*[(\[<]\w*[)\]>](?!\s*[:=])""", "", text)
+    text = re.sub(r"""(?<!\S)b['"]|^\s*[(\[<]\w*[)\]>](?!\s*[:=])""", "", text)
     key = re.split(r"[:=：]|->|\.\.\.|[&?](?=\w)|\((?![^(]*\))", text.rstrip(_PUNCTUATION + "(["))[
         -1
     ]

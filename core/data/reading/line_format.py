@@ -1,7 +1,7 @@
 """The format string that a sketch prints from, learnt from its lines."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
@@ -51,6 +51,8 @@ def learn(
     """
     run = min(max(8000 // (sum(map(len, texts[len(texts) // 2 :][:20])) // 20 + 1), 4), 60)
     starts = [0, run, *(len(texts) * third // 3 - run for third in (1, 2, 3))]
+    if len(texts) <= 5 * run:  # no more to look at, and no false steps from run to run
+        starts = [*range(0, len(texts), run)]
     kinds = defaultdict(list)
     for row in missed[:: len(missed) // 200_000 + 1]:
         kinds[texts[row][:200].translate(_NO_DIGITS)].append(row)
@@ -66,7 +68,8 @@ def _learn(texts: list[str], times: list[float], mask: Mask) -> Format | None:
     lines = list(map(mask.cut, texts))
     written = [line.values[line.kinds.find("t")] if "t" in line.kinds else "" for line in lines]
     moments = moment_seconds(written)
-    found = find_round(lines, times or moments.tolist())
+    exact = [bool(re.search("[:(]", own)) for own in written]  # a date alone shows no wait
+    found = find_round(lines, times or np.where(exact, moments, np.nan).tolist())
     rows = found.statements[0] if found else [*range(len(lines))]
     timed = [row for row in rows if written[row]]
     sure = not timed or re.search(r"\w{4}|[a-z]", written[timed[0]])  # a date can be nothing else
@@ -80,6 +83,7 @@ def _learn(texts: list[str], times: list[float], mask: Mask) -> Format | None:
     named = not printed[1:] and name_by_header(fields, texts[: rows[0]], [texts[n] for n in rows])
     columns, header, plain = named or (name_by_keys(fields), "", False)
     doubts = [part.doubt for part in chain(*printed)]
+    doubts.append(_broken_lists(texts, len(printed)))
     if mask.decimal is None:
         doubts += (_COMMA.format(own) for own in chain(*seen.values()) if "," in own)
     if not header and lines[rows[0]].kinds[:1] == "w" and not lines[rows[0]].title.strip('"'):
@@ -109,6 +113,21 @@ def _pattern(parts: list[Part], stand_in: str) -> str:
 def number_keys(line: Line) -> tuple[str, ...]:
     pairs = list(zip(line.keys, line.kinds, strict=True))[line.stamps :]
     return tuple(key for key, kind in pairs if kind == "n")
+
+
+def _broken_lists(texts: Sequence[str], span: int) -> str:
+    """What is wrong, if brackets keep enclosing more lines of numbers than a reading has."""
+    sizes, size = Counter[int](), None
+    for text in texts:
+        opened = sum(map(text.count, "[({")) - sum(map(text.count, "])}"))
+        size = 0 if opened > 0 else size
+        if size is not None:
+            size += bool(re.search(r"\d", text))
+            if opened < 0:
+                sizes[size] += size > span
+                size = None
+    size, count = max(sizes.items(), key=lambda item: item[1], default=(0, 0))
+    return f"a list in brackets runs over {size} lines. Print it on one line" * (count > 1)
 
 
 def _mixed_messages(tags: Sequence[str]) -> str:

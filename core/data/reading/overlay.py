@@ -8,6 +8,7 @@ from statistics import mode
 from typing import NamedTuple, TypeVar
 
 from perceptui.core.data.names import CLASS_WORDS
+from perceptui.core.data.reading.bases import binary_doubt, hexadecimal_doubt
 from perceptui.core.data.reading.shapes import HEX, TIME, Line, Mask, in_keys, split_key
 from perceptui.core.data.units import common_unit, find_unit
 
@@ -19,6 +20,7 @@ _TOKEN = re.compile(r"\s*(?:\w(?:[\w./-]*\w)?|\S)")
 _UNIT = re.compile(r"\s*(\*?[\w%°℃℉/^]*)")
 _CLOSED = r"""\s*(?:[,;|\t"'\\*)\]}>]|$)"""  # what comes after a value, and not within a name
 _DIGITS = re.compile(r"^[-+]?(0x\w+|[\d.]+([eE][-+]?\d+|[kM]$)?|(?i:nan|ovf|inf)$)")
+_CHECKSUM_KEY = re.compile(r"(?i:\b(?:crc\d*|ch?e?c?ksum)\W*|\*)$")
 _LABEL_KEY = re.compile(rf"(?i:{'|'.join(CLASS_WORDS)}|state|status|mode)\W*$")
 
 
@@ -63,8 +65,8 @@ def fixed(text: str) -> Part:
 def _cell(cells: list[str], before: str, following: str, mask: Mask) -> Iterator[Part]:
     """A value, as hexadecimal, a word or a number; and then whatever follows it."""
     starts = [re.split(r"[^\w.+-]", cell, maxsplit=1)[0] for cell in cells]
-    code = _hexadecimal(starts, mask.dump and not re.search(r"\w", before))
-    pattern = HEX if code else f"(?>{mask.number})"
+    code = _hexadecimal(starts, before, mask.dump)
+    pattern = HEX if code else rf"(?!\d+E\d)(?>{mask.number})"
     numbers = list(filter(None, map(re.compile(rf"{pattern}(?!\.\d)").match, cells)))
     if not code and (2 * len(numbers) < len(cells) or _are_labels(starts, before)):
         yield from _words(cells, following, before)
@@ -79,7 +81,7 @@ def _cell(cells: list[str], before: str, following: str, mask: Mask) -> Iterator
         yield Part(rf"({pattern}\s*{_one_of(units)})", "", "quantity", values, units)
         rests = [_UNIT.sub("", rest, count=1) for rest in rests]
     else:
-        yield code or Part(f"({pattern})", "", "number", values)
+        yield code or Part(f"({pattern})", "", "number", values, doubt=binary_doubt(values))
     # Letters that run on from a number, and are not its usual unit, are a board's first words.
     unit = mode(re.split(r"\W", rest)[0] for rest in rests)
     rests = [rest for rest in rests if re.split(r"\W", rest)[0] in ("", unit)]
@@ -92,22 +94,23 @@ def _cell(cells: list[str], before: str, following: str, mask: Mask) -> Iterator
         yield from _words(rests, following)
 
 
-def _hexadecimal(starts: list[str], dump: bool) -> Part | None:
-    """A column with no 0x, if its letters show it. In a dump, so is a byte that hardly varies."""
+def _hexadecimal(starts: list[str], before: str, dump: bool) -> Part | None:
+    """A column with no 0x, if its letters show it. Only a checksum, never learnt from, is read."""
     codes = list(filter(re.compile(HEX).fullmatch, starts))
     lettered = list(filterfalse(re.compile(r"\d+|0b[01]+|\d+e\d+").fullmatch, codes))
-    part, variety = Part(f"({HEX})", "", "hex", codes), len({*codes})
-    if len(codes) < 0.8 * len(starts) or not any(own[0].isdecimal() for own in codes):
+    if not lettered or len(codes) < 0.8 * len(starts):
         return None
-    if dump:
-        return part if lettered or (variety < 8 and {*map(len, codes)} == {2}) else None
+    if _CHECKSUM_KEY.search(before):
+        return Part(f"({HEX})", "", "checksum", codes)
     ending, count = Counter(own.lstrip("0123456789") for own in codes).most_common(1)[0]
     values = [int(own, 16) for own in codes]
-    labels = lettered == codes and variety <= _MOST_LABELS and max(values) - min(values) > 15
-    if not lettered or labels or (ending and count > 0.8 * len(codes)):
-        return None  # 10c and 1e are labels, and the C of 23C is a unit
-    doubt = f"{lettered[0]} may be hexadecimal or garbled. Print 0x before it, or delete its line"
-    return part._replace(doubt=doubt) if 20 * len(lettered) < len(codes) else part
+    labels = lettered == codes and len({*codes}) <= _MOST_LABELS and max(values) - min(values) > 15
+    # 10c and 1e are labels, and the C of 23C is a unit.
+    if not dump and (labels or (ending and count > 0.8 * len(codes))):
+        return None
+    if 20 * len(lettered) < len(codes) or not any(own[0].isdecimal() for own in codes):
+        return None  # a few lettered lines are left out, and `refusal` judges them
+    return Part(f"({HEX})", "", "hex", codes, doubt=hexadecimal_doubt(lettered[0]))
 
 
 def _are_labels(starts: list[str], before: str) -> bool:

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import pairwise, product
 from math import isnan
-from statistics import median
+from statistics import median, multimode
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +42,7 @@ def find_round(lines: Sequence[Line], times: Sequence[float]) -> Round | None:
         return None
     turns, guessed = _from_its_start(max(scores, key=scores.__getitem__), order, lines, times)
     valued = tuple(own for own in turns if worth[own])
-    headed = tuple(own for own in turns if worth[own] or lines[own].title)
+    headed = tuple(own for own in turns if worth[own] or re.search(r"\w", lines[own].title))
     # Like lines are told apart by their headings, or failing that by a blank line.
     turns = valued if len({*valued}) == len(valued) else turns if headed == valued else headed
     messages = {line: lines[message].title for message, line in replaced.items() if turns[1:]}
@@ -103,8 +103,13 @@ def _stand_ins(order: list[int], lines: Sequence[Line]) -> dict[int, int]:
     numeric = [
         own for own, count in counts.most_common(20) if count > 2 and "n" in lines[own].kinds
     ]
-    found = {}
+    found, neighbours = {}, defaultdict(list)
+    for before, own, after in zip(order, order[1:], order[2:], strict=False):
+        neighbours[own].append((before, after))
     for message, line in product((own for own in common if not lines[own].values), numeric[1:]):
+        elsewhere = multimode(neighbours[line])[:1] != multimode(neighbours[message])[:1]
+        if elsewhere and abs(counts[line] - counts[message]) <= 1 + counts[line] // 8:
+            continue  # a heading, which comes as often but in a place of its own
         # Between two of the commonest line, there must be one or the other.
         steady = [own == numeric[0] for own in order if own in (numeric[0], line, message)]
         if 4 * sum(old == new for old, new in pairwise(steady)) < min(
@@ -116,7 +121,7 @@ def _stand_ins(order: list[int], lines: Sequence[Line]) -> dict[int, int]:
 
 def _cycles(
     order: list[int], lines: Sequence[Line], worth: dict[int, float]
-) -> Iterator[tuple[tuple[int, ...], int]]:
+) -> Iterator[tuple[tuple[int, ...], float]]:
     """For each common statement, what usually comes from it to its next line; and how often."""
     counts = Counter(order)
     common = [own for own, _ in counts.most_common()]
@@ -126,23 +131,28 @@ def _cycles(
             kept = [own for own in order if counts[own] >= least * counts[anchor]]
             kept = [own for own in kept if headings or worth[own] or own == anchor]
             starts = [at for at, own in enumerate(kept) if own == anchor] + [len(kept)]
-            rounds = Counter(tuple(kept[start:end]) for start, end in pairwise(starts))
-            turns, count = rounds.most_common(1)[0]
+            rounds = [tuple(kept[start:end]) for start, end in pairwise(starts)]
+            turns, count = Counter(rounds).most_common(1)[0]
+            # The last may be unfinished, which is no sign that its other lines are chatter.
+            count += count > 2 and turns != rounds[-1] == turns[: len(rounds[-1])]
             if count > 1 and len({*turns}) == len(turns):
                 yield turns, count
-            elif count > 2 and _are_different_sensors(turns, order, lines):
-                yield turns, 2 * count  # as against each of its lines alone
+            elif count > 2 and _are_different_sensors(turns, count / len(rounds), order, lines):
+                # As against each of its lines alone, or the same round less a heading.
+                yield turns, (2 + sum(not worth[own] for own in {*turns}) / 5) * count
 
 
-def _are_different_sensors(turns: tuple[int, ...], order: list[int], lines: Sequence[Line]) -> bool:
-    """Whether like lines in one round have a heading each, or each a level of its own."""
+def _are_different_sensors(
+    turns: tuple[int, ...], share: float, order: list[int], lines: Sequence[Line]
+) -> bool:
+    """Whether like lines have a heading each, or each a level. This `share` of rounds is alike."""
     once = {own for own in turns if turns.count(own) == 1}
     repeated, twice = [own for own in turns if own not in once], turns + turns
     between = (
         twice[at + 1 : twice.index(own, at + 1)] for at, own in enumerate(turns) if own in repeated
     )
-    if all(map(once.intersection, between)):  # but bare words above one line are its labels
-        return len({*repeated}) > 1 or any(re.search(r"[^\w ]", lines[own].title) for own in once)
+    if all(map(once.intersection, between)):
+        return share >= _REGULAR or len({*repeated}) > 1  # words in no steady order are labels
     if len({*repeated}) > 1 or len(repeated) > _MOST_TURNS or lines[repeated[0]].kinds != "n":
         return False
     texts = ["".join(lines[row].values) for row, own in enumerate(order) if own == repeated[0]]

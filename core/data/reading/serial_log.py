@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from itertools import islice
 from math import nan
 from pathlib import Path
 
@@ -11,9 +12,11 @@ import numpy as np
 
 from perceptui.core.data.cells import Cells, NumberCells, TextCells, join_cells
 from perceptui.core.data.notation import parse_numbers
+from perceptui.core.data.reading.bases import LETTERED, hexadecimal_doubt
 from perceptui.core.data.reading.fields import Field
 from perceptui.core.data.reading.line_format import Format, learn, number_keys
 from perceptui.core.data.reading.shapes import COMMENT, MAX_LINE, NO_VALUE, UNREADABLE
+from perceptui.core.data.reading.sniffing import OTHER_HEADER, is_other_header
 from perceptui.core.data.table import Table, line_ranges
 from perceptui.core.data.times import TIME_COLUMN, moment_seconds, past_midnight
 from perceptui.core.errors import PerceptuiError
@@ -21,6 +24,7 @@ from perceptui.core.wording import counted, listing
 
 ODD = "cut short, or unlike the other lines"
 CUT = "cut by a restart"
+MOVED = "below a header with other columns"
 ABSENT = "none"  # the class of a reading that lacks the remark which others have
 PARTIAL = "\x02"  # in front of a line from a port, whose start or end may be missing
 # What a board says as it starts, perhaps straight after a line that the restart cut.
@@ -37,6 +41,7 @@ class LineReader:
         self.rows: list[tuple[str, ...]] = []  # as they were printed; the caller may clear these
         self.lines: list[int] = []  # where each row starts
         self.left_out: defaultdict[str, list[int]] = defaultdict(list)  # lines, by reason
+        self.other_header: int | None = None  # the line since which the columns are others
         self._matchers = [re.compile(pattern).fullmatch for pattern in form.patterns]
         self._begun: dict[int, re.Match[str]] = {}  # the lines of a reading that is not yet whole
         self._missed = -1  # the last line that was left out
@@ -52,6 +57,8 @@ class LineReader:
             if not match:
                 if text and not text.isspace():
                     self._miss(number, text)
+            elif self.other_header is not None:
+                self.left_out[MOVED].append(number)
             elif len(matchers) == 1:
                 self.rows.append(match.groups(""))
                 self.lines.append(number)
@@ -92,6 +99,10 @@ class LineReader:
         return self._begun.clear()
 
     def _miss(self, number: int, text: str) -> None:
+        if self.form.header and text.strip().endswith(self.form.header.strip()):
+            self.other_header = None
+        elif is_other_header(text, self.form.header):
+            self.other_header = number
         if text.strip() != self.form.header.strip():
             if RESTART.search(text) and not text.startswith(PARTIAL):
                 self.take_back_if_cut()
@@ -117,6 +128,8 @@ def _why_left_out(text: str) -> str:
 
 def why_no_value(text: str, field: Field) -> str:
     """What is wrong with a value that fits its pattern, but is no number that a board holds."""
+    if field.kind == "hex":
+        return f"{field.name} is hexadecimal, so print 0x before it"
     if word := re.search(NO_VALUE, text):
         return f"{word[0]} in place of a number"
     if field.units:
@@ -124,13 +137,20 @@ def why_no_value(text: str, field: Field) -> str:
     return "a number is too large, or its comma could mark decimals or thousands"
 
 
-def refusal(form: Format, odd: Sequence[str], rows: int) -> str:
-    """Why the `rows` that were read cannot be trusted, given the `odd` lines that were left out.
+def refusal(form: Format, left_out: Mapping[str, Sequence[str]], rows: int) -> str:
+    """Why the `rows` that were read cannot be trusted, given the lines that were left out.
 
     Every number must be explained: as a column, or as part of a rare message or a cut line. So no
     other shape may come with most readings, and few lines may have a reading's keys.
     """
+    if form.doubt or left_out.get(MOVED):
+        return form.doubt or OTHER_HEADER
+    odd = left_out.get(ODD, ())
     step, whole = len(odd) // _MOST_JUDGED + 1, re.compile("|".join(form.patterns))
+    for text in odd[::step]:
+        for code in islice(LETTERED.finditer(text), 20):
+            if whole.fullmatch(f"{text[: code.start()]}0{text[code.end() :]}"):
+                return hexadecimal_doubt(code[0])
     lines = [(number_keys(form.mask.cut(text)), text) for text in odd[::step]]
     counts = Counter(keys for keys, _ in lines if keys)
     found = [
@@ -142,11 +162,12 @@ def refusal(form: Format, odd: Sequence[str], rows: int) -> str:
     if len(odd) > max(20, 2 * rows * len(form.patterns)):
         found = lines
     elif step * len(found) <= max(2, rows / 50):
-        return form.doubt
+        return ""
     examples = listing([repr(text.strip()[:60]) for text in dict(found).values()][:2])
-    return form.doubt or (
-        f"{counted(step * len(found), 'line')} look like readings but are unlike the other "
-        f"{rows:,}, such as {examples}. Print each reading in the same way"
+    others = f"are unlike the other {rows:,}" if rows else "come in no steady order"
+    return (
+        f"{counted(step * len(found), 'line')} look like readings but {others}, such as "
+        f"{examples}. Print each reading in the same way"
     )
 
 
@@ -162,8 +183,8 @@ def _alike(keys: tuple[str, ...], usual: tuple[str, ...], text: str) -> bool:
 
 def numbers_in(field: Field, texts: Sequence[str], decimal: str | None) -> list[float]:
     """With NaN for any that cannot be read for certain."""
-    if field.kind == "hex":
-        return [float(int(text, 16)) for text in texts]
+    if field.kind in ("checksum", "hex"):
+        return [nan if field.kind == "hex" else float(int(text, 16)) for text in texts]
     if not field.units:
         with suppress(ValueError):
             return list(map(float, texts))
@@ -201,7 +222,8 @@ def read_log(
         for reason, numbers in sorted(left_out.items(), key=lambda item: item[1])
         if numbers
     ]
-    problem = refusal(form, [lines[line - 1] for line in left_out[ODD]], table.rows)
+    texts = {why: [lines[line - 1] for line in own] for why, own in left_out.items()}
+    problem = refusal(form, texts, table.rows)
     if problem or not table.rows:
         raise PerceptuiError(f"In {path}, {problem or 'no reading is whole'}. {table.account}")
     if form.guessed:
@@ -260,14 +282,13 @@ def _cells(form: Format, rows: list[tuple[str, ...]]) -> tuple[list[Cells], np.n
     decimal, cells = form.mask.decimal or ".", list[Cells]()
     for field in form.columns:
         own = texts[field.group]
-        if field.kind in ("number", "hex"):
+        if field.kind in ("number", "checksum", "hex"):
             cells.append(NumberCells(np.array(numbers_in(field, own, decimal)), field.unit))
         else:
-            cells.append(
-                TextCells.of(
-                    [it or ABSENT for it in own] if field.kind == "remark" else own, decimal
-                )
-            )
+            words = [it or ABSENT for it in own] if field.kind == "remark" else own
+            cells.append(TextCells.of(words, decimal))
+            if not form.convert:  # a sketch that prints NA means a class
+                cells[-1].missing = frozenset({""})
     ticks = [tick or "nan" for tick in texts[-1]] if any(texts[-1]) else np.full(len(rows), nan)
     written = list(map(" ".join, zip(*(texts[group] for group in form.moments), strict=True)))
     return [*cells, NumberCells(np.array(ticks, float))], np.array(written, "S")

@@ -68,6 +68,7 @@ class Mask(NamedTuple):
     decimal: str | None = "."  # None if a comma could mark decimals or thousands
     times: bool = True  # whether 12:34:56 is a time, and not three numbers
     dump: bool = False  # whether it has hexadecimal with no key and no 0x
+    signed: bool = False  # whether a sign is all that parts two values: +7.28-7.99
 
     @property
     def number(self) -> str:
@@ -91,6 +92,7 @@ class Mask(NamedTuple):
 @lru_cache(maxsize=32)
 def _pattern(mask: Mask, glued: bool) -> re.Pattern[str]:
     apart = r"(?<![\d.])" if glued else r"(?<![\w^])(?<!\w\.)(?<![^\W\d]-)"
+    apart = rf"(?:{apart}|(?<=\d)(?=[-+]))" if mask.signed else apart
     return re.compile(
         rf"(?<![\w.])(?:(?P<t>{TIME if mask.times else '(?!)'})|(?P<wide>{_ADDRESS})"
         rf"|(?P<nibbles>{HEX if mask.dump else '(?!)'})(?!\s*[:=]))|{apart}(?P<n>{mask.number})"
@@ -111,7 +113,9 @@ def find_mask(lines: Sequence[str]) -> Mask:
     # The letter of 23C or 5A may be a unit, but 1B beside 2D is hexadecimal.
     dumps = (line.upper() for line in lines if re.fullmatch(r"[\W0-9A-Fa-f]*", line))
     found = re.findall(r"(?<![\w.])(?!\d+E[-+\d])\d+([A-F])[0-9A-F]*\b", " ".join(dumps))
-    return Mask(_decimal_mark(lines), dump=len({*found}) > 1 and not {*found} <= {*"ACF"})
+    dump = len({*found}) > 1 and not {*found} <= {*"ACF"}
+    signed = sum(bool(re.search(r"(?<!\w)[-+][\d.]+\+\d", line)) for line in lines)
+    return Mask(_decimal_mark(lines), dump=dump, signed=10 * signed > len(lines))
 
 
 def _decimal_mark(lines: Sequence[str]) -> str | None:

@@ -24,6 +24,10 @@ _GREETING = re.compile(
     re.I,
 )
 _TWO_NUMBERS = re.compile(r"\d[,;|\s]+[-+.]?\d")
+OTHER_HEADER = (
+    "a second header has other columns, or has them in another order. Keep what each header names "
+    "in a file of its own"
+)
 _UNITS = re.compile(r"|[(\[].*[)\]]|[°º%].?|-|[mkcµu]?[mgsVAW]|h?Pa|Hz|lux|lx|ppm|counts?")
 
 
@@ -90,6 +94,21 @@ def expected_header(layout: Layout, columns: Sequence[Column]) -> bool | None:
     return False if layout.header and 2 * known > len(first) else None
 
 
+def is_other_header(line: str, header: str) -> bool:
+    """Whether a line has some of a header's names, and is not that header, whole or cut."""
+    mark = r"[,;|\t]" if re.search(r"[,;|\t]", header) else r"\s"
+    if not header or not re.search(mark, line):
+        return False
+    new, old = (
+        [name for cell in re.split(mark, text.casefold()) if (name := cell.strip(' "#\r'))]
+        for text in (line, header)
+    )
+    one, other = sorted(map(",".join, (new, old)), key=len)
+    cut = other.endswith(one) or ",".join(old).startswith(",".join(new))
+    prose = mark == r"\s" and len(new) != len(old)
+    return len({*new} & {*old}) >= max(2, len(old) / 2) and not cut and not prose
+
+
 def find_decimal(layout: Layout, path: Path) -> str:
     """The file's decimal mark: the one that its cells show, else the one its separator implies."""
     marked = [
@@ -153,7 +172,7 @@ def _usual_width(rows: Sequence[Row]) -> int:
 
 
 def _fitness(rows: Sequence[Row]) -> float:
-    """High where a separator gives rows of one width, and leaves no numbers stuck together."""
+    """High where a separator gives rows of one width, and leaves no other one in the cells."""
     rows = rows[len(rows) // 3 :]
     if not (split := [row for row in rows if len(row.cells) > 1]):
         return 0
@@ -161,6 +180,10 @@ def _fitness(rows: Sequence[Row]) -> float:
     even = sum(1 if len(row.cells) == width else 0.5 * (len(row.cells) > 1) for row in rows)
     cells = [cell for row in rows[-10:] for cell in row.cells[:_JUDGED_CELLS] if cell]
     stuck = [c for c in cells if _TWO_NUMBERS.search(c) and not is_number(c) and not is_moment(c)]
+    # In `1,<tab>2` it is the comma that separates.
+    stuck += [
+        cell for row in rows[-10:] for cell in row.cells[:-1][:9] if cell.endswith((",", ";"))
+    ]
     return even / len(rows) - 0.4 * len(stuck) / len(cells)
 
 

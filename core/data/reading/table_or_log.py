@@ -44,6 +44,8 @@ def is_log(form: Format, lines: Sequence[str], layout: Layout) -> bool:
         # If neither reads them, it is a log's refusal that shows why.
         even = sum(len(row.cells) == layout.width for row in layout.body)
         return not layout.header and 2 * even + 10 < len(layout.body)
+    if form.doubt and not _has_own_header(layout):
+        return True  # to be refused
     rows = [row.cells for row in layout.body if row.line not in missed] or [[]]
     wrapped = [_is_wrapped(cells) for cells in zip(*rows, strict=False)] or [True]
     miscut = any(wrapped) or len(rows[-1]) != layout.width
@@ -62,7 +64,9 @@ def is_log(form: Format, lines: Sequence[str], layout: Layout) -> bool:
     if headed and not form.header and (aligned or len(rows[-1]) <= layout.width):
         return wrapped[0] and (form.keyed or wrapped[-1])
     untabular = form.header or form.patterns[1:] or layout.separator in (SPACES, "\t")
-    untabular = untabular or any(field.kind in ("hex", "remark") for field in form.columns)
+    untabular = untabular or any(
+        field.kind in ("hex", "checksum", "remark") for field in form.columns
+    )
     return form.keyed or (4 * gaps <= fitting and bool(untabular or miscut))
 
 
@@ -70,7 +74,9 @@ def _has_own_header(layout: Layout) -> bool:
     """Whether it has names with a mark between them, and not a banner or a reading."""
     names = [name for name in layout.header or () if name]
     marked = layout.separator != SPACES and bool(names[1:])
-    return marked and not any(re.search(r"^\W*\d+[ .:]|[:=]\W*\d", name) for name in names)
+    return marked and not any(
+        re.search(r"^\W*\d+[ .:]|^[(\[{]+-?\d+$|[:=]\W*\d", name) for name in names
+    )
 
 
 def _is_row(cells: list[str], usual: list[str]) -> bool:

@@ -138,7 +138,7 @@ PIECES += ["a", "R: ", "red", "12:00:01", "1/2/24", " -> ", '"a":', "ready", "٣
 def test_no_lines_can_stop_the_thread_that_reads_a_port(kinds, data):
     lines = data.draw(st.lists(st.sampled_from(kinds), max_size=14))
     take, listener = record("\n".join(lines), lines_at_once=2)
-    assert not take.problem
+    assert not take.problem or "Print " in take.problem  # a refusal says what to print
     assert all(
         math.isfinite(value)
         for one in listener.readings.recent()

@@ -74,7 +74,7 @@ def test_a_saved_case_reads_alike_from_a_file_and_from_a_port(name):
     assert used == {key for key, cells in columns.items() if key != "time" and len(set(cells)) > 1}
 
 
-# In braces: a column's name, then f for a decimal, d for a whole number, x or X for hexadecimal,
+# In braces: a column's name, then f for a decimal, d for a whole number, x for hexadecimal,
 # w for a word, t for a clock in milliseconds; or the form of a date.
 FORMATS = [
     (
@@ -141,8 +141,6 @@ FORMATS = [
     "#{field0 d}|{field1 d}|{field2 d}",
     "{field0 d}:{field1 d}:{field2 d}",
     "{field0 d}/{field1 d}",
-    "{field0 X} {field1 X} {field2 X}",
-    "raw={raw X} t={t f}",
     "{field0 x},{field1 x}",
     "Temp-{Temp d} Hum-{Hum d}",
     "b'Temp: {Temp f} Hum: {Hum f}\\r\\n'",
@@ -202,7 +200,7 @@ def printed(form, rows=40):
             value = float(text := f"{generator.uniform(-20, 90):.2f}")
         else:
             value = 1000 + 250 * row + row % 2 if kind == "t" else value
-            text = {"x": f"0x{value:03x}", "X": f"{value:X}"}.get(kind, str(value))
+            text = f"0x{value:03x}" if kind == "x" else str(value)
         columns.setdefault(name, []).append(value)
         return text
 

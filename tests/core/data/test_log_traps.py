@@ -190,3 +190,100 @@ def test_values_glued_to_letters_beside_a_free_one_are_refused():
 def test_the_boards_own_times_show_where_a_reading_starts():
     lines = log(lambda n: f"2024-05-17 12:{n:02}:00 T={A[n]}\n2024-05-17 12:{n:02}:00 P={B[n]}")
     assert measured(from_file("2024-05-17 11:59:00 P=300\n" + lines)) == {"T": A, "P": B}
+
+
+def refused(text, reason):
+    with pytest.raises(PerceptuiError, match=reason):
+        from_file(text)
+    with pytest.raises(PerceptuiError, match=f"(?i){reason}"):
+        from_port(text, 4)
+
+
+@pytest.mark.parametrize("header", ["", "raw,t\n"])
+@pytest.mark.parametrize("form", ["raw={:X} t={}", "{:X},{}"])
+def test_hexadecimal_with_no_0x_is_never_read(form, header):
+    text = header + log(lambda n: form.format(0x40 + A[n] % 13, B[n]))
+    refused(text, "Print 0x")
+    assert not record(text, out="other.csv")[0].rows
+
+
+@pytest.mark.parametrize("code", ["A1", "FF", "1E5"])
+def test_a_lone_lettered_value_is_refused_however_late_it_comes(code):
+    refused(log(lambda n: f"a={A[n]} b={B[n]}") * 9 + f"a={code} b=301\na=101 b=302\n", "Print 0x")
+
+
+def test_a_lone_lettered_value_in_a_bare_table_is_refused():
+    refused(ROWS * 4 + "A1,301,501\n" + ROWS, "A1 may be hexadecimal")
+
+
+@pytest.mark.parametrize("form", ["pins={:08b} t={}", "pins={:b} t={}", "{:08b},{}"])
+def test_binary_with_no_0b_is_refused(form):
+    refused(log(lambda n: form.format(A[n], B[n])), "may be binary")
+
+
+def test_powers_of_ten_are_not_binary():
+    gains = [10 ** (n % 5) for n in range(40)]
+    assert both(log(lambda n: f"gain={gains[n]} t={B[n]}")) == {"gain": gains, "t": B}
+
+
+@pytest.mark.parametrize("more", ["", "\nT: {}"])
+def test_headings_that_take_turns_name_their_sensors(more):
+    form = "Accel\nX: {} Y: 1.{}\nGyro\nX: {} Y: 2.{}" + more
+    columns = both(log(lambda n: form.format(A[n], n, B[n], n, C[n])))
+    assert (columns["Accel X"], columns["Gyro X"], columns.get("T", C)) == (A, B, C)
+
+
+def test_a_comma_and_a_tab_are_one_separator():
+    assert both(("a,b,c\n" + ROWS).replace(",", ",\t")) == {"a": A, "b": B, "c": C}
+
+
+@pytest.mark.parametrize("header", ["", "a,b,c\n"])
+@pytest.mark.parametrize("before", [1, 4])
+def test_a_row_that_runs_into_a_banner_is_left_out(header, before):
+    text = header + ROWS * before + "150,350,5Ready\n" + ROWS
+    assert list(both(text).values()) == [own * (before + 1) for own in (A, B, C)]
+
+
+@pytest.mark.parametrize("second", ["b,a,c", "a,b,d"])
+@pytest.mark.parametrize("between", ["", "Ready\n"])
+def test_a_second_header_with_other_columns_is_refused(second, between):
+    text = f"a,b,c\n{ROWS}{between}{second}\n{ROWS}"
+    refused(text, "a second header has other columns")
+    take, listener = record(text, out="other.csv")
+    assert take.rows == 40
+    assert listener.readings.recent()[-1].keys == tuple(second.split(","))
+
+
+def test_the_same_header_again_changes_nothing():
+    assert both(f"a,b,c\n{ROWS}" * 2) == {"a": A * 2, "b": B * 2, "c": C * 2}
+
+
+def test_a_list_over_several_lines_is_refused():
+    refused(log(lambda n: f"[{A[n]}, {B[n]},\n{B[n]}, {C[n]},\n{C[n]}, {A[n]},\n]\n"), "3 lines")
+
+
+def test_a_time_and_a_date_on_lines_of_their_own_stay_with_their_reading():
+    text = log(lambda n: f"\nTime: 12:01:{n:02}.000\nDate: 14/3/2024\nA: {A[n]}\nB: {B[n]}")
+    assert both(text) == {"A": A, "B": B}
+    assert from_file(text).shape.startswith("Time")
+
+
+def test_a_sketchs_na_is_a_class():
+    labels = ["red"] * 20 + ["NA"] * 20
+    assert both(log(lambda n: f"R: {A[n]}\nColor: {labels[n]}")) == {"R": A, "Color": labels}
+
+
+def test_signs_may_be_all_that_parts_the_values():
+    rows = [[value - middle for value in own] for own, middle in ((A, 150), (B, 350), (C, 550))]
+    text = log(lambda n: "".join(f"{own[n]:+.2f}" for own in rows))
+    assert list(both(text).values()) == rows
+
+
+def test_an_unfinished_last_reading_costs_no_column():
+    form = "a={0} b={1} c={2} d={0} e={1} f={2}\ng={0} h={1} i={2} j={0} k={1}\nl={2}\n"
+    lines = "".join(map(form.format, A, B, C)).splitlines(keepends=True)
+    assert both("".join(lines[:29]))["l"] == C[:9]
+
+
+def test_a_doubled_carriage_return_is_no_blank_line():
+    assert list(both(log(lambda n: f"{A[n]}\r\n{B[n]}\r\n\r")).values()) == [A, B]
