@@ -84,7 +84,7 @@ def test_a_sigmoid_model_of_ours_is_saved_in_evolves_format(cli):
 def test_a_saved_state_takes_its_columns_in_the_order_that_normalize_writes(cli):
     rows = [f"{'xyz'[n % 3]},{n % 7 or ''},{int(n % 3 == 0 or n % 7 > 4)}\n" for n in range(63)]
     Path("d.csv").write_text("kind,size,good\n" + "".join(rows))
-    cli("train", "d.csv", "--activation", "sigmoid", "--out", "m.json")
+    cli("train", "d.csv", "--activation", "sigmoid", "--set", "ramps=0", "--out", "m.json")
     cli("export", "m.json", "--evolve", "--out", "state.json")
     cli("normalize", "m.json", "--out", "d.tsv")
     ours, theirs = cli("predict", "m.json", "d.csv"), cli("predict", "state.json", "d.tsv")

@@ -32,7 +32,7 @@ def test_options_and_keywords_wire_a_sketch_alike(cli):
     assert (result.code, result.err) == (0, "")
     outputs = {"fan": {"pin": 9, "range": [0, 100]}}
     core.export("fan.json", "called", sensor="analog:x=A3,y=A0", rate=50, outputs=outputs)
-    sensor, pins = circuit = folder_circuit(Path("typed"))
+    sensor, pins, _ = circuit = folder_circuit(Path("typed"))
     assert circuit == folder_circuit(Path("called"))
     assert (sensor.pins, sensor.rate, pins) == (("A3", "A0"), 50, (("fan", "9", (0, 100)),))
 
