@@ -216,6 +216,7 @@ def test_only_the_writer_and_the_workspace_write_files():
         *("core/training/workspace.py", "core/training/sweep.py", "tui/state/recent.py"),
         *("core/device/bench.py", "core/device/corrections.py"),
         *("core/training/memory.py", "core/actions/board_history.py"),
+        "core/device/emulated/eeprom.py",
         # Only over files that it wrote itself, and that are unchanged:
         "core/firmware/folder.py",
         # In the user's own folders for settings and state:
