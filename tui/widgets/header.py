@@ -7,6 +7,7 @@ from rich.text import Text
 from textual import events
 
 from perceptui.core.boards import find_board
+from perceptui.core.device.bench import Bench
 from perceptui.core.firmware.learner import hidden_for
 from perceptui.tui.state.session import Session
 from perceptui.tui.style import ACCENT, BAD, GOOD, KEY, MUTED, WARN
@@ -57,14 +58,19 @@ def _label(number: int, tab: TabName) -> Text:
     return Text.assemble(" ", (str(number), KEY), f" {name}", (mark, f"bold {WARN}"))
 
 
+def _learner_widths(bench: Bench) -> tuple[int, int, int]:
+    keys = bench.identity.keys if bench.identity else bench.circuit.sensor.keys
+    classes = len(bench.classes or bench.circuit.buttons)
+    return len(keys), hidden_for(classes), classes
+
+
 def _facts(session: Session, shows_board: bool) -> list[Text]:
     if session.data.loading:
         what, fraction = session.data.loading
         return [safe(what), Text(f"{bar(fraction, 10)} {fraction:4.0%}", ACCENT)]
     facts = [safe(session.data.name, "bold")]
-    if shows_board and (identity := session.device.bench.identity) and identity.classes:
-        classes = len(identity.classes)  # its network is its own, whatever the PC would train
-        return [*facts, Text(shape((len(identity.keys), hidden_for(classes), classes)), MUTED)]
+    if shows_board and session.device.learns:  # its network is its own, whatever the PC would train
+        return [*facts, Text(shape(_learner_widths(session.device.bench)), MUTED)]
     if widths := session.design.widths:
         detects = session.data.dataset and session.data.dataset.encoder.detects
         facts.append(Text("detector" if detects else shape(widths), MUTED))
