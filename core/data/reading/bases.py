@@ -5,11 +5,11 @@ one column would be read in two ways.
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 # A word is no evidence, unless it is a byte such as FF.
 LETTERED = re.compile(
-    r"(?<![\w.])(?!\d+\b|0b[01]+\b|\d+e[-+\d])(?=\w*\d|[A-F]{2}\b)[0-9A-Fa-f]{2,8}(?![\w.])"
+    r"(?<![\w.])(?!\d+\b|0b[01]+\b|\d+e[-+\d])(?=\w*\d|[A-F]{1,2}\b)[0-9A-Fa-f]{1,8}(?![\w.])"
 )
 
 
@@ -18,6 +18,13 @@ def hexadecimal_doubt(value: str) -> str:
         f"{value} may be hexadecimal or garbled. Print 0x before each value of its column, or "
         "delete its line"
     )
+
+
+def are_lettered_decimals(codes: Sequence[str], numbers: Sequence[str]) -> bool:
+    """As a hand-typed 23C is among 20 to 25, and 4A among 40 to 49 is not."""
+    low, high = min(map(float, numbers)), max(map(float, numbers))
+    within = all(own[:-1].isdecimal() and low <= float(own[:-1]) <= high for own in codes)
+    return within and len({own[-1].upper() for own in codes}) <= 2
 
 
 def binary_doubt(values: Collection[str]) -> str:

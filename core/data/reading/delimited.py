@@ -13,7 +13,12 @@ import numpy as np
 from perceptui.core.data.cells import Cells, NumberCells, Source, TextCells, join_cells
 from perceptui.core.data.names import unique_names
 from perceptui.core.data.notation import MISSING
-from perceptui.core.data.reading.bases import LETTERED, binary_doubt, hexadecimal_doubt
+from perceptui.core.data.reading.bases import (
+    LETTERED,
+    are_lettered_decimals,
+    binary_doubt,
+    hexadecimal_doubt,
+)
 from perceptui.core.data.reading.shapes import HEX
 from perceptui.core.data.reading.small_tables import parse_small
 from perceptui.core.data.reading.sniffing import (
@@ -38,7 +43,7 @@ _PLAIN = {
     mark: re.compile(rf"[-+]?(0|[1-9][0-9]*|(?=[{mark}][0-9]))([{mark}][0-9]+)?([eE][-+]?[0-9]+)?")
     for mark in ".,"
 }
-_MOST_CODES = 16  # up to so many strings of bits in a named column are classes
+_MOST_CODES = 16  # different texts, such as 1a or 0101, that may be a column's classes
 _RUN_ON = re.compile(r"[-+]?[\d.]+([^\W\d]{3,})")
 _WRITTEN = re.compile(rb"[A-Za-z?]")
 _CONVERTED = {"true", "false", "inf", "infinity"}
@@ -94,12 +99,16 @@ def read_delimited(
 def _other_base(cells: TextCells, named: bool) -> str:
     """What is wrong, if a column that would be read as decimal numbers may be in another base."""
     texts = [text for text in cells.tidied if text not in MISSING]
-    if not any(map(str.isdecimal, texts)):
+    if not (numbers := list(filter(str.isdecimal, texts))):
         return ""
     if others := [text for text in texts if not text.isdecimal()]:
-        lettered = all(re.fullmatch(HEX, text) for text in others) and cells.numeric
-        codes = [text for text in others if LETTERED.match(text)] if lettered else []
-        return hexadecimal_doubt(codes[0]) if codes else ""
+        if not all(re.fullmatch(HEX, text) for text in others):
+            return ""
+        codes = [text for text in others if text[1:] and LETTERED.match(text)]
+        # A few such texts are labels, and long ones are identifiers.
+        measured = cells.numeric or (len(texts) > _MOST_CODES and max(map(len, texts)) <= 4)
+        typed = named and are_lettered_decimals(codes, numbers)
+        return hexadecimal_doubt(codes[0]) if codes and measured and not typed else ""
     return "" if named and len(texts) <= _MOST_CODES else binary_doubt(texts)
 
 

@@ -106,7 +106,8 @@ def _hexadecimal(starts: list[str], before: str, dump: bool) -> Part | None:
     values = [int(own, 16) for own in codes]
     labels = lettered == codes and len({*codes}) <= _MOST_LABELS and max(values) - min(values) > 15
     # 10c and 1e are labels, and the C of 23C is a unit.
-    if not dump and (labels or (ending and count > 0.8 * len(codes))):
+    unit = ending and count > 0.8 * len(codes) and len(codes) - len(lettered) < 2 + count // 50
+    if not dump and (labels or unit):
         return None
     if 20 * len(lettered) < len(codes) or not any(own[0].isdecimal() for own in codes):
         return None  # a few lettered lines are left out, and `refusal` judges them

@@ -93,6 +93,8 @@ def _worth(lines: Sequence[Line]) -> float:
     """How many values a statement has. A time, or one that never changes, counts for little."""
     slots = zip(lines[0].kinds, zip(*(line.values for line in lines), strict=True), strict=True)
     labelled = len({line.title for line in lines}) > 1
+    if re.fullmatch("ww+", lines[0].kinds) and not lines[0].title and len({*lines}) == 1:
+        return 0  # a header, printed again
     return labelled + sum(1 if kind != "t" and len({*own}) > 1 else 0.2 for kind, own in slots)
 
 

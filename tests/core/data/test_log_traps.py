@@ -287,3 +287,17 @@ def test_an_unfinished_last_reading_costs_no_column():
 
 def test_a_doubled_carriage_return_is_no_blank_line():
     assert list(both(log(lambda n: f"{A[n]}\r\n{B[n]}\r\n\r")).values()) == [A, B]
+
+
+@pytest.mark.parametrize("form", [lambda n: f"{0x49 + (n % 9 > 0):X}", lambda n: f"{n % 16:X}"])
+def test_hexadecimal_is_not_taken_for_a_unit_or_a_message(form):
+    refused(log(lambda n: f"raw={form(n)} t={B[n]}"), "Print 0x")
+
+
+def test_a_typed_unit_in_a_named_column_is_not_hexadecimal():
+    table = from_file("t,b\n" + log(lambda n: f"{A[n]}{'C' * (n == 7)},{B[n]}"))
+    assert table.columns["t"].numbers.tolist() == A
+
+
+def test_a_header_above_every_row_is_still_a_header():
+    assert both(log(lambda n: f"x,y,z\n{A[n]},{B[n]},{C[n]}")) == {"x": A, "y": B, "z": C}
