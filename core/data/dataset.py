@@ -188,7 +188,10 @@ class Dataset:
         if (key := (ramps, top_columns)) == (None, None) or self.window:
             return self
         if key not in self._refitted:
-            fit = partial(self.pool.fit, ramps=ramps, top_columns=top_columns)
+            given = {"ramps": ramps, "top_columns": top_columns}
+            fit = partial(
+                self.pool.fit, **{name: it for name, it in given.items() if it is not None}
+            )
             encoder, pool = fit(self.train.source_rows), replace(self.pool, fit=fit)
             train, test = (replace(part, encoder=encoder) for part in (self.train, self.test))
             self._refitted[key] = replace(self, encoder=encoder, train=train, test=test, pool=pool)

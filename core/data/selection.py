@@ -14,6 +14,8 @@ _MOST_CELLS, _FEWEST_ROWS = 500_000, 500
 _MOST_PICKS, _MOST_OUTPUTS = 32, 16
 _MOST_PAIRED_COLUMNS, _MOST_PAIRED_OUTPUTS = 512, 4
 _SOME_SIGN = 2  # standard deviations
+_MOST_WITH_A_SIGN = 0.4
+_BY_LUCK = 0.3  # the lower, the fewer useless columns are picked
 
 
 class Ranking:
@@ -36,8 +38,9 @@ class Ranking:
 
     @property
     def is_sparse(self) -> bool:
-        """Whether half of the columns or more show no sign of mattering."""
-        return bool(np.mean(self._strengths(self._outputs).max(axis=0) > _SOME_SIGN) <= 0.5)
+        """Whether most of the columns show no sign of mattering."""
+        signs = self._strengths(self._outputs).max(axis=0) > _SOME_SIGN
+        return bool(signs.mean() <= _MOST_WITH_A_SIGN)
 
     @property
     def order(self) -> list[int]:
@@ -127,11 +130,12 @@ def _standardized(columns: np.ndarray) -> np.ndarray:
 
 
 def _as_normal(chi_square: np.ndarray, freedom: np.ndarray | int) -> np.ndarray:
-    """The Wilson-Hilferty approximation."""
-    variance = 2 / (9 * freedom)
-    return (np.cbrt(chi_square / freedom) - 1 + variance) / np.sqrt(variance)
+    """As many standard deviations as are equally unlikely, by the signed root of the deviance."""
+    ratio = np.maximum(chi_square / freedom, 1e-9)
+    root = np.sqrt(np.abs(freedom * (ratio - 1 - np.log(ratio))))
+    return np.sign(ratio - 1) * root + np.sqrt(2 / (9 * freedom))
 
 
 def _luckiest(tests: float) -> float:
     """What the best of so many useless tests seldom passes, in standard deviations."""
-    return float(np.sqrt(2 * np.log(tests)))
+    return float(np.sqrt(2 * np.log(tests / _BY_LUCK)))

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import NamedTuple
 
+from perceptui.core.cores import core_count
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.net.engine import Engine
 
@@ -45,6 +46,14 @@ def choose_engine(on_compile: Callable[[], None] | None = None) -> EngineChoice:
     from perceptui.core.net.kernels.engine import KernelEngine
 
     return EngineChoice(KERNELS, KernelEngine)
+
+
+def side_by_side() -> int:
+    """How many trainings to run at once, in threads.
+
+    The kernels release the GIL. Numpy's small steps would only fight over it.
+    """
+    return core_count() if choose_engine().name == KERNELS else 1
 
 
 def _load_kernels(on_compile: Callable[[], None] | None) -> str | None:

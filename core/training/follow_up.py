@@ -1,6 +1,5 @@
 """The trainings that follow a run: more turns of its test, and a last one on every row."""
 
-import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from threading import Event
@@ -13,6 +12,7 @@ from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.split import AMPLE_UNITS
 from perceptui.core.model.config import Config
 from perceptui.core.net.defaults import parameter_count
+from perceptui.core.net.engine_choice import side_by_side
 from perceptui.core.net.trainer import Trainer
 from perceptui.core.training.advice import GOOD
 from perceptui.core.training.outcome import Outcome, outcome
@@ -79,8 +79,7 @@ class FollowUp:
                 on_progress(self.fraction)
 
         stop = stop or Event()
-        # Threads are enough, since the kernels release the GIL.
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
+        with ThreadPoolExecutor(side_by_side()) as pool:
             checks = [pool.submit(self._check, dataset, stop) for dataset in self._checks_left()]
             try:
                 if self.final:

@@ -1,6 +1,5 @@
 """What a sweep and the search of the defaults share: trials on all cores, and sizes on a board."""
 
-import os
 from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
@@ -18,6 +17,7 @@ from perceptui.core.firmware.sketch import is_pushable
 from perceptui.core.model.config import Config
 from perceptui.core.model.familiarity import CheckSize
 from perceptui.core.model.model import Model
+from perceptui.core.net.engine_choice import side_by_side
 from perceptui.core.net.settings import Architecture
 
 Key = TypeVar("Key")
@@ -81,8 +81,7 @@ def run_trials(
     trials: Mapping[Key, Callable[[], Result | None]], stop: Event
 ) -> Generator[tuple[Key, Result], None, None]:
     """Each result as it comes. It ends at the first None, which a trial gives once stopped."""
-    # Threads are enough, since the kernels release the GIL.
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(side_by_side()) as pool:
         futures = {pool.submit(trial): key for key, trial in trials.items()}
         try:
             for future in as_completed(futures):

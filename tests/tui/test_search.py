@@ -28,6 +28,18 @@ async def test_what_was_chosen_is_shown_and_outlasts_an_edit(bench, monkeypatch)
         assert session.training.given_config == session.design.config  # as a project saves it
 
 
+async def test_the_top_columns_are_the_data_tabs_inputs(bench):
+    opened(stripes, columns=20)
+    async with bench("d.csv") as ui:
+        await ui.train()
+        inputs = [it.name for it in ui.session.data.dataset.columns if it.role == "input"]
+        assert "x0" in inputs and len(inputs) < 5
+        assert ui.session.network is ui.session.training.run.network
+        await ui.press("1")
+        await ui.sees("x0")
+        assert "not among" in ui.text()
+
+
 async def test_the_search_shows_its_progress_and_can_be_skipped(bench, monkeypatch):
     def endless(self, on_progress, stop: Event):
         on_progress(0)

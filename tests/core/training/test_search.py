@@ -1,5 +1,4 @@
 import json
-import os
 from pathlib import Path
 from threading import Event
 
@@ -52,7 +51,7 @@ def test_ramps_are_chosen_alike_on_any_cores_and_after_a_break(monkeypatch, cli)
     assert model.metrics.scores.top_label_accuracy > 0.85 and model.metrics.turns == 5
     assert estimate_shape(quantize(model).shape, BOARDS["uno"]).fits
 
-    monkeypatch.setattr(os, "cpu_count", lambda: 1)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     workspace = Workspace()
     workspace.save(workspace.new_number(), start_run(config, dataset).finish(until=100), "d")
     workspace.close()
