@@ -30,10 +30,18 @@ FIXED_APART int16_t between_knots(float value, uint8_t input) {
   return (int16_t)(part * SIGNAL_ONE) + (2 * at + 1 - knots[input]) * (SIGNAL_ONE / 2);
 }
 
+// fabs(signal) < MOST_INPUT. Floats are in the order of their bits, which are quicker to compare.
+FIXED_INLINE bool is_small(float signal) {
+  const float both[] = {signal, MOST_INPUT};
+  uint32_t bits[2];
+  memcpy(bits, both, sizeof bits);
+  return (bits[0] & 0x7FFFFFFF) < bits[1];
+}
+
 static int16_t normalized(float value, uint8_t input) {
   if (knots[input]) return between_knots(value, input);
   float signal = (value - scaling.center[input]) * scaling.gain[input];
-  return fabs(signal) < MOST_INPUT ? (int16_t)signal : signal > 0 ? MOST_INPUT : -MOST_INPUT;
+  return is_small(signal) ? (int16_t)signal : signal > 0 ? MOST_INPUT : -MOST_INPUT;
 }
 
 static void insert_in_order(float *sorted, uint8_t count, float value) {
