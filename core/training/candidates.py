@@ -100,7 +100,9 @@ class Candidates:
             wider = _MEDIUM if hidden == SMALL else _WIDE if self._classifies else _WIDEST
             yield from self._first_fitting(winner, wider)
         ramped = self._first_fitting(winner, SMALL, _TINY, ramps=USUAL_RAMPS)
-        yield from ramped or self._first_fitting(winner, SMALL, ramps=USUAL_RAMPS // 2)
+        yield from ramped
+        if ample and not ramped:
+            yield from self._first_fitting(winner, SMALL, ramps=USUAL_RAMPS // 2)
         if ample and self._classifies:  # more ramps draw a sharper edge
             yield from self._first_fitting(winner, (16, 16), ramps=2 * USUAL_RAMPS)
         elif ample:
