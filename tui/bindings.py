@@ -65,8 +65,9 @@ def shortcuts(screen: Screen) -> list[Shortcut]:
 
 
 def declared(kind: type[DOMNode]) -> list[Binding]:
-    """The bindings of a class and of its bases, whether or not they work now."""
-    lists = (vars(base).get("BINDINGS", ()) for base in kind.__mro__)
+    """The bindings of a class and of our own bases, whether or not they work now."""
+    ours = [base for base in kind.__mro__ if base.__module__.startswith("perceptui.")]
+    lists = (vars(base).get("BINDINGS", ()) for base in ours)
     return [binding for each in lists for binding in each if isinstance(binding, Binding)]
 
 

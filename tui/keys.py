@@ -36,7 +36,7 @@ class Key(Enum):
     DROP = "d", "drop", "Drop the column, take, layer or run under the cursor"
     TARGET = "g", "target", "Make this column the target: the goal to predict"
     CONFIGURE = "c", "configure", "The settings of this view"
-    INFO = "i", "info", "More about the data, the run's command or the board"
+    INFO = "i", "info", "More about the data, the run's command, the score or the board"
     FIND = "/", "find", "Find a column, a take or a line"
     MORE = "+", "change more", "Raise a setting"
     LESS = "-", "less", "Lower a setting"

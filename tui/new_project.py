@@ -36,7 +36,7 @@ _CLASSES_HINT = (
     " for four classes."
 )
 _OUTPUTS_HINT = (
-    "A label turns its pin on, as in open=2,fist=3. Leave it empty for none: perceptui.toml and"
+    "A class turns its pin on, as in open=2,fist=3. Leave it empty for none: perceptui.toml and"
     " the Network tab have this setting too."
 )
 

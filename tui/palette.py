@@ -17,7 +17,7 @@ from textual.widgets import Input
 
 from perceptui.core.errors import PerceptuiError
 from perceptui.tui.bindings import declared, key_name
-from perceptui.tui.style import KEY, MUTED
+from perceptui.tui.style import KEY, MUTED, WARN
 from perceptui.tui.tabs.base import Host, Tab, View
 from perceptui.tui.text import safe
 from perceptui.tui.widgets.dialogs import Dialog, text_field
@@ -26,6 +26,7 @@ from perceptui.tui.widgets.listing import Listing
 from perceptui.tui.widgets.settings import SettingsDialog
 
 _SECONDS_TO_FILL = 0.3  # for a view that reads its rows when it is first shown
+_NO_MATCH = "Nothing has those words. Try fewer, or none to list everything."
 
 
 class Place(NamedTuple):
@@ -178,7 +179,7 @@ class Palette(Dialog):
         super().__init__("Find a view, a setting or an action")
         self._commands = self._found = commands
         self._listing = Listing()
-        self._listing.can_focus, self._listing.always_points = False, True
+        self._listing.can_focus = False
         self._search("")
 
     def compose_body(self) -> Iterable[Widget]:
@@ -191,7 +192,8 @@ class Palette(Dialog):
     def _search(self, query: str) -> None:
         self._found = matching(self._commands, query)
         self._listing.cursor = 0
-        self._listing.show((), list(map(_row, self._found)), empty="Nothing has those words.")
+        self._listing.always_points = bool(self._found)
+        self._listing.show((), list(map(_row, self._found)) or [[Text(_NO_MATCH, WARN)]])
 
     def action_move(self, rows: int) -> None:
         self._listing.action_move(rows)

@@ -120,6 +120,7 @@ def _question(workspace: Workspace, work: LastWork) -> str:
         with suppress(PerceptuiError):
             record = workspace.record(draft.run)
             state = score_words(record.scores) if record.scores else "finished"
+            state += ", with a caution" * bool(record.caution)
             state = state if record.finished else f"{record.step / record.total_steps:.0%} done"
             kept.append(f"run {draft.run} ({state})")
     if draft.model:

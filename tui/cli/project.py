@@ -92,7 +92,7 @@ def correct(
 ) -> None:
     """Teach a project the right answer for what its sensor is shown.
 
-    It keeps a few steady readings under that label, trains again and pushes. A board that
+    It keeps a few steady readings under that class, trains again and pushes. A board that
     learns by itself keeps them, and learns again.
     """
     from perceptui.core.actions import teach

@@ -36,6 +36,7 @@ class Attempt:
         root = Path(self._folder.name)
         self.lesson, self.desk = lesson, Desk(screen, root / "workspace")
         self.position, self.ticked = 0, False
+        self.moved_on = False  # to this task, without the lesson key
         self._host, self._session = host, self.desk.session
         self._source = self._view = ""
         self._settings: Config | None = None  # at the start of the task; None until its data opens
@@ -57,7 +58,7 @@ class Attempt:
         return self._settings is not None and not self._session.data.loading
 
     def begin(self, position: int) -> None:
-        self.position, self.ticked = position, False
+        self.position, self.ticked, self.moved_on = position, False, False
         task = self.task
         self._view = task.view or self._view
         if task.open:  # by its path, since a file of the user's may have an example's name
@@ -80,7 +81,7 @@ class Attempt:
         if self.finished:
             mark_done(self.lesson)
         elif not self.task.notice:
-            self.position, self.ticked = self.position + 1, False
+            self.position, self.ticked, self.moved_on = self.position + 1, False, True
         return True
 
     def astray(self) -> str | None:

@@ -15,7 +15,7 @@ from textual.strip import Strip
 
 from perceptui.tui.terminal.ascii import AsciiFilter, terminal_needs_ascii
 from perceptui.tui.terminal.painter import Painter
-from perceptui.tui.terminal.typeahead import Typeahead
+from perceptui.tui.terminal.typeahead import Typeahead, keep_escape_apart
 
 _ARROWS = ("up", "down", "left", "right")
 # Reports of mouse motion and of focus. After a dropped link they would go on, into the shell.
@@ -32,6 +32,7 @@ class TerminalApp(App[None]):
     def __init__(self, ascii_only: bool | None) -> None:
         super().__init__()
         self.ascii_only = terminal_needs_ascii() if ascii_only is None else ascii_only
+        keep_escape_apart()
         self.typeahead = Typeahead(self, super().on_event)
         self.painter = Painter(None if self.no_color else self.console.color_system)
         self._own_filters = [AsciiFilter()] if self.ascii_only else []

@@ -1,18 +1,35 @@
 """Keys that arrive in one burst, as they do over a slow link, take effect one after another.
 
 Textual hands every key of a burst to the widget that had the focus before the first of them,
-so the text typed after a key that opens a dialog would be lost, or run as commands.
+so the text typed after a key that opens a dialog would be lost, or run as commands. It also takes
+esc and the key after it for one key with alt, so the dialog would stay open and swallow the rest.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 
+from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
+from textual._xterm_parser import XTermParser
 from textual.app import App
 from textual.dom import DOMNode
-from textual.events import Event
+from textual.events import Event, Key
 
 _PATIENCE = 0.05  # seconds between checks that a widget has not been removed meanwhile
+_ESCAPE, _SEQUENCE_STARTS = "\x1b", "[O"
+_textuals_keys = XTermParser._sequence_to_key_events
+
+
+def keep_escape_apart() -> None:
+    """Read esc and a character as two keys, but for the few pairs that edit a line."""
+
+    def keys(parser: XTermParser, sequence: str, alt: bool = False) -> Iterator[Key]:
+        pair = len(sequence) == 2 and sequence[0] == _ESCAPE and sequence[1] not in _SEQUENCE_STARTS
+        apart = pair and not isinstance(ANSI_SEQUENCES_KEYS.get(sequence), tuple)
+        for part in sequence if apart else [sequence]:
+            yield from _textuals_keys(parser, part, alt)
+
+    XTermParser._sequence_to_key_events = keys  # type: ignore[method-assign, assignment]
 
 
 class Typeahead:

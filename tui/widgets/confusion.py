@@ -20,7 +20,7 @@ class ConfusionMatrix(CursorList):
     """Counts of each actual label against each answer. A large one scrolls along its diagonal."""
 
     HELP = (
-        "Each row is a true label and each column an answer, so mistakes lie off the diagonal. "
+        "Each row is a true class and each column an answer, so mistakes lie off the diagonal. "
         "Recall is the share of a label's rows that were found; precision is the share of an "
         "answer that was right."
     )

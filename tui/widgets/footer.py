@@ -24,7 +24,8 @@ class KeyBar(Canvas):
 
     def draw(self, width: int, height: int) -> Sequence[Text]:
         shown = [shortcut for shortcut in shortcuts(self.screen) if shortcut.binding.show]
-        shown.sort(key=lambda shortcut: shortcut.binding.key != Key.TRAIN.typed)
+        leading = getattr(self.screen.focused, "leading_key", Key.TRAIN)
+        shown.sort(key=lambda shortcut: shortcut.keys[0] != leading.typed)
         last = [s for s in shown if s.binding.action in _ALWAYS_SHOWN]
         end = _GAP.join(map(_entry, last))
         line = Text()
@@ -37,5 +38,7 @@ class KeyBar(Canvas):
 
 
 def _entry(shortcut: Shortcut) -> Text:
+    """Its owner's `key_labels` name the actions whose meaning depends on what is marked."""
+    binding, labels = shortcut.binding, getattr(shortcut.owner, "key_labels", {})
     key = _PAIRS.get(shortcut.keys[0], shortcut.keys[0])
-    return Text.assemble((key, KEY), " ", shortcut.binding.description)
+    return Text.assemble((key, KEY), " ", labels.get(binding.action, binding.description))

@@ -69,6 +69,11 @@ class Form(CursorList):
         return self.fields[self.cursor]
 
     @property
+    def error(self) -> str:
+        """Why the last change was refused."""
+        return self._error
+
+    @property
     def typing(self) -> bool:
         return self._typed is not None
 
@@ -174,16 +179,17 @@ class Form(CursorList):
             self._top = 0
         shown = self.window(entries.index(self.cursor), len(entries), room)
         labels = min(max(safe(field.label).cell_len for field in self.fields), width // 2)
-        arrows = {shown.start: "↑" * bool(shown.start)}
-        arrows |= {shown.stop - 1: "↓"} if shown.stop < len(entries) else {}
         lines = []
         for at in shown:
-            entry, arrow = entries[at], arrows.get(at, "")
+            entry, arrow = entries[at], self._arrows.get(at, "")
             left = width - len(arrow)
             line = safe(entry, "bold") if isinstance(entry, str) else self._row(entry, labels, left)
             lines.append(fit(line, left) + Text(arrow, MUTED))
         notes = notes[: height - len(lines)]
         return lines + [Text()] * (height - len(lines) - len(notes)) + notes
+
+    def arrow(self, index: int) -> str:
+        return ""  # they stand at the right, since headings have no margin
 
     def _row(self, index: int, label_width: int, width: int) -> Text:
         field, current = self.fields[index], index == self.cursor and self.has_focus
@@ -201,8 +207,9 @@ class Form(CursorList):
 
 
 class ArrowForm(Form, inherit_bindings=False):
-    """For a view whose tab has its own use for + and -."""
+    """For a view whose tab has its own use for + and -. The footer says first what that is."""
 
+    leading_key = Key.MORE
     BINDINGS = [
         Binding("right", "nudge(1)", "adjust", tooltip="Raise the value"),
         Binding("left", "nudge(-1)", "adjust", show=False, tooltip="Lower the value"),

@@ -1,6 +1,6 @@
 """Lists with a cursor."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from rich.text import Text
@@ -18,7 +18,7 @@ _NARROWEST_CUT = 12
 
 
 class CursorList(Canvas, can_focus=True):
-    """Moves a cursor over `length` items, and keeps it in view."""
+    """Moves a cursor over `length` items, and keeps it in view. Arrows show where more lie."""
 
     BINDINGS = [
         Binding("up", "move(-1)", "up", show=False),
@@ -41,6 +41,7 @@ class CursorList(Canvas, can_focus=True):
     length = 0
     always_points = False  # for a list whose cursor is moved from elsewhere
     _top = 0
+    _arrows: Mapping[int, str] = {}  # by line
 
     def set_length(self, length: int) -> None:
         self.length = length
@@ -66,13 +67,21 @@ class CursorList(Canvas, can_focus=True):
         self.redraw()
 
     def window(self, line: int, lines: int, height: int) -> range:
-        """The lines to show, so that `line` is among them."""
-        self._top = max(min(self._top, line, lines - height), line - height + 1, 0)
-        return range(self._top, min(self._top + height, lines))
+        """The lines to show, so that `line` is among them, and clear of those with an arrow."""
+        edge = int(height > 2)
+        top = max(min(self._top, line - edge), line + edge - height + 1)
+        self._top = max(min(top, lines - height), 0)
+        shown = range(self._top, min(self._top + height, lines))
+        self._arrows = {shown.start: "↑"} if shown.start else {}
+        self._arrows |= {shown.stop - 1: "↓"} if shown.stop < lines else {}
+        return shown
+
+    def arrow(self, index: int) -> str:
+        return self._arrows.get(index, "")
 
     def pointer(self, index: int) -> Text:
         if index != self.cursor or (not self.can_focus and not self.always_points):
-            return Text("  ")
+            return Text.assemble((arrow, KEY), " ") if (arrow := self.arrow(index)) else Text("  ")
         return Text("▸ ", KEY if self.has_focus else MUTED)
 
 
@@ -135,7 +144,7 @@ class Listing(CursorList):
                 for column, (cell, room) in enumerate(zip(row, widths, strict=False))
             )
             line = Text.assemble(margin, Text(" " * _GAP).join(cells))
-            if margin.plain.strip() and self.has_focus:
+            if margin.plain == "▸ " and self.has_focus:
                 line.stylize("bold")
             lines.append(line)
         return lines

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from perceptui.core.data.column_notes import target_notes
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.findings import findings
+from perceptui.core.data.reasons import Reason
+from perceptui.core.data.split import NEVER
 from perceptui.core.net.metrics import baseline
 from perceptui.core.wording import counted
 from perceptui.tui.keys import Key
@@ -14,6 +17,8 @@ from perceptui.tui.state.workers import Cached
 from perceptui.tui.style import ACCENT, BAD, KEY, MUTED, WARN
 from perceptui.tui.text import number, safe
 from perceptui.tui.widgets.canvas import Lines
+
+_OTHER_TARGET = f"Press {Key.TARGET} on another column to predict that."
 
 
 class Notes(Lines):
@@ -33,9 +38,11 @@ class Notes(Lines):
         )
         if dataset:
             guessing, found = self._study.get(dataset, lambda: _study(dataset)) or ("", [])
-            notes += [*about, safe(f"{_split(dataset)} {guessing}")]
+            guessed = _guessed_target(dataset)
+            notes += [*about, *(safe(f"{it} {_OTHER_TARGET}") for it in guessed)]
+            notes.append(safe(f"{_split(dataset, session)} {guessing}"))
             notes += [safe(f"! {finding}", WARN) for finding in found]
-            notes += [safe(note, MUTED) for note in dataset.notes if note not in found]
+            notes += [safe(note, MUTED) for note in dataset.notes if note not in found + guessed]
         elif session.data.table:
             notes += [safe(note, MUTED) for note in session.data.table.notes]
         self.paragraphs = notes
@@ -48,19 +55,37 @@ class Notes(Lines):
         return lines
 
 
-def _split(dataset: Dataset) -> str:
-    trained = f"Training on {counted(dataset.train.rows, 'window' if dataset.window else 'row')}"
-    if not dataset.test.rows:
-        return f"{trained}, {dataset.split.description}."
-    return f"{trained}, holding back {dataset.test.rows:,}: {dataset.split.description}."
+def _guessed_target(dataset: Dataset) -> list[str]:
+    """The note on the target, if only its place spoke for it."""
+    guessed = any(it.role == "target" and it.reason is Reason.LAST_COLUMN for it in dataset.roles)
+    return target_notes(dataset.roles, dataset.encoder) if guessed else []
+
+
+def _split(dataset: Dataset, session: Session) -> str:
+    rows = counted(dataset.train.rows, "window" if dataset.window else "row")
+    if dataset.test.rows:
+        turns = "; then the others, in turns" * _has_turns(dataset)
+        held = f"holding back {dataset.test.rows:,}: {dataset.split.description}{turns}"
+        return f"Training on {rows}, {held}."
+    if (model := session.training.model) and model.imported:
+        return f"The network was trained elsewhere, so none of these {rows} is held back."
+    return f"Training on {rows}, {dataset.split.description}."
+
+
+def _has_turns(dataset: Dataset) -> bool:
+    return bool((dataset.folds > 0).any())
 
 
 def _study(dataset: Dataset) -> tuple[str, list[str]]:
-    tested = dataset.test if dataset.test.rows else dataset.train
+    """Guessing is scored on the rows of every turn, as a run is, if no windows need cutting."""
+    tested, on = dataset.tested, " on those held back first" * _has_turns(dataset)
+    if on and not dataset.window:
+        tested = dataset.train.of_rows(dataset.table, dataset.pool.rows[dataset.folds != NEVER])
+        on = f" on all {tested.rows:,}"
     scores = baseline(dataset.encoder, dataset.train.answers, tested.answers)
     guessing = ""
     if scores.accuracy is not None and not dataset.encoder.detects:
-        guessing = f"Always guessing scores {scores.accuracy:.1%}."
+        guessing = f"Always guessing scores {scores.accuracy:.1%}{on}."
     elif scores.mean_abs_error:
-        guessing = f"Always guessing the mean is off by {number(scores.mean_abs_error)}."
+        guessing = f"Always guessing the mean is off by {number(scores.mean_abs_error)}{on}."
     return guessing, [*dataset.cautions, *findings(dataset)]

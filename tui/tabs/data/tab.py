@@ -9,11 +9,11 @@ from textual.containers import Container, Horizontal
 
 from perceptui.core.data.one_class import NO_TARGET
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.wording import counted
+from perceptui.core.wording import counted, listing
 from perceptui.tui.bindings import bind, by_name
 from perceptui.tui.keys import Key
 from perceptui.tui.state.events import Changed
-from perceptui.tui.style import ACCENT, GOOD
+from perceptui.tui.style import ACCENT, GOOD, WARN
 from perceptui.tui.tabs.base import Tab, View
 from perceptui.tui.tabs.data import choices
 from perceptui.tui.tabs.data.columns import ColumnList
@@ -56,7 +56,7 @@ class DataTab(Tab):
         bind(Key.OPEN, "app.open"),
         Binding("enter", "edit", "edit", tooltip="Set how this column is read and used"),
         bind(Key.TARGET, "target"),
-        bind(Key.DROP, "drop", about="Leave this column out, or use it after all"),
+        bind(Key.DROP, "drop", about="Drop this column: leave it out, or use it after all"),
         bind(Key.CONFIGURE, "configure", about="Set what is held back, and the window of motion"),
         bind(Key.START, "plot", "show plot", "Plot this column against the one plotted before"),
         bind(Key.FIND, "find", about="Go to a column by its name"),
@@ -150,7 +150,10 @@ class DataTab(Tab):
                 size.append(counted(len(sheet.windows.window.kept), "feature"))
             if self._takes.applies():
                 size.append(counted(len(sheet.table.origins), "take"))
-            self._columns.border_title = ", ".join(size)
+            title = Text(", ".join(size))
+            if targets := [it.name for it in sheet.entries if it.role == "target"]:
+                title += safe(f", target: {listing(targets, 3)}", WARN)  # its row may be out of sight
+            self._columns.border_title = title
             recipe = f"{entry.name}: {entry.about}" if entry.about else ""
             self._columns.border_subtitle = safe(recipe) or None
             self._detail.border_title = safe(entry.name)

@@ -45,7 +45,7 @@ class TakesView(View):
     NEEDS = {"kind": "labels that are numbers", "": "a take that looks mislabelled"}
     BINDINGS = [
         Binding("enter", "relabel", "relabel", tooltip="Give this take another label"),
-        bind(Key.DROP, "drop", about="Leave this take out, or use it after all"),
+        bind(Key.DROP, "drop", about="Drop this take: leave it out, or use it after all"),
         Binding(
             "delete", "delete", "delete", tooltip="Delete this take; the workspace keeps a copy"
         ),
@@ -239,7 +239,7 @@ def _about(take: Take, verdict: Verdict | None, judging: bool) -> list[Text]:
         said = f"it gets {verdict.score} right"
     lines.append(safe(f"{'With its end held' if verdict.only_end else 'Held'} back, {said}."))
     if verdict.suspect and take.use != "left out":
-        keys = ("enter", KEY), " relabels, ", (Key.DROP.typed, KEY), " leaves out."
+        keys = ("enter", KEY), " relabels, ", (Key.DROP.typed, KEY), " drops."
         lines += [Text("Check its label.", BAD), Text.assemble(*keys)]
     elif verdict.only_end and take.label:
         lines.append(Text("To check its label, record another take of its class.", MUTED))

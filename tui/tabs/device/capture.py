@@ -55,7 +55,7 @@ _KINDS = {
 
 
 class CaptureView(View):
-    NAME, TITLE = "capture", "Record labelled takes"
+    NAME, TITLE = "capture", "Record takes of each class"
     HELP = (
         "Record takes of each class. Each take is a CSV file, written as it arrives. Two or more "
         "takes of a class, each set up afresh, let a whole take be held back. For gestures, enter "
@@ -282,7 +282,7 @@ class CaptureView(View):
             self._listing.cursor = self._labels.index(label)
             self.on_cursor_list_moved()
 
-        self.app.push_screen(Prompt("A new class", accept, hint="Its label, such as ripe."))
+        self.app.push_screen(Prompt("A new class", accept, hint="Its name, such as ripe."))
 
     def settings(self) -> list[Field]:
         def accept(text: str) -> None:

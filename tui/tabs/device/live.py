@@ -62,7 +62,7 @@ class LiveView(View, can_focus=True):
     }
     BINDINGS = [
         bind(
-            Key.CORRECT, "correct", about="Give the right label for what the sensor has just seen"
+            Key.CORRECT, "correct", about="Give the right class for what the sensor has just seen"
         ),
         *(
             bind(

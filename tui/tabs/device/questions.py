@@ -144,9 +144,9 @@ def ask_correction(app: App, deployment: Deployment) -> None:
         if label:
             teach(label)
         else:
-            app.push_screen(Prompt("A new label", teach))
+            app.push_screen(Prompt("A new class", teach))
 
-    choices = {label: label for label in model.encoder.labels} | {"a new label…": ""}
+    choices = {label: label for label in model.encoder.labels} | {"a new class…": ""}
     question = f"What do these {len(rows)} readings show?"
     if model.window and model.window.trigger:
         question = "Which gesture was the last one?"

@@ -51,7 +51,7 @@ def _port(bench: Bench) -> Text:
     elif identity and (title := title_of(identity.board)):
         board = f"{'simulated ' * bench.emulated}{title}"
     else:
-        board = "emulated board" if bench.emulated else f"{bench.baud} baud"
+        board = "pretend board" if bench.emulated else f"{bench.baud} baud"
     lamp = ("● ", GOOD) if bench.link.connected else ("○ ", BAD)
     port = _key(Key.PORT.typed, "port ")
     return Text.assemble(port, lamp, safe(bench.url, "bold"), "  ", (board, MUTED))
@@ -143,7 +143,7 @@ def _about(rig: Rig) -> str:
     return "pretend, in place of read_sensor" if sensor.replaces_function else "a pretend sensor"
 
 
-def messages(session: Session, sensor_matters: bool) -> Iterable[Text]:
+def messages(session: Session, sensor_matters: bool, in_lesson: bool) -> Iterable[Text]:
     """What is being done or has just been, with its notes, and the most pressing problem."""
     device, training = session.device, session.training
     bench, job = device.bench, device.job
@@ -169,10 +169,11 @@ def messages(session: Session, sensor_matters: bool) -> Iterable[Text]:
         yield safe(f"{'Clearly worse. ' * change.worse}{change}", BAD if change.worse else "")
     metrics = model.metrics if model and not training.running else None
     if metrics and sensor_matters and not change and metrics.scores.rows:
-        yield safe(f"Score: {metrics.headline}.", MUTED)
+        caution = f" ! Caution: press {Key.TRAIN_TAB}, then {Key.INFO}." * bool(metrics.caution)
+        yield Text.assemble(safe(f"Score: {metrics.headline}.", MUTED), (caution, WARN))
     if metrics and metrics.problem and not (change and change.detail == metrics.problem):
         yield safe(f"! {metrics.problem}", BAD)
-    if bench.url == VIRTUAL and session.data.loaded.problem == NO_TAKES:
+    if bench.url == VIRTUAL and session.data.loaded.problem == NO_TAKES and not in_lesson:
         cure = f"{Key.PORT} chooses your board, and {Key.FLASH} flashes it"
         yield Text(f"These readings are pretend: {cure}.", WARN)
     problem = bench.link.problem or bench.transcript.problem

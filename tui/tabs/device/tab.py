@@ -1,5 +1,6 @@
 """The Device tab: a live panel, a serial monitor, labelled capture and the guided test."""
 
+from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 
@@ -16,7 +17,8 @@ from perceptui.tui.tabs.device.guided import GuidedView
 from perceptui.tui.tabs.device.live import LiveView
 from perceptui.tui.tabs.device.monitor import MonitorView
 from perceptui.tui.tabs.device.status import SensorBar, StatusBar, board_keys, messages
-from perceptui.tui.widgets.canvas import Lines
+from perceptui.tui.widgets.abridged import Abridged
+from perceptui.tui.widgets.dialogs import Notice
 from perceptui.tui.widgets.fields import stepped
 
 _SECONDS_PER_FRAME = 0.2
@@ -24,11 +26,11 @@ _SECONDS_PER_FRAME = 0.2
 
 class DeviceTab(Tab):
     HELP = (
-        "The bench. With no board, virtual:// emulates one and takes each new model by itself; "
-        "sim://uno runs the real firmware on a simulated chip."
+        "The bench. With no board, use a pretend one: virtual:// takes each new model by itself, "
+        "and sim://uno runs the real firmware on a simulated chip."
     )
     DEFAULT_CSS = "DeviceTab > Lines { height: auto; min-height: 1; max-height: 8; padding: 0 1; }"
-    NEEDS = {"": "an emulated board with a sensor, in any view but the monitor"}
+    NEEDS = {"": "a pretend board with a sensor, in any view but the monitor"}
     BINDINGS = [
         # The tab shows these by itself, so they stay out of the footer.
         bind(Key.PORT, "port", show=False),
@@ -36,6 +38,7 @@ class DeviceTab(Tab):
         bind(Key.PUSH, "push", show=False),
         bind(Key.PULL, "pull", show=False),
         bind(Key.VERIFY, "verify", show=False),
+        bind(Key.INFO, "read_all", about="Read the messages that are cut short", show=False),
         bind(
             Key.INFO, "identify", about="Ask the board which sketch and model it runs", show=False
         ),
@@ -60,7 +63,7 @@ class DeviceTab(Tab):
         )
 
     def compose(self) -> ComposeResult:
-        self._status, self._messages = StatusBar(self.session), Lines()
+        self._status, self._messages = StatusBar(self.session), Abridged()
         self._sensor_bar = SensorBar(self.device.bench)
         self.device.listeners.append(self._draw)
         self._timer = self.set_interval(_SECONDS_PER_FRAME, self._tick, pause=True)
@@ -99,7 +102,7 @@ class DeviceTab(Tab):
             bench.link.unfinished,
             bench.readings.flowing,
             bench.emulation.pins if not bench.readings.flowing else None,
-            [line.plain for line in messages(self.session, self._watches_sensor)],
+            [line.plain for line in self._said()],
         )
         if news != self._drawn or self.view.animated():
             self._drawn = news
@@ -116,7 +119,10 @@ class DeviceTab(Tab):
             self.strip.redraw()
         self._sensor_bar.display = self._has_pretend_sensor
         self._sensor_bar.redraw()
-        self._messages.show(list(messages(self.session, self._watches_sensor)))
+        self._messages.show(self._said())
+
+    def _said(self) -> list[Text]:
+        return list(messages(self.session, self._watches_sensor, self.screen.has_class("-lesson")))
 
     @property
     def _watches_sensor(self) -> bool:
@@ -130,6 +136,8 @@ class DeviceTab(Tab):
         return bool(rig and self._watches_sensor and (rig.senses or bench.readings.flowing))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "read_all":
+            return self._messages.is_cut
         if action.startswith("sensor_"):
             return self._has_pretend_sensor
         return super().check_action(action, parameters)
@@ -158,6 +166,9 @@ class DeviceTab(Tab):
 
     def action_verify(self) -> None:
         self.session.deployment.verify()
+
+    def action_read_all(self) -> None:
+        self.app.push_screen(Notice("Messages", self._messages.whole))
 
     def action_identify(self) -> None:
         self.device.identify()

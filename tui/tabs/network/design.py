@@ -52,7 +52,7 @@ class DesignView(NetworkView):
     NEEDS = {"": "open data"}
     BINDINGS = [
         bind(Key.ADD, "add_layer", "add layer", "Add a hidden layer"),
-        bind(Key.DROP, "remove_layer", "drop layer", "Remove this hidden layer, or the last one"),
+        bind(Key.DROP, "remove_layer", "drop layer", "Drop this hidden layer, or the last one"),
         bind(Key.SAVE, "save", about="Save the config to a TOML file"),
         bind(Key.INFO, "command", about="Show and copy the command that repeats this run"),
     ]

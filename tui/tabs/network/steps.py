@@ -84,8 +84,8 @@ class StepsView(NetworkView, can_focus=True):
     BINDINGS = [
         bind(Key.NEXT, "step(1)", about="The next part of the working", also="right"),
         bind(Key.PREVIOUS, "step(-1)", about="The part before", also="left"),
-        Binding("pagedown,down", "phase(1)", "skip", tooltip="Skip to the next phase"),
-        Binding("pageup,up", "phase(-1)", "previous phase", show=False),
+        Binding("down,pagedown", "phase(1)", "skip", tooltip="Skip to the next phase"),
+        Binding("up,pageup", "phase(-1)", "previous phase", show=False),
         by_name("row(1)", "Follow the next training row, without learning"),
         by_name("row(-1)", "Follow the training row before"),
         Binding("enter", "learn", "learn", tooltip="Keep the new weights, and take the next row"),

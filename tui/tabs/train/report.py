@@ -2,13 +2,14 @@
 
 from rich.text import Text
 
+from perceptui.core.model.metrics import CAUTIONS
 from perceptui.tui.style import BAD, MUTED, WARN
 from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.empty import why_no_run
 from perceptui.tui.text import safe
 from perceptui.tui.widgets.listing import Listing
 
-_STYLES = {"Problem": BAD, "Advice": WARN, "Caution": WARN, "Untested": WARN, "Order": WARN}
+_STYLES = {"Problem": BAD, "Advice": WARN} | dict.fromkeys(CAUTIONS, WARN)
 
 
 class ReportView(Listing, View):

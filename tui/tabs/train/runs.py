@@ -15,14 +15,14 @@ from perceptui.tui.bindings import bind, by_name
 from perceptui.tui.keys import Key
 from perceptui.tui.state.comparison import TOGETHER, distinctions, told, turns
 from perceptui.tui.state.workers import Worker
-from perceptui.tui.style import ACCENT, BAD, MUTED, series_style
+from perceptui.tui.style import ACCENT, BAD, MUTED, WARN, series_style
 from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.train.curves import LOSS, curve
 from perceptui.tui.tabs.train.novelty import NoveltyView
-from perceptui.tui.tabs.train.status import score_text
+from perceptui.tui.tabs.train.status import CAUTION_MARK, marked_score
 from perceptui.tui.text import safe, shape
-from perceptui.tui.widgets.canvas import Lines
-from perceptui.tui.widgets.dialogs import Confirm, Prompt
+from perceptui.tui.widgets.abridged import Abridged
+from perceptui.tui.widgets.dialogs import Confirm, Notice, Prompt
 from perceptui.tui.widgets.listing import Cell, Listing
 from perceptui.tui.widgets.plot import Plot
 
@@ -55,12 +55,13 @@ class RunsView(View):
             tooltip="Bring this run back, with its data and settings",
         ),
         by_name("rename", "Name the run under the cursor"),
-        bind(Key.DROP, "delete", about="Delete this run", also="delete"),
+        bind(Key.DROP, "delete", about="Drop this run, which deletes it", also="delete"),
+        bind(Key.INFO, "info", about="Read all about the run under the cursor", show=False),
     ]
 
     def __init__(self) -> None:
         super().__init__()
-        self._plot, self._listing, self._detail = Plot(), Listing(), Lines()
+        self._plot, self._listing, self._detail = Plot(), Listing(), Abridged()
         self._novelty = NoveltyView()  # a fault detector has no curve
         self._records: Sequence[RunRecord] = ()
         self.marked: set[int] = set()
@@ -130,7 +131,8 @@ class RunsView(View):
     def _row(self, record: RunRecord) -> Sequence[Cell]:
         run, selected = self.session.training.run, self._selected
         other_rows = record.fingerprint != selected.fingerprint
-        score = Text(score_text(record.scores), BAD if record.problem else "")
+        style = BAD if record.problem else WARN if record.caution else ""
+        score = Text(marked_score(record.scores, record.caution), style)
         score = Text("diverged", BAD) if record.diverged else score
         return (
             Text("●" if record.number in self.marked else " ", series_style(record.number)),
@@ -140,6 +142,9 @@ class RunsView(View):
             score,
             ", ".join(distinctions(record, selected) or ["the data's rows"] * other_rows),
         )
+
+    def action_info(self) -> None:
+        self.app.push_screen(Notice(f"Run {self._selected.number}", self._detail.whole))
 
     def action_mark(self) -> None:
         self.marked ^= {self._selected.number}
@@ -167,7 +172,7 @@ class RunsView(View):
             self.session.training.delete_run(number)
             self._reload()
 
-        self.app.push_screen(Confirm(f"Delete run {number}, with its weights and curves?", delete))
+        self.app.push_screen(Confirm(f"Drop run {number}? That deletes its weights and curves.", delete))
 
 
 class _Rows(Sequence[Sequence[Cell]]):
@@ -193,4 +198,6 @@ def _description(record: RunRecord, before: RunRecord | None = None) -> list[Tex
     facts = f"{when}  {steps}  seed {record.config.seed}  data {record.fingerprint[:8]}"
     story = ", ".join(distinctions(record, before) if before else told(record))
     lead = f"Against run {before.number}" if before else "Changed"
-    return [safe(facts, MUTED), *[safe(f"{lead}: {story}.")] * bool(story)]
+    lines = [safe(facts, MUTED), *[safe(f"{lead}: {story}.")] * bool(story)]
+    doubts = (record.problem, BAD), (record.caution, WARN)
+    return lines + [safe(f"{CAUTION_MARK} {said}", style) for said, style in doubts if said]

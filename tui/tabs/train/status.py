@@ -11,12 +11,13 @@ from perceptui.tui.state.comparison import distinctions, starting_differences
 from perceptui.tui.state.live_run import Frame
 from perceptui.tui.state.session import Session
 from perceptui.tui.state.training import Training
-from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED, WARN
+from perceptui.tui.style import ACCENT, BAD, GOOD, KEY, MUTED, WARN
 from perceptui.tui.terminal.digits import large_digits
-from perceptui.tui.text import bar, count, fit, number, safe, spread
-from perceptui.tui.widgets.canvas import Canvas, Lines
+from perceptui.tui.text import bar, count, number, safe, spread
+from perceptui.tui.widgets.canvas import Canvas
 
 _ROWS_FOR_BIG_FIGURES = 11
+CAUTION_MARK = "!"  # after a score that has a caution
 
 
 def score_text(scores: Scores | None) -> str:
@@ -27,6 +28,10 @@ def score_text(scores: Scores | None) -> str:
         # A single mistake must never read as 100%.
         return f"{min(scores.accuracy, 0.999 if scores.accuracy < 1 else 1):.1%}"
     return f"R² {scores.r2:.3f}" if scores.r2 is not None else f"error {number(scores.loss, 4)}"
+
+
+def marked_score(scores: Scores | None, caution: str | None) -> str:
+    return score_text(scores) + f" {CAUTION_MARK}" * bool(caution)
 
 
 class Status(Canvas):
@@ -40,6 +45,8 @@ class Status(Canvas):
             self.border_title = f"Run {run.number or ''}".strip() + f" · {_state(training, run)}"
         else:
             self.border_title = "Model" if training.model else "Run"
+        hint = Text.assemble((f"{CAUTION_MARK} caution: ", WARN), (Key.INFO.typed, KEY), " shows it")
+        self.border_subtitle = hint if _caution(training) else None
         self.redraw()
 
     def draw(self, width: int, height: int) -> Sequence[Text]:
@@ -71,9 +78,11 @@ class Status(Canvas):
         # Only a finished model without a problem is shown as a success.
         judged = metrics and (run is None or run.finished)
         style = "bold" if not (metrics and judged) else f"bold {BAD if metrics.problem else GOOD}"
+        if (caution := _caution(training)) and metrics and not metrics.problem:
+            style = f"bold {WARN}"
         if metrics and metrics.faults:
             return [row(*figure) for figure in _detector_figures(metrics, metrics.faults, style)]
-        lines = [row(name, score_text(scores), style)]
+        lines = [row(name, marked_score(scores, caution), style)]
         if height >= _ROWS_FOR_BIG_FIGURES and kind and not self.app.has_class("-ascii"):
             lines = [*self._big(score_text(scores), width, style), Text(name.center(width), MUTED)]
         lines += [row(*pair) for pair in _figures(training, scores, held)]
@@ -98,6 +107,11 @@ def _metrics(training: Training) -> Metrics | None:
     """Of the weights on show. A run has none while it trains."""
     model = training.run.model if training.run else training.model
     return model.metrics if model else None
+
+
+def _caution(training: Training) -> str | None:
+    metrics = _metrics(training)
+    return metrics.caution if metrics else None
 
 
 def _state(training: Training, run: Frame) -> str:
@@ -150,21 +164,11 @@ def earlier_runs(training: Training) -> list[Text]:
     lines = []
     for run in training.earlier_runs:
         apart = ", ".join(distinctions(run, training.run)) if training.run else ""
-        name = f"run {run.number or ''}: {score_text(run.scores)}  "
+        metrics = run.model.metrics if run.model else None
+        score = marked_score(run.scores, metrics.caution if metrics else None)
+        name = f"run {run.number or ''}: {score}  "
         lines.append(Text.assemble(name, safe(apart, MUTED)))
     return lines
-
-
-class Remark(Lines):
-    """Where its sentences do not fit on lines of their own, they run on."""
-
-    def draw(self, width: int, height: int) -> Sequence[Text]:
-        lines = list(super().draw(width, height))
-        if len(lines) > height:
-            lines = self.wrapped(Text(" ").join(self._lines[0].split("\n")), width)
-        if len(lines) > height:
-            lines[height - 1] = fit(Text("").join(lines[height - 1 :]), width)
-        return lines
 
 
 def _origin(training: Training) -> str:
@@ -178,8 +182,25 @@ def _origin(training: Training) -> str:
     return f"Began with the settings that {earlier} began with."
 
 
+def in_full(session: Session) -> Text:
+    """The remark, and all that is said of the score: its cautions first."""
+    said, metrics = _most_pressing(session), _metrics(session.training)
+    remarks = metrics.remarks() if metrics else []
+    parts = [said, *(safe(it, WARN) for _, it in remarks if it not in said.plain)]
+    figures = [line for line in metrics.lines() if line not in remarks] if metrics else []
+    parts.append(Text("\n").join(Text.assemble((f"{name}: ", MUTED), safe(it)) for name, it in figures))
+    return Text("\n\n").join(filter(None, parts))
+
+
 def remark(session: Session) -> Text:
-    """What the user most needs to know about the run, in a sentence or two."""
+    """What the user most needs to know about the run. Other news never hides a caution."""
+    said, caution = _most_pressing(session), _caution(session.training)
+    if caution and said.plain not in caution:
+        return Text.assemble(said, (f" Its score has a caution: press {Key.INFO}.", WARN))
+    return said
+
+
+def _most_pressing(session: Session) -> Text:
     training, run = session.training, session.training.run
     if session.design.problem and (run or training.model):
         return safe(session.design.problem, BAD)

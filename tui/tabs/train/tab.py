@@ -16,12 +16,13 @@ from perceptui.tui.state.events import Changed
 from perceptui.tui.state.pace import PACES
 from perceptui.tui.tabs.base import Tab
 from perceptui.tui.tabs.train.runs import RunsView
-from perceptui.tui.tabs.train.status import Remark, Status, earlier_runs, remark
+from perceptui.tui.tabs.train.status import Status, earlier_runs, in_full, remark
 from perceptui.tui.tabs.train.sweep import SweepView
 from perceptui.tui.tabs.train.trial import TrialView
 from perceptui.tui.tabs.train.views import CurvesView, InsideView, ScoreView
+from perceptui.tui.widgets.abridged import Abridged
 from perceptui.tui.widgets.canvas import Lines
-from perceptui.tui.widgets.dialogs import ask_to_save
+from perceptui.tui.widgets.dialogs import Notice, ask_to_save
 from perceptui.tui.widgets.fields import setting_field, stepped
 from perceptui.tui.widgets.form import Field, Form
 
@@ -32,6 +33,7 @@ _NEW_RUN_SETTINGS = (
     "training.epochs",
     "seed",
 )
+_SHORT_NAMES = {"learning rate": "rate", "batch size": "batch", "hidden neurons": "neurons"}
 _NO_EARLIER_RUNS = f"Change a setting and press {Key.RESTART}, to compare."
 _PACE_HELP = "How fast to let the run go. It never changes the result."
 
@@ -42,13 +44,13 @@ class TrainTab(Tab):
         "and the run records it. Other changes need a new run."
     )
     DEFAULT_CSS = """
-    TrainTab Remark { height: 2; padding: 0 1; }
+    TrainTab #remark { height: 2; padding: 0 1; }
     TrainTab #body { layout: horizontal; }
     TrainTab #side { width: 32; }
     TrainTab Status { height: 7; }
     TrainTab #side.-below { layout: horizontal; width: 1fr; height: 7; }
     TrainTab #earlier { display: none; height: 1fr; }
-    Screen.-lesson TrainTab Remark { display: none; }
+    Screen.-lesson TrainTab #remark { display: none; }
     Screen.-lesson.-short TrainTab .-below Status { height: 5; }
     Screen.-lesson.-short TrainTab #side.-below { height: 5; }
     Screen.-wide TrainTab #side { width: 38; }
@@ -66,9 +68,10 @@ class TrainTab(Tab):
     }
     BINDINGS = [
         bind(Key.START, "skip", "stop", "Stop the search, and train the usual network"),
-        bind(Key.RESTART, "restart", about="Start a new run with the settings as they are"),
-        bind(Key.MORE, "tweak(1)", "change run", "Raise the run's marked setting"),
+        bind(Key.MORE, "tweak(1)", "change", "Raise the run's marked setting"),
         bind(Key.LESS, "tweak(-1)", about="Lower the run's marked setting", show=False),
+        bind(Key.RESTART, "restart", about="Start a new run with the settings as they are"),
+        bind(Key.INFO, "info", about="Read the remark and the score in full", show=False),
         bind(Key.SAVE, "save_model", about="Save the model to a file"),
         bind(Key.NEXT, "step", "next step", "Train for a single step"),
         bind(Key.FASTER, "pace(1)"),
@@ -79,7 +82,7 @@ class TrainTab(Tab):
     ]
 
     def __init__(self) -> None:
-        self._curves, self._remark = CurvesView(), Remark()
+        self._curves, self._remark = CurvesView(), Abridged(id="remark")
         super().__init__(
             self._curves, InsideView(), ScoreView(), TrialView(), RunsView(), SweepView()
         )
@@ -100,6 +103,12 @@ class TrainTab(Tab):
     @property
     def stale(self) -> bool:
         return self.session.training.stale
+
+    @property
+    def key_labels(self) -> dict[str, str]:
+        """For the footer: the setting that + and - change."""
+        label = self._form.field.label if self._form.fields else "change"
+        return {"tweak(1)": _SHORT_NAMES.get(label, label)}
 
     def focus_first(self) -> None:
         view = self.view.part
@@ -157,9 +166,14 @@ class TrainTab(Tab):
             return self.view is self._curves
         if action in ("restart", "export_history"):
             return session.training.run is not None
+        if action == "info":
+            return bool(session.training.run or session.training.model)
         if action == "save_model":
             return session.training.model is not None
         return super().check_action(action, parameters)
+
+    def action_info(self) -> None:
+        self.app.push_screen(Notice("The run and its score", in_full(self.session)))
 
     def action_step(self) -> None:
         self.session.training.step()
@@ -179,10 +193,12 @@ class TrainTab(Tab):
 
     def action_tweak(self, direction: int) -> None:
         """For a view that has the focus. If the settings are out of sight, it says what it did."""
+        before = self.settings()[self._form.cursor].value
         self._form.action_nudge(direction)
-        if not (self._side.display or self.session.training.run_stale):  # or the remark does
+        if not self._side.display:
             field = self.settings()[self._form.cursor]
-            self.notify(f"The run's {field.label}: {field.value}")
+            change = f"stays {before}" if field.value == before else f"{before} to {field.value}"
+            self.notify(self._form.error or f"The run's {field.label}: {change}")
 
     def action_configure_view(self) -> None:
         self._curves.action_configure()
