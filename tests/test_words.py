@@ -12,6 +12,7 @@ OTHER_NAMES = {
     "step": r"updates?|iterations?",
     "held back": r"hold-?backs?|held[- ]out|test(ing)? (rows?|files?|sets?|data|on)|rows? tested",
     "normalized": r"(un|re)?scaled|scaling",
+    "pretend": r"(virtual|emulated) (boards?|Arduino|Uno)",
     "neuron": r"(hidden|\d+|two|three|four|six|eight) units?",
     "take": r"(held-back|training|several|\d+) recordings",
 }

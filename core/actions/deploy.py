@@ -97,7 +97,7 @@ class Deployed:
 
     def __repr__(self) -> str:
         name, sketch = self.identity.board, self.identity.sketch
-        title = title_of(name) or f"{name} board"
+        title = title_of(name) or f"{'pretend' if name == 'virtual' else name} board"
         board = f"The simulated {title}" if is_simulated(self.port) else f"The {title}"
         runs = f"the {sketch} sketch"
         if self.identity.sensor not in (None, "custom") and sketch == GENERAL:

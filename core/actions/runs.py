@@ -49,6 +49,7 @@ class Runs(Sequence[dict[str, Any]]):
             "corrections": len(record.config.data.corrections),
             "finished": record.finished,
             "problem": record.problem,
+            "caution": record.caution,
             "current": record.number == self.current,
             "model": str(model) if model.is_file() else None,
         }
@@ -62,6 +63,7 @@ class Runs(Sequence[dict[str, Any]]):
                 "current": run["current"],
                 "unfinished": not record.finished,
                 "poor": record.problem or record.diverged,
+                "caution": record.caution,
             }
             rows.append(
                 [
@@ -72,7 +74,8 @@ class Runs(Sequence[dict[str, Any]]):
                     ", ".join(name for name, is_set in flags.items() if is_set),
                 ]
             )
-        return aligned(rows)
+        cautions = {it.caution: None for it in self.records if it.caution}
+        return "\n".join([aligned(rows), *(f"Caution: {it}" for it in cautions)])
 
 
 def list_runs(workspace: Workspace, project: Project | None) -> Runs:

@@ -77,7 +77,7 @@ class Taught:
 
 def require_teachable(model: Model) -> None:
     if len(model.encoder.targets) > 1 or not model.encoder.labels:
-        raise PerceptuiError("Only a model with one column of labels can be corrected.")
+        raise PerceptuiError("Only a model with one column of classes can be corrected.")
     if model.imported:
         raise PerceptuiError("Correcting needs the data that the model was trained on.")
 

@@ -63,7 +63,7 @@ def deal(
     Without `plateaus`, identical rows stay together however many they are.
     """
     if percent == 0:
-        return no_split(rows, "as you asked")
+        return no_split(rows, "its share is set to 0%")
     if percent is None and rows.truth_table:
         return no_split(rows, "a truth table needs every row")
     if percent is None and len(rows.strata) < _FEWEST_ROWS:

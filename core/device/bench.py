@@ -299,7 +299,7 @@ class Bench:
             return
         labels = self.require_model().model.encoder.labels
         if not labels:
-            raise PerceptuiError("The guided test is for a model that answers with labels.")
+            raise PerceptuiError("The guided test is for a model that answers with classes.")
         self._require_answers()
         if events := self.events:
             window, dataset = events.window, self.emulation.dataset
@@ -322,7 +322,7 @@ class Bench:
         held = self.identity.model if self.identity and (self.held or self.classes) else None
         facts = {
             "Date": f"{datetime.now():%Y-%m-%d %H:%M}",
-            "Port": self.url + " (emulated board, pretend sensor)" * self.emulated,
+            "Port": self.url + " (pretend board and sensor)" * self.emulated,
             "Answers": f"the board's, by model {held}" if held else "the PC's",
         }
         path = dated_path(folder, "guided test", ".txt")

@@ -83,7 +83,7 @@ class Emulation:
         port, buttons = self._port, self.rig.circuit.buttons if self.rig else ()
         at = find_name(label, [button.name for button in buttons])
         if not (self.rig and port and port.is_open) or at is None:
-            raise PerceptuiError(f"No emulated board with a button for {label} is running.")
+            raise PerceptuiError(f"No pretend board with a button for {label} is running.")
         port.press([*self.rig.button_pins][at])
 
     def use_data(self, dataset: "Dataset | None") -> None:

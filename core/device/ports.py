@@ -69,7 +69,7 @@ class PortInfo(NamedTuple):
 
 
 EMULATED_PORTS = (
-    PortInfo(VIRTUAL, "virtual board (emulated in Python)", None),
+    PortInfo(VIRTUAL, "pretend board (needs nothing)", None),
     PortInfo("sim://uno", "simulated Uno (the real firmware on simavr)", "uno"),
     PortInfo("sim://mega", "simulated Mega (the real firmware on simavr)", "mega"),
 )

@@ -13,6 +13,7 @@ Interval = tuple[float, float]
 
 IMPORTED = "imported"  # the split of a network that was trained elsewhere
 LITTLE_GAIN = 0.2  # of the way from guessing to a perfect score
+CAUTIONS = ("Caution", "Untested", "Order", "Clumps")  # the remarks that cast doubt on a score
 _MANY_ALARMS = 0.2
 _OTHER_SPLITS = {
     "rows": (
@@ -92,6 +93,8 @@ class Metrics(msgspec.Struct, frozen=True):
 
     @property
     def _tested(self) -> str:
+        if self.turns > 1:
+            return f"{counted(self.scores.rows, self._tested_noun)} held back in turns"
         return counted(self.scores.rows, f"{self.rows_kind} {self._tested_noun}")
 
     @property
@@ -131,6 +134,11 @@ class Metrics(msgspec.Struct, frozen=True):
     def warning(self) -> str | None:
         """The problem, with its likeliest cause."""
         return self.problem and " ".join([self.problem, *self.advice[:1]])
+
+    @property
+    def caution(self) -> str | None:
+        """Why the score may mislead, if it may. Wherever it is shown, it is marked so."""
+        return " ".join(text for heading, text in self.remarks() if heading in CAUTIONS) or None
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -237,9 +245,7 @@ class Metrics(msgspec.Struct, frozen=True):
         if span := self.interval_words:
             units = f", counted in {self.counted_in}" if self.counted_in else ""
             lines.append(("Interval", f"{span}, with 95% confidence{units}"))
-        caught = (
-            "none scored, so it may miss them; give --test a file with some, under another label"
-        )
+        caught = "none scored, so it may miss them; give --test a file with some, of another class"
         if faults.rows:
             share = percent(faults.caught / faults.rows)
             caught = (

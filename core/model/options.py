@@ -152,7 +152,7 @@ OPTIONS = {option.key: option for option in (
            "Readings a second. Auto is the sensor's usual rate.",
            f"a number from {SLOWEST_RATE:g} to {FASTEST_RATE:g}"),
     Option("outputs", "output pins", "pins", "{open = 2, speed = {pin = 9, range = [0, 100]}}",
-           "A pin that a label turns on, or that a number sets by PWM.",
+           "A pin that a class turns on, or that a number sets by PWM.",
            "a pin for each name, such as open=2, speed=9:0..100"),
 )}
 # fmt: on

@@ -65,6 +65,7 @@ class RunRecord(msgspec.Struct, frozen=True):
     history: list[Point]
     engine: str = KERNELS  # the one that trained it last; format 1 had no other
     problem: str | None = None  # why its model is no success
+    caution: str | None = None  # why its score may mislead
     choice: Choice | None = None  # of the search
 
 
@@ -155,6 +156,7 @@ class Workspace:
             history=run.history,
             engine=trainer.engine,
             problem=model.metrics.problem if model and model.metrics else None,
+            caution=model.metrics.caution if model and model.metrics else None,
         )
         encoded = _encode(record, folder)
         # The checkpoint holds its own copy of the record, so the two can never be out of step.

@@ -50,7 +50,7 @@ async def test_a_newcomer_presses_t_then_4_and_sees_the_network_run(bench):
     async with bench() as ui:
         await ui.press("t", "4")
         await ui.sees(CURRENT)
-        assert "emulated" in ui.text()
+        assert "pretend board" in ui.text()
         await ui.until(
             lambda: all(word in ui.text() for word in ("board  amber", "AMBER", "·red·"))
         )
@@ -84,7 +84,7 @@ async def test_from_a_bare_simulated_sensor_to_a_corrected_traffic_light(bench):
             await ui.press("space")
         await ui.sees("Passed")
         (report,) = Path("perceptui-runs/reports").iterdir()
-        assert "Passed" in report.read_text() and "emulated" in report.read_text()
+        assert "Passed" in report.read_text() and "pretend board" in report.read_text()
 
         held_back = ui.session.data.dataset.test.raw.tolist()
         await ui.show("live")

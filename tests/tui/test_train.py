@@ -176,7 +176,7 @@ async def test_the_workbench_saves_the_model_that_learned_from_all_rows(bench):
         assert training.model.metrics.scores == headless.metrics.scores
         assert ui.session.trained[1].encoder == training.model.encoder
         await ui.show("confusion")
-        await ui.sees("300 held-back rows")
+        await ui.sees("300 rows held back in turns")
         await ui.show("report")
         await ui.sees("counted in 6 takes")
 

@@ -67,11 +67,12 @@ async def test_arrows_change_a_views_own_form_and_plus_the_run(bench):
         for view, keys, changed in (("try", [], r"▸ a +0\.01"), ("sweep", ["end"], "2 points")):
             await ui.show(view)
             before = ui.session.in_use("training.learning_rate")
+            assert re.search(r"\+/- rate +← → adjust", ui.text())
             await ui.press(*keys, "right")
             assert ui.session.in_use("training.learning_rate") == before
             await ui.press("+")
             assert ui.session.in_use("training.learning_rate") > before
-            await ui.sees("The run's learning rate")
+            await ui.sees(f"The run's learning rate: {before:g} to ")
             assert re.search(changed, ui.text())
 
 

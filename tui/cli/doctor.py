@@ -92,7 +92,7 @@ def _toolchain(asked: str | None) -> Iterator[_Check]:
 
 
 def _boards_in_use(asked: str | None) -> list[Board]:
-    """One for each core: that asked for, the project's, and those on the ports, pretend ones too."""
+    """One for each core: that asked for, the project's, and those on the ports, emulated too."""
     from perceptui.core.device.ports import list_ports
     from perceptui.core.model.config import load_config
     from perceptui.core.project import find_project

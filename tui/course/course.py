@@ -53,7 +53,9 @@ class Course:
             attempt.set_scene()
         elif attempt and attempt.moved_on and not attempt.finished:  # pressed out of habit
             attempt.moved_on = False
-            self._app.notify(f"The next task is already above. {Key.LESSON} again lists the lessons.")
+            self._app.notify(
+                f"The next task is already above. {Key.LESSON} again lists the lessons."
+            )
         else:
             self.list_lessons()
         self.look()

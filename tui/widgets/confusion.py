@@ -21,7 +21,7 @@ class ConfusionMatrix(CursorList):
 
     HELP = (
         "Each row is a true class and each column an answer, so mistakes lie off the diagonal. "
-        "Recall is the share of a label's rows that were found; precision is the share of an "
+        "Recall is the share of a class's rows that were found; precision is the share of an "
         "answer that was right."
     )
     BINDINGS = [

@@ -44,7 +44,7 @@ class Eeprom:
             return None
         if not (lock := try_lock(self.file.with_name("emulated"))):
             raise PerceptuiError(
-                "This project's emulated board is in use. Close the monitor or the workbench that"
+                "This project's pretend board is in use. Close the monitor or the workbench that"
                 " has it."
             )
         self._load()  # someone else may have taught it since

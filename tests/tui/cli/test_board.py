@@ -62,9 +62,9 @@ class TestVerifyOnTheSimulatedUno:
         assert report["label_agreement"] >= 0.99
 
 
-def test_verify_says_that_the_virtual_board_is_virtual(cli, lamp):
+def test_verify_says_that_the_virtual_board_is_pretend(cli, lamp):
     result = cli("verify", lamp, "--port", "virtual://", "--rows", 50)
-    assert "The virtual board" in result.out
+    assert "The pretend board" in result.out
     assert "50 rows, 0 mismatches" in result.out
 
 

@@ -152,7 +152,9 @@ class DataTab(Tab):
                 size.append(counted(len(sheet.table.origins), "take"))
             title = Text(", ".join(size))
             if targets := [it.name for it in sheet.entries if it.role == "target"]:
-                title += safe(f", target: {listing(targets, 3)}", WARN)  # its row may be out of sight
+                title += safe(
+                    f", target: {listing(targets, 3)}", WARN
+                )  # its row may be out of sight
             self._columns.border_title = title
             recipe = f"{entry.name}: {entry.about}" if entry.about else ""
             self._columns.border_subtitle = safe(recipe) or None

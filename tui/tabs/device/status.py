@@ -169,7 +169,7 @@ def messages(session: Session, sensor_matters: bool, in_lesson: bool) -> Iterabl
         yield safe(f"{'Clearly worse. ' * change.worse}{change}", BAD if change.worse else "")
     metrics = model.metrics if model and not training.running else None
     if metrics and sensor_matters and not change and metrics.scores.rows:
-        caution = f" ! Caution: press {Key.TRAIN_TAB}, then {Key.INFO}." * bool(metrics.caution)
+        caution = f" ! Caution: see {Key.TRAIN_TAB}, then {Key.INFO}." * bool(metrics.caution)
         yield Text.assemble(safe(f"Score: {metrics.headline}.", MUTED), (caution, WARN))
     if metrics and metrics.problem and not (change and change.detail == metrics.problem):
         yield safe(f"! {metrics.problem}", BAD)

@@ -55,9 +55,12 @@ class MeasuredView(View):
             unit = "row" if not dataset.window else self.row_word if held else "window"
             model = None if run else self.session.training.model
             kind = "held-back" if held else "given" if model and model.imported else "training"
+            metrics = run.model.metrics if run and run.model and scored else None
+            in_turns = metrics and metrics.turns > 1
+            what = f"{unit}s held back in turns" if in_turns else f"{kind} {unit}s"
 
             def done(result: Any) -> None:
-                self.border_subtitle = f"{rows:,} {kind} {unit}s"
+                self.border_subtitle = f"{rows:,} {what}"
                 self.present(result)
                 if self.is_on_screen:
                     self.update()

@@ -75,7 +75,7 @@ class FitView(Plot, MeasuredView):
 
 class WorstView(Listing, MeasuredView):
     NAME, TITLE = "worst", "The worst rows"
-    HELP = "The rows with the largest error, with their raw values. Look for rows in the wrong class here."
+    HELP = "The rows with the largest error, with their raw values. Look for wrong classes here."
     WIDE = takes_focus = True
 
     def measure(

@@ -172,7 +172,9 @@ class RunsView(View):
             self.session.training.delete_run(number)
             self._reload()
 
-        self.app.push_screen(Confirm(f"Drop run {number}? That deletes its weights and curves.", delete))
+        self.app.push_screen(
+            Confirm(f"Drop run {number}? That deletes its weights and curves.", delete)
+        )
 
 
 class _Rows(Sequence[Sequence[Cell]]):

@@ -45,7 +45,9 @@ class Status(Canvas):
             self.border_title = f"Run {run.number or ''}".strip() + f" · {_state(training, run)}"
         else:
             self.border_title = "Model" if training.model else "Run"
-        hint = Text.assemble((f"{CAUTION_MARK} caution: ", WARN), (Key.INFO.typed, KEY), " shows it")
+        hint = Text.assemble(
+            (f"{CAUTION_MARK} caution: ", WARN), (Key.INFO.typed, KEY), " shows it"
+        )
         self.border_subtitle = hint if _caution(training) else None
         self.redraw()
 
@@ -188,7 +190,9 @@ def in_full(session: Session) -> Text:
     remarks = metrics.remarks() if metrics else []
     parts = [said, *(safe(it, WARN) for _, it in remarks if it not in said.plain)]
     figures = [line for line in metrics.lines() if line not in remarks] if metrics else []
-    parts.append(Text("\n").join(Text.assemble((f"{name}: ", MUTED), safe(it)) for name, it in figures))
+    parts.append(
+        Text("\n").join(Text.assemble((f"{name}: ", MUTED), safe(it)) for name, it in figures)
+    )
     return Text("\n\n").join(filter(None, parts))
 
 

@@ -1,0 +1,81 @@
+"""What a newcomer needs is on a small screen, or the screen says where it is."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from textual._xterm_parser import XTermParser
+
+from perceptui.tui.course.lessons import numbered
+from perceptui.tui.terminal.typeahead import keep_escape_apart
+from tests.tui.test_course import do_task
+
+
+def words(ui):
+    return " ".join(ui.text().replace("│", " ").split())
+
+
+async def test_a_caution_can_be_read_whole_and_goes_wherever_the_score_does(
+    bench, cli, monkeypatch
+):
+    caution = "Doubt this score" + ", and doubt it again" * 9 + ", to the last word."
+    monkeypatch.setattr("perceptui.core.training.outcome._one_sitting", lambda _: [caution])
+    async with bench("and") as ui:
+        await ui.train()
+        await ui.sees("… i shows all")
+        assert "100.0% !" in ui.text()
+        await ui.press("+")
+        assert "has a caution: press i" in words(ui)
+        await ui.press("i")
+        assert caution in words(ui)
+        await ui.press("escape", "-")
+        await ui.show("runs")
+        await ui.sees("100.0% !")
+        await ui.press("4")
+        await ui.sees("Caution: see 3, then i")
+    assert caution in cli("runs").out
+
+
+async def test_the_target_and_the_rows_that_are_scored_show_on_opening(bench):
+    rows = np.random.default_rng(0).random((100, 6)).round(3)
+    lines = [",".join([*map(str, row), "AB"[int(row[0] > 0.7)]]) for row in rows]
+    Path("wide.csv").write_text("\n".join(["a,b,c,d,e,f,house", *lines]))
+    async with bench("wide.csv") as ui:
+        await ui.sees("target: house")
+        assert "The target is house" in ui.text() and re.search(r"│ ↓ \w +input", ui.text())
+        share = np.mean(rows[:, 0] <= 0.7)
+        await ui.until(lambda: f"guessing scores {share:.1%} on all 100" in words(ui))
+        await ui.press("end")
+        assert re.search(r"│ ↑ \w +input", ui.text()) and not re.search(r"↓ \w +input", ui.text())
+
+
+async def test_the_lesson_key_is_harmless_after_a_task_that_went_on_by_itself(bench):
+    async with bench(lesson=numbered(11)) as ui:
+        await do_task(ui)
+        await ui.press("escape", "l")
+        await ui.sees("The next task is already above")
+        assert "chooses your board" not in ui.text()
+        await ui.press("l")
+        await ui.sees("Go on with lesson 11")
+
+
+async def test_the_palette_lists_quit_once_and_says_when_nothing_matches(bench):
+    async with bench("xor") as ui:
+        await ui.press("ctrl+p", *"quit")
+        assert ui.text().count("Quit") == 1
+        await ui.press(*"zz", "enter")
+        assert "Nothing has those words" in ui.text()
+
+
+@pytest.mark.parametrize(
+    ("sent", "keys"),
+    [
+        ("\x1b1\x10s", ["escape", "1", "ctrl+p", "s"]),
+        ("\x1bt\x1b\x10", ["escape", "t", "escape", "ctrl+p"]),
+        ("\x1b[A\x1bOB\x1bb", ["up", "down", "ctrl+left"]),
+    ],
+)
+def test_a_key_that_arrives_together_with_esc_is_a_key_of_its_own(sent, keys):
+    keep_escape_apart()
+    assert [event.key for event in XTermParser().feed(sent)] == keys
