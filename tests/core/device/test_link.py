@@ -51,7 +51,10 @@ def logged(bench):
 def test_lines_do_not_depend_on_how_the_bytes_arrive(chunks):
     splitter = LineSplitter()
     lines = [line for chunk in chunks for line in splitter.feed(chunk)] + splitter.finish()
-    assert [line.raw for line in lines] == b"".join(chunks).splitlines(keepends=True)
+    whole = b"".join(chunks)
+    assert b"".join(line.raw for line in lines) == whole
+    expected = whole.replace(b"\r\r\n", b"\0\r\n").splitlines(keepends=True)  # one ending
+    assert [len(line.raw) for line in lines] == list(map(len, expected))
 
 
 def test_a_line_is_whole_only_if_both_its_ends_were_seen():
