@@ -10,7 +10,9 @@ from perceptui.core.data.matching import words_as_missing
 from perceptui.core.data.motion.detection import axes_among
 from perceptui.core.data.outliers import find_outliers, means_missing
 from perceptui.core.data.reasons import Reason
+from perceptui.core.data.restatements import is_cut_from
 from perceptui.core.data.roles import ColumnRole
+from perceptui.core.data.settings import Kind
 from perceptui.core.data.table import Table
 from perceptui.core.wording import counted, listing
 
@@ -109,10 +111,15 @@ def cautions(table: Table, roles: Sequence[ColumnRole]) -> list[str]:
 
     targets = listing([column.name for column in roles if column.role == "target"], 3)
     notes = []
-    if names := named(Reason.DECIDES):
+    if names := deciding_columns(table, roles):
         notes.append(
             f"One column decides {targets} by itself: {' or '.join(names[:3])}. If the board "
             f"will not measure that, leave it out with --ignore {names[0]}."
+        )
+    if names := _cut_with_target(table, roles, "label"):
+        notes.append(
+            f"One column gives away the range of {targets}: {' or '.join(names[:3])}. If it was "
+            f"worked out from {targets}, leave it out with --ignore {names[0]}."
         )
     if names := named(Reason.SWEPT):
         notes.append(
@@ -137,6 +144,30 @@ def cautions(table: Table, roles: Sequence[ColumnRole]) -> list[str]:
             "in the sketch."
         )
     return notes
+
+
+def deciding_columns(table: Table, roles: Sequence[ColumnRole]) -> list[str]:
+    """The inputs from which the target can be read: by a lookup, a straight line or a threshold."""
+    found = [column.name for column in roles if column.reason is Reason.DECIDES]
+    return found + _cut_with_target(table, roles, "number")
+
+
+def _cut_with_target(table: Table, roles: Sequence[ColumnRole], kind: Kind) -> list[str]:
+    """The inputs of one kind that pair with a target of the other, as pass or fail with a mark."""
+    inputs = [column for column in roles if column.role == "input"]
+    targets = [column for column in roles if column.role == "target"]
+    if not inputs[1:] or any(target.kind == kind for target in targets):
+        return []
+
+    def cut(own: Cells, target: Cells) -> bool:
+        return is_cut_from(own, target) if kind == "label" else is_cut_from(target, own)
+
+    return [
+        it.name
+        for it in inputs
+        if (it.kind, it.reason) == (kind, Reason.NONE)
+        and all(cut(table.columns[it.name], table.columns[target.name]) for target in targets)
+    ]
 
 
 def blurred_columns(table: Table, roles: Sequence[ColumnRole]) -> list[str]:

@@ -240,7 +240,7 @@ class Dataset:
         if 2 * len(names) <= len(self.encoder.inputs) or self.split.kind == "files":
             return None
         pool = self.pool.take(some := sample(np.arange(len(self.folds)), _MOST_CLUMPED_ROWS))
-        if pool.groups.subjects is not None:
+        if pool.groups.subjects is not None and pool.groups.subject_name:
             clumps = np.unique(pool.groups.subjects, return_inverse=True)[1]
         else:
             names = names[:: len(names) // _MOST_CLUMPED_COLUMNS + 1]

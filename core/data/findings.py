@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from perceptui.core.data.cells import TextCells
-from perceptui.core.data.column_notes import blurred_columns
+from perceptui.core.data.column_notes import blurred_columns, deciding_columns
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.encoder import LabelColumn, NumberColumn
 from perceptui.core.data.groups import row_hashes
@@ -45,7 +45,7 @@ def _duplicates(dataset: Dataset) -> Iterator[str]:
     if repeats := len(hashes) - rows:
         cure = "remove them if they are copies and not repeated measurements"
         if dataset.split.kind in ("files", "tail"):
-            cure = "vary the distance and the light as you record, so that each row adds something"
+            cure = "vary the conditions as you record, so that each row adds something"
         yield (
             f"{repeats:,} of {len(hashes):,} rows ({repeats / len(hashes):.1%}) are "
             f"duplicates of another: {cure}."
@@ -151,7 +151,7 @@ def _overlap(dataset: Dataset, target: LabelColumn) -> Iterator[str]:
     """Classes whose rows often have their nearest neighbour in the other."""
     train = dataset.train
     count = min(train.rows, _NEIGHBOUR_ROWS, _NEIGHBOUR_CELLS // dataset.encoder.input_width)
-    if count < _FEWEST_ROWS:
+    if count < _FEWEST_ROWS or deciding_columns(dataset.table, dataset.columns):
         return
     rows = np.random.default_rng(0).choice(train.rows, count, replace=False)
     points = dataset.encoder.encode(train.raw[rows]).matrix().astype(np.float64)

@@ -11,6 +11,7 @@ from perceptui.core.data.order import Order, join_sittings, measure_order
 from perceptui.core.data.reasons import Reason
 from perceptui.core.data.roles import ColumnRole
 from perceptui.core.data.screening import runs_in_order
+from perceptui.core.data.subjects import find_runs
 from perceptui.core.data.table import Table
 
 FEWEST_SUBJECTS = 5
@@ -34,8 +35,8 @@ class RowGroups(NamedTuple):
     order: Order
     memory: float  # about how many consecutive rows tell as much as one independent row
     truth_table: bool
-    subjects: np.ndarray | None  # equal for the rows of one patient, say, where an id repeats
-    subject_name: str  # the column that holds that id
+    subjects: np.ndarray | None  # equal for the rows of one patient, say, who was measured again
+    subject_name: str  # the column that holds their id; empty where runs of like rows tell them
     levels: np.ndarray | None  # the target, where each take has one number, as in a calibration
 
     @property
@@ -79,8 +80,11 @@ def group_rows(table: Table, roles: Sequence[ColumnRole], rows: np.ndarray) -> R
     if several := bool(np.ptp(recordings)):
         sittings = join_sittings(numbers(inputs + targets), numbers(clocks), recordings, classes)
     subject = _repeating_identifier(table, roles)
+    subjects = _subjects(table.columns[subject])[rows] if subject else None
     if several or clocks or table.is_log:
         order = Order.TIME
+    elif not subject and (subjects := find_runs(numbers(inputs), classes)) is not None:
+        order = Order.NONE
     elif order is Order.LIKELY and (subject or any(c.reason is Reason.SWEPT for c in inputs)):
         order = Order.PERHAPS  # that may be all that makes neighbours alike
     return RowGroups(
@@ -92,7 +96,7 @@ def group_rows(table: Table, roles: Sequence[ColumnRole], rows: np.ndarray) -> R
         order,
         memory,
         _is_truth_table([table.columns[column.name] for column in inputs], hashes, strata),
-        _subjects(table.columns[subject])[rows] if subject else None,
+        subjects,
         subject,
         levels_of(answers.numbers[rows], recordings) if several and not classified else None,
     )

@@ -9,13 +9,16 @@ from functools import cached_property
 import numpy as np
 
 from perceptui.core.data.cells import Cells
-from perceptui.core.data.correlation import explained, sample
+from perceptui.core.data.correlation import MOST_ROWS, explained, sample
 from perceptui.core.data.names import TARGET_WORDS, words_in
 from perceptui.core.data.settings import Kind
 from perceptui.core.data.table import Table
 
 FEWEST_ROWS = 20  # to tell a match from chance
 _GLANCE = 12  # rows
+_FEWEST_OTHERS = 5  # rows outside the largest class
+_MOST_ON_A_THRESHOLD = 0.05  # of the rows: rounding may give their value to both classes
+_WIDEST_GAP = 8  # at a threshold, in mean steps between a column's values
 _CODE_WORDS = {"code", "coded", "encoded", "num", "numeric", "number", "index", "idx", "name"}
 _READING_WORDS = {"raw", "adc", "sensor", "measured", "reading"}
 # Gain and offset. Temperatures; then lengths, speeds, weights, g and degrees.
@@ -107,6 +110,35 @@ class Matcher:
         if np.array_equal(x, y):
             return True
         return any(_within_rounding(a, b, *units) for units in _UNITS for a, b in ((x, y), (y, x)))
+
+
+def is_cut_from(labels: Cells, numbers: Cells) -> bool:
+    """Whether thresholds on the numbers give the labels, as a pass mark gives pass or fail.
+
+    The numbers must run right up to each threshold. A good sensor leaves a gap between classes.
+    """
+    if len(labels) < FEWEST_ROWS or not numbers.numeric:
+        return False
+    for most in (5 * _GLANCE, MOST_ROWS):  # most columns fail on a few rows
+        rows = np.arange(0, len(labels), len(labels) // most + 1)
+        rows = rows[np.isfinite(numbers.compact[rows]) & ~labels.blank[rows]]
+        if len(rows) < FEWEST_ROWS:
+            return False
+        values, places = np.unique(numbers.compact[rows], return_inverse=True)
+        classes = labels.labels.codes[rows]
+        owners = np.zeros(len(values), classes.dtype)
+        owners[places] = classes
+        shared = np.bincount(places, owners[places] != classes) > 0
+        cuts = np.flatnonzero(np.diff(owners[~shared]))
+        if len(cuts) > labels.variety:  # one class may lie at both ends, as "out of range" does
+            return False
+    sizes, values = np.bincount(classes), values[~shared].astype(np.float64)
+    if not len(cuts) or shared[places].mean() > _MOST_ON_A_THRESHOLD:
+        return False
+    if len(rows) - sizes.max() < _FEWEST_OTHERS or len(rows) < 4 * len(cuts):
+        return False
+    widest = np.ptp(values) * min(_WIDEST_GAP / len(values), 0.25)
+    return bool(np.median(np.diff(values)[cuts]) <= widest)
 
 
 def _within_rounding(x: np.ndarray, y: np.ndarray, gain: float, offset: float) -> bool:

@@ -80,7 +80,8 @@ def deal(
             return no_split(rows, "too few different rows")
         by_subject = _by_subject(rows, copies, share, random, rotate)
         folds = _by_row(rows, copies, share, random, rotate) if by_subject is None else by_subject
-        also = "" if by_subject is None else f" and those of one {rows.subject_name}"
+        alike = f"those of one {rows.subject_name}" if rows.subject_name else "runs of like rows"
+        also = "" if by_subject is None else f" and {alike}"
         split = Split("rows", f"{share * 100:g}% of the rows at random, copies{also} together")
     return (folds, split) if (folds == 0).any() else no_split(rows, "too few rows")
 

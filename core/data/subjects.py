@@ -1,4 +1,4 @@
-"""Repeated measurements of a few objects: told by a column that numbers them, or by clumps.
+"""Repeated measurements of a few objects: told by a column that numbers them, by runs or by clumps.
 
 A test on more rows of the same objects shows only that the network can recognise those objects.
 """
@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from perceptui.core.data.correlation import class_means, ranks, sample
+from perceptui.core.data.correlation import MOST_ROWS, class_means, ranks, sample
 from perceptui.core.data.settings import Kind
 from perceptui.core.data.table import Table
 
@@ -15,6 +15,7 @@ _FEWEST = 8  # objects
 _MOST_OTHERS = 8  # columns that one is judged against
 _PROBES, _MOST_CLUMPS = 24, 1000
 _APART = 2  # the step from a row's last neighbour in its clump to the first one outside it
+_JUMP = 7  # from one object's run to the next, in small steps between neighbouring rows
 
 
 def names_subjects(
@@ -75,6 +76,44 @@ def _share_between(values: np.ndarray, groups: np.ndarray) -> float:
     if not (spare and values.var()):
         return 0.0
     return float(1 - np.square(values - class_means(values, groups)).sum() / spare / values.var())
+
+
+def find_runs(columns: Sequence[np.ndarray], classes: np.ndarray) -> np.ndarray | None:
+    """Each row's run of near-copies, if the table is of objects measured one after another.
+
+    Neighbouring rows are then alike, as in a log, but no run takes after the one before it.
+    """
+    if not columns:
+        return None
+    # Exact copies are no evidence: a logger may outrun its sensor.
+    values = np.array([column[:MOST_ROWS] for column in columns])
+    rows = np.flatnonzero(np.append(True, (values[:, 1:] != values[:, :-1]).any(axis=0)))
+    first, own = list(values[:, rows]), classes[rows]
+    runs = _between_jumps(first, own)
+    if not max(_FEWEST, 2 * len(np.unique(own))) <= runs[-1] + 1 <= 0.6 * len(runs):
+        return None
+    starts = np.flatnonzero(np.diff(runs, prepend=-1))
+    by_class = np.argsort(own[starts], kind="stable")
+    objects = 0
+    for readings in map(ranks, first):
+        readings -= class_means(readings, own)
+        if _share_between(readings, runs) > 0.8:
+            means = class_means(readings, runs)[starts]
+            # With no order, the mean square step is twice the variance.
+            step = min(np.mean(np.diff(it) ** 2) for it in (means, means[by_class]))
+            objects += step > 1.2 * means.var()
+    return _between_jumps(columns, classes) if 2 * objects >= len(columns) else None
+
+
+def _between_jumps(columns: Sequence[np.ndarray], classes: np.ndarray) -> np.ndarray:
+    """Number the stretches of rows in which neither the class changes nor the readings jump."""
+    squares = np.zeros(len(classes) - 1)
+    for column in columns:
+        steps = np.abs(np.diff(np.where(np.isfinite(column), column, np.nan)))
+        # Under half, since with two rows of each object every other step is a jump.
+        if len(moves := np.sort(steps[steps > 0])):
+            squares += np.nan_to_num(steps / moves[len(moves) * 2 // 5]).clip(max=1e6) ** 2
+    return np.append(0, np.cumsum((squares > _JUMP**2 * len(columns)) | (np.diff(classes) != 0)))
 
 
 def find_clumps(values: np.ndarray) -> np.ndarray | None:

@@ -13,24 +13,16 @@ Interval = tuple[float, float]
 
 IMPORTED = "imported"  # the split of a network that was trained elsewhere
 LITTLE_GAIN = 0.2  # of the way from guessing to a perfect score
-CAUTIONS = ("Caution", "Untested", "Order", "Clumps")  # the remarks that cast doubt on a score
+CAUTIONS = ("Caution", "Untested", "Order")  # the remarks that cast doubt on a score
 _MANY_ALARMS = 0.2
-_OTHER_SPLITS = {
+_OTHER_ORDERS = {
     "rows": (
-        "Order",
         "On rows drawn at random it gets {}. That holds only if the rows' order means nothing "
-        "(--split rows); the score shown holds if they are a log.",
+        "(--split rows); the score shown holds if they are a log."
     ),
     "tail": (
-        "Order",
         "On the last rows it gets {}. That holds if the rows are a log (--split tail); the score "
-        "shown holds if their order means nothing.",
-    ),
-    "clumps": (
-        "Clumps",
-        "The rows come in clumps of near-copies, and on new clumps it gets {}. That holds for "
-        "objects that it has not met, as with fruit; the score shown holds if the same ones come "
-        "again, as a keypad's keys do. The interval covers both.",
+        "shown holds if their order means nothing."
     ),
 }
 
@@ -141,9 +133,31 @@ class Metrics(msgspec.Struct, frozen=True):
         return " ".join(text for heading, text in self.remarks() if heading in CAUTIONS) or None
 
     @property
+    def doubt(self) -> str | None:
+        """Why a score that looks good may not hold."""
+        if (other := self.other_split) and other.split == "clumps":
+            return (
+                f"On new objects it gets only {score_words(other.scores)}. The rows look like "
+                "repeated measurements of a few objects, and the higher score holds only for those."
+            )
+        if self.interval is None or self.faults or self.problem:
+            return None
+        guessing = 0 if self.scores.accuracy is None else self.baseline
+        if guessing is None or self.interval[0] > (0.5 if guessing == 1 else guessing):
+            return None
+        cure = "Add more rows"
+        if self.counted_in:
+            cure = f"It rests on {self.counted_in}: record more, of other objects or at other times"
+        return f"This score is uncertain: its interval reaches down to guessing. {cure}."
+
+    @property
+    def _all_cautions(self) -> tuple[str, ...]:
+        return (*filter(None, [self.doubt]), *self.cautions)
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """Those of a model's notes that belong beside its score."""
-        return (*self.cautions, *filter(None, [self.warning]))
+        return (*self._all_cautions, *filter(None, [self.warning]))
 
     def _detector_problem(self, faults: Faults) -> str | None:
         alarms = self.false_alarms or 0
@@ -190,7 +204,7 @@ class Metrics(msgspec.Struct, frozen=True):
             "turns": self.turns,
             "final_rows": self.final_rows,
             "problem": self.problem,
-            "advice": self.advice + self.cautions,
+            "advice": self.advice + self._all_cautions,
         }
 
     def lines(self) -> list[tuple[str, str]]:
@@ -257,13 +271,12 @@ class Metrics(msgspec.Struct, frozen=True):
         """What has to be said beside the score, as headings and sentences: the gravest first."""
         remarks = [("Problem", self.problem)] if self.problem else []
         remarks += [("Advice", advice) for advice in self.advice]
-        remarks += [("Caution", caution) for caution in self.cautions]
+        remarks += [("Caution", caution) for caution in self._all_cautions]
         if self.untested:
             few = listing(self.untested, 6)
             remarks.append(("Untested", f"Too few rows of {few} were held back to judge by."))
-        if (other := self.other_split) and other.split in _OTHER_SPLITS:
-            heading, either = _OTHER_SPLITS[other.split]
-            remarks.append((heading, either.format(score_words(other.scores))))
+        if (other := self.other_split) and other.split in _OTHER_ORDERS:
+            remarks.append(("Order", _OTHER_ORDERS[other.split].format(score_words(other.scores))))
         if self.final_rows:
             final = f"It then learned from all {self.final_rows:,} {self._trained_noun}s"
             remarks.append(("Model", f"{final}; its score was measured before that."))

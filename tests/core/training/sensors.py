@@ -35,13 +35,13 @@ class Sensor:
             return Path("readings.csv")
         Path("takes").mkdir()
         for number, take in enumerate(self._takes(self.takes)):
-            take.to_csv(f"takes/take{number}.csv", index=False)
+            self._frame(*take).to_csv(f"takes/take{number}.csv", index=False)
         return Path("takes")
 
     def fresh(self):
         """Many new rows or takes; of a drifting log, the next half as much again."""
         if self.layout == "takes":
-            return pd.concat(self._takes(40), ignore_index=True)
+            return self._frame(*map(np.concatenate, zip(*self._takes(40), strict=True)))
         return self._stream(self.rows // 2 if self.drift else 4000)
 
     def _takes(self, count):
@@ -57,12 +57,15 @@ class Sensor:
         steps = self.random.normal(0, self.drift / np.sqrt(own), (rows, len(self._level)))
         levels = self._level + steps.cumsum(axis=0)
         self._level = levels[-1]
-        return self._read(labels.repeat(run)[:rows], levels)
+        return self._frame(*self._read(labels.repeat(run)[:rows], levels))
 
     def _read(self, labels, offsets):
         values = self.centres[labels] + offsets
         values = (values + self.random.normal(0, 15, values.shape)).clip(0, self.top)
         values[(labels == 0) & self.dead] = 0
+        return labels, values
+
+    def _frame(self, labels, values):
         frame = pd.DataFrame((np.round(values / self.step) * self.step).round(1)).add_prefix("ch")
         frame["label"] = np.array(list("abcde"))[labels]
         return frame.loc[frame.index.repeat(self.repeats)].reset_index(drop=True)

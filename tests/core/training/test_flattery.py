@@ -45,7 +45,8 @@ def test_clumps_get_both_scores_and_an_interval_over_both(clock):
     frame = apples().drop(columns="apple")
     model = core.train(frame.assign(millis=frame.index * 100) if clock else frame)
     metrics, fresh = model.metrics, fresh_accuracy(model, apples(400, 2))
-    assert metrics.other_split.split == "clumps" and "keypad" in model.summary()
+    assert metrics.other_split.split == "clumps" and metrics.remarks()[0][0] == "Caution"
+    assert metrics.doubt.startswith("On new objects it gets only")
     assert metrics.interval[0] <= fresh < 0.6 and metrics.scores.accuracy > 0.9
 
 
@@ -54,6 +55,46 @@ def test_clumps_that_a_class_explains_get_one_score():
     frame["R"] += 400 * (frame["label"] == "x")
     frame = pd.concat([frame[["R", "label"]]] * 2)
     assert core.train(frame).metrics.other_split is None
+
+
+def pots(count, repeats, columns=3, seed=0):
+    """Each is measured in consecutive rows, and has a label drawn at random."""
+    random, which = np.random.default_rng(seed), np.arange(count).repeat(repeats)
+    own = random.uniform(10, 60, (count, columns))
+    frame = pd.DataFrame(random.normal(own[which], 0.3).round(1)).add_prefix("size")
+    return frame.assign(label=NAMES[random.permutation(count) % 2][which])
+
+
+@pytest.mark.parametrize("shape", [(20, 10), (60, 2), (30, 5, 1), (12, 30, 6)])
+def test_runs_of_like_rows_are_held_back_whole_and_in_turns(shape):
+    metrics = core.train(pots(*shape)).metrics
+    assert "runs of like rows together" in metrics.split_description
+    assert metrics.scores.rows > 0.8 * shape[0] * shape[1] and metrics.interval[0] < 0.5
+    assert metrics.problem or metrics.doubt
+
+
+def test_runs_whose_readings_tell_the_label_score_well():
+    frame = pots(40, 5)
+    frame["size0"] += 100 * (frame["label"] == "x")
+    metrics = core.train(frame).metrics
+    assert metrics.scores.accuracy > 0.9 and not metrics.problem and not metrics.doubt
+
+
+def test_runs_that_take_after_each_other_are_a_log():
+    frame = pots(60, 5)
+    steps = np.random.default_rng(0).normal(0, 30, (60, 3))
+    frame.iloc[:, :3] += steps.cumsum(axis=0).repeat(5, axis=0)
+    assert core.train(frame, iterations=50).metrics.split == "tail"
+
+
+def test_a_score_whose_interval_reaches_guessing_has_a_caution():
+    frame = pots(10, 20)
+    frame["size0"] += 500 * (frame["label"] == "x")
+    model = core.train(frame[["size0", "label"]], split="tail")
+    metrics = model.metrics
+    assert metrics.interval[0] < metrics.baseline and not metrics.problem
+    assert "reaches down to guessing" in metrics.doubt and metrics.doubt in model.notes
+    assert ("Caution", metrics.doubt) in metrics.lines()
 
 
 def in_turn(column, seed=0):
