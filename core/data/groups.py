@@ -81,9 +81,11 @@ def group_rows(table: Table, roles: Sequence[ColumnRole], rows: np.ndarray) -> R
         sittings = join_sittings(numbers(inputs + targets), numbers(clocks), recordings, classes)
     subject = _repeating_identifier(table, roles)
     subjects = _subjects(table.columns[subject])[rows] if subject else None
+    # Runs are found in numbers, which say too little of a row that is mostly labels.
+    unnamed = not subject and 2 * sum(c.kind == "number" for c in inputs) > len(inputs)
     if several or clocks or table.is_log:
         order = Order.TIME
-    elif not subject and (subjects := find_runs(numbers(inputs), classes)) is not None:
+    elif unnamed and (subjects := find_runs(numbers(inputs), classes)) is not None:
         order = Order.NONE
     elif order is Order.LIKELY and (subject or any(c.reason is Reason.SWEPT for c in inputs)):
         order = Order.PERHAPS  # that may be all that makes neighbours alike
