@@ -79,7 +79,7 @@ class Choice(Struct, frozen=True, omit_defaults=True):
             return f"{self.picks} (with no search)"
         if self.kept:
             return f"{self.picks} (for an earlier run, and kept where left open)"
-        scores = [f"in trials within the training rows it got {shown(self.score)}"]
+        scores = [f"{shown(self.score)} in trials on training rows"]
         if self.linear is not None:
             if self.picks.hidden or self.picks.ramps:
                 scores += [f"a linear model {shown(self.linear)}"]

@@ -88,7 +88,7 @@ def correction(folder):
         terminal.sees("board  unknown")
         listen(terminal, 2)
         terminal.send(f"x{END}{ENTER}blue")
-        terminal.sees("A new label")
+        terminal.sees("A new class")
         start = time.perf_counter()
         terminal.send(ENTER)
         terminal.sees("board  blue")
