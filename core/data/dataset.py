@@ -1,7 +1,6 @@
 """A table made ready to train on: roles, a split, and columns fitted on the training rows."""
 
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -9,20 +8,17 @@ from functools import cached_property, partial
 import numpy as np
 from msgspec import structs
 
+from perceptui.core.cores import core_count
 from perceptui.core.data.calibration import numbered_classes, untested_range
 from perceptui.core.data.column_notes import cautions, ignored_notes, target_notes, value_notes
 from perceptui.core.data.correlation import sample
-from perceptui.core.data.encoder import UNSEEN, Column, Encoder, NumberColumn
+from perceptui.core.data.encoder import UNSEEN, Encoder, NumberColumn
 from perceptui.core.data.extra import kept_apart, read_corrections, read_more
 from perceptui.core.data.fitting import (
-    CLASSIFIER_MARGIN,
-    REGRESSION_MARGIN,
-    fit_labels,
     fit_number,
     with_target_codes,
 )
-from perceptui.core.data.groups import RowGroups, group_rows
-from perceptui.core.data.matching import source_columns
+from perceptui.core.data.groups import group_rows
 from perceptui.core.data.motion.choices import (
     choose_windowing,
     motion_notes,
@@ -30,10 +26,11 @@ from perceptui.core.data.motion.choices import (
     with_channels,
 )
 from perceptui.core.data.motion.window import Window
-from perceptui.core.data.motion.windowing import WindowedPart, Windowing
-from perceptui.core.data.one_class import FEWEST_ROWS, with_one_class
+from perceptui.core.data.motion.windowing import WindowedPart
+from perceptui.core.data.one_class import with_one_class
 from perceptui.core.data.order import Order
 from perceptui.core.data.part import Part
+from perceptui.core.data.pool import Pool, fit_encoder
 from perceptui.core.data.reasons import Reason
 from perceptui.core.data.roles import ColumnRole, assign_roles, column_settings, kind_of
 from perceptui.core.data.selection import Selector
@@ -43,11 +40,9 @@ from perceptui.core.data.split import (
     NEVER,
     Split,
     by_clump,
-    deal,
     no_split,
     overruled,
     tested_units,
-    training_units,
 )
 from perceptui.core.data.subjects import find_clumps
 from perceptui.core.data.table import Table, join_tables
@@ -56,52 +51,6 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.core.wording import counted, listing
 
 _MOST_CLUMPED_ROWS, _MOST_CLUMPED_COLUMNS = 4000, 16
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Pool:
-    """The rows that a split divides, and all that is needed to make a dataset of any division."""
-
-    rows: np.ndarray  # into the table
-    groups: RowGroups
-    corrections: np.ndarray  # rows that are always trained on
-    fit: Callable[..., Encoder]  # from training rows; of the targets alone for windows
-    selector: Selector
-    windowing: Windowing | None = None
-
-    def deal(self, percent: float | None, seed: int) -> tuple[np.ndarray, Split]:
-        """Each row's fold, as `split.deal` gives it. A gesture is never cut in two."""
-        folds, split = deal(self.groups, percent, seed)
-        if not (self.windowing and self.windowing.motion == "gesture") or split.kind == "none":
-            return folds, split
-        takes = self.groups.recordings
-        folds[np.isin(takes, takes[1:][(np.diff(folds) != 0) & (np.diff(takes) == 0)])] = NEVER
-        if not (held := len(np.unique(takes[folds == 0]))):
-            return no_split(self.groups, "each class has only one take")
-        return folds, Split("files", f"{held:,} of the {len(np.unique(takes)):,} takes, whole")
-
-    def take(self, flags: np.ndarray) -> "Pool":
-        return replace(self, rows=self.rows[flags], groups=self.groups.take(flags))
-
-    def parts(self, table: Table, held: np.ndarray) -> tuple[Encoder, Part, Part]:
-        """The encoder, fitted without the `held` rows, and the training and the test part."""
-        groups, trained = self.groups, np.append(self.rows[~held], self.corrections)
-        encoder = self.fit(trained)
-
-        def in_training() -> np.ndarray:
-            return np.append(
-                training_units(groups.take(~held)), np.full(len(self.corrections), NEVER)
-            )
-
-        def in_test() -> np.ndarray:
-            whole = ~np.isin(groups.sittings[held], groups.sittings[~held])
-            return tested_units(groups.take(held), whole)
-
-        if self.windowing:
-            train: Part = self.windowing.training_part(table, encoder, trained, in_training)
-        else:
-            train = Part(table, encoder, trained, in_training)
-        return train.encoder, train, train.of_rows(table, self.rows[held], in_test)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -173,7 +122,7 @@ class Dataset:
         turns = [
             np.where(self.folds == it, 0, NEVER) for it in np.unique(self.folds[self.folds > 0])
         ]
-        with ThreadPoolExecutor(os.cpu_count()) as pool:  # cutting windows takes a while
+        with ThreadPoolExecutor(core_count()) as pool:  # cutting windows takes a while
             datasets = pool.map(partial(self.divided, split=self.split), turns)
             return [dataset for dataset in datasets if dataset.test.rows]
 
@@ -311,7 +260,7 @@ def _prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
     targets = [column for column in used if column.role == "target"]
     numbers = [it.name for it in used if (it.role, it.kind) == ("input", "number")]
     selector = Selector(whole, [name for name in numbers if not chosen[name].role], targets)
-    fit = partial(_fit, whole, chosen, settings, selector, labelled=np.append(own, added))
+    fit = partial(fit_encoder, whole, chosen, settings, selector, labelled=np.append(own, added))
     pool = Pool(own, groups, added, partial(fit, used), selector)
 
     def dealt() -> tuple[np.ndarray, Split]:
@@ -410,54 +359,3 @@ def _usable_rows(
         notes += table.left_out(missing & ~dropped, f"no {name}")
         dropped |= missing
     return np.flatnonzero(~dropped), notes
-
-
-def _fit(
-    table: Table,
-    chosen: dict[str, ColumnSettings],
-    settings: DataSettings,
-    selector: Selector,
-    used: Sequence[ColumnRole],
-    trained: np.ndarray,
-    labelled: np.ndarray,
-    ramps: int | None = None,
-    top_columns: int | None = None,
-    unselected: frozenset[str] | None = None,
-) -> Encoder:
-    ramps = settings.ramps if ramps is None else ramps
-    top_columns = settings.top_columns if top_columns is None else top_columns
-    if unselected is None:
-        unselected = selector.left_out(trained, top_columns or 0)
-    used = [column for column in used if column.name not in unselected]
-    regression = any(column.role == "target" and column.kind == "number" for column in used)
-    margin = REGRESSION_MARGIN if regression else CLASSIFIER_MARGIN
-    inputs: list[Column] = []
-    targets: list[Column] = []
-    for name, role, kind, _ in used:
-        cells, own = table.columns[name], chosen[name]
-        if kind == "number":
-            count = (ramps if own.ramps is None else own.ramps) if role == "input" else 0
-            values = cells.compact.take(trained)
-            number = fit_number(name, values, own, settings.scaling, margin, count or 0)
-            if number.flag_codes and not settings.flag_codes:
-                number = structs.replace(number, flag_missing=True, flag_codes=False)
-            if role == "input":
-                inputs.append(number)
-            else:
-                targets.append(structs.replace(number, flag_missing=False))
-        elif role == "input":
-            inputs.append(fit_labels(name, cells, trained, own, settings.encoding))
-        else:
-            target = fit_labels(name, cells, labelled, own, settings.encoding)
-            alone = sum(column.role == "target" for column in used) == 1
-            if len(target.labels) < 2 and not (alone and len(labelled) >= FEWEST_ROWS):
-                detector = f" A fault detector needs {FEWEST_ROWS} rows or more." * alone
-                raise PerceptuiError(
-                    f"Every row has the same {name}, '{target.labels[0]}', so there is nothing "
-                    "to learn. Add rows of another class, or choose another target with --target."
-                    + detector
-                )
-            if len(target.labels) == 2 and own.encoding is None:
-                target = structs.replace(target, encoding="spread")
-            targets.append(target)
-    return Encoder(tuple(inputs), tuple(targets), source_columns(table))
