@@ -8,7 +8,7 @@ async def test_every_view_of_the_first_three_tabs_takes_windows(bench, example, 
     async with bench(example, size=(120, 40)) as ui:
         assert ui.session.data.dataset.window
         await ui.train()
-        assert f"held-back {unit}" in ui.session.training.model.summary()
+        assert f"{unit} held back" in ui.session.training.model.summary()
         for tab in "123":
             await ui.press(tab)
             for _ in range(5):

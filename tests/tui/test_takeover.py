@@ -122,9 +122,10 @@ async def test_the_port_is_handed_over_and_half_a_take_is_kept(bench, project, c
             return old.text()
 
         old.until(lambda: held(port=cable.url, project=True))
-        old.send("c")
+        old.until(lambda: "Press v to record" in say())
+        old.send("v")
         takes = set(Path().rglob("*.csv"))
-        old.until(lambda: "x" in say() and "record" in old.text())
+        old.until(lambda: "space record" in say())
         old.send(" ")
         old.until(lambda: say() and set(Path().rglob("*.csv")) > takes)
         refused = cli("monitor", "--port", cable.url)

@@ -34,9 +34,12 @@ identities = st.builds(
     st.sampled_from([None, "ram"]),
     st.just(()),
     st.none(),
+    st.just(()),
 )
 learners = identities.map(
-    lambda it: it._replace(source="learned", blob=1, classes=(("0", 20), ("a.b-c", 0)), holds=20)
+    lambda it: it._replace(
+        source="learned", blob=1, classes=(("0", 20), ("a.b-c", 0)), holds=20, missed=("0",)
+    )
 )
 
 
