@@ -117,12 +117,12 @@ class Transcript:
                 else line
                 for line in lines
             )
-            self.count += len(lines)
             if self.log and not self.problem:
                 try:
                     self._write(self.log, lines)
                 except PerceptuiError as error:
                     self.problem = f"{error} The monitor goes on without a log."
+            self.count += len(lines)  # last, so that a line that is counted has been logged
 
     def note(self, text: str) -> None:
         self.add([Line(time.time(), NOTE, text.encode(errors="replace"))])

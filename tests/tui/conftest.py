@@ -39,6 +39,7 @@ class User:
     async def set(self, label, value):
         """Type a setting's value, or pick it, and close its dialog if it has one."""
         await self.find(label)
+        await self.until(lambda: hasattr(self.app.focused, "field"))
         choices = list(self.app.focused.field.choices)
         typed = ["home", *["down"] * choices.index(value)] if choices else value
         await self.press("enter", *typed, "enter", "escape")
