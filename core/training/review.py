@@ -4,7 +4,6 @@ A network that has learned a mislabelled take may well give that label back. So 
 to folds, and each fold is answered by a network that has learned from the others.
 """
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
+from perceptui.core.cores import core_count
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.encoder import LabelColumn
 from perceptui.core.data.notation import parse_numbers
@@ -181,7 +181,7 @@ class _Rotation:
                 familiar[rows] = tested.answers.familiar
 
         turns = np.unique(folds[folds != NEVER]).tolist()
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
+        with ThreadPoolExecutor(core_count()) as pool:
             for done, _ in enumerate(pool.map(answer, turns), 1):
                 on_progress(done / len(turns))
         if self._stop.is_set():

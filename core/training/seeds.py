@@ -1,6 +1,5 @@
 """How often learning gets stuck, over many random starts."""
 
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
@@ -8,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from perceptui.core.cores import core_count
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.config import Config, with_settings
@@ -46,7 +46,7 @@ def stuck_rate(
         return run.trainer.step if solved else None
 
     tally = StuckRate(0, [], [])
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(core_count()) as pool:
         for seed, steps in enumerate(pool.map(steps_taken, range(seeds))):
             if stop.is_set():
                 break
