@@ -20,7 +20,7 @@ _LEAN = 0.02  # of a channel's distance from zero, in its mean
 _DRIFT, _SWELL = 0.07, 0.15  # in its speed and its strength, at the most
 
 _NEIGHBOURS, _REACH = 4, 0.6  # takes of the same class; the most of the way to one, or from it
-_AMPLE_TAKES = 1000  # so many leave no gaps
+_GAPLESS_TAKES = 1000  # so many leave no gaps
 
 
 def between_takes(raw: np.ndarray, takes: np.ndarray, classes: np.ndarray) -> np.ndarray | None:
@@ -31,7 +31,7 @@ def between_takes(raw: np.ndarray, takes: np.ndarray, classes: np.ndarray) -> np
     """
     _, firsts, takes, sizes = np.unique(takes, True, True, True)
     classes = classes[firsts]
-    others = (classes[:, None] == classes).sum(axis=1) - 1 if len(sizes) < _AMPLE_TAKES else 0
+    others = (classes[:, None] == classes).sum(axis=1) - 1 if len(sizes) < _GAPLESS_TAKES else 0
     if not np.all(others):
         return None
     means = np.transpose([np.bincount(takes, values) / sizes for values in raw.T])
