@@ -111,18 +111,19 @@ class Transcript:
     def add(self, lines: list[Line]) -> None:
         """Take lines that came, or went, at one moment."""
         with self._lock:
+            # The log comes first, so that a line that can be seen has been logged.
+            if self.log and not self.problem:
+                try:
+                    self._write(self.log, lines)
+                except PerceptuiError as error:
+                    self.problem = f"{error} The monitor goes on without a log."
             self._lines.extend(
                 replace(line, raw=line.raw[:SCROLLBACK_WIDTH])
                 if len(line.raw) > SCROLLBACK_WIDTH
                 else line
                 for line in lines
             )
-            if self.log and not self.problem:
-                try:
-                    self._write(self.log, lines)
-                except PerceptuiError as error:
-                    self.problem = f"{error} The monitor goes on without a log."
-            self.count += len(lines)  # last, so that a line that is counted has been logged
+            self.count += len(lines)
 
     def note(self, text: str) -> None:
         self.add([Line(time.time(), NOTE, text.encode(errors="replace"))])
