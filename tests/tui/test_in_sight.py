@@ -73,9 +73,15 @@ async def test_the_palette_lists_quit_once_and_says_when_nothing_matches(bench):
     [
         ("\x1b1\x10s", ["escape", "1", "ctrl+p", "s"]),
         ("\x1bt\x1b\x10", ["escape", "t", "escape", "ctrl+p"]),
-        ("\x1b[A\x1bOB\x1bb", ["up", "down", "ctrl+left"]),
+        ("\x1b[A\x1bOB\x1b[1;5D", ["up", "down", "ctrl+left"]),
+        ("\x1bf\x1bb", ["escape", "f", "escape", "b"]),
+        ("\x1b\t\x1b\x7f\x1b\r", ["escape", "tab", "escape", "backspace", "escape", "enter"]),
+        ("\x1b[", ["escape", "left_square_bracket"]),
+        ("\x1b[t", ["escape", "left_square_bracket", "t"]),
     ],
 )
-def test_a_key_that_arrives_together_with_esc_is_a_key_of_its_own(sent, keys):
+def test_a_key_that_arrives_together_with_esc_is_a_key_of_its_own(sent, keys, monkeypatch):
     keep_escape_apart()
-    assert [event.key for event in XTermParser().feed(sent)] == keys
+    parser = XTermParser()
+    monkeypatch.setattr("textual.constants.ESCAPE_DELAY", 0)  # nothing more comes
+    assert [event.key for event in (*parser.feed(sent), *parser.tick())] == keys

@@ -6,10 +6,10 @@ esc and the key after it for one key with alt, so the dialog would stay open and
 """
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 
-from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
 from textual._xterm_parser import XTermParser
 from textual.app import App
 from textual.dom import DOMNode
@@ -17,17 +17,24 @@ from textual.events import Event, Key
 
 _PATIENCE = 0.05  # seconds between checks that a widget has not been removed meanwhile
 _ESCAPE, _SEQUENCE_STARTS = "\x1b", "[O"
+_PARAMETERS = re.compile(r"..[0-9;<=>?]{2}")
 _textuals_keys = XTermParser._sequence_to_key_events
 
 
 def keep_escape_apart() -> None:
-    """Read esc and a character as two keys, but for the few pairs that edit a line."""
+    """Read esc and the key after it as two keys. Nothing in the workbench is bound to alt."""
+    longest = ""  # what has followed the last esc, while it could still be a control sequence
 
     def keys(parser: XTermParser, sequence: str, alt: bool = False) -> Iterator[Key]:
-        pair = len(sequence) == 2 and sequence[0] == _ESCAPE and sequence[1] not in _SEQUENCE_STARTS
-        apart = pair and not isinstance(ANSI_SEQUENCES_KEYS.get(sequence), tuple)
-        for part in sequence if apart else [sequence]:
-            yield from _textuals_keys(parser, part, alt)
+        nonlocal longest
+        longest = sequence if len(sequence) > 1 else longest
+        if alt and not _PARAMETERS.match(longest):  # esc and [ were typed, and began no sequence
+            sequence, alt = _ESCAPE + sequence, False
+        elif len(sequence) != 2 or sequence[1] in _SEQUENCE_STARTS:
+            yield from _textuals_keys(parser, sequence, alt)
+            return
+        for character in sequence:
+            yield from _textuals_keys(parser, character, alt)
 
     XTermParser._sequence_to_key_events = keys  # type: ignore[method-assign, assignment]
 
