@@ -11,7 +11,6 @@ from perceptui.tui.text import flowed
 from tests.test_words import misnamed
 
 BORDERS = " │─╭╮╰╯"
-AFTER_TRAINING = ("score", "runs", "live", "capture", "test", "monitor")
 
 
 async def every_view(ui):
@@ -28,6 +27,7 @@ async def every_view(ui):
 def share_filled(ui, tab):
     """Of the lines of the panels in view, leaving out the Train tab's side."""
     area = tab.region if tab is ui.app.tabs["data"] else tab.view.region
+    area = area.union(tab.filler.region) if tab.filler and tab.filler.display else area
     lines = [it.crop(area.x, area.right) for it in ui.app.screen_lines()[area.y : area.bottom]]
     tinted = [len({segment.style.bgcolor for segment in line}) > 1 for line in lines]
     written = [bool(line.text.strip(BORDERS)) for line in lines]
@@ -46,9 +46,9 @@ async def test_no_tab_has_more_than_six_views_whatever_the_data(bench):
 @pytest.mark.parametrize(
     ("source", "trained", "spared"),
     [
-        ("traffic-light", True, ()),
-        ("xor", False, (*AFTER_TRAINING, "scatter")),  # of four points
-        ("gestures", False, AFTER_TRAINING),
+        ("citrus", True, ()),
+        ("xor", False, ()),
+        ("gestures", False, ("live", "capture", "test")),  # a sensor at rest draws thin lines
     ],
 )
 async def test_no_view_is_mostly_empty_or_uses_another_word(bench, source, trained, spared):

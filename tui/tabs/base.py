@@ -19,6 +19,9 @@ from perceptui.tui.widgets.strip import ViewStrip
 if TYPE_CHECKING:
     from perceptui.core.data.dataset import Dataset
     from perceptui.core.model.model import Model
+    from perceptui.core.net.network import Network
+
+FEW_ROWS = 20  # up to here, the data leaves a large screen room for the decision surface
 
 
 class Host(Protocol):
@@ -77,6 +80,15 @@ class SessionWidget(Widget):
         return "row" if window is None else "take" if window.trigger else "window"
 
     @property
+    def latest_network(self) -> "tuple[Network, Dataset] | None":
+        """The trained network, or before there is one, the starting weights; with its data."""
+        session = self.session
+        if session.trained or session.training.model:
+            return session.trained
+        network, dataset = session.network, session.data.dataset
+        return (network, dataset) if network and dataset else None
+
+    @property
     def _subject(self) -> "Dataset | Model | None":
         session = self.session
         shown = session.trained[1] if session.trained else session.training.model
@@ -127,6 +139,10 @@ class View(SessionWidget):
         """Whether the view needs every frame, in a tab that otherwise skips them."""
         return False
 
+    def sparse(self) -> bool:
+        """Whether it has so little to show that a large screen adds the tab's `filler`."""
+        return False
+
     def update(self) -> None:
         """Show the session as it is now."""
         raise NotImplementedError
@@ -136,6 +152,12 @@ class NetworkView(View):
     """A view of the network for the open data. A fault detector has none."""
 
     ONLY_FOR = "a network, which a fault detector does without"
+
+    @property
+    def dataset(self) -> "Dataset | None":
+        """The data that `session.network` goes with. A run may have chosen other features."""
+        session, trained = self.session, self.session.trained
+        return trained[1] if trained and trained[0] is session.network else session.data.dataset
 
     def applies(self) -> bool:
         dataset = self.session.data.dataset
@@ -161,6 +183,7 @@ class Tab(SessionWidget):
         Binding("tab", "next_part", "next part", show=False),
     ]
 
+    filler: View | None = None  # what helps most while a view has little to show
     _pending = EVERYTHING
     _last_focused: Widget | None = None
     _chosen: View | None = None
@@ -228,6 +251,14 @@ class Tab(SessionWidget):
     def in_sight(self) -> Sequence[View]:
         return [self.view]
 
+    def share_room(self) -> None:
+        """Show or hide the filler. Meanwhile the view has the class -sparse, to shrink by."""
+        if filler := self.filler:
+            filler.display = self.large and self.view.sparse() and filler.applies()
+            self.view.set_class(filler.display, "-sparse")
+            if filler.display:
+                filler.update()
+
     def _folded_parts(self) -> list[View]:
         return [] if self.large else _applying(self.view.parts)
 
@@ -254,6 +285,7 @@ class Tab(SessionWidget):
                 view.display = view in shown
         self.update_view(changed)
         if changed != Changed.RUN:
+            self.share_room()
             names = [view.NAME for view in _applying(self.views)]
             parts = [part.NAME for part in self._folded_parts()]
             self.strip.show(names, self.view.NAME, parts, self.view.part.NAME)

@@ -23,7 +23,7 @@ from perceptui.core.net.unit_names import (
 from perceptui.tui.bindings import bind
 from perceptui.tui.keys import Key
 from perceptui.tui.style import MUTED
-from perceptui.tui.text import fit, number
+from perceptui.tui.text import fit, number, safe
 from perceptui.tui.widgets.picture import Picture, Shade
 from perceptui.tui.widgets.wiring import Wiring
 
@@ -173,7 +173,7 @@ class WeightDiagram(Picture, can_focus=True):
         room = (width + 2) // count - 2
         names = level_names(network.widths, dataset.encoder)
         maps = [
-            self._layer_map(network.weights[at], values[at + 1], at + 1, names[at], room, height)
+            self._layer_map(network.weights[at], values[at + 1], at + 1, names, room, height)
             for at in range(first, first + count)
         ]
         lines = [
@@ -196,17 +196,21 @@ class WeightDiagram(Picture, can_focus=True):
         weights: np.ndarray,
         activations: np.ndarray,
         level: int,
-        inputs: Sequence[str],
+        names: Sequence[Sequence[str]],
         width: int,
         height: int,
     ) -> list[Text]:
         """Rows are neurons, columns their inputs, and the strip on the right their activations."""
-        depth = self.pixels_per_line
-        rows = max(
-            _evened(min((height - 2) * depth, len(weights) * 3 * depth), len(weights)), depth
+        depth, (count, inputs) = self.pixels_per_line, weights.shape
+        outputs = names[level] if level == len(names) - 1 and count <= height - 2 else ()
+        margin = min(max((len(name) + 1 for name in outputs), default=0), width // 3)
+        columns = _evened(min(width - 3 - margin, inputs * 12), inputs)
+        header = _column_names(
+            names[level - 1], columns, width, height * 2 // 5 if level == 1 else 1
         )
+        rows = max(_evened(min(height - 1 - len(header), count * 3) * depth, count), depth)
         rows += rows % depth
-        columns = _evened(min(width - 3, weights.shape[1] * 12), weights.shape[1])
+        beside = {(2 * at + 1) * rows // (2 * count * depth): it for at, it in enumerate(outputs)}
         pooled = _strongest(_strongest(weights, rows).T, columns).T
         largest = float(np.abs(pooled).max()) or 1.0
         activity = np.abs(_strongest(activations[:, None], rows))
@@ -214,14 +218,15 @@ class WeightDiagram(Picture, can_focus=True):
         cells = self.paint(np.rint(pooled / largest * _LEVELS).astype(int) + _LEVELS, SIGNED_SHADES)
         strip = self.paint(np.rint(activity).astype(int).repeat(2, axis=1), _ACTIVITY_SHADES)
         chosen = " reverse" if self._unit and self._unit.level == level else ""
-        title = Text.assemble((f"{weights.shape[1]} → {len(weights)}", f"bold{chosen}"))
+        title = Text.assemble((f"{inputs} → {count}", f"bold{chosen}"))
         if title.cell_len + len(scale := f"  max {number(largest, 2)}") <= width:
             title.append(scale, MUTED)
-        return [
-            title,
-            _column_names(inputs, columns),
-            *(Text(" ").join(pair) for pair in zip(cells, strip, strict=True)),
-        ]
+        lines = enumerate(zip(cells, strip, strict=True))
+        named = (
+            Text(" ").join(pair) + fit(safe(f" {beside.get(y, '')}", MUTED), margin)
+            for y, pair in lines
+        )
+        return [title, *header, *named]
 
 
 def _evened(room: int, count: int) -> int:
@@ -229,17 +234,23 @@ def _evened(room: int, count: int) -> int:
     return room - room % count if room % count * 5 <= room else room
 
 
-def _column_names(names: Sequence[str], width: int) -> Text:
-    """Each name over its column, or where they are too narrow, the first and the last."""
-    if width // len(names) >= min(max(map(len, names)) + 1, 6):
-        widths = np.diff(-(-np.arange(len(names) + 1) * width // len(names))).tolist()
-        cells = (fit(name, each - 1) for name, each in zip(names, widths, strict=True))
-        return Text.assemble(Text(" ").join(cells), style=MUTED)
+def _column_names(names: Sequence[str], width: int, room: int, most_lines: int) -> list[Text]:
+    """Each name starts over its column, in turns on several lines; or else the first and last."""
+    starts = (-(-np.arange(len(names)) * width // len(names))).tolist()
+    longest = max(map(len, names)) + 1 + (most_lines > 1)
+    turns = min(-(-longest * len(names) // width), most_lines, len(names))
+    if width >= len(names) and turns * width // len(names) >= min(longest, 6 if turns == 1 else 24):
+        lines = [Text(" " * start, MUTED) for start in starts[:turns]]
+        for at, (start, end) in enumerate(zip_longest(starts, starts[turns:], fillvalue=room + 1)):
+            lines[at % turns] += fit("▏" * (turns > 1) + names[at], end - start - 1) + Text(
+                " " * (end <= room)
+            )
+        return lines
     first = max((width - 4) // 2, min(len(names[0]), width - 4 - len(names[-1])))
     if width < 20 and len(names[0]) + len(names[-1]) + 4 > width:
-        return Text(f"{len(names):,} inputs", MUTED)
+        return [Text(f"{len(names):,} inputs", MUTED)]
     ends = fit(names[0], first), fit(names[-1], width - 4 - first, right=True)
-    return Text.assemble(ends[0], " to ", ends[1], style=MUTED)
+    return [Text.assemble(ends[0], " to ", ends[1], style=MUTED)]
 
 
 def _strongest(matrix: np.ndarray, rows: int) -> np.ndarray:

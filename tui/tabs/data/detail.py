@@ -112,11 +112,12 @@ def _labels(entry: Entry, summary: Summary, width: int, height: int) -> list[Tex
     colours = label_styles(labels) if entry.role == "target" else [ACCENT] * len(labels)
     lines = [fit("label", name) + Text(f"  {'rows':>7}  {'':{room}}  {entry.method}")]
     lines[0].stylize(MUTED)
+    each = (height - 1) // max(len(labels), 1)  # lines for a bar and the gap below it
+    thick = max(each * 3 // 4, 1)
     for label, rows, colour, value in zip(shown, counts, colours, values, strict=False):
-        length = (bar(rows / counts.max(), room), colour)
-        lines.append(
-            Text.assemble(fit(label, name), f"  {rows:7,}  ", length, (f"  {value}", GOOD))
-        )
+        length = Text(bar(rows / counts.max(), room), colour)
+        lines += [Text.assemble(fit(label, name), f"  {rows:7,}  ", length, (f"  {value}", GOOD))]
+        lines += [Text(" " * (name + 11)) + length] * (thick - 1) + [Text()] * (each - thick)
     if len(shown) < len(labels):
         lines.append(Text(f"and {len(labels) - len(shown):,} more", MUTED))
     return lines + [Text()] * (height - len(lines))

@@ -40,7 +40,7 @@ class Notes(Lines):
             guessing, found = self._study.get(dataset, lambda: _study(dataset)) or ("", [])
             guessed = _guessed_target(dataset)
             notes += [*about, *(safe(f"{it} {_OTHER_TARGET}") for it in guessed)]
-            notes.append(safe(f"{_split(dataset, session)} {guessing}"))
+            notes.append(safe(f"{split_sentence(dataset, session)} {guessing}"))
             notes += [safe(f"! {finding}", WARN) for finding in found]
             notes += [safe(note, MUTED) for note in dataset.notes if note not in found + guessed]
         elif session.data.table:
@@ -61,7 +61,7 @@ def _guessed_target(dataset: Dataset) -> list[str]:
     return target_notes(dataset.roles, dataset.encoder) if guessed else []
 
 
-def _split(dataset: Dataset, session: Session) -> str:
+def split_sentence(dataset: Dataset, session: Session) -> str:
     rows = counted(dataset.train.rows, "window" if dataset.window else "row")
     if dataset.test.rows:
         turns = "; then the others, in turns" * _has_turns(dataset)
@@ -77,15 +77,18 @@ def _has_turns(dataset: Dataset) -> bool:
 
 
 def _study(dataset: Dataset) -> tuple[str, list[str]]:
+    return guessing_sentence(dataset), [*dataset.cautions, *findings(dataset)]
+
+
+def guessing_sentence(dataset: Dataset) -> str:
     """Guessing is scored on the rows of every turn, as a run is, if no windows need cutting."""
     tested, on = dataset.tested, " on those held back first" * _has_turns(dataset)
     if on and not dataset.window:
         tested = dataset.train.of_rows(dataset.table, dataset.pool.rows[dataset.folds != NEVER])
         on = f" on all {tested.rows:,}"
     scores = baseline(dataset.encoder, dataset.train.answers, tested.answers)
-    guessing = ""
     if scores.accuracy is not None and not dataset.encoder.detects:
-        guessing = f"Always guessing scores {scores.accuracy:.1%}{on}."
-    elif scores.mean_abs_error:
-        guessing = f"Always guessing the mean is off by {number(scores.mean_abs_error)}{on}."
-    return guessing, [*dataset.cautions, *findings(dataset)]
+        return f"Always guessing scores {scores.accuracy:.1%}{on}."
+    if scores.mean_abs_error:
+        return f"Always guessing the mean is off by {number(scores.mean_abs_error)}{on}."
+    return ""

@@ -5,10 +5,11 @@ import numpy as np
 from perceptui.core.data.encoder import LabelColumn, NumberColumn
 from perceptui.core.data.table import Table, raw_values
 from perceptui.core.net.surface import spread_rows
-from perceptui.tui.tabs.base import View
+from perceptui.tui.tabs.base import FEW_ROWS, NetworkView, View
 from perceptui.tui.tabs.data.sheet import Entry, Sheet
 from perceptui.tui.text import number
 from perceptui.tui.widgets.plot import Plot, Series
+from perceptui.tui.widgets.surface import DecisionSurface
 
 _MOST_POINTS = 3000
 _MOST_CLASSES = 16
@@ -21,6 +22,9 @@ class ScatterView(Plot, View):
         super().__init__(classes="panel")
         self._sheet = sheet
         self._names = ["", ""]
+
+    def sparse(self) -> bool:
+        return self._sheet.rows is not None and self._sheet.rows.rows <= FEW_ROWS
 
     def put_across(self, name: str) -> None:
         """The column that ran across now runs up."""
@@ -77,6 +81,16 @@ class ScatterView(Plot, View):
             "between": (answers >= low) & (answers <= high),
             f"> {number(high)}": answers > high,
         }
+
+
+class SurfaceBeside(DecisionSurface, NetworkView, can_focus=False):
+    """For a scatter of a few points: how the network divides the space between them."""
+
+    companion = True
+
+    def update(self) -> None:
+        self.border_title = "Decision surface" + ", before training" * (not self.session.trained)
+        self.show(*self.latest_network or (None, None))
 
 
 def _go_together(one: Entry, other: Entry) -> bool:

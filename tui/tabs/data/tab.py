@@ -20,7 +20,7 @@ from perceptui.tui.tabs.data.columns import ColumnList
 from perceptui.tui.tabs.data.detail import HistogramView
 from perceptui.tui.tabs.data.notes import Notes
 from perceptui.tui.tabs.data.rows import RowsView
-from perceptui.tui.tabs.data.scatter import ScatterView
+from perceptui.tui.tabs.data.scatter import ScatterView, SurfaceBeside
 from perceptui.tui.tabs.data.sheet import Sheet
 from perceptui.tui.tabs.data.takes import TakesView
 from perceptui.tui.tabs.data.traces import TracesView
@@ -76,7 +76,8 @@ class DataTab(Tab):
     def compose(self) -> ComposeResult:
         self._notes.border_title, self._scatter.border_title = "Notes", "Scatter"
         self._waiting, self._top = Lines(), Container(self._notes, self._columns, id="top")
-        self._plots = Horizontal(self._detail, self._scatter, id="plots")
+        self.filler = SurfaceBeside(classes="panel")
+        self._plots = Horizontal(self._detail, self._scatter, self.filler, id="plots")
         self._body = Container(
             self.strip, self._top, self._traces, self._rows, self._takes, self._plots
         )

@@ -38,7 +38,8 @@ class TakesView(View):
     SCOPED_CSS = False
     DEFAULT_CSS = """
     TakesView > Horizontal { height: 9; }
-    .-tall TakesView > Horizontal { height: 35%; }
+    .-tall TakesView > Horizontal { height: 1fr; }
+    .-tall TakesView TakeList { height: 2fr; }
     TakesView Lines { width: 32; }
     .-wide TakesView Lines { width: 44; }
     """
@@ -82,6 +83,7 @@ class TakesView(View):
         if dataset is not self._dataset:
             self._dataset, self._plotted = dataset, None
             self._list.show(dataset)
+        self._list.styles.max_height = self._list.length + 3 if self.large else None
         self._judge(dataset)
         self._show()
 

@@ -30,9 +30,9 @@ from perceptui.tui.bindings import bind, by_name
 from perceptui.tui.keys import Key
 from perceptui.tui.state.device import NO_BOARD, Device, Outcome
 from perceptui.tui.style import ACCENT, BAD, KEY, MUTED, WARN, label_styles
-from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.device.motion_traces import MotionTraces
 from perceptui.tui.tabs.device.traces import Traces
+from perceptui.tui.tabs.device.view import BenchView
 from perceptui.tui.text import bar, number, safe
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.dialogs import Choose, Prompt
@@ -54,7 +54,7 @@ _KINDS = {
 }
 
 
-class CaptureView(View):
+class CaptureView(BenchView):
     NAME, TITLE = "capture", "Record takes of each class"
     HELP = (
         "Record takes of each class. Each take is a CSV file, written as it arrives. Two or more "
@@ -71,6 +71,7 @@ class CaptureView(View):
     .-tall CaptureView Traces { display: block; }
     CaptureView MotionTraces, .-tall CaptureView.-motion Traces { display: none; }
     .-tall CaptureView.-motion MotionTraces { display: block; height: 2fr; }
+    CaptureView.-sparse { height: 14; }
     """
     NEEDS = {
         "train": "a recorded take, and no training under way",
@@ -94,8 +95,7 @@ class CaptureView(View):
     ]
 
     def __init__(self, device: Device) -> None:
-        super().__init__()
-        self.device, self.bench = device, device.bench
+        super().__init__(device)
         self._listing, self._take_panel = Listing(classes="panel"), Lines(classes="panel")
         self._take_panel.border_title = "Take"
         self._traces, self._motion = Traces(classes="panel"), MotionTraces(self.bench)

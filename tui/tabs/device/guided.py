@@ -15,15 +15,15 @@ from perceptui.tui.bindings import bind
 from perceptui.tui.keys import Key
 from perceptui.tui.state.device import Device
 from perceptui.tui.style import ACCENT, BAD, GOOD, KEY, MUTED, label_styles
-from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.device.pin_panel import Outputs
 from perceptui.tui.tabs.device.traces import Traces
+from perceptui.tui.tabs.device.view import BenchView
 from perceptui.tui.text import bar, safe
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.confusion import ConfusionMatrix
 
 
-class GuidedView(View, can_focus=True):
+class GuidedView(BenchView, can_focus=True):
     NAME, TITLE = "test", "The guided test"
     HELP = (
         f"Show the sensor each class in turn. The test counts {READINGS_PER_CLASS} answers for "
@@ -36,6 +36,7 @@ class GuidedView(View, can_focus=True):
     GuidedView Lines { height: 6; }
     GuidedView Outputs, GuidedView Traces { display: none; }
     .-tall GuidedView.-reading Traces { display: block; }
+    GuidedView.-sparse { max-height: 20; }
     .-wide GuidedView Outputs { display: block; }
     """
     BINDINGS = [
@@ -45,8 +46,7 @@ class GuidedView(View, can_focus=True):
     ]
 
     def __init__(self, device: Device) -> None:
-        super().__init__()
-        self.device, self.bench = device, device.bench
+        super().__init__(device)
         self._prompt, self._matrix = Lines(classes="panel"), ConfusionMatrix(classes="panel")
         self._prompt.border_title, self._matrix.border_title = "Guided test", "Answers"
         self._outputs, self._traces = Outputs(), Traces(classes="panel")
@@ -65,11 +65,16 @@ class GuidedView(View, can_focus=True):
         self._traces.plot(self.bench.readings)
         self.set_class(self.bench.readings.flowing, "-reading")
         if test is None:
-            current = self.bench.current
-            blank = GuidedTest([*self.bench.classes] or (current.flashed.labels if current else ()))
+            current, subject = self.bench.current, self._subject
+            labels = (
+                current.flashed.labels if current else subject.encoder.labels if subject else ()
+            )
+            blank = GuidedTest([*self.bench.classes] or labels)
             empty = "The confusion matrix fills as the test goes on."
             self._matrix.show(blank.labels, blank.counts, blank.answers, empty)
             start = Text.assemble((Key.START.typed, KEY), " starts the test.")
+            if not (self.bench.classes or self.device.has_model):
+                start = Text(f"It needs a model. Press {Key.TRAIN} to train one.", MUTED)
             if not self.bench.readings.flowing:
                 start = Text("It needs a sensor's readings, and none are coming.", MUTED)
             self._prompt.show([Text("You will be asked to show each class in turn."), start])

@@ -12,7 +12,6 @@ from perceptui.tui.bindings import bind, by_name
 from perceptui.tui.keys import Key
 from perceptui.tui.state import learner
 from perceptui.tui.state.device import Device
-from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.device.answer_panel import AnswerPanel
 from perceptui.tui.tabs.device.colour_panel import ColourPanel
 from perceptui.tui.tabs.device.learner_panel import BUTTONS, ClassPanel, LearningPlot
@@ -21,12 +20,13 @@ from perceptui.tui.tabs.device.pin_panel import Outputs
 from perceptui.tui.tabs.device.questions import ask_correction, ask_forget
 from perceptui.tui.tabs.device.sensor_panel import SensorPanel
 from perceptui.tui.tabs.device.traces import Traces
+from perceptui.tui.tabs.device.view import BenchView
 from perceptui.tui.widgets.weights import WeightDiagram
 
 _SECONDS_PER_REPLAY = 1.5
 
 
-class LiveView(View, can_focus=True):
+class LiveView(BenchView, can_focus=True):
     NAME, TITLE = "live", "What the sensor sees, and the board's answer"
     HELP = (
         "What the sensor sees, and what the board and the PC each make of it. Unknown means "
@@ -54,7 +54,8 @@ class LiveView(View, can_focus=True):
     .-tall LiveView.-motion > Horizontal { height: 16; }
     LiveView WeightDiagram, .-tall LiveView.-network Traces { display: none; }
     .-tall LiveView.-network WeightDiagram { display: block; }
-    .-tall LiveView.-network > Horizontal { height: 16; }
+    .-tall LiveView.-network > Horizontal, .-tall LiveView.-sparse > Horizontal { height: 16; }
+    LiveView.-sparse { height: 16; }
     """
     NEEDS = {
         "correct": "a model of classes, and a sensor's readings",
@@ -77,8 +78,7 @@ class LiveView(View, can_focus=True):
     ]
 
     def __init__(self, device: Device) -> None:
-        super().__init__()
-        self.device, self.bench = device, device.bench
+        super().__init__(device)
         self._sensor, self._colour = SensorPanel(classes="panel"), ColourPanel(classes="panel")
         self._outputs = Outputs()
         self._answers, self._traces = AnswerPanel(classes="panel"), Traces(classes="panel")
@@ -124,6 +124,9 @@ class LiveView(View, can_focus=True):
         if bench.events:  # no single row has an answer
             return False
         return (bench.identity.sensor or bench.circuit.sensor.driver) == "custom"
+
+    def sparse(self) -> bool:
+        return super().sparse() and not self.animated()
 
     def update(self) -> None:
         bench = self.bench

@@ -13,11 +13,11 @@ from perceptui.core.device.readings import LONGEST_HISTORY
 from perceptui.tui.bindings import bind
 from perceptui.tui.keys import Key
 from perceptui.tui.state.device import Device
-from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.device.console import Console, SendLine
 from perceptui.tui.tabs.device.learner_panel import LearningPlot
 from perceptui.tui.tabs.device.questions import ask_baud
 from perceptui.tui.tabs.device.traces import Traces
+from perceptui.tui.tabs.device.view import BenchView
 from perceptui.tui.text import safe
 from perceptui.tui.widgets.dialogs import Prompt
 from perceptui.tui.widgets.fields import YES_NO, choice_field, stepped
@@ -27,9 +27,10 @@ from perceptui.tui.widgets.settings import SettingsDialog
 _HISTORIES = (20, 50, 100, 200, 500, 1000, 2000, 5000, LONGEST_HISTORY)
 _LAYOUTS = {"text and plot": (True, True), "text": (True, False), "plot": (False, True)}
 _FAR = 1_000_000
+_FEW_LINES = 12
 
 
-class MonitorView(View, can_focus=True):
+class MonitorView(BenchView, can_focus=True):
     NAME, TITLE = "monitor", "The serial monitor"
     HELP = (
         "Everything that passes on the port, and a plot of the numbers in it. All of it is "
@@ -40,6 +41,7 @@ class MonitorView(View, can_focus=True):
     MonitorView > Container { height: 1fr; }
     .-wide.-short MonitorView > Container { layout: horizontal; }
     MonitorView SendLine.-textual-compact { padding: 0 1; }
+    MonitorView.-sparse { height: 15; }
     MonitorView Traces { padding: 0 1; }
     """
     NEEDS = {"": "the line that you are typing to be sent or left"}
@@ -63,8 +65,7 @@ class MonitorView(View, can_focus=True):
     ]
 
     def __init__(self, device: Device) -> None:
-        super().__init__()
-        self.device, self.bench = device, device.bench
+        super().__init__(device)
         self._text, self._traces, self._send = Console(classes="panel"), Traces(), SendLine()
         self._traces.keys = f"{Key.MORE} {Key.LESS} "
         self._learning = LearningPlot(classes="panel")
@@ -79,12 +80,16 @@ class MonitorView(View, can_focus=True):
         self._learned_before = self.bench.listener.learning
         self.update()
 
+    def sparse(self) -> bool:
+        return super().sparse() and len(self.bench.transcript.latest()) <= _FEW_LINES
+
     def update(self) -> None:
         bench, console = self.bench, self._text
         # Once a board learns while the monitor is open, its error takes the readings' place.
         learning, (console.display, plots) = bench.listener.learning, self._parts
         self._learning.display = plots and bool(learning) and learning is not self._learned_before
-        self._traces.display = plots and not self._learning.display
+        has_plot = not (super().sparse() and console.display)  # or the text takes its room
+        self._traces.display = plots and has_plot and not self._learning.display
         self._learning.follow(bench)
         if not console.paused:
             unfinished = bench.link.unfinished

@@ -16,6 +16,7 @@ from perceptui.tui.tabs.device.capture import CaptureView
 from perceptui.tui.tabs.device.guided import GuidedView
 from perceptui.tui.tabs.device.live import LiveView
 from perceptui.tui.tabs.device.monitor import MonitorView
+from perceptui.tui.tabs.device.set_up import SetUpView
 from perceptui.tui.tabs.device.status import SensorBar, StatusBar, board_keys, messages
 from perceptui.tui.widgets.abridged import Abridged
 from perceptui.tui.widgets.dialogs import Notice
@@ -67,7 +68,9 @@ class DeviceTab(Tab):
         self._sensor_bar = SensorBar(self.device.bench)
         self.device.listeners.append(self._draw)
         self._timer = self.set_interval(_SECONDS_PER_FRAME, self._tick, pause=True)
-        yield from (self._status, self.strip, *self.views, self._sensor_bar, self._messages)
+        self.filler = SetUpView(self.device)
+        yield from (self._status, self.strip, *self.views, self.filler)
+        yield from (self._sensor_bar, self._messages)
 
     @property
     def stale(self) -> bool:
@@ -113,6 +116,7 @@ class DeviceTab(Tab):
         if not self.display:
             return
         self.view.update()
+        self.share_room()
         self._status.redraw()
         if (keys := board_keys(self.device.learns)) != self.strip.aside:
             self.strip.aside = keys

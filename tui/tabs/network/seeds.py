@@ -150,7 +150,7 @@ class SeedsView(NetworkView, can_focus=True):
         self._surface.border_title = f"Seed {seed}: " + ("this run" if trained else "the start")
         self._start.border_title = "Its weights"
         for picture in (self._surface, self._start):
-            picture.show(session.network, session.data.dataset)
+            picture.show(session.network, self.dataset)
 
     @property
     def _question(self) -> Config:

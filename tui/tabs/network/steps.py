@@ -110,12 +110,12 @@ class StepsView(NetworkView, can_focus=True):
 
     def update(self) -> None:
         session, workings = self.session, self._workings
-        self._diagram.show(session.network, session.data.dataset)
+        self._diagram.show(session.network, self.dataset)
         workings.empty = why_no_network(self.session)
         if session.training.running:
             workings.explanation, workings.empty = None, f"Press {Key.TRAIN} to pause first."
-        elif session.network and session.data.dataset and session.design.plan:
-            self._explain(session.network, session.data.dataset, session.design.plan)
+        elif session.network and self.dataset and session.design.plan:
+            self._explain(session.network, self.dataset, session.design.plan)
         else:
             workings.explanation = None
         self._go_to(workings.position)
@@ -145,7 +145,7 @@ class StepsView(NetworkView, can_focus=True):
             step = explanation.steps[workings.position]
             self._diagram.highlight(step.unit, explanation.wires(step))
             if step.phase == "after":
-                self._diagram.show(explanation.trace.after, self.session.data.dataset)
+                self._diagram.show(explanation.trace.after, self.dataset)
             workings.border_title = Text(" › ", MUTED).join(
                 Text(_SHOWN_AS.get(it, it), f"reverse {KEY}" if it == step.phase else "")
                 for it in PHASES

@@ -6,12 +6,14 @@ from textual.app import ComposeResult
 from perceptui.tui.keys import Key
 from perceptui.tui.state.events import Changed
 from perceptui.tui.tabs.base import NetworkView, Tab
+from perceptui.tui.tabs.merged import MergedView
 from perceptui.tui.tabs.network.design import DesignView
 from perceptui.tui.tabs.network.neurons import PerceptronView, ThresholdView
 from perceptui.tui.tabs.network.seeds import SeedsView
 from perceptui.tui.tabs.network.steps import StepsView
 from perceptui.tui.tabs.network.weights import WeightsView
 from perceptui.tui.tabs.shape import costs
+from perceptui.tui.tabs.train.mistakes import WorstView
 from perceptui.tui.tabs.train.novelty import NoveltyView
 from perceptui.tui.widgets.canvas import Lines
 
@@ -27,17 +29,20 @@ class DetectorView(NetworkView):
     DEFAULT_CSS = "DetectorView Lines { height: auto; }"
 
     def compose(self) -> ComposeResult:
-        self._about, self._novelty = Lines(classes="panel"), NoveltyView()
-        self._novelty.add_class("panel")
+        worst = WorstView()
+        self._about, self._rows = (
+            Lines(classes="panel"),
+            MergedView(NoveltyView(), worst, companions=[worst]),
+        )
         self._about.border_title = self.TITLE
-        yield from (self._about, self._novelty)
+        yield from (self._about, self._rows)
 
     def applies(self) -> bool:
         return not super().applies()
 
     def update(self) -> None:
         self._about.show([Text(_NO_NETWORK), Text(), *costs(self.session)[1:]])
-        self._novelty.update()
+        self._rows.update()
 
 
 class NetworkTab(Tab):

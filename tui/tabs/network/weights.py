@@ -184,11 +184,7 @@ class WeightsView(NetworkView):
         return True
 
     def update(self) -> None:
-        network, dataset, trained = (
-            self.session.network,
-            self.session.data.dataset,
-            self.session.trained,
-        )
+        network, dataset, trained = self.session.network, self.dataset, self.session.trained
         self._diagram.border_title = (
             "Trained weights" if trained and trained[0] is network else "Starting weights"
         )

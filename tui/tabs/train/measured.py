@@ -4,8 +4,9 @@ from typing import Any
 
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.encoder import Column, LabelColumn
+from perceptui.core.data.part import Part
 from perceptui.core.net.network import Network
-from perceptui.core.training.scoring import Tested
+from perceptui.core.training.scoring import Tested, answering_model, try_network, try_on
 from perceptui.tui.state.workers import Worker
 from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.empty import why_no_run
@@ -16,6 +17,7 @@ class MeasuredView(View):
     """`measure` runs in the background, and `present` shows its result.
 
     While a run goes on, each measurement is of the newest weights; those in between are skipped.
+    Before any run, a large screen shows how the starting weights answer.
     """
 
     COUNTS_ANSWERS = True  # those of the run's score, once it has one
@@ -33,11 +35,13 @@ class MeasuredView(View):
         raise NotImplementedError
 
     def present(self, result: Any) -> None:
-        """`result` is None while there is no trained network."""
+        """`result` is None while there is nothing to measure."""
         raise NotImplementedError
 
     def update(self) -> None:
-        trained = self.session.trained
+        trained = (
+            self.latest_network if self.large and self.COUNTS_ANSWERS else self.session.trained
+        )
         if trained is None:
             self._measured = None
             self.border_subtitle = ""
@@ -58,6 +62,7 @@ class MeasuredView(View):
             metrics = run.model.metrics if run and run.model and scored else None
             in_turns = metrics and metrics.turns > 1
             what = f"{unit}s held back in turns" if in_turns else f"{kind} {unit}s"
+            what += "" if self.session.trained else ", before training"
 
             def done(result: Any) -> None:
                 self.border_subtitle = f"{rows:,} {what}"
@@ -66,6 +71,13 @@ class MeasuredView(View):
                     self.update()
 
             self._worker.submit(lambda _: self.measure(network, dataset, scored), done)
+
+
+def tried(network: Network, dataset: Dataset, part: Part) -> Tested:
+    """Its answers where no run has scored it. A detector's do not come from its network."""
+    if dataset.encoder.detects:
+        return try_on(answering_model(dataset, network), part)
+    return try_network(network, part)
 
 
 def cell_text(column: Column, raw: float) -> str:

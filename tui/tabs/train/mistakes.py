@@ -12,9 +12,9 @@ from perceptui.core.data.encoder import NumberColumn
 from perceptui.core.data.part import Part
 from perceptui.core.net import metrics
 from perceptui.core.net.network import Network
-from perceptui.core.training.scoring import Tested, try_network
+from perceptui.core.training.scoring import Tested
 from perceptui.tui.style import ACCENT, BAD, MUTED, WARN
-from perceptui.tui.tabs.train.measured import MeasuredView, cell_text
+from perceptui.tui.tabs.train.measured import MeasuredView, cell_text, tried
 from perceptui.tui.text import number, safe
 from perceptui.tui.widgets.confusion import ConfusionMatrix
 from perceptui.tui.widgets.listing import Cell, Listing
@@ -39,7 +39,9 @@ class ConfusionView(ConfusionMatrix, MeasuredView):
     def measure(
         self, network: Network, dataset: Dataset, scored: Tested | None
     ) -> metrics.Confusion:
-        return (scored or try_network(network, dataset.tested)).answers.confusion(dataset.encoder)
+        return (scored or tried(network, dataset, dataset.tested)).answers.confusion(
+            dataset.encoder
+        )
 
     def present(self, result: metrics.Confusion | None) -> None:
         labels, counts = result or ((), ())
@@ -56,7 +58,7 @@ class FitView(Plot, MeasuredView):
 
     def measure(self, network: Network, dataset: Dataset, scored: Tested | None) -> list[Series]:
         encoder = dataset.encoder
-        actual, predicted, *_ = (scored or try_network(network, dataset.tested)).answers
+        actual, predicted, *_ = (scored or tried(network, dataset, dataset.tested)).answers
         numbers = [
             n for n, column in enumerate(encoder.targets) if isinstance(column, NumberColumn)
         ]
@@ -81,7 +83,7 @@ class WorstView(Listing, MeasuredView):
     def measure(
         self, network: Network, dataset: Dataset, scored: Tested | None
     ) -> tuple[list[str], list[list[Cell]]]:
-        tested, encoder = scored or try_network(network, dataset.tested), dataset.encoder
+        tested, encoder = scored or tried(network, dataset, dataset.tested), dataset.encoder
         answers, inputs = tested.answers, encoder.inputs[:_MOST_COLUMNS]
         inputs = () if dataset.window else inputs  # features say little to a reader
         worst, right = answers.worst(), answers.top_label_right(encoder)

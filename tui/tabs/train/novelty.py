@@ -4,9 +4,9 @@ import numpy as np
 
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.net.network import Network
-from perceptui.core.training.scoring import Tested, answering_model, try_on
+from perceptui.core.training.scoring import Tested
 from perceptui.tui.style import MUTED
-from perceptui.tui.tabs.train.measured import MeasuredView
+from perceptui.tui.tabs.train.measured import MeasuredView, tried
 from perceptui.tui.widgets.plot import Plot, Series
 
 
@@ -24,15 +24,22 @@ class NoveltyView(Plot, MeasuredView):
     def measure(self, network: Network, dataset: Dataset, scored: Tested | None) -> list[Series]:
         if not dataset.encoder.detects:
             return []
-        tested = scored or try_on(answering_model(dataset, network), dataset.tested)
-        order = np.argsort(tested.source_rows)
-        novelty, normal = tested.answers.losses[order], tested.answers.actual[order, 0] == 0
-        kinds = {"normal": np.flatnonzero(normal), "fault": np.flatnonzero(~normal)}
+        parts = [scored or tried(network, dataset, dataset.tested)]
+        if scored is None and dataset.test.rows:  # the few held back, among all the others
+            parts.append(tried(network, dataset, dataset.train))
+        places = np.concatenate([part.source_rows for part in parts]).argsort().argsort() + 1
+        novelty = np.concatenate([part.answers.losses for part in parts])
+        normal = parts[0].answers.actual[:, 0] == 0
+        kinds = (
+            ("training", np.arange(len(normal), len(places)), 2, MUTED),
+            ("normal", np.flatnonzero(normal), 0, None),
+            ("fault", np.flatnonzero(~normal), 1, None),
+        )
         return [
-            Series("unknown above", [1, len(order)], [1, 1], index=-1, style=MUTED),
+            Series("unknown above", [1, len(places)], [1, 1], index=-1, style=MUTED),
             *(
-                Series(name, rows + 1, novelty[rows], False, index)
-                for index, (name, rows) in enumerate(kinds.items())
+                Series(name, places[rows], novelty[rows], False, index, style)
+                for name, rows, index, style in kinds
                 if len(rows)
             ),
         ]

@@ -14,6 +14,7 @@ from perceptui.core.wording import counted
 from perceptui.tui.bindings import bind, by_name
 from perceptui.tui.keys import Key
 from perceptui.tui.state.comparison import TOGETHER, distinctions, told, turns
+from perceptui.tui.state.events import Changed
 from perceptui.tui.state.workers import Worker
 from perceptui.tui.style import ACCENT, BAD, MUTED, WARN, series_style
 from perceptui.tui.tabs.base import View
@@ -41,6 +42,7 @@ class RunsView(View):
     )
     WIDE = takes_focus = True
     DEFAULT_CSS = """
+    RunsView.-sparse { max-height: 9; }
     RunsView Listing { max-height: 35%; }
     RunsView Lines { height: auto; max-height: 4; padding-left: 2; }
     """
@@ -63,7 +65,7 @@ class RunsView(View):
         super().__init__()
         self._plot, self._listing, self._detail = Plot(), Listing(), Abridged()
         self._novelty = NoveltyView()  # a fault detector has no curve
-        self._records: Sequence[RunRecord] = ()
+        self._records: Sequence[RunRecord] = ()  # a list, once they are read
         self.marked: set[int] = set()
         self._read_for: object = ()
         self._worker = Worker(self.session.events)
@@ -71,12 +73,17 @@ class RunsView(View):
     def compose(self) -> ComposeResult:
         yield from (self._plot, self._novelty, self._listing, self._detail)
 
+    def sparse(self) -> bool:
+        return self._records == []
+
     def on_show(self) -> None:
         self._reload()  # another workbench may have added runs
 
     def update(self) -> None:
         run, detects = self.session.training.run, self.detects
-        self._plot.display, self._novelty.display = not detects, detects
+        self._plot.display, self._novelty.display = not detects or self.sparse(), detects
+        self._novelty.set_class(self._plot.display, "panel")
+        self._plot.styles.max_height = 7 if detects else None
         if detects:
             self._novelty.update()
         if (state := run and (run.number, run.model)) != self._read_for:
@@ -88,7 +95,7 @@ class RunsView(View):
             self._records = records
             self._listing.set_length(len(records))
             self._redraw()
-            self.refresh_bindings()
+            self.tab.note_change(Changed.VIEW)
 
         workspace = self.session.workspace
         self._worker.cancel()

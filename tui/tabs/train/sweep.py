@@ -21,7 +21,6 @@ from perceptui.tui.keys import Key
 from perceptui.tui.state.workers import Job, Worker
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED, WARN
 from perceptui.tui.tabs.base import View
-from perceptui.tui.tabs.shape import Shape
 from perceptui.tui.tabs.train.curves import ErrorView
 from perceptui.tui.tabs.train.search import Search
 from perceptui.tui.text import gauge, shape
@@ -70,17 +69,19 @@ class SweepView(View):
         self._search = Search(self.update)
         self._form, self._plot = ArrowForm(), Plot()
         self._listing, self._verdict = Listing(), Lines()
-        self._to_beat, self._design = ErrorView(classes="panel"), Shape(self.session)
-        self._design.border_title = "The network to beat"
+        self._to_beat = ErrorView(classes="panel")
         self._worker = Worker(self.session.events)
         self._standings: Standings | None = None
 
     def compose(self) -> ComposeResult:
         yield Horizontal(self._form, Vertical(self._plot, self._listing))
-        yield from (self._verdict, self._to_beat, self._design)
+        yield from (self._verdict, self._to_beat)
 
     def applies(self) -> bool:
         return not self.detects
+
+    def sparse(self) -> bool:
+        return not (self._standings or self.session.training.run)
 
     def on_unmount(self) -> None:
         self.action_stop()
@@ -164,6 +165,7 @@ class SweepView(View):
         elif standings is None:
             self._listing.cursor = 0
         self.update()
+        self.tab.share_room()
         self.refresh_bindings()
 
     def update(self) -> None:
@@ -173,8 +175,7 @@ class SweepView(View):
             self.action_stop()
             standings = self._standings = None
         self._plot.display = standings is not None
-        room, run = self.large and standings is None, self.session.training.run
-        self._to_beat.display, self._design.display = room and bool(run), room and not run
+        self._to_beat.display = self.large and standings is None and not self.sparse()
         self._listing.can_focus = standings is not None
         if standings is None:
             self._show_plan()
@@ -200,7 +201,6 @@ class SweepView(View):
         hint = f"Press {Key.START} to find {goal}, from {counted(search.seeds, 'run')} of each."
         self._verdict.show([Text("Starting…" if self._worker.busy else hint)])
         self._to_beat.update()
-        self._design.redraw()
 
 
 def _headings(keys: Iterable[str]) -> list[str]:

@@ -19,7 +19,7 @@ from perceptui.tui.tabs.train.runs import RunsView
 from perceptui.tui.tabs.train.status import Status, earlier_runs, in_full, remark
 from perceptui.tui.tabs.train.sweep import SweepView
 from perceptui.tui.tabs.train.trial import TrialView
-from perceptui.tui.tabs.train.views import CurvesView, InsideView, ScoreView
+from perceptui.tui.tabs.train.views import CurvesView, InsideView, PlanView, ScoreView
 from perceptui.tui.widgets.abridged import Abridged
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.dialogs import Notice, ask_to_save
@@ -93,8 +93,9 @@ class TrainTab(Tab):
 
     def compose(self) -> ComposeResult:
         self._side = Container(self._status, self._form, self._earlier, id="side")
-        self._body = Container(*self.views, self._side, id="body")
-        for view in self.views:
+        self.filler = PlanView(self.session)
+        self._body = Container(Container(*self.views, self.filler), self._side, id="body")
+        for view in (*self.views, self.filler):
             if not view.parts:
                 view.add_class("panel")
                 view.border_title = view.TITLE

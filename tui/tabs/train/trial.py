@@ -9,7 +9,6 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
-from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.encoder import Column, Encoder, LabelColumn, is_one_hot
 from perceptui.core.device.answers import pc_answer
 from perceptui.core.device.protocol import UNKNOWN
@@ -63,17 +62,8 @@ class TrialView(View):
     def applies(self) -> bool:
         return self.row_word == "row"
 
-    @property
-    def _tried(self) -> tuple[Network, Dataset] | None:
-        """The run's network, or before there is one, the starting weights."""
-        session = self.session
-        if session.trained or session.training.model or self.detects:
-            return session.trained
-        network, dataset = session.network, session.data.dataset
-        return (network, dataset) if network and dataset else None
-
     def update(self) -> None:
-        trained, model = self._tried, self.session.training.model
+        trained, model = self.latest_network, self.session.training.model
         if trained:
             network, encoder, sample = trained[0], trained[1].encoder, trained[1].train.raw
         elif model:
@@ -93,7 +83,7 @@ class TrialView(View):
 
     def _show_below(self, lines: int) -> None:
         """Where the form leaves room: the network on these inputs, or a detector's rows."""
-        trained, room = self._tried, self.tab.size.height - _LEAST_ROOM
+        trained, room = self.latest_network, self.tab.size.height - _LEAST_ROOM
         lines = min(lines, room // 2) if self.large else lines
         shown = trained is not None and lines <= room
         self._upper.styles.max_height = lines if shown else None
@@ -144,7 +134,12 @@ class TrialView(View):
         raw = self._raw[None]
         model = self.session.training.model
         if encoder.detects:
-            yield from _novelty_lines(model, raw) if model and model.encoder == encoder else ()
+            fitted = model and model.encoder == encoder
+            yield from (
+                _novelty_lines(model, raw)
+                if model and fitted
+                else [Text(why_no_run(self.session), WARN)]
+            )
             return
         scores = encoder.scores(network.forward(encoder.encode(raw)))
         start = 0

@@ -1,7 +1,8 @@
 """The Train tab's merged views, and the pictures of the network that they hold."""
 
-from perceptui.tui.tabs.base import View
+from perceptui.tui.tabs.base import FEW_ROWS, NetworkView, View
 from perceptui.tui.tabs.merged import MergedView
+from perceptui.tui.tabs.shape import Shape
 from perceptui.tui.tabs.train.curves import AccuracyView, ErrorView
 from perceptui.tui.tabs.train.mistakes import ColumnsView, ConfusionView, FitView, WorstView
 from perceptui.tui.tabs.train.novelty import NoveltyView
@@ -12,7 +13,7 @@ from perceptui.tui.widgets.neurons import NeuronSurfaces
 from perceptui.tui.widgets.surface import DecisionSurface
 from perceptui.tui.widgets.weights import WeightDiagram
 
-_FEW_COLUMNS, _FEW_ROWS = 7, 20
+_FEW_COLUMNS = 7
 
 
 class _PictureView(View):
@@ -43,6 +44,13 @@ class NeuronsView(NeuronSurfaces, _PictureView, can_focus=False):
         trained = self.session.trained
         widths = trained[0].widths if trained else self.session.design.widths
         return len(widths) > 2 and not self.detects
+
+
+class PlanView(Shape, NetworkView):
+    TITLE = "The network to train"
+
+    def update(self) -> None:
+        self.redraw()
 
 
 class CurvesView(MergedView):
@@ -117,7 +125,7 @@ class ScoreView(MergedView):
     def in_sight(self) -> list[View]:
         """The surface takes the room that a short list of rows leaves."""
         dataset = self.session.data.dataset
-        few = dataset is not None and dataset.table.rows <= _FEW_ROWS
+        few = dataset is not None and dataset.table.rows <= FEW_ROWS
         return [part for part in super().in_sight() if few or part is not self._surface]
 
     def spans(self, shown: list[View]) -> list[tuple[int, int]]:
