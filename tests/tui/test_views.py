@@ -46,7 +46,7 @@ async def test_no_tab_has_more_than_six_views_whatever_the_data(bench):
 @pytest.mark.parametrize(
     ("source", "trained", "spared"),
     [
-        ("citrus", True, ()),
+        ("traffic-light", True, ()),
         ("xor", False, ()),
         ("gestures", False, ("live", "capture", "test")),  # a sensor at rest draws thin lines
     ],
@@ -59,6 +59,20 @@ async def test_no_view_is_mostly_empty_or_uses_another_word(bench, source, train
             if (name := tab.view.NAME) not in spared:
                 await ui.until(lambda tab=tab: share_filled(ui, tab) > 0.5, f"a full {name}")
             assert not misnamed(ui.text()), name
+
+
+async def test_until_readings_come_a_large_screen_says_how_to_get_them(bench):
+    async with bench("traffic-light", size=(160, 50), port="loop://") as ui:
+        await ui.press("4")
+        tab = ui.app.tabs["device"]
+        for view in tab.views:
+            await ui.show(view.NAME)
+            await ui.sees("sim://mega")
+            assert "SDA -> pin A4" in ui.text() and share_filled(ui, tab) > 0.5, view.NAME
+        await ui.until(lambda: ui.session.device.bench.link.connected)
+        ui.session.device.send("R:150 G:60 B:50\n" * 20)  # which loop:// sends back
+        await ui.until(lambda: "To get readings" not in ui.text())
+        await ui.sees("last 200")
 
 
 async def test_arrows_change_a_views_own_form_and_plus_the_run(bench):
