@@ -81,7 +81,10 @@ class CursorList(Canvas, can_focus=True):
 
     def pointer(self, index: int) -> Text:
         if index != self.cursor or (not self.can_focus and not self.always_points):
-            return Text.assemble((arrow, KEY), " ") if (arrow := self.arrow(index)) else Text("  ")
+            style = MUTED if self.app.has_class("-ascii") else KEY  # where it looks like the key v
+            return (
+                Text.assemble((arrow, style), " ") if (arrow := self.arrow(index)) else Text("  ")
+            )
         return Text("▸ ", KEY if self.has_focus else MUTED)
 
 

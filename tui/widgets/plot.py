@@ -21,6 +21,7 @@ Mark = tuple[float, str]  # a place on the x axis, and its label
 _COLOURED = re.compile(r"\x1b\[38;5;(\d+)m([^\x1b]*)|\x1b\[[\d;]*m|([^\x1b]+)")
 _MOST_SERIES = 250
 _FEW_POINTS = 50  # which are drawn larger
+_FEW_LINES = 12  # too few to spend on round ends
 _LABELS_WIDTH = 6  # of the y axis, about
 _LARGEST = 1e30  # beyond this, an axis' span could overflow
 
@@ -31,7 +32,7 @@ class Series:
     xs: ArrayLike
     ys: ArrayLike
     lines: bool = True
-    index: int | None = None  # picks the colour and marker; by default, its position
+    index: int | None = None  # picks the colour and marker: by default its position, -1 for a rule
     style: str | None = None
     shows_through: bool = False  # where later lines cover it, it keeps every other column
 
@@ -85,7 +86,8 @@ class Plot(Canvas):
         if chart.log:
             y_axis = _log_axis(all_ys, chart.y_range, height // 2)
         else:
-            y_axis = _linear_axis(all_ys, chart.y_range, height // 3)
+            snug = height < _FEW_LINES and not chart.x_range  # which a moving plot has
+            y_axis = _linear_axis(all_ys, chart.y_range, height // 3, snug)
         body = self._build(points, x_axis, y_axis, width, height - 1)
         styles = [*map(self._style, range(len(points))), MUTED]
         lines = [_restyled(line, styles) for line in body.splitlines()]
@@ -147,7 +149,7 @@ class Plot(Canvas):
 
     def _marker(self, position: int) -> str:
         if self._plain:
-            return series_marker(self._index(position))
+            return "-" if self._index(position) < 0 else series_marker(self._index(position))
         series = self._chart.series
         few = sum(np.size(each.xs) for each in series) <= _FEW_POINTS
         return "━" if series[position].lines else series_dot(self._index(position), "•●"[few])
@@ -184,7 +186,9 @@ class _Axis:
         return (values >= self.low) & (values <= self.high)
 
 
-def _linear_axis(values: np.ndarray, fixed: Range | None, most_steps: int) -> _Axis:
+def _linear_axis(
+    values: np.ndarray, fixed: Range | None, most_steps: int, snug: bool = False
+) -> _Axis:
     low, high = fixed or (float(values.min()), float(values.max()))
     if not max(abs(low), 1e-24) * 1e-6 < high - low < 2 * _LARGEST:
         middle = float(np.median(values))
@@ -193,7 +197,7 @@ def _linear_axis(values: np.ndarray, fixed: Range | None, most_steps: int) -> _A
     power = 10.0 ** math.floor(math.log10(least))
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least * 0.999)
     first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
-    if not fixed:
+    if not fixed and not (snug and last - first > 2):  # two ticks always remain
         low, high = first * step, last * step
     ticks = [
         n * step for n in range(first, last + 1) if low - step / 99 <= n * step <= high + step / 99

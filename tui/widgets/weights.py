@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 POSITIVE, NEGATIVE, ACTIVE = "cyan", "yellow", "green"
 _MOST_WIRES = 100  # between two layers; more are a tangle
 _LEVELS = 4
-_NARROWEST_MAP = 12
+_NARROWEST_MAP, _NARROWEST_NAME = 12, 6
 # From the most negative to the most positive.
 SIGNED_SHADES = [
     Shade(NEGATIVE if level < 0 else POSITIVE, 0.06 + 0.22 * abs(level), glyph)
@@ -204,6 +204,7 @@ class WeightDiagram(Picture, can_focus=True):
         depth, (count, inputs) = self.pixels_per_line, weights.shape
         outputs = names[level] if level == len(names) - 1 and count <= height - 2 else ()
         margin = min(max((len(name) + 1 for name in outputs), default=0), width // 3)
+        margin *= width // 3 >= _NARROWEST_NAME
         columns = _evened(min(width - 3 - margin, inputs * 12), inputs)
         header = _column_names(
             names[level - 1], columns, width, height * 2 // 5 if level == 1 else 1

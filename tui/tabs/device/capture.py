@@ -33,7 +33,7 @@ from perceptui.tui.style import ACCENT, BAD, KEY, MUTED, WARN, label_styles
 from perceptui.tui.tabs.device.motion_traces import MotionTraces
 from perceptui.tui.tabs.device.traces import Traces
 from perceptui.tui.tabs.device.view import BenchView
-from perceptui.tui.text import bar, number, safe
+from perceptui.tui.text import bar, flowed, number, safe
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.dialogs import Choose, Prompt
 from perceptui.tui.widgets.fields import next_rung
@@ -212,7 +212,7 @@ class CaptureView(BenchView):
             ]
             if self.bench.senses_motion:
                 lines.insert(1, Text.assemble(("enter", KEY), " records gestures, hands-free."))
-        lines += [Text(), self._latest_reading(), self._pace(), Text()]
+        lines += [Text(), *self._latest_reading(), self._pace(), Text()]
         if last and not take:
             lines.append(safe(_saved(last)))
             lines += [safe(last.problem, BAD)] * bool(last.problem)
@@ -231,14 +231,15 @@ class CaptureView(BenchView):
             ]
         return lines
 
-    def _latest_reading(self) -> Text:
+    def _latest_reading(self) -> list[Text]:
         readings = self.bench.readings
         if not readings.flowing:
-            return Text("No readings are coming. The monitor shows what the board prints.", MUTED)
+            return [Text("No readings are coming. The monitor shows what the board prints.", MUTED)]
         latest = readings.recent()[-1]
         keys = (key if position_in(key) is None else "" for key in latest.keys)
         pairs = list(zip(keys, latest.values, strict=True))[:6]
-        return safe("  ".join(f"{key} {number(value, 5)}".strip() for key, value in pairs), MUTED)
+        values = [safe(f"{key} {number(value, 5)}".strip(), MUTED) for key, value in pairs]
+        return flowed(values, self._take_panel.size.width, 3)
 
     def _pace(self) -> Text:
         """That of the take under way, or else of the latest readings."""

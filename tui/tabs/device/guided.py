@@ -73,8 +73,8 @@ class GuidedView(BenchView, can_focus=True):
             empty = "The confusion matrix fills as the test goes on."
             self._matrix.show(blank.labels, blank.counts, blank.answers, empty)
             start = Text.assemble((Key.START.typed, KEY), " starts the test.")
-            if not (self.bench.classes or self.device.has_model):
-                start = Text(f"It needs a model. Press {Key.TRAIN} to train one.", MUTED)
+            if not (self.bench.classes or (self.device.has_model and labels)):
+                start = Text("It needs a trained model of classes.", MUTED)
             if not self.bench.readings.flowing:
                 start = Text("It needs a sensor's readings, and none are coming.", MUTED)
             self._prompt.show([Text("You will be asked to show each class in turn."), start])

@@ -23,7 +23,7 @@ from perceptui.tui.widgets.dots import Dots, Range
 _USUAL_SECONDS = 1.3  # of a gesture
 _MOST_WINDOWS = 10  # across the panel
 _WINDOW_CELLS = 9  # enough for a label
-_TALLEST_LANE = 4
+_TALLEST_LANE = 8
 _LONGEST_NAME = 8
 _BYTES_A_SECOND = 3_500  # that it may send to the terminal, about
 _BYTES_A_CELL, _BYTES_A_RUN = 3, 14

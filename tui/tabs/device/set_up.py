@@ -100,7 +100,7 @@ class SetUpView(BenchView):
         width = max(len(key_for(column.name)) for column in inputs[:_MOST_INPUTS])
         for column in inputs[:_MOST_INPUTS]:
             if isinstance(column, LabelColumn):
-                values = f"a label, of {listing([it or 'blank' for it in column.labels], 3)}"
+                values = f"a label ({listing([it or 'blank' for it in column.labels], 3)})"
             else:
                 values = f"a number, such as {number(column.fill)}"
             yield safe(f"  {key_for(column.name):{width}}  ") + safe(values, MUTED)

@@ -111,7 +111,7 @@ class StepsView(NetworkView, can_focus=True):
     def update(self) -> None:
         session, workings = self.session, self._workings
         self._diagram.show(session.network, self.dataset)
-        workings.empty = why_no_network(self.session)
+        workings.empty = self._diagram.empty = why_no_network(session)
         if session.training.running:
             workings.explanation, workings.empty = None, f"Press {Key.TRAIN} to pause first."
         elif session.network and self.dataset and session.design.plan:

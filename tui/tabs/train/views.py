@@ -1,6 +1,7 @@
 """The Train tab's merged views, and the pictures of the network that they hold."""
 
 from perceptui.tui.tabs.base import FEW_ROWS, NetworkView, View
+from perceptui.tui.tabs.empty import why_no_network
 from perceptui.tui.tabs.merged import MergedView
 from perceptui.tui.tabs.shape import Shape
 from perceptui.tui.tabs.train.curves import AccuracyView, ErrorView
@@ -26,6 +27,7 @@ class _PictureView(View):
 
     def update(self) -> None:
         assert isinstance(self, WeightDiagram | DecisionSurface)
+        self.empty = why_no_network(self.session)
         self.show(*self.session.trained or (self.session.network, self.session.data.dataset))
 
 
