@@ -69,7 +69,7 @@ def commands(app: App, tabs: Mapping[str, Tab]) -> list[Command]:
             for view, title in tab.names().items()
         ]
         for part in tab.walk_children(Widget, with_self=True):
-            if getattr(part, "companion", False):
+            if part.has_class("-companion"):
                 continue
             place = Place(tab, name, _view_of(part, tab))
             found += [*_actions(app, part, place), *_settings(app, part, place)]

@@ -208,6 +208,12 @@ class Bench:
         self.link.close()
         self.link.open()
 
+    def forget_readings(self) -> None:
+        """While the stream is off. A test that is under way keeps its events."""
+        self.listener.readings, self.listener.answered = Readings(), None
+        if not self.test:
+            self._follow_events()
+
     def use_data(self, dataset: "Dataset | None") -> None:
         """Take the rows for `replay`, and the classes for a pretend sensor, from this data."""
         self._demo_rows = None

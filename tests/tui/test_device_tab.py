@@ -177,10 +177,15 @@ async def test_any_other_model_gets_the_panel_with_its_own_rows(bench, example, 
 async def test_an_emulated_board_rests_while_the_tab_is_hidden(bench):
     async with bench(port="virtual://") as ui:
         await ui.sees("holds no model")
+        await ui.until(lambda: device(ui).readings.count > 5)
         await ui.press("1")
         await ui.until(lambda: not device(ui).identity.streaming)
+        await ui.pilot.pause(0.3)
         await ui.press("4")
         await ui.until(lambda: device(ui).identity.streaming)
+        count = device(ui).readings.count
+        await ui.until(lambda: device(ui).readings.count > count and device(ui).readings.pace())
+        assert not device(ui).readings.pace().gaps  # the rest was ours, and no fault of the board
 
 
 async def test_the_monitor_sends_recalls_pauses_searches_and_plots(bench):

@@ -270,6 +270,8 @@ class Device:
     def rest(self, resting: bool) -> None:
         """Stop an emulated board's stream while nobody watches it, or start it again."""
         bench = self.bench
+        if self._resting and not resting:  # or our own pause would be reported as a gap
+            bench.forget_readings()
 
         def switch(_: Reporter) -> None:
             was_resting, self._resting = self._resting, False

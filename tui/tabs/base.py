@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Protocol, cast
+from typing import TYPE_CHECKING, ClassVar, Protocol, TypeVar, cast
 
 from textual.binding import Binding
 from textual.widget import Widget
@@ -21,7 +21,16 @@ if TYPE_CHECKING:
     from perceptui.core.model.model import Model
     from perceptui.core.net.network import Network
 
+Part = TypeVar("Part", bound=Widget)
 FEW_ROWS = 20  # up to here, the data leaves a large screen room for the decision surface
+
+
+def panel(widget: Part, title: str, *, companion: bool = False) -> Part:
+    """`widget` in a frame. A companion is only there to be looked at, so ctrl+p leaves it out."""
+    widget.add_class("panel").border_title = title
+    if companion:
+        widget.add_class("-companion").can_focus = False
+    return widget
 
 
 class Host(Protocol):
@@ -110,7 +119,6 @@ class View(SessionWidget):
     WIDE = False  # on a small screen, it takes the place of the tab's side panel too
     takes_focus = False  # otherwise the side panel keeps the focus
 
-    companion = False  # it is only there to be looked at, beside another
     chosen_part: "View | None" = None
 
     @property

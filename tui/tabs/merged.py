@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from textual.app import ComposeResult
 
-from perceptui.tui.tabs.base import View
+from perceptui.tui.tabs.base import View, panel
 
 _SECONDS_BETWEEN_SLOW_PARTS = 1.5  # so that the main parts get most of a slow link
 
@@ -22,19 +22,17 @@ class MergedView(View):
     def __init__(self, *parts: View, companions: Sequence[View] = ()) -> None:
         super().__init__()
         self._all = parts
-        for part in companions:
-            part.companion, part.can_focus = True, False
+        self._own = [part for part in parts if part not in companions]
         self._slow_parts_due = 0.0
 
     def compose(self) -> ComposeResult:
         for part in self._all:
-            part.add_class("panel")
-            part.border_title, part.display = part.TITLE, False
-            yield part
+            part.display = False
+            yield panel(part, part.TITLE, companion=part not in self._own)
 
     @property
     def parts(self) -> list[View]:
-        return [part for part in self._all if not part.companion]
+        return self._own
 
     def applies(self) -> bool:
         return any(part.applies() for part in self.parts)

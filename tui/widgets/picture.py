@@ -25,7 +25,6 @@ class Shade(NamedTuple):
 
 
 class Picture(Canvas):
-    companion = False  # it is only there to be looked at, so ctrl+p leaves it out
     empty = f"Press {Key.OPEN} to open some data."  # what it shows while it has nothing to draw
 
     @property

@@ -197,8 +197,9 @@ def _linear_axis(
     power = 10.0 ** math.floor(math.log10(least))
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least * 0.999)
     first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
-    if not fixed and not (snug and last - first > 2):  # two ticks always remain
-        low, high = first * step, last * step
+    if not fixed:  # snug ends still leave two ticks
+        low = low if snug and last - first > 2 else first * step
+        high = high if snug and last - first > 1 else last * step
     ticks = [
         n * step for n in range(first, last + 1) if low - step / 99 <= n * step <= high + step / 99
     ]

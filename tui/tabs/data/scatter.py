@@ -83,10 +83,8 @@ class ScatterView(Plot, View):
         }
 
 
-class SurfaceBeside(DecisionSurface, NetworkView, can_focus=False):
+class SurfaceBeside(DecisionSurface, NetworkView):
     """For a scatter of a few points: how the network divides the space between them."""
-
-    companion = True
 
     def update(self) -> None:
         self.border_title = "Decision surface" + ", before training" * (not self.session.trained)

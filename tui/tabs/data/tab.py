@@ -14,7 +14,7 @@ from perceptui.tui.bindings import bind, by_name
 from perceptui.tui.keys import Key
 from perceptui.tui.state.events import Changed
 from perceptui.tui.style import ACCENT, GOOD, WARN
-from perceptui.tui.tabs.base import Tab, View
+from perceptui.tui.tabs.base import Tab, View, panel
 from perceptui.tui.tabs.data import choices
 from perceptui.tui.tabs.data.columns import ColumnList
 from perceptui.tui.tabs.data.detail import HistogramView
@@ -76,7 +76,7 @@ class DataTab(Tab):
     def compose(self) -> ComposeResult:
         self._notes.border_title, self._scatter.border_title = "Notes", "Scatter"
         self._waiting, self._top = Lines(), Container(self._notes, self._columns, id="top")
-        self.filler = SurfaceBeside(classes="panel")
+        self.filler = panel(SurfaceBeside(), "", companion=True)
         self._plots = Horizontal(self._detail, self._scatter, self.filler, id="plots")
         self._body = Container(
             self.strip, self._top, self._traces, self._rows, self._takes, self._plots

@@ -28,8 +28,9 @@ from perceptui.core.project import Project
 from perceptui.core.wording import counted
 from perceptui.tui.bindings import bind, by_name
 from perceptui.tui.keys import Key
-from perceptui.tui.state.device import NO_BOARD, Device, Outcome
+from perceptui.tui.state.device import NO_BOARD, Outcome
 from perceptui.tui.style import ACCENT, BAD, KEY, MUTED, WARN, label_styles
+from perceptui.tui.tabs.base import panel
 from perceptui.tui.tabs.device.motion_traces import MotionTraces
 from perceptui.tui.tabs.device.traces import Traces
 from perceptui.tui.tabs.device.view import BenchView
@@ -94,10 +95,9 @@ class CaptureView(BenchView):
         by_name("new_set", "Start an empty set of takes"),
     ]
 
-    def __init__(self, device: Device) -> None:
-        super().__init__(device)
-        self._listing, self._take_panel = Listing(classes="panel"), Lines(classes="panel")
-        self._take_panel.border_title = "Take"
+    def __init__(self) -> None:
+        super().__init__()
+        self._listing, self._take_panel = Listing(classes="panel"), panel(Lines(), "Take")
         self._traces, self._motion = Traces(classes="panel"), MotionTraces(self.bench)
         self._labels: list[str] = []
         self._settled = False  # until then, the labels follow the data and the sensor

@@ -13,8 +13,8 @@ from perceptui.core.device.guided import (
 from perceptui.core.errors import PerceptuiError
 from perceptui.tui.bindings import bind
 from perceptui.tui.keys import Key
-from perceptui.tui.state.device import Device
 from perceptui.tui.style import ACCENT, BAD, GOOD, KEY, MUTED, label_styles
+from perceptui.tui.tabs.base import panel
 from perceptui.tui.tabs.device.pin_panel import Outputs
 from perceptui.tui.tabs.device.traces import Traces
 from perceptui.tui.tabs.device.view import BenchView
@@ -45,10 +45,10 @@ class GuidedView(BenchView, can_focus=True):
         bind(Key.RESTART, "restart", about="Start the test again"),
     ]
 
-    def __init__(self, device: Device) -> None:
-        super().__init__(device)
-        self._prompt, self._matrix = Lines(classes="panel"), ConfusionMatrix(classes="panel")
-        self._prompt.border_title, self._matrix.border_title = "Guided test", "Answers"
+    def __init__(self) -> None:
+        super().__init__()
+        self._prompt = panel(Lines(), "Guided test")
+        self._matrix = panel(ConfusionMatrix(), "Answers")
         self._outputs, self._traces = Outputs(), Traces(classes="panel")
         self._reported: GuidedTest | None = None
         self._report = Text()

@@ -11,7 +11,7 @@ from perceptui.core.wording import listing
 from perceptui.tui.bindings import bind, by_name
 from perceptui.tui.keys import Key
 from perceptui.tui.state import learner
-from perceptui.tui.state.device import Device
+from perceptui.tui.tabs.base import panel
 from perceptui.tui.tabs.device.answer_panel import AnswerPanel
 from perceptui.tui.tabs.device.colour_panel import ColourPanel
 from perceptui.tui.tabs.device.learner_panel import BUTTONS, ClassPanel, LearningPlot
@@ -77,19 +77,15 @@ class LiveView(BenchView, can_focus=True):
         by_name("forget", "Have the board forget a class, or all that it was taught"),
     ]
 
-    def __init__(self, device: Device) -> None:
-        super().__init__(device)
+    def __init__(self) -> None:
+        super().__init__()
         self._sensor, self._colour = SensorPanel(classes="panel"), ColourPanel(classes="panel")
         self._outputs = Outputs()
         self._answers, self._traces = AnswerPanel(classes="panel"), Traces(classes="panel")
         self._beside, self._below = (MotionTraces(self.bench, it) for it in ("beside", "below"))
-        self._class_panel, self._learning = (
-            ClassPanel(classes="panel"),
-            LearningPlot(classes="panel"),
-        )
-        self._network = WeightDiagram(classes="panel")
-        self._network.border_title = "The network, on this row"
-        self._network.can_focus, self._network.companion = False, True
+        self._class_panel = ClassPanel(classes="panel")
+        self._learning = LearningPlot(classes="panel")
+        self._network = panel(WeightDiagram(), "The network, on this row", companion=True)
         self._replayed: LiveReading | None = None
         self._replays, self._replayed_at = 0, 0.0
         self._offered = False, 0  # a correction, and so many buttons

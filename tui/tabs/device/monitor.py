@@ -12,7 +12,6 @@ from perceptui.core.device.link import LINE_ENDINGS
 from perceptui.core.device.readings import LONGEST_HISTORY
 from perceptui.tui.bindings import bind
 from perceptui.tui.keys import Key
-from perceptui.tui.state.device import Device
 from perceptui.tui.tabs.device.console import Console, SendLine
 from perceptui.tui.tabs.device.learner_panel import LearningPlot
 from perceptui.tui.tabs.device.questions import ask_baud
@@ -64,8 +63,8 @@ class MonitorView(BenchView, can_focus=True):
         Binding("right", "pan(20)", "right", show=False, tooltip="See the rest of long lines"),
     ]
 
-    def __init__(self, device: Device) -> None:
-        super().__init__(device)
+    def __init__(self) -> None:
+        super().__init__()
         self._text, self._traces, self._send = Console(classes="panel"), Traces(), SendLine()
         self._traces.keys = f"{Key.MORE} {Key.LESS} "
         self._learning = LearningPlot(classes="panel")

@@ -11,9 +11,9 @@ from perceptui.core.device.ports import PortInfo, list_ports
 from perceptui.core.sensors import key_for
 from perceptui.core.wording import listing
 from perceptui.tui.keys import Key
-from perceptui.tui.state.device import Device
 from perceptui.tui.state.workers import Worker
 from perceptui.tui.style import ACCENT, KEY, MUTED
+from perceptui.tui.tabs.base import panel
 from perceptui.tui.tabs.device.view import BenchView
 from perceptui.tui.text import number, safe
 from perceptui.tui.widgets.canvas import Lines
@@ -54,10 +54,9 @@ _COMMANDS = {
 class SetUpView(BenchView):
     DEFAULT_CSS = "SetUpView { layout: horizontal; }"
 
-    def __init__(self, device: Device) -> None:
-        super().__init__(device)
-        self._board, self._sensor = Lines(classes="panel"), Lines(classes="panel")
-        self._board.border_title, self._sensor.border_title = "To get readings", "The sensor"
+    def __init__(self) -> None:
+        super().__init__()
+        self._board, self._sensor = panel(Lines(), "To get readings"), panel(Lines(), "The sensor")
         self._worker = Worker(self.session.events)
         self._ports: list[PortInfo] = []
 

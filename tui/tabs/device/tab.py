@@ -59,16 +59,14 @@ class DeviceTab(Tab):
         return self.session.device
 
     def __init__(self) -> None:
-        super().__init__(
-            *(it(self.device) for it in (LiveView, CaptureView, GuidedView, MonitorView))
-        )
+        super().__init__(LiveView(), CaptureView(), GuidedView(), MonitorView())
 
     def compose(self) -> ComposeResult:
         self._status, self._messages = StatusBar(self.session), Abridged()
         self._sensor_bar = SensorBar(self.device.bench)
         self.device.listeners.append(self._draw)
         self._timer = self.set_interval(_SECONDS_PER_FRAME, self._tick, pause=True)
-        self.filler = SetUpView(self.device)
+        self.filler = SetUpView()
         yield from (self._status, self.strip, *self.views, self.filler)
         yield from (self._sensor_bar, self._messages)
 

@@ -19,7 +19,7 @@ from perceptui.tui.command_line import train_command
 from perceptui.tui.keys import Key
 from perceptui.tui.state.session import Session
 from perceptui.tui.style import MUTED
-from perceptui.tui.tabs.base import NetworkView
+from perceptui.tui.tabs.base import NetworkView, panel
 from perceptui.tui.tabs.empty import why_no_network
 from perceptui.tui.tabs.shape import Shape, costs
 from perceptui.tui.text import safe
@@ -58,13 +58,9 @@ class DesignView(NetworkView):
     ]
 
     def compose(self) -> ComposeResult:
-        self._form, self._shape = Form(classes="panel"), Shape(self.session)
-        self._costs, self._command = Lines(id="costs", classes="panel"), Lines(id="command")
-        self._form.border_title, self._form.help_lines = "Settings", 3
-        self._shape.border_title, self._costs.border_title = (
-            "Network",
-            "The whole sketch, on the board",
-        )
+        self._form, self._shape = panel(Form(), "Settings"), panel(Shape(self.session), "Network")
+        self._costs = panel(Lines(id="costs"), "The whole sketch, on the board")
+        self._command, self._form.help_lines = Lines(id="command"), 3
         yield Horizontal(self._form, Vertical(self._shape, self._costs))
         yield self._command
 

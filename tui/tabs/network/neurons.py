@@ -24,7 +24,7 @@ from perceptui.core.wording import counted, listing
 from perceptui.tui.bindings import bind
 from perceptui.tui.keys import Key
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED, WARN
-from perceptui.tui.tabs.base import View
+from perceptui.tui.tabs.base import View, panel
 from perceptui.tui.text import fit, safe
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.dialogs import Choose
@@ -58,10 +58,8 @@ class _GateView(View):
     _gate: str | None = None  # that this view has asked for
 
     def upper_parts(self, title: str) -> ComposeResult:
-        self._neuron = Lines(classes="panel")
-        self._line = DecisionSurface(classes="panel")
-        self._neuron.border_title, self._line.border_title = title, "Where it fires"
-        self._line.can_focus = False
+        self._neuron = panel(Lines(), title)
+        self._line = panel(DecisionSurface(), "Where it fires", companion=True)
         yield from (self._neuron, self._line)
 
     def applies(self) -> bool:
@@ -177,10 +175,7 @@ class PerceptronView(_GateView, can_focus=True):
         self._verdict, self._log = Lines(), _Tail()
         self._verdict.styles.height = "auto"
         yield from self.upper_parts("Rosenblatt's perceptron")
-        with Vertical(classes="panel lower") as lower:
-            lower.border_title = "Corrections"
-            yield self._log
-            yield self._verdict
+        yield panel(Vertical(self._log, self._verdict, classes="lower"), "Corrections")
 
     def start(self, table: list[Case]) -> None:
         self.lesson = Lesson.start(table)

@@ -18,7 +18,7 @@ from perceptui.tui.bindings import bind
 from perceptui.tui.keys import Key
 from perceptui.tui.state.workers import Job, Worker
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED
-from perceptui.tui.tabs.base import NetworkView
+from perceptui.tui.tabs.base import NetworkView, panel
 from perceptui.tui.tabs.empty import why_no_network
 from perceptui.tui.tabs.train.curves import ErrorView
 from perceptui.tui.text import count, fit, paragraphs
@@ -93,15 +93,10 @@ class SeedsView(NetworkView, can_focus=True):
 
     def __init__(self) -> None:
         super().__init__()
-        self._this_run, self._tally = Lines(classes="panel"), _Tally(classes="panel")
-        self._this_run.border_title = "This run"
+        self._this_run, self._tally = panel(Lines(), "This run"), _Tally(classes="panel")
         self._error = ErrorView(classes="panel")
-        self._surface, self._start = (
-            DecisionSurface(classes="panel"),
-            WeightDiagram(classes="panel"),
-        )
-        self._surface.companion = self._start.companion = True
-        self._surface.can_focus = self._start.can_focus = False
+        self._surface = panel(DecisionSurface(), "", companion=True)
+        self._start = panel(WeightDiagram(), "Its weights", companion=True)
         self._worker = Worker(self.session.events)
         self._tried: Config | None = None
 
@@ -148,7 +143,6 @@ class SeedsView(NetworkView, can_focus=True):
         self._error.update()
         seed = session.design.config.seed
         self._surface.border_title = f"Seed {seed}: " + ("this run" if trained else "the start")
-        self._start.border_title = "Its weights"
         for picture in (self._surface, self._start):
             picture.show(session.network, self.dataset)
 

@@ -15,7 +15,7 @@ from perceptui.tui.bindings import bind, by_name
 from perceptui.tui.keys import Key
 from perceptui.tui.state.workers import Cached
 from perceptui.tui.style import ACCENT, KEY, MUTED
-from perceptui.tui.tabs.base import NetworkView
+from perceptui.tui.tabs.base import NetworkView, panel
 from perceptui.tui.tabs.empty import why_no_network
 from perceptui.tui.text import flowed, safe
 from perceptui.tui.widgets.canvas import Canvas
@@ -93,9 +93,8 @@ class StepsView(NetworkView, can_focus=True):
 
     def __init__(self) -> None:
         super().__init__()
-        self._diagram, self._workings = WeightDiagram(classes="panel"), _Workings(classes="panel")
-        self._diagram.can_focus, self._diagram.numbered = False, True
-        self._diagram.border_title = "Network"
+        self._diagram = panel(WeightDiagram(), "Network", companion=True)
+        self._workings, self._diagram.numbered = _Workings(classes="panel"), True
         self._explanation = Cached[Explanation | str](self.session.events, self.update)
 
     def compose(self) -> ComposeResult:

@@ -5,7 +5,7 @@ from textual.app import ComposeResult
 
 from perceptui.tui.keys import Key
 from perceptui.tui.state.events import Changed
-from perceptui.tui.tabs.base import NetworkView, Tab
+from perceptui.tui.tabs.base import NetworkView, Tab, panel
 from perceptui.tui.tabs.merged import MergedView
 from perceptui.tui.tabs.network.design import DesignView
 from perceptui.tui.tabs.network.neurons import PerceptronView, ThresholdView
@@ -29,12 +29,8 @@ class DetectorView(NetworkView):
     DEFAULT_CSS = "DetectorView Lines { height: auto; }"
 
     def compose(self) -> ComposeResult:
-        worst = WorstView()
-        self._about, self._rows = (
-            Lines(classes="panel"),
-            MergedView(NoveltyView(), worst, companions=[worst]),
-        )
-        self._about.border_title = self.TITLE
+        self._about, worst = panel(Lines(), self.TITLE), WorstView()
+        self._rows = MergedView(NoveltyView(), worst, companions=[worst])
         yield from (self._about, self._rows)
 
     def applies(self) -> bool:

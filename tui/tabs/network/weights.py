@@ -19,7 +19,7 @@ from perceptui.tui.bindings import bind
 from perceptui.tui.keys import Key
 from perceptui.tui.state.session import Session
 from perceptui.tui.style import MUTED
-from perceptui.tui.tabs.base import NetworkView
+from perceptui.tui.tabs.base import NetworkView, panel
 from perceptui.tui.tabs.empty import why_no_network
 from perceptui.tui.text import fit, number, printable, safe
 from perceptui.tui.widgets.dialogs import Prompt
@@ -170,13 +170,9 @@ class WeightsView(NetworkView):
     ]
 
     def compose(self) -> ComposeResult:
-        self._diagram, self._surface = (
-            WeightDiagram(classes="panel"),
-            DecisionSurface(classes="panel"),
-        )
+        self._diagram = panel(WeightDiagram(), "", companion=True)
+        self._surface = panel(DecisionSurface(), "Decision surface")
         self._table = WeightTable(self.session)
-        self._diagram.can_focus = False
-        self._surface.border_title = "Decision surface"
         yield self._diagram
         yield Container(self._table, self._surface)
 

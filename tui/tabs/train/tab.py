@@ -14,7 +14,7 @@ from perceptui.tui.keys import Key
 from perceptui.tui.state.comparison import LIVE_SETTINGS
 from perceptui.tui.state.events import Changed
 from perceptui.tui.state.pace import PACES
-from perceptui.tui.tabs.base import Tab
+from perceptui.tui.tabs.base import Tab, panel
 from perceptui.tui.tabs.train.runs import RunsView
 from perceptui.tui.tabs.train.status import Status, earlier_runs, in_full, remark
 from perceptui.tui.tabs.train.sweep import SweepView
@@ -86,10 +86,8 @@ class TrainTab(Tab):
         super().__init__(
             self._curves, InsideView(), ScoreView(), TrialView(), RunsView(), SweepView()
         )
-        self._status, self._form = Status(classes="panel"), Form(classes="panel")
-        self._form.border_title = "Settings"
-        self._earlier = Lines(id="earlier", classes="panel")
-        self._earlier.border_title = "Earlier runs"
+        self._status, self._form = Status(classes="panel"), panel(Form(), "Settings")
+        self._earlier = panel(Lines(id="earlier"), "Earlier runs")
 
     def compose(self) -> ComposeResult:
         self._side = Container(self._status, self._form, self._earlier, id="side")
@@ -97,8 +95,7 @@ class TrainTab(Tab):
         self._body = Container(Container(*self.views, self.filler), self._side, id="body")
         for view in (*self.views, self.filler):
             if not view.parts:
-                view.add_class("panel")
-                view.border_title = view.TITLE
+                panel(view, view.TITLE)
         yield from (self.strip, self._body, self._remark)
 
     @property

@@ -21,6 +21,7 @@ class _PictureView(View):
     """A picture of the run's network, or before a run, of the starting weights."""
 
     takes_focus = True
+    empty: str
 
     def applies(self) -> bool:
         return not self.detects
