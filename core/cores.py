@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -89,13 +90,19 @@ def _libraries() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-def long_product(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> np.ndarray:
-    """`left @ right`. If `left` is small, BLAS is quicker on a stack of short pieces of `right`."""
-    length = SMALL_PRODUCT // left.size // 16 * 16
-    if length < 48 or length >= right.shape[1]:
-        return np.matmul(left, right, out=out)
-    end = right.shape[1] // length * length
-    stacks = (it[:, :end].reshape(len(it), -1, length).swapaxes(0, 1) for it in (right, out))
-    np.matmul(left, *stacks)
-    np.matmul(left, right[:, end:], out=out[:, end:])
-    return out
+def in_pieces(matrix: np.ndarray, factors: int, dtype: DTypeLike = np.float32) -> np.ndarray:
+    """A matrix [unit, row] as a stack [piece, unit, row], with a further unit that is always 1.
+
+    BLAS multiplies a few `factors` by each of many short pieces twice as fast as by the whole. The
+    last piece is filled up with ones.
+    """
+    width, rows = matrix.shape
+    length = min(SMALL_PRODUCT // factors // 64 * 64 or rows, rows)
+    whole = (rows - 1) // length if rows else 0  # pieces before the last
+    stack = np.empty((whole + 1, width + 1, length), dtype)
+    stack[:, -1] = 1
+    if start := whole * length:
+        stack[:-1, :-1] = matrix[:, :start].reshape(width, whole, length).swapaxes(0, 1)
+        stack[-1] = 1
+    stack[-1, :-1, : rows - start] = matrix[:, start:]
+    return stack

@@ -11,7 +11,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from msgspec import Meta, Struct
 
-from perceptui.core.cores import blocks, long_product
+from perceptui.core.cores import blocks, in_pieces
 from perceptui.core.data.limits import FLOAT32_MAX
 
 MAX_CENTRES, MAX_RADIUS, MAX_POSITION = 255, 255, 127  # each is stored in a byte
@@ -84,8 +84,8 @@ class _Axes:
         self._most = np.minimum(_ORIGIN_BITS + reach, 2**31 - 1).astype(np.int32)
 
     @np.errstate(all="ignore")
-    def fill(self, out: np.ndarray, watched: np.ndarray) -> None:
-        """Write the coordinates. That of a missing value means nothing."""
+    def coordinates(self, watched: np.ndarray) -> np.ndarray:
+        """As int32. That of a missing value means nothing."""
         moved = watched * self._gain
         moved += self._offset
         steps = moved.view(np.int32)
@@ -94,11 +94,10 @@ class _Axes:
         sizes = np.abs(steps)
         sizes >>= self._shift
         sizes *= np.sign(steps, out=steps)
-        out[:] = sizes
+        return sizes
 
     def place(self, watched: np.ndarray, dtype: type) -> Points:
-        values: np.ndarray = np.empty_like(watched, dtype)
-        self.fill(values, watched)
+        values: np.ndarray = self.coordinates(watched).astype(dtype)
         known = ~np.isnan(watched)
         return Points(values, None) if known.all() else Points(values * known, known.astype(dtype))
 
@@ -125,13 +124,11 @@ class Neighbourhood:
                 squares = self._axes.place(block, np.float64).squared_distances(self._positions)
                 near[rows] = (squares <= self._radii**2).any(axis=0)
                 continue
-            points = np.empty((len(block) + 1, block.shape[1]), self._factors.dtype)
-            self._near_axes.fill(values := points[:-1], block)
-            points[-1] = 1
-            excess = np.empty((len(self._factors), block.shape[1]), points.dtype)
-            least = np.minimum.reduce(long_product(self._factors, points, excess))
-            least += np.add.reduce(np.square(values, out=values))
-            near[rows] = least <= 0
+            factors = self._factors
+            points = in_pieces(self._near_axes.coordinates(block), factors.size, factors.dtype)
+            least = np.minimum.reduce(factors @ points, axis=1)
+            least += np.add.reduce(np.square(points, out=points), axis=1)
+            near[rows] = least.ravel()[: block.shape[1]] <= 1  # the unit of ones has added 1
         return near
 
     def radii_away(self, watched: np.ndarray) -> np.ndarray:

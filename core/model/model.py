@@ -120,7 +120,7 @@ class Model:
 
     def _blocks(self, raw: np.ndarray) -> list[slice]:
         # However narrow a table is, its rows widen in the layers.
-        return blocks(len(raw) or 1, max(len(self.encoder.inputs), 20), fewest=1000)
+        return blocks(len(raw) or 1, max(len(self.encoder.inputs), 40), fewest=1000)
 
     def with_hardware(self, settings: Mapping[str, Any]) -> "Model":
         """The same model, meant for another board, precision, sensor or pins."""

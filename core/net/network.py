@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from perceptui.core.cores import SMALL_PRODUCT, blocks, for_each, long_product, one_blas_thread
+from perceptui.core.cores import SMALL_PRODUCT, blocks, for_each, in_pieces, one_blas_thread
 from perceptui.core.data.encoder import Inputs
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.net.backprop import ACTIVATIONS, Layer, forward
@@ -88,28 +88,23 @@ class Network:
     def _outputs(self, inputs: Inputs) -> np.ndarray:
         """`backprop.forward` arranged for speed.
 
-        Values are [unit, row], in two buffers that take turns. A row of ones brings in the biases.
+        Values are [piece, unit, row], and a last unit of ones brings in the biases.
         """
         matrix, (first, *others) = inputs.matrix().T, self._affine
-        width, rows = matrix.shape
-        buffers = np.empty((2, max(self.widths[1:]) + 1, rows), np.float32)
-        below, above = buffers[0], buffers[1]
-        zeros = np.zeros(rows, np.float32)  # numpy is slow to compare with a lone 0
-        if width < len(first):  # then a copy costs less than adding the biases
-            above[:width], above[width] = matrix, 1
-            sums = long_product(first, above[: width + 1], out=below[: len(first)])
+        if len(matrix) < len(first):  # then a copy costs less than adding the biases
+            sums = _next_sums(first, in_pieces(matrix, self._largest_layer))
         else:
-            sums = long_product(first[:, :-1], matrix, out=below[: len(first)])
+            sums = first[:, :-1] @ matrix
             sums += first[:, -1:]
+            sums = in_pieces(sums, self._largest_layer)
         for weights in others:
-            if self.activation == "relu":
-                np.maximum(sums, zeros, out=sums)
+            if self.activation == "relu":  # numpy is slow to compare with a lone 0
+                np.maximum(sums, np.zeros(sums.shape[1:], np.float32), out=sums)
             else:
-                sums[:] = ACTIVATIONS[self.activation](sums)
-            below[len(sums)] = 1
-            sums = long_product(weights, below[: len(sums) + 1], out=above[: len(weights)])
-            below, above = above, below
-        return ACTIVATIONS[self.output](sums.copy().T).T
+                sums[:, :-1] = ACTIVATIONS[self.activation](sums[:, :-1])
+            sums = _next_sums(weights, sums)
+        sums = sums[:, :-1].swapaxes(0, 1).reshape(self.widths[-1], -1)[:, : inputs.rows]
+        return ACTIVATIONS[self.output](sums.T).T
 
     @cached_property
     def _largest_layer(self) -> int:
@@ -119,3 +114,11 @@ class Network:
     def _affine(self) -> list[np.ndarray]:
         """Each layer's weights, with its biases as a last column."""
         return [np.column_stack(pair) for pair in zip(self.weights, self.biases, strict=True)]
+
+
+def _next_sums(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
+    pieces, _, length = values.shape
+    sums = np.empty((pieces, len(weights) + 1, length), np.float32)
+    np.matmul(weights, values, out=sums[:, :-1])
+    sums[:, -1] = 1
+    return sums
