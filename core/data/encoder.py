@@ -333,7 +333,8 @@ def _scale_tile(numbers: np.ndarray, columns: np.ndarray, out: np.ndarray) -> No
     values.clip(low, high, out=values)
     values -= center
     values /= scale
-    out[:] = values
+    # Turning rows into columns is quicker with half the bytes.
+    out[:] = values if out.strides[1] == out.itemsize else values.astype(np.float32)
 
 
 def _encode_column(column: Column, values: np.ndarray, out: np.ndarray) -> None:

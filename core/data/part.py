@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from perceptui.core.cores import blocks, for_each
-from perceptui.core.data.encoder import Column, Encoder, Inputs, NumberColumn
+from perceptui.core.data.encoder import Column, Encoder, Inputs, LabelColumn, NumberColumn
 from perceptui.core.data.limits import MAX_RAMP_CELLS
 from perceptui.core.data.table import Table, raw_values
 from perceptui.core.errors import PerceptuiError
@@ -96,10 +96,12 @@ class Part:
         def fill(positions: slice) -> None:
             for values, column in zip(block[positions], columns[positions], strict=True):
                 cells = self.table.columns[column.name]
-                if isinstance(column, NumberColumn):
-                    values[:] = cells.compact.take(self.source_rows)
-                else:
+                if isinstance(column, LabelColumn):
                     values[:] = raw_values(cells, column, self.source_rows)
+                elif cells.compact.dtype == dtype:  # in any other mode, `take` makes a copy
+                    cells.compact.take(self.source_rows, out=values, mode="wrap")
+                else:
+                    values[:] = cells.compact.take(self.source_rows)
 
         for_each(fill, blocks(len(columns), self.rows))
         return block.T

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from perceptui.core.boards import Precision
+from perceptui.core.cores import blocks, for_each
 from perceptui.core.firmware.blob import ActivationCode
 from perceptui.core.firmware.twin.floating import Picks
 
@@ -15,8 +16,6 @@ GAIN_ONE = 1 << 16
 SOFTMAX_STEP = math.log(2) / 4096  # what one step of a softmax's sum is worth
 # 2 to the minus 0, 1/64, 2/64 ... 1.
 EXP2_TABLE = np.rint(2 ** (14 - np.arange(65) / 64)).astype(np.uint16)
-
-_BYTES_PER_BLOCK = 1 << 20
 
 
 def _sigmoid_tail(top: int, sums: np.ndarray) -> np.ndarray:
@@ -78,10 +77,11 @@ class FixedPoint(NamedTuple):
         totals = (levels.astype(float) @ weights.T.astype(float)).astype(np.int64)
         if self.dropped_bits:
             level_bytes, weight_bytes = levels.astype(np.uint8), weights.astype(np.uint8)
-            block = _BYTES_PER_BLOCK // max(weights.size, 1) + 1
-            for start in range(0, len(levels), block):
-                rows = slice(start, start + block)
+
+            def cut_low_bytes(rows: slice) -> None:
                 totals[rows] -= (level_bytes[rows, None] * weight_bytes).sum(2, np.int32)
+
+            for_each(cut_low_bytes, blocks(len(levels), weights.size // 2))
         return totals >> self.dropped_bits
 
     def clip(self, activation: ActivationCode, sums: np.ndarray) -> np.ndarray:
