@@ -115,6 +115,7 @@ async def test_an_example_is_marked_live_and_takes_the_guided_test(bench, exampl
         await ui.sees(f"─{scene}─")
         await ui.sees(title)
         assert has_dots(ui.text()) and "Hz, no gaps" in ui.text()
+        assert not device(ui).listener.warning  # though vibration has no gx
         await take_the_test(ui, 4)
         await ui.sees("of 8 right")
         counts = np.array(device(ui).test.counts)

@@ -64,7 +64,7 @@ class FitView(Plot, MeasuredView):
         ]
         ends = [actual[:, numbers].min(), actual[:, numbers].max()]
         return [
-            Series("perfect", ends, ends, index=-1, style=MUTED),
+            Series("perfect", ends, ends, index=-1, style=MUTED, shows_through=True),
             *(
                 Series(encoder.targets[n].name, actual[:, n], predicted[:, n], False, n)
                 for n in numbers

@@ -51,6 +51,7 @@ class Actor:
     def __init__(self, seed: int) -> None:
         self.movement: Movement | None = None
         self.moving = False  # rather than resting, at the time that was last asked for
+        self.varies: list[bool] = []  # for each channel; one that was not recorded does not
         self._random = np.random.RandomState(seed)
         self._samples = np.zeros((0, 0))
         self._began = 0.0
@@ -72,6 +73,7 @@ class Actor:
             turning = np.linspace(samples[0] if pose is None else pose, samples[0], before)
             samples = np.vstack([turning, samples, samples[-1:].repeat(after, axis=0)])
         self.movement, self._samples, self._began = movement, samples, seconds
+        self.varies = np.ptp(samples, axis=0).astype(bool).tolist()
         self._moves = range(before, len(samples) - after)
 
     def values(self, seconds: float) -> tuple[float, ...]:

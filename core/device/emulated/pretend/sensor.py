@@ -193,19 +193,21 @@ class PretendSensor:
         """What it is being shown at that time, with its noise."""
         self._move_on(seconds)
         scene = self._scene(self._shown or self.recording or self._in_turn())
-        noise = self.noise
+        noises = [self.noise] * len(self.grains)
         if self._cuts_short:
             self._cuts_short, self._actor.movement, self._pose = False, None, None
         if isinstance(scene, Movement) or not self._actor.is_free(seconds):
             exact = self._pose = self._acted(scene, seconds)
-            if self._actor.moving:  # which has the usual noise in it already
-                noise = max(noise - _USUAL_NOISE, 0)
+            if self._actor.moving:  # which has the usual noise in it already, where it varies
+                noises = [max(self.noise - _USUAL_NOISE * it, 0) for it in self._actor.varies]
         else:
             exact = scene(seconds) if callable(scene) else scene
             self._actor.movement = self._pose = None
         return tuple(
             value + grain * self._random.uniform(-noise, noise)
-            for value, grain in zip(self._strengthened(exact), self.grains, strict=True)
+            for value, grain, noise in zip(
+                self._strengthened(exact), self.grains, noises, strict=True
+            )
         )
 
     def has(self, part: str) -> bool:
