@@ -22,6 +22,8 @@ BLANK = ""  # the label of a missing value, in a column that had some
 class NumberColumn(Struct, frozen=True, tag="number", omit_defaults=True):
     """Scaled as `(x - center) / scale`; with log scaling, x is `log(raw + log_shift)`.
 
+    A `signed_log`, which only ramps take, is `log(1 + |raw| / log_shift)` with the sign of raw.
+
     With `knots` it becomes several inputs instead, called ramps: the first rises from 0 to 1 as
     the value goes from the first knot to the second, the next from there to the third, and so on.
     This is known as piecewise-linear encoding. Each is then centred on its mean: with many inputs
@@ -44,6 +46,7 @@ class NumberColumn(Struct, frozen=True, tag="number", omit_defaults=True):
     flag_codes: bool = False  # then an input for each code: 1 where the value was that code
     knots: tuple[float, ...] = ()  # raw values, rising
     ramp_means: tuple[float, ...] = ()  # one for each ramp, which is taken from it
+    signed_log: bool = False
 
     @property
     def ramps(self) -> int:
@@ -63,11 +66,17 @@ class NumberColumn(Struct, frozen=True, tag="number", omit_defaults=True):
             missing |= raw == np.float32(code)
         return missing
 
-    def scaled(self, raw: np.ndarray) -> np.ndarray:
+    def logged(self, raw: np.ndarray) -> np.ndarray:
+        """The x of each value, which without log scaling is the value itself."""
         values = np.asarray(raw, np.float64)
-        if self.scaling == "log":
-            values = np.log(np.maximum(values, self.low) + self.log_shift)
-        return (values - self.center) / self.scale
+        if self.scaling != "log":
+            return values
+        if self.signed_log:
+            return np.copysign(np.log1p(np.abs(values) / self.log_shift), values)
+        return np.log(np.maximum(values, self.low) + self.log_shift)
+
+    def scaled(self, raw: np.ndarray) -> np.ndarray:
+        return (self.logged(raw) - self.center) / self.scale
 
     def ramp_limits(self) -> tuple[float, float]:
         """The raw values at which the first and the last ramp stop.
@@ -93,6 +102,8 @@ class NumberColumn(Struct, frozen=True, tag="number", omit_defaults=True):
 
     def unscaled(self, scaled: np.ndarray) -> np.ndarray:
         values = np.asarray(scaled, np.float64) * self.scale + self.center
+        if self.signed_log:
+            return np.copysign(np.expm1(np.abs(values)) * self.log_shift, values)
         return np.exp(values) - self.log_shift if self.scaling == "log" else values
 
 

@@ -94,13 +94,12 @@ def _with_ramps(
 ) -> NumberColumn:
     """Values that span many decades leave ramps too narrow for a board, but for their logarithm."""
     column = replace(column, knots=_knots(column, ordered, ramps))
-    if may_take_log and column.ramps < ramps and ordered[0] >= 0 and ordered[-1] > _TINY:
-        least = ordered[ordered.searchsorted(_TINY, "right")]
-        half = float(outward(least / 2, least / 4, -1))
-        low, shift = (half, 0.0) if min(ordered[0], column.fill) >= least else (0.0, half)
-        center, scale = _center_and_scale(np.log(ordered + shift), "log")
-        logged = replace(column, scaling="log", center=center, scale=scale)
-        logged = replace(logged, low=low, log_shift=shift)
+    if may_take_log and column.ramps < ramps and len(sizes := np.abs(ordered[ordered != 0])):
+        least = max(sizes.min(), _TINY * max(sizes.max(), 1))
+        shift = float(outward(least / 2, least / 4, -1))
+        logged = replace(column, scaling="log", log_shift=shift, signed_log=True)
+        center, scale = _center_and_scale(logged.logged(ordered), "log")
+        logged = replace(logged, center=center, scale=scale)
         if len(knots := _knots(logged, ordered, ramps)) > len(column.knots):
             column = replace(logged, knots=knots)
     if not column.knots:
@@ -117,10 +116,8 @@ def _knots(column: NumberColumn, ordered: np.ndarray, ramps: int) -> tuple[float
     """
     low, high = column.low, column.high
     quantiles = ordered[np.rint(np.linspace(0, len(ordered) - 1, ramps + 1)).astype(np.intp)]
-    marks, least_size = np.array([low, high, *quantiles]), _TINY / _FLOAT32_STEPS
-    if column.scaling == "log":  # the ramps rise with the logarithm
-        marks, least_size = np.log(marks + column.log_shift), 1
-    start, end, *places = marks.tolist()
+    least_size = 1 if column.scaling == "log" else _TINY / _FLOAT32_STEPS
+    start, end, *places = column.logged(np.array([low, high, *quantiles])).tolist()
     narrowest = max(_NARROWEST_RAMP * (end - start), _FLOAT32_STEPS * max(-start, end, least_size))
     kept = [0]
     for at in range(1, ramps):

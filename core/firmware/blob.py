@@ -63,7 +63,8 @@ class Flag(IntFlag):
     """The bits of the byte that starts an input column's record."""
 
     LABEL = 1
-    ONE_HOT = 2
+    ONE_HOT = 2  # of a label
+    SIGNED = 2  # of a logarithm: it is log(1 + |x| / log_shift), with the sign of x
     LOG = 4
     FLAGGED = 8  # a second level tells whether the value was missing
     COMPLETE = 16  # a blank is unfamiliar; so is a code, unless it has a flag
@@ -348,7 +349,7 @@ def _read_input(reader: _Reader, precision: Precision, scaled: bool) -> Input:
     else:
         codes = reader.fields(f"<{reader.fields('B')[0]}f")
     (log_shift,) = reader.fields("<f") if Flag.LOG in flags else (0.0,)
-    scaled &= Flag.ONE_HOT not in flags
+    scaled &= Flag.LABEL | Flag.ONE_HOT not in flags
     scaling = reader.fields(scaling_format(precision, Flag.RAMPS in flags)) if scaled else ()
     (ramps,) = reader.fields("B") if Flag.RAMPS in flags else (0,)
     if precision == "float":

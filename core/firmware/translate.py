@@ -47,7 +47,8 @@ def translate(model: Model, shape: Shape) -> Program:
         flags = flags | Flag.COMPLETE if position in complete else flags
         if encoder.detects:  # no layer reads it
             record = record._replace(scaling=(), log_shift=0.0, widths=())
-            flags &= ~(Flag.LOG | Flag.RAMPS)
+            if Flag.LABEL not in flags:
+                flags &= ~(Flag.LOG | Flag.SIGNED | Flag.RAMPS)
         inputs.append(record._replace(flags=flags))
         scales += column_scales
     scale = Scale(*map(np.concatenate, zip(unit_scale(shape.precision, 0), *scales, strict=True)))
@@ -102,7 +103,10 @@ def _input(column: Column, precision: Precision) -> tuple[Input, list[Scale]]:
         flags |= Flag.CODE_FLAGS
     marks = list(corners(column) if column.knots else (column.low, column.high))
     marks.append(min(max(column.fill, column.low), column.high))
-    if column.scaling == "log":
+    if column.signed_log:
+        flags |= Flag.LOG | Flag.SIGNED
+        marks = column.logged(np.array(marks)).tolist()
+    elif column.scaling == "log":
         flags |= Flag.LOG
         marks = [math.log(mark + column.log_shift) for mark in marks]
     log_shift, *codes = as_float32(np.array([column.log_shift, *column.missing_codes])).tolist()

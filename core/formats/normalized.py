@@ -117,6 +117,8 @@ def _entry(column: Column) -> dict[str, Any]:
             entry |= {"min": column.center, "max": _top(column)}
         if column.scaling == "log":
             entry["log_shift"] = column.log_shift
+        if column.signed_log:
+            entry["scaling"] = "signed log"
         if column.knots:
             entry |= {"knots": column.knots, "ramp_limits": column.ramp_limits()}
             entry["ramp_means"] = column.ramp_means

@@ -96,7 +96,10 @@ def _encoded(graph: _Graph, model: Model) -> list[_Block]:
     kinds: dict[str, list[tuple[int, int, Any]]] = {}
     place = 0
     for at, column in sorted(enumerate(model.encoder.inputs), key=lambda it: is_one_hot(it[1])):
-        kind = column.encoding if isinstance(column, LabelColumn) else str(column.scaling == "log")
+        if isinstance(column, LabelColumn):
+            kind: str = column.encoding
+        else:
+            kind = "signed log" if column.signed_log else str(column.scaling == "log")
         kinds.setdefault(kind, []).append((at, place, column))
         place += column.width
     blocks = []
@@ -118,11 +121,16 @@ def _numbers(graph: _Graph, raw: str, columns: list[Any], places: list[int]) -> 
     # Taking a float32 near the centre away first keeps the digits of readings that are far from 0.
     logarithmic = columns[0].scaling == "log"
     origin = as_float32(-each("log_shift") if logarithmic else each("center")).astype(np.float64)
+    if columns[0].signed_log:
+        origin = np.zeros(1)
     shift = each("log_shift") + origin
     moved = graph.add("Sub", raw, origin)
     values = graph.add("Where", missing, each("fill") - origin, moved)
     values = graph.add("Min", graph.add("Max", values, each("low") - origin), each("high") - origin)
-    if logarithmic:
+    if columns[0].signed_log:
+        sizes = graph.add("Add", graph.add("Div", graph.add("Abs", values), shift), 1)
+        values = graph.add("Mul", graph.add("Log", sizes), graph.add("Sign", values))
+    elif logarithmic:
         values, origin = graph.add("Log", graph.add("Add", values, shift)), np.zeros(1)
     values = graph.add("Div", graph.add("Sub", values, each("center") - origin), each("scale"))
 

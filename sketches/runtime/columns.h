@@ -70,6 +70,14 @@ MODEL_COMPACT uint8_t model_is_missing(model_address *at, float raw) {
   return missing;
 }
 
+/* Only ramps take the signed logarithm, which is log(1 + |raw| / shift) with the sign of raw. */
+MODEL_INLINE float model_logged(float raw, float shift, uint8_t flags) {
+  uint32_t sign = model_bits(raw) & 0x80000000UL;
+  if (!(MODEL_USES_RAMPS && flags & MODEL_IS_SIGNED)) return model_log(raw + shift);
+  raw = model_log(model_from_bits(model_bits(raw) ^ sign) / shift + 1.0f);
+  return model_from_bits(model_bits(raw) ^ sign);
+}
+
 MODEL_COMPACT model_address model_columns(model_address blob) {
   return blob + MODEL_AT_SHAPES + MODEL_WINDOW_BYTES +
          MODEL_SHAPE_BYTES * model_byte(blob + MODEL_AT_LAYERS);
@@ -108,7 +116,7 @@ static inline model_address model_encode(model_address blob, const model_input *
       raw = (float)code;
     } else {
       missing = model_is_missing(&at, raw);
-      if (MODEL_USES_LOG && flags & MODEL_IS_LOG) raw = model_log(raw + model_take_f32(&at));
+      if (MODEL_USES_LOG && flags & MODEL_IS_LOG) raw = model_logged(raw, model_take_f32(&at), flags);
     }
     ramped = MODEL_USES_RAMPS && flags & MODEL_HAS_RAMPS;
     position = model_position(&at, raw, missing, ramped);

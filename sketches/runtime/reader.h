@@ -99,7 +99,8 @@ enum { MODEL_AT_NEURONS = 2, MODEL_AT_ACTIVATION = 4, MODEL_AT_SUM_SHIFT = 5 };
 /* The flags that start a column's record. */
 enum {
   MODEL_IS_LABEL = 1,
-  MODEL_IS_ONE_HOT = 2,
+  MODEL_IS_ONE_HOT = 2, /* of a label */
+  MODEL_IS_SIGNED = 2,  /* of a logarithm */
   MODEL_IS_LOG = 4,
   MODEL_IS_FLAGGED = 8,
   MODEL_IS_COMPLETE = 16,

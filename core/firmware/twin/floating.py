@@ -37,6 +37,11 @@ def log(values: np.ndarray) -> np.ndarray:
     return whole.astype(np.float32) * _LN2 + ratio * _horner(_LOG_SERIES, ratio * ratio)
 
 
+def signed_log(values: np.ndarray, unit: float) -> np.ndarray:
+    sizes = log(np.abs(values) / np.float32(unit) + 1)
+    return np.where(np.signbit(values), -sizes, sizes)
+
+
 def _horner(coefficients: tuple[float, ...], values: np.ndarray) -> np.ndarray:
     total = np.full_like(values, coefficients[0])
     for coefficient in coefficients[1:]:

@@ -146,7 +146,9 @@ class BlobModel:
                 missing, values = codes == 0, codes.astype(np.float32)
             else:
                 missing = _is_missing(column, values)
-                if Flag.LOG in column.flags:
+                if Flag.SIGNED in column.flags:
+                    values = floating.signed_log(values, column.log_shift)
+                elif Flag.LOG in column.flags:
                     values = floating.log(values + column.log_shift)
             ramped = Flag.RAMPS in column.flags
             known = self._numbers.position(column.scaling, values, ramped)

@@ -43,9 +43,10 @@ def test_with_log_the_ramps_are_told_apart_by_their_logarithms():
     assert fitted(random.normal(0, 1e-20, 500), 8, scaling="log").ramps == 0  # all are log(1)
 
 
-@pytest.mark.parametrize("zeros", [0, 100])
-def test_values_over_many_decades_keep_their_ramps(zeros):
-    values = np.append(10 ** np.random.default_rng(0).uniform(-4, 5, 900), np.zeros(zeros))
+@pytest.mark.parametrize("zeros, signs", [(0, [1]), (100, [1]), (0, [-1]), (50, [1, -1])])
+def test_values_over_many_decades_keep_their_ramps(zeros, signs):
+    sizes = np.append(10 ** np.random.default_rng(0).uniform(-4, 5, 900), np.zeros(zeros))
+    values = sizes * np.resize(signs, len(sizes))
     column = fitted(values, 8)
     assert (column.scaling, column.ramps) == ("log", 8)
     assert np.isfinite(inputs(column, -1, 0, np.nan, 1e9)).all()

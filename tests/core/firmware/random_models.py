@@ -61,6 +61,10 @@ def ramped(model, seed=0, size=1.0):
     random, inputs, network = np.random.default_rng(seed), [], model.network
     for column in model.encoder.inputs:
         if isinstance(column, NumberColumn) and random.random() < 0.8:
+            if column.scaling == "log" and len(inputs) % 2 == seed % 2:
+                width = column.high - column.low
+                signed = {"low": -width / 3, "high": width, "fill": 0.0, "log_shift": width / 20}
+                column = structs.replace(column, signed_log=True, center=0.0, **signed)
             places = np.cumsum(10 ** random.uniform(-2, 0, random.choice([4, 6, 10, 10, 18])))
             knots = column.low + places[:-1] / places[-1] * (column.high - column.low)
             column = structs.replace(column, knots=tuple(knots.tolist()))
