@@ -7,6 +7,7 @@ import pytest
 from perceptui.core.data.encoder import LabelColumn
 from perceptui.core.model.config import load_config, setting
 from perceptui.tui.state import data
+from perceptui.tui.tabs.data.columns import ColumnList
 
 FRUIT = "id,weight,skin,fruit\n" + "".join(
     f"{n + 1},{weight},{skin},{fruit}\n"
@@ -165,7 +166,9 @@ async def test_loading_shows_progress_and_keys_still_work(bench, fruit, monkeypa
         assert "design" in ui.text()
         go_on.set()
         await ui.loaded()
-        await press(ui, "1", "down")
+        ui.app.show_tab("data")
+        assert isinstance(ui.app.focused, ColumnList)  # at once, or the next key would be lost
+        await press(ui, "down")
         await ui.set("normalized by", "min-max")
         assert "min-max" in ui.text()
 

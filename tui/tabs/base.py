@@ -312,7 +312,8 @@ class Tab(SessionWidget):
         self.shown()
 
     def leave(self) -> None:
-        self._last_focused = self.screen.focused
+        # The tab itself has the focus only while it is empty, which it may not be next time.
+        self._last_focused = None if self.has_focus else self.screen.focused
         self.display = False
         self.hidden()
 
