@@ -2,6 +2,7 @@
 
 import operator
 import re
+from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -21,6 +22,8 @@ from perceptui.core.pins import PWM_RANGE
 
 # Talking to a board needs this module but not numpy, so whatever loads numpy is imported late.
 if TYPE_CHECKING:
+    from jinja2 import Template
+
     from perceptui.core.data.motion.window import Window
     from perceptui.core.firmware.blob import Room
     from perceptui.core.firmware.quantize import BoardModel
@@ -136,9 +139,14 @@ def make_sketch(
 
 
 def _render(template: str, facts: dict[str, Any]) -> str:
+    return _compiled(template).render(facts)
+
+
+@lru_cache
+def _compiled(template: str) -> "Template":
     from jinja2 import Template
 
-    return Template(template, trim_blocks=True, keep_trailing_newline=True).render(facts)
+    return Template(template, trim_blocks=True, keep_trailing_newline=True)
 
 
 def _circuit_facts(circuit: Circuit, board: Board) -> dict[str, Any]:

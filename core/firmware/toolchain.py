@@ -70,6 +70,9 @@ def cached_build(ingredients: Iterable[bytes], build: Callable[[Path], None]) ->
     digest = hashlib.sha256(b"\0".join(ingredients)).hexdigest()[:24]
     folder = _cache() / "builds" / digest
     with explaining("write", folder.parent):
+        if _is_intact(folder):  # with no wait for whatever another process is building
+            folder.touch()
+            return folder
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.parent.with_suffix(".lock")):
             if not _is_intact(folder):
