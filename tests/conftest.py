@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 from types import SimpleNamespace
@@ -17,6 +18,15 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# As the program does when it starts. Otherwise idle BLAS threads spin on the other workers' cores,
+# and a quarter of a workbench test goes on collecting garbage.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the modules and the tests, which no collection could free
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ import time
 from contextlib import asynccontextmanager
 
 import pytest
-from textual.events import Key
+from textual.events import Key, Paste
 from textual.keys import _character_to_key, key_to_character
 
 PATIENCE = 120  # seconds: a first run compiles the kernels, perhaps on a busy machine
@@ -33,7 +33,9 @@ class User:
 
     async def find(self, words):
         """Go to a view or a setting, or do an action, by its name."""
-        await self.press("ctrl+p", *words, "enter")
+        await self.press("ctrl+p")
+        self.app.post_message(Paste(words))  # one search and one frame, in place of one a letter
+        await self.press("enter")
         await self.idle()
 
     async def set(self, label, value):
@@ -82,7 +84,7 @@ class User:
         while not condition():
             assert self.app.return_code is None, "The workbench has stopped."
             assert time.monotonic() < deadline, f"Gave up waiting for {what}:\n{self.text()}"
-            await asyncio.sleep(0.02)
+            await asyncio.sleep(0.05)
         await self.idle()
 
     async def sees(self, text):

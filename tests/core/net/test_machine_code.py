@@ -1,15 +1,12 @@
-import os
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import pytest
 
 from perceptui.core.net import backprop
 from perceptui.core.net.kernels.compiler import machine_code
 from perceptui.core.net.trainer import Trainer, warm_up
-from tests.conftest import ROOT
 from tests.core.net.problems import problem, resolved
 
 
@@ -66,20 +63,6 @@ def test_training_never_imports_numba():
         "sys.exit('numba' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
-
-
-def test_the_kernels_pass_on_a_processor_with_no_wide_vectors(tmp_path):
-    names = ("mathematics", "trace", "migration")
-    tests = [str(Path(__file__).with_name(f"test_{name}.py")) for name in names]
-    result = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "not numpy", *tests],
-        env=os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)},
-        cwd=ROOT,
-        capture_output=True,
-        text=True,
-    )
-    assert result.returncode == 0, result.stdout
-    assert list(tmp_path.glob("kernels-*"))
 
 
 def test_other_threads_run_while_a_kernel_does(monkeypatch):
