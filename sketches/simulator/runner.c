@@ -71,10 +71,16 @@ static bool exchange_bytes(void) {
   return sent || !uart_fifo_isempty(&uart->input);
 }
 
+/* After any reset, simavr looks at a low interrupt pin on every cycle, even as the chip sleeps. */
+static void stop_polling_interrupt_pins(void) {
+  for (int pin = 0; pin < EXTINT_COUNT; pin++) avr_extint_set_strict_lvl_trig(chip, pin, 0);
+}
+
 static void power_cycle(void) {
   avr_cycle_count_t now = chip->cycle;
   avr_reset(chip);
   chip->cycle = now; /* which later versions of simavr set back */
+  stop_polling_interrupt_pins();
   eeprom.free_at = eeprom.power_fails = 0;
   pins_reset();
   for (I2cChip **part = i2c_chips; *part; part++) (*part)->power_on();
@@ -139,8 +145,7 @@ static void wire_up(void) {
   while (uart->name != '0');
   uart->flags = 0; /* no echo on the console, no sleeping when the firmware polls */
   avr_irq_register_notify(uart->io.irq + UART_IRQ_OUTPUT, on_uart_output, NULL);
-  /* Or simavr looks at a low interrupt pin on every cycle, even while the chip sleeps. */
-  for (int pin = 0; pin < EXTINT_COUNT; pin++) avr_extint_set_strict_lvl_trig(chip, pin, 0);
+  stop_polling_interrupt_pins();
   eeprom_attach(&eeprom, chip);
   i2c_attach(i2c_chips);
   adc_attach();
