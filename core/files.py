@@ -112,13 +112,14 @@ def _open_pipe(path: Path) -> BinaryIO:
 
 def _read_up_to(file: BinaryIO, size: int, limit: int) -> bytes | None:
     """None past the limit. `size` is only a hint: a pipe states none, and a file may grow."""
-    blocks, wanted = [], max(size + 1, 1 << 20)
+    blocks, wanted = [], size + 1
     while True:
         blocks.append(file.read(wanted))
         if (limit := limit - len(blocks[-1])) < 0:
             return None
         if len(blocks[-1]) < wanted:
             return b"".join(blocks)
+        wanted = 1 << 20
 
 
 def decode_text(content: bytes, path: Path) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import filterfalse, islice
 from math import nan
 from typing import NamedTuple
 
@@ -37,8 +37,9 @@ def _number_pattern(decimal: str, group: str) -> re.Pattern[str]:
 
 
 _NUMBERS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
-# Most numbers are written like this, which needs none of the above. 1.234 might be a thousand.
-_PLAIN = re.compile(r"-?[0-9]{1,30}\.(?:[0-9]{1,2}|[0-9]{4,30})")
+# Most numbers are written in one of these ways, which need none of the above.
+_EITHER = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")  # 1.234 might be a thousand
+_PLAIN = re.compile(rf"(?!{_EITHER.pattern}$)-?[0-9]{{1,30}}\.[0-9]{{1,30}}")
 _TO_PYTHON = {
     ".": str.maketrans("", "", "," + _GROUPING),
     ",": str.maketrans(",", ".", "." + _GROUPING),
@@ -91,7 +92,7 @@ def is_moment(text: str) -> bool:
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that these cells show to be the decimal one. `1,234` alone shows nothing."""
     votes: Counter[str] = Counter()
-    for cell in cells:
+    for cell in filterfalse(_EITHER.fullmatch, cells):
         marks = "." if _PLAIN.fullmatch(cell) else [it for it in ".," if is_number(cell, it)]
         if len(marks) == 1:
             votes[marks[0]] += 1
@@ -118,7 +119,7 @@ def parse_amounts(texts: Sequence[str], decimal: str) -> Amounts:
     other = "," if decimal == "." else "."
     values, units = [], []
     for text in texts:
-        if _PLAIN.fullmatch(text):
+        if _PLAIN.fullmatch(text) or (decimal == "." and _EITHER.fullmatch(text)):
             values.append(float(text))
             units.append("")
             continue

@@ -1,6 +1,8 @@
 """The open data, and its loading."""
 
+import time
 from collections.abc import Callable
+from math import inf
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +25,7 @@ NO_TAKES = (
     f"This project has no takes yet. Press {Key.DEVICE_TAB}, then {Key.VIEW}, to record some."
 )
 _OPENING, _PREPARING, _ALTERING = "Opening", "Preparing", "Changing the files"
+_SECONDS_BETWEEN_REPORTS = 0.25  # reading waits while the screen is drawn
 
 
 class Loaded(NamedTuple):
@@ -139,7 +142,15 @@ class OpenData:
                 self._events.announce(Changed.STATUS)
 
         def work(job: Job) -> Result:
-            return read(lambda fraction: job.post(lambda: show(round(fraction, 2))))
+            shown_at = -inf
+
+            def on_progress(fraction: float) -> None:
+                nonlocal shown_at
+                if (now := time.monotonic()) > shown_at + _SECONDS_BETWEEN_REPORTS:
+                    shown_at = now
+                    job.post(lambda: show(round(fraction, 2)))
+
+            return read(on_progress)
 
         def done(result: Result) -> None:
             try:

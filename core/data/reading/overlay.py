@@ -18,6 +18,7 @@ _MOST_LABELS = 12
 _MOST_WORDS = 60  # of a column that is matched by its words; one with more takes any
 _TOKEN = re.compile(r"\s*(?:\w(?:[\w./-]*\w)?|\S)")
 _UNIT = re.compile(r"\s*(\*?[\w%°℃℉/^]*)")
+_AFTER_VALUE = re.compile(r"[^\w.+-]")
 _CLOSED = r"""\s*(?:[,;|\t"'\\*)\]}>]|$)"""  # what comes after a value, and not within a name
 _DIGITS = re.compile(r"^[-+]?(0x\w+|[\d.]+([eE][-+]?\d+|[kM]$)?|(?i:nan|ovf|inf)$)")
 _CHECKSUM_KEY = re.compile(r"(?i:\b(?:crc\d*|ch?e?c?ksum)\W*|\*)$")
@@ -64,7 +65,7 @@ def fixed(text: str) -> Part:
 
 def _cell(cells: list[str], before: str, following: str, mask: Mask) -> Iterator[Part]:
     """A value, as hexadecimal, a word or a number; and then whatever follows it."""
-    starts = [re.split(r"[^\w.+-]", cell, maxsplit=1)[0] for cell in cells]
+    starts = [_AFTER_VALUE.split(cell, 1)[0] for cell in cells]
     code = _hexadecimal(starts, before, mask.dump)
     pattern = HEX if code else rf"(?!\d+E\d)(?>{mask.number})"
     numbers = list(filter(None, map(re.compile(rf"{pattern}(?!\.\d)").match, cells)))
@@ -83,8 +84,9 @@ def _cell(cells: list[str], before: str, following: str, mask: Mask) -> Iterator
     else:
         yield code or Part(f"({pattern})", "", "number", values, doubt=binary_doubt(values))
     # Letters that run on from a number, and are not its usual unit, are a board's first words.
-    unit = mode(re.split(r"\W", rest)[0] for rest in rests)
-    rests = [rest for rest in rests if re.split(r"\W", rest)[0] in ("", unit)]
+    letters = {rest: re.split(r"\W", rest)[0] for rest in {*rests}}
+    unit = mode(map(letters.get, rests))
+    rests = [rest for rest in rests if letters[rest] in ("", unit)]
     # The last cell of a row is a column even if it never varies, as in a take of one class.
     mark = re.fullmatch(r'"?[,;|\t] *"?| ', before) and rests[0].startswith(before) and before
     if mark and not following and len({*rests}) == 1 and not find_unit(rests[0]):
@@ -116,8 +118,9 @@ def _hexadecimal(starts: list[str], before: str, dump: bool) -> Part | None:
 
 def _are_labels(starts: list[str], before: str) -> bool:
     """As 10p, 20p and none are. A number's unit stays the same, or is one that we know."""
-    endings = {_DIGITS.sub("", own) for own in _usual(Counter(starts))}
-    if len({*starts}) > _MOST_LABELS or not any(endings):
+    if len({*starts}) > _MOST_LABELS:
+        return False
+    if not any(endings := {_DIGITS.sub("", own) for own in _usual(Counter(starts))}):
         return False
     unknown = [own for own in endings if not find_unit(own)]
     return bool(_LABEL_KEY.search(before)) or ("" not in endings and len(unknown) > 1)
@@ -126,7 +129,7 @@ def _are_labels(starts: list[str], before: str) -> bool:
 def _varying_units(units: list[str]) -> tuple[str, ...]:
     """A rare one counts if it converts, and is not what is left of a cut one."""
     usual = _usual(Counter(units))
-    rare = (own for own in units if not usual[0].startswith(own) and common_unit({own, usual[0]}))
+    rare = (it for it in {*units} if not usual[0].startswith(it) and common_unit({it, usual[0]}))
     found = {*usual, *rare}
     return tuple(sorted(found)) if len(found) > 1 and all(map(find_unit, found - {""})) else ()
 
@@ -136,7 +139,8 @@ def _words(texts: list[str], following: str, key: str | None = None) -> Iterator
 
     After a `key` they start with a value, which is a column even if it never varies: `state=cold`.
     """
-    counts = Counter(tuple(_TOKEN.findall(re.sub(" +", " ", text))) for text in texts)
+    tokens = {text: tuple(_TOKEN.findall(re.sub(" +", " ", text))) for text in {*texts}}
+    counts = Counter(map(tokens.__getitem__, texts))
     usual = _usual(counts)
     head, tail = _frame(usual, following, key)
     if len(head) == len(usual[0]) and not usual[1:]:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain, pairwise
+from itertools import chain
 from typing import NamedTuple
 
 from perceptui.core.data.notation import MOMENT, decimal_mark
@@ -15,6 +15,7 @@ COMMENT = re.compile(r"(?:^\s*#\s|\s#(?!\d)).*")  # our sketches put their clock
 NO_VALUE = r"\b(?i:nan|inf|ovf)\b(?!>)"  # <inf> is a logger's level
 HEX = r"[0-9A-Fa-f]{1,8}(?![\w.])"
 TIME = (
+    r"(?=\d\d?[-/.: ]|\d{4}[-/.]|\(20|[A-Za-z]{3})"  # how all start, which rules most text out soon
     r"(?!(?<=[A-Za-z][ -])(?<!ime )(?<! at )\d\d?:\d\d?(?![:\d]))"  # not `Sensor 1:23`
     rf"(?a:\(20\d\d, 1?\d(?:, [1-5]?\d){{5}}, \d+\)|{MOMENT}|\d\d?:\d)(?![.:/]?\d|x)"
 )
@@ -77,16 +78,17 @@ class Mask(NamedTuple):
     def cut(self, text: str) -> Line:
         readable = len(text) <= MAX_LINE and not UNREADABLE.search(text)
         text = COMMENT.sub("", text).strip() if readable else "?"
-        found = list(_pattern(self, False).finditer(text))
-        if all(match.lastgroup == "t" for match in found):  # so in X12Y34 the digits are values
-            found = list(_pattern(self, True).finditer(text))
-        kinds = "".join([match.lastgroup[0] for match in found if match.lastgroup])
-        edges = [0, *chain(*(match.span(match.lastgroup or 0) for match in found)), len(text)]
-        pieces = [text[start:end] for start, end in pairwise(edges)]
-        gaps = tuple(pieces[::2])
-        keys = tuple(["".join(split_key(gap)[1].split()) for gap in gaps[:-1]])
-        stamps = len(kinds) - len(kinds.lstrip("t")) or int(bool(_STAMP.match(text) and found))
-        return Line(tuple(pieces[1::2]), gaps, kinds, keys, stamps)
+        for glued in (False, True):  # with no other value, the digits of X12Y34 are values
+            values, gaps, kinds, end = [], [], "", 0
+            for match in _pattern(self, glued).finditer(text):
+                group = match.lastgroup or ""
+                values.append(match[group])
+                gaps.append(text[end : match.start(group)])
+                kinds, end = kinds + group[0], match.end(group)
+            if kinds.strip("t"):
+                break
+        stamps = len(kinds) - len(kinds.lstrip("t")) or int(bool(kinds and _STAMP.match(text)))
+        return Line(tuple(values), (*gaps, text[end:]), kinds, tuple(map(_key, gaps)), stamps)
 
 
 @lru_cache(maxsize=32)
@@ -108,19 +110,24 @@ def split_key(gap: str) -> tuple[str, str]:
     return rest, gap[len(rest) :]
 
 
+def _key(gap: str) -> str:
+    return "".join(split_key(gap)[1].split())
+
+
 def find_mask(lines: Sequence[str]) -> Mask:
     lines = [re.sub(TIME, " ", COMMENT.sub("", line[:MAX_LINE])) for line in lines]
     # The letter of 23C or 5A may be a unit, but 1B beside 2D is hexadecimal.
     dumps = (line.upper() for line in lines if re.fullmatch(r"[\W0-9A-Fa-f]*", line))
     found = re.findall(r"(?<![\w.])(?!\d+E[-+\d])\d+([A-F])[0-9A-F]*\b", " ".join(dumps))
     dump = len({*found}) > 1 and not {*found} <= {*"ACF"}
-    signed = sum(bool(re.search(r"(?<!\w)[-+][\d.]+\+\d", line)) for line in lines)
+    signed = sum(bool(re.search(r"(?<!\w)[-+][\d.]+\+\d", line)) for line in lines if "+" in line)
     return Mask(_decimal_mark(lines), dump=dump, signed=10 * signed > len(lines))
 
 
 def _decimal_mark(lines: Sequence[str]) -> str | None:
     """A comma between digits marks decimals, unless the lines show it to part two values."""
-    commas = [line for line in lines if re.search(r"\d,\d", line)]
+    if not (commas := [line for line in lines if "," in line and re.search(r"\d,\d", line)]):
+        return "."
     grouped = sum(bool(re.search(r"[:=]\s*-?\d{1,3},\d{3}\.\d++(?!,-?\d)", own)) for own in commas)
     if grouped > max(0.9 * len(commas), 4):
         return None
