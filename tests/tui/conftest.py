@@ -87,8 +87,9 @@ class User:
             await asyncio.sleep(0.05)
         await self.idle()
 
-    async def sees(self, text):
-        await self.until(lambda: text in self.text(), repr(text))
+    async def sees(self, *texts):
+        """All on one screen. The parts of a live view do not all change in the same frame."""
+        await self.until(lambda: all(map(self.text().__contains__, texts)), repr(texts))
 
     async def loaded(self):
         await self.until(lambda: self.session.data.loading is None, "the data")
@@ -96,6 +97,7 @@ class User:
     async def train(self):
         """Train at full speed, to the end."""
         await self.press("t")
+        await self.loaded()  # until then the run has not begun, and an earlier model would pass
         self.session.training.hurry()
         await self.until(
             lambda: self.session.training.model and not self.session.training.running, "a model"

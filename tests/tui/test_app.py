@@ -22,7 +22,7 @@ async def test_a_newcomer_goes_through_all_four_tabs_by_keys(bench):
         await ui.sees("held-back accuracy")
         await ui.press("4")
         await ui.sees("virtual")
-        await ui.until(lambda: ui.session.training.run.finished)
+        await ui.until(lambda: ui.session.training.finished)
         assert ui.session.training.model.metrics.scores.accuracy >= 0.97
         await ui.sees("current model")
         await ui.press("q")

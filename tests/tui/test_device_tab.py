@@ -51,9 +51,7 @@ async def test_a_newcomer_presses_t_then_4_and_sees_the_network_run(bench):
         await ui.press("t", "4")
         await ui.sees(CURRENT)
         assert "pretend board" in ui.text()
-        await ui.until(
-            lambda: all(word in ui.text() for word in ("board  amber", "AMBER", "·red·"))
-        )
+        await ui.sees("board  amber", "AMBER", "·red·")
 
 
 @needs_simulator
@@ -69,11 +67,9 @@ async def test_from_a_bare_simulated_sensor_to_a_corrected_traffic_light(bench):
         await ui.find("takes in the data tab")
         await ui.sees("90 rows")
         await ui.press("t", "4")
-        await ui.sees("holds no model: w pushes")
-        assert "Device*" in ui.text()
+        await ui.sees("holds no model: w pushes", "Device*")
         await ui.press("w")
-        await ui.sees(CURRENT)
-        assert "Device*" not in ui.text()
+        await ui.until(lambda: CURRENT in ui.text() and "Device*" not in ui.text())
 
         await ui.until(lambda: (seen := device(ui).latest()) and seen.board)
         await ui.show("test")
@@ -159,8 +155,7 @@ async def test_keys_change_the_light_and_the_noise_and_faults_are_named(bench):
         await ui.press(*"+" * 9)
         await ui.sees("Saturated")
         await ui.press(*"----[[c", "enter", *"9999", "enter", "escape", "space")
-        await ui.sees("stuck")
-        assert "noise 0" in ui.text() and "Recording red" in ui.text()
+        await ui.sees("stuck", "noise 0", "Recording red")
 
 
 @pytest.mark.parametrize(
@@ -170,8 +165,7 @@ async def test_keys_change_the_light_and_the_noise_and_faults_are_named(bench):
 async def test_any_other_model_gets_the_panel_with_its_own_rows(bench, example, answer, verdict):
     async with bench(example) as ui:
         await ui.press("t", "4")
-        await ui.sees(answer)
-        assert "A row of the data" in ui.text() and verdict in ui.text()
+        await ui.sees(answer, "A row of the data", verdict)
 
 
 async def test_an_emulated_board_rests_while_the_tab_is_hidden(bench):
@@ -225,8 +219,7 @@ async def test_noise_and_an_unplug_in_a_take_lose_no_row_and_garble_nothing(benc
             await ui.show("capture")
             await ui.press("a", *"[/]", "enter", "space")
             cable.say(b"start\nR: 1 G: 2 B: 3\n" + b"".join(NOISE) + b"R: 4 G: 5 B: 6\nR: 7 G")
-            await ui.sees("Recording [/]: 2 of 100")
-            assert "Left out" in ui.text()
+            await ui.sees("Recording [/]: 2 of 100", "Left out")
             for view in [*"vvvvvvc", "down", "down", "+", "escape", *"vv"]:
                 await ui.press(view)
                 assert all(char.isprintable() for char in ui.text().replace("\n", ""))

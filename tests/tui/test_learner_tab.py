@@ -73,4 +73,5 @@ async def test_a_real_board_is_taught_by_its_keys_and_by_a_correction(bench):
             await ui.sees("Taught the board amber")
             await ui.press("x", "enter")
             await ui.sees("Taught the board red")
-            assert ui.session.device.bench.classes == {"red": 5, "amber": 5, "green": 0, "blue": 0}
+            taught = {"red": 5, "amber": 5, "green": 0, "blue": 0}
+            await ui.until(lambda: ui.session.device.bench.classes == taught, repr(taught))

@@ -113,8 +113,8 @@ async def test_an_example_is_marked_live_and_takes_the_guided_test(bench, exampl
             assert event.board.label == event.pc.label
             assert event.board.scores == pytest.approx(event.pc.scores, abs=0.02)
         await ui.sees(f"─{scene}─")
-        await ui.sees(title)
-        assert has_dots(ui.text()) and "Hz, no gaps" in ui.text()
+        await ui.sees(title, "Hz, no gaps")
+        assert has_dots(ui.text())
         assert not device(ui).listener.warning  # though vibration has no gx
         await take_the_test(ui, 4)
         await ui.sees("of 8 right")

@@ -87,10 +87,8 @@ async def test_the_pretend_sensor_shows_the_data_s_classes_and_the_panel_their_p
         await ui.press("t", "4")
         await ui.sees(CURRENT)
         await choose(ui, "open")
-        await ui.until(
-            lambda: all(it in ui.text() for it in ("board  open", "● 4 open", "○ 2 fist"))
-        )
-        assert pins_on(ui) == {4: 255} and "Analog inputs" in ui.text()
+        await ui.until(lambda: pins_on(ui) == {4: 255})
+        await ui.sees("board  open", "● 4 open", "○ 2 fist", "Analog inputs")
 
         ui.session.design.change({"outputs": {"open": 12}})
         await ui.until(lambda: device(ui).circuit.outputs[0].pin == "12")
@@ -112,7 +110,7 @@ async def test_a_number_s_pin_shows_its_duty(bench):
         await ui.sees(CURRENT)
         device(ui).sensor.show((400,), noise=0)
         await ui.until(lambda: pins_on(ui) == {9: pytest.approx(102, abs=4)})
-        await ui.sees(f"{pins_on(ui)[9]}/255")
+        await ui.until(lambda: f"{pins_on(ui).get(9)}/255" in ui.text())
         assert "● 9 flow" in ui.text() and "wrong answer" not in ui.text()
 
 
@@ -142,8 +140,8 @@ async def test_f_on_a_simulated_board_runs_the_exported_sketch_with_its_edits(be
         await ui.press("f")
         await ui.sees("from Mine")
         await choose(ui, "open")
-        await ui.sees(" 51/255")
-        assert "10 your code" in ui.text() and pins_on(ui) == {4: 255, 10: 51}
+        await ui.until(lambda: pins_on(ui) == {4: 255, 10: 51})
+        await ui.sees(" 51/255", "10 your code")
 
 
 async def test_a_model_of_other_readings_leaves_the_board_bare_and_says_why(bench):
@@ -159,8 +157,7 @@ async def test_a_replay_runs_in_the_panel_and_its_classes_can_be_picked(bench):
         await ui.press("t")
         await ui.sees(CURRENT)
         await choose(ui, "open")
-        await ui.sees("board  open")
-        assert "of 60 from glove.csv" in ui.text()
+        await ui.sees("board  open", "of 60 from glove.csv")
 
 
 async def test_a_table_s_rows_come_shuffled_with_their_labels_while_its_data_is_there(bench):
@@ -194,10 +191,9 @@ async def test_a_fault_detector_shows_its_novelty_and_the_alarm_pin(bench):
         await ui.press("t", "4")
         await ui.sees(CURRENT)
         await choose(ui, "normal")
-        await ui.until(lambda: "board  normal" in ui.text() and "○ 13 unknown" in ui.text())
+        await ui.sees("board  normal", "○ 13 unknown")
         await choose(ui, "high")
-        await ui.until(lambda: "board  unknown" in ui.text() and "● 13 unknown" in ui.text())
-        assert "novelty" in ui.text() and "the limit" in ui.text()
+        await ui.sees("board  unknown", "● 13 unknown", "novelty", "the limit")
 
 
 async def test_a_real_board_with_other_readings_gets_no_traffic_light(bench):

@@ -74,6 +74,7 @@ async def test_from_nothing_to_the_right_pin_and_still_there_after_a_restart(
         await ui.sees("Taught point")
         await ui.sees("100.0% right before")
         await lights(ui, 4)
+        await ui.until(lambda: board(ui).held)  # the pin lights before the board's reply is read
         assert board(ui).identity.source == "pushed"
         taught = board(ui).identity.model
         await ui.press("q")
