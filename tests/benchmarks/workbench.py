@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from operator import truediv
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -105,14 +106,15 @@ def motion_traffic(folder, size=SIZE):
 def under_load(folder):
     """Mushrooms at full speed, with ten keys a second.
 
-    Both speeds are by the wall clock, the best of several turns each.
+    Both speeds are by the wall clock. A shared processor's own speed drifts, so each run is set
+    against a headless one just before it, and the median counts.
     """
     config = with_settings(open_sources([MUSHROOMS]).config, {"training.iterations": 400_000})
     save_config(config, folder / "long.toml")
     dataset = load_data(config.data, config.seed)
     workspace, waits, headless, watched = Workspace(folder / "long"), [], [], []
     with Terminal("long.toml", "--workspace", workspace.root, size=SIZE, folder=folder) as terminal:
-        for number in range(1, 6):
+        for number in range(1, 10):
             headless.append(best_of(1, lambda: Run(config, dataset, points=0).finish().model()))
             terminal.send("3n")
             terminal.sees(f"Run {number} · paused")
@@ -126,7 +128,7 @@ def under_load(folder):
                 waits.append(time.perf_counter() - sent)
                 listen(terminal, 0.1)
             watched.append(workspace.record(number).saved - started)
-    share = min(headless) / min(watched)
+    share = median(map(truediv, headless, watched))
     slow = quantiles(waits, n=20)[-1] * 1000
     work = "A key during full-speed training, 95th percentile"
     yield Row(work, f"{slow:.0f} ms", "", "50 ms", slow <= 50)
