@@ -49,7 +49,7 @@ def read_text(
             )
         if form and not is_log(form, first, layout):
             form = None
-        formats[:] = [form] if form and form.keyed and not form.guessed else []
+        formats[:] = [form] if form and (form.keyed or not (form.header or form.plain)) else []
     if form:
         budget.spend(path, cells=content.count(b"\n") * len(form.columns) // len(form.patterns))
         table = read_log(content.decode().split("\n"), form, stamps, path, progress)
@@ -72,6 +72,11 @@ def _fits(form: Format, lines: Sequence[str]) -> bool:
     """Whether every line with a number fits, from the first reading on."""
     reader = LineReader(form)
     reader.read(lines, 1)
+    unnamed = any(field.name == f"field{at}" for at, field in enumerate(form.columns))
+    # Here any other line could name the columns, or show where a reading starts.
+    if form.guessed or (unnamed and not form.keyed):
+        span, filled = len(form.patterns), len(lines) - (not lines[-1])
+        return bool(reader.lines[1:]) and reader.lines == [*range(1, filled - span + 2, span)]
     odd = reader.left_out[ODD]
     return len(reader.lines) > len(odd) and max(odd, default=0) < reader.lines[0]
 

@@ -6,6 +6,7 @@ import pytest
 
 from perceptui.core.data.dataset import prepare
 from perceptui.core.data.reading.files import read_table
+from perceptui.core.data.reading.line_format import learn
 from perceptui.core.data.settings import DataSettings
 from perceptui.core.device.capture import Take
 from perceptui.core.device.listener import Listener
@@ -326,3 +327,26 @@ def test_any_label_survives_from_a_take_to_training_beside_takes_with_no_times(w
 
 def test_a_column_of_missing_labels_in_any_other_file_stays_missing(read):
     assert read("x,label\n1,NA\n2,NA\n").columns["label"].blank.all()
+
+
+@pytest.mark.parametrize(
+    ("style", "odd_start"),
+    [("R {} G {} B {}", ""), ("R: {}\nG: {}\nB: {}", "B: 7\n"), ("({}, {}, {})", "R, G, B\n")],
+)
+def test_a_folder_of_logs_is_learnt_once_and_read_as_each_file_would_be(
+    tmp_path, monkeypatch, style, odd_start
+):
+    takes = np.random.default_rng(0).integers(100, 999, (4, 30, 3))
+    files = [tmp_path / f"{name}.txt" for name in ("ash", "elm", "oak", "yew")]
+    for file, rows, start in zip(files, takes, ["", "", "", odd_start], strict=True):
+        file.write_text(start + "".join(style.format(*row) + "\n" for row in rows))
+    alone = [read_table([file]) for file in files]
+    learnt, name = [], "perceptui.core.data.reading.text.learn"
+    monkeypatch.setattr(name, lambda *given: learnt.append(given) or learn(*given))
+
+    together = read_table([tmp_path])
+
+    assert len(learnt) == 1 + bool(odd_start)
+    for place, name in enumerate(together.names[:3]):
+        own = [it.columns[name if name in it.names else it.names[place]].numbers for it in alone]
+        np.testing.assert_equal(together.columns[name].numbers, np.concatenate(own))
