@@ -1,6 +1,6 @@
 """Spares a command the import of pydantic, with which Typer checks values: about 50 ms.
 
-Text, paths and options that were not given need no check. All other values still get Typer's.
+Text, paths and defaults need no check. All other values still get Typer's.
 """
 
 from collections.abc import Callable
@@ -15,6 +15,7 @@ _CONVERSIONS: dict[Any, Callable] = {
     list[str] | None: list,
     Path | None: Path,
     bool | None: bool,
+    list[Path] | None: lambda texts: list(map(Path, texts)),
 }
 
 
@@ -33,12 +34,16 @@ class QuickGroup(TyperGroup):
 def _skip_checks(command: Any, context: Any) -> None:
     hints = get_type_hints(command.callback)
     for parameter in command.get_params(context):
-        if not parameter.required:
-            convert = None if parameter.callback else _CONVERSIONS.get(hints.get(parameter.name))
-            parameter.process_value = partial(_value, convert, parameter.process_value)
+        hint = hints.get(parameter.name)
+        convert = _CONVERSIONS.get(hint | None) if hint and not parameter.callback else None
+        parameter.process_value = partial(_value, parameter, convert, parameter.process_value)
 
 
-def _value(convert: Callable | None, checked: Callable, context: Any, value: Any) -> Any:
-    if value is None:
-        return None
+def _value(
+    parameter: Any, convert: Callable | None, checked: Callable, context: Any, value: Any
+) -> Any:
+    if parameter.required and not value:
+        return checked(context, value)
+    if value is None or (value is parameter.default and not parameter.callback):
+        return value
     return convert(value) if convert else checked(context, value)

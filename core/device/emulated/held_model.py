@@ -13,8 +13,9 @@ from perceptui.core.firmware.twin.runtime import BlobModel
 
 def expected_answers(model: BlobModel, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The index and the scores that a sketch gives for each row."""
-    indices = model.classify(raw) if model.labels else np.where(model.familiar(raw), 0, UNKNOWN)
-    return indices, model.predict(raw)
+    if model.labels:
+        return model.answers(raw)
+    return np.where(model.familiar(raw), 0, UNKNOWN), model.predict(raw)
 
 
 class Held(ABC):

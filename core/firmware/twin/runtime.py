@@ -1,5 +1,6 @@
 """Runs a blob on the PC, bit for bit as the C in sketches/runtime/ does on a board."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -72,20 +73,27 @@ class BlobModel:
         return self.run(raw).top
 
     def classify(self, raw: np.ndarray) -> np.ndarray:
-        familiar, top, program = self.familiar(raw), self.top(raw), self.program
+        return self.answers(raw)[0]
+
+    def answers(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's label or UNKNOWN, and its outputs."""
+        (within, watched), (outputs, top) = self._within_limits(raw), self.run(raw)
+        familiar, program = within & self._neighbourhood.holds(watched), self.program
         if program.box_labels:
-            watched = self._within_limits(raw)[1]
             familiar &= supported(program.bounds, program.box_labels, watched, top)
-        return np.where(familiar, top, UNKNOWN)
+        return np.where(familiar, top, UNKNOWN), outputs
 
     def familiar(self, raw: np.ndarray) -> np.ndarray:
         within, watched = self._within_limits(raw)
-        return within & Neighbourhood(self.program.axes, self.program.centres).holds(watched)
+        return within & self._neighbourhood.holds(watched)
 
     def novelty(self, raw: np.ndarray) -> np.ndarray:
         within, watched = self._within_limits(raw)
-        centres = Neighbourhood(self.program.axes, self.program.centres)
-        return raised_outside(centres.radii_away(watched), within)
+        return raised_outside(self._neighbourhood.radii_away(watched), within)
+
+    @cached_property
+    def _neighbourhood(self) -> Neighbourhood:
+        return Neighbourhood(self.program.axes, self.program.centres)
 
     def _within_limits(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         outside, watched = np.zeros(len(raw), np.int32), []

@@ -48,10 +48,11 @@ def test_values_are_numbered_alike_without_pandas(values, monkeypatch):
     np.testing.assert_equal(numbering.factorize(values), expected)
 
 
-def test_training_on_a_small_table_loads_no_heavy_library(tmp_path):
+def test_training_on_a_small_table_and_exporting_load_no_heavy_library(tmp_path):
     script = (
         "import sys; from perceptui.tui.cli.main import run;"
         "assert run(['train', 'traffic-light', '--epochs', '1', '--out', 'model.json']) == 0;"
+        "assert run(['export', 'model.json', '--out', 'sketch']) == 0;"
         "assert not {'pandas', 'pydantic', 'rich'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, capture_output=True)
