@@ -34,7 +34,7 @@ from perceptui.core.data.pool import Pool, fit_encoder
 from perceptui.core.data.reasons import Reason
 from perceptui.core.data.roles import ColumnRole, assign_roles, column_settings, kind_of
 from perceptui.core.data.selection import Selector
-from perceptui.core.data.settings import ColumnSettings, DataSettings, SplitChoice
+from perceptui.core.data.settings import ColumnSettings, DataSettings, InputSettings, SplitChoice
 from perceptui.core.data.split import (
     DEFAULT_HOLDBACK,
     NEVER,
@@ -132,15 +132,13 @@ class Dataset:
         percent = None if self.split.kind == "none" else DEFAULT_HOLDBACK
         return self.divided(*pool.deal(percent, seed + 1), pool)
 
-    def with_inputs(self, ramps: int | None, top_columns: int | None) -> "Dataset":
-        """The same rows, as `prepare` gives them with these settings. None changes nothing."""
-        if (key := (ramps, top_columns)) == (None, None) or self.window:
+    def with_inputs(self, *settings: int | None) -> "Dataset":
+        """The same rows, as `prepare` gives them with these `InputSettings`."""
+        key = InputSettings(*settings)
+        if not key.given() or self.window:
             return self
         if key not in self._refitted:
-            given = {"ramps": ramps, "top_columns": top_columns}
-            fit = partial(
-                self.pool.fit, **{name: it for name, it in given.items() if it is not None}
-            )
+            fit = partial(self.pool.fit, **key.given())
             encoder, pool = fit(self.train.source_rows), replace(self.pool, fit=fit)
             train, test = (replace(part, encoder=encoder) for part in (self.train, self.test))
             self._refitted[key] = replace(self, encoder=encoder, train=train, test=test, pool=pool)
@@ -164,7 +162,7 @@ class Dataset:
         return {}
 
     @cached_property
-    def _refitted(self) -> dict[tuple[int | None, int | None], "Dataset"]:
+    def _refitted(self) -> dict[InputSettings, "Dataset"]:
         return {}
 
     def other_ways(self, seed: int) -> dict[str, "Dataset"]:

@@ -14,8 +14,9 @@ from perceptui.core.data.limits import FLOAT32_MAX
 from perceptui.core.data.names import tidy
 from perceptui.core.data.outliers import find_outliers, means_missing, missing_in_target
 from perceptui.core.data.roles import ColumnRole
-from perceptui.core.data.settings import ColumnSettings, Encoding, Scaling
+from perceptui.core.data.settings import USUAL_RAMPS, ColumnSettings, Encoding, Scaling
 from perceptui.core.data.table import Table
+from perceptui.core.data.thresholds import Gap
 from perceptui.core.errors import PerceptuiError
 
 # Inputs are clamped this far beyond the training range, as a share of it. The board spends its
@@ -36,6 +37,7 @@ def fit_number(
     scaling: Scaling,
     margin: float,
     ramps: int = 0,
+    thresholds: Sequence[Gap] = (),
 ) -> NumberColumn:
     may_take_log = not (chosen.scaling or chosen.range) and scaling != "log"
     scaling = chosen.scaling or ("min-max" if chosen.range else scaling)
@@ -86,50 +88,72 @@ def fit_number(
     column = NumberColumn(
         name, scaling, center, scale, low, high, fill, shift, tuple(codes), flag, flag_codes
     )
-    return _with_ramps(column, usual, ramps, may_take_log) if ramps > 1 else column
+    if thresholds:
+        base = _at_quantiles(column, usual, USUAL_RAMPS, may_take_log)
+        if knots := _around(base, usual, thresholds):
+            return _centred(replace(base, knots=knots), usual)
+    if ramps > 1:
+        return _centred(_at_quantiles(column, usual, ramps, may_take_log), usual)
+    return column
 
 
-def _with_ramps(
+def _at_quantiles(
     column: NumberColumn, ordered: np.ndarray, ramps: int, may_take_log: bool
 ) -> NumberColumn:
     """Values that span many decades leave ramps too narrow for a board, but for their logarithm."""
-    column = replace(column, knots=_knots(column, ordered, ramps))
+    # Each is a value of the column, so that no ramp lies between the two values of a switch.
+    quantiles = ordered[np.rint(np.linspace(0, len(ordered) - 1, ramps + 1)).astype(np.intp)]
+    column = replace(column, knots=_knots(column, quantiles))
     if may_take_log and column.ramps < ramps and len(sizes := np.abs(ordered[ordered != 0])):
         least = max(sizes.min(), _TINY * max(sizes.max(), 1))
         shift = float(outward(least / 2, least / 4, -1))
         logged = replace(column, scaling="log", log_shift=shift, signed_log=True)
         center, scale = _center_and_scale(logged.logged(ordered), "log")
         logged = replace(logged, center=center, scale=scale)
-        if len(knots := _knots(logged, ordered, ramps)) > len(column.knots):
-            column = replace(logged, knots=knots)
+        if len(knots := _knots(logged, quantiles)) > len(column.knots):
+            return replace(logged, knots=knots)
+    return column
+
+
+def _around(column: NumberColumn, ordered: np.ndarray, gaps: Sequence[Gap]) -> tuple[float, ...]:
+    """Knots with a ramp across each gap, which is widened if it is too narrow for a board."""
+    below, above = column.scaled(np.clip(gaps, ordered[0], ordered[-1])).T
+    lacking = (2 * _narrowest(column) / column.scale - (above - below)).clip(0) / 2
+    sides = column.unscaled(np.append(below - lacking, above + lacking))
+    return _knots(column, np.sort([ordered[0], *sides, ordered[-1]]).clip(ordered[0], ordered[-1]))
+
+
+def _centred(column: NumberColumn, ordered: np.ndarray) -> NumberColumn:
     if not column.knots:
         return column
     some = ordered[:: len(ordered) // _ROWS_FOR_MEANS + 1]
     return replace(column, ramp_means=tuple(column.ramped(some).mean(axis=1).round(2).tolist()))
 
 
-def _knots(column: NumberColumn, ordered: np.ndarray, ramps: int) -> tuple[float, ...]:
-    """Quantiles, without those that repeat. None where that leaves only one ramp.
-
-    Each is a value of the column, so that no ramp lies between the two values of a switch. It is
-    then rounded, as is all that a model keeps of single rows.
-    """
-    low, high = column.low, column.high
-    quantiles = ordered[np.rint(np.linspace(0, len(ordered) - 1, ramps + 1)).astype(np.intp)]
+def _narrowest(column: NumberColumn) -> float:
+    """The least width of a ramp, after any logarithm."""
+    start, end = column.logged(np.array([column.low, column.high])).tolist()
     least_size = 1 if column.scaling == "log" else _TINY / _FLOAT32_STEPS
-    start, end, *places = column.logged(np.array([low, high, *quantiles])).tolist()
-    narrowest = max(_NARROWEST_RAMP * (end - start), _FLOAT32_STEPS * max(-start, end, least_size))
+    return max(_NARROWEST_RAMP * (end - start), _FLOAT32_STEPS * max(-start, end, least_size))
+
+
+def _knots(column: NumberColumn, marks: np.ndarray) -> tuple[float, ...]:
+    """Rising values, without those that are too close. None where that leaves only one ramp.
+
+    They are rounded, as is all that a model keeps of single rows.
+    """
+    places, narrowest, last = column.logged(marks).tolist(), _narrowest(column), len(marks) - 1
     kept = [0]
-    for at in range(1, ramps):
+    for at in range(1, last):
         if min(places[at] - places[kept[-1]], places[-1] - places[at]) >= narrowest:
             kept.append(at)
     if len(kept) < 2:
         return ()
-    knots = quantiles[[*kept, ramps]]
+    knots = marks[[*kept, last]]
     gaps = np.diff(knots, prepend=-np.inf, append=np.inf)
     step = grid_step(np.minimum(gaps[:-1], gaps[1:]) / 10)
     rounded = (float(f"{knot:.12g}") for knot in np.rint(knots / step) * step + 0)
-    return tuple(min(max(knot, low), high) for knot in rounded)
+    return tuple(min(max(knot, column.low), column.high) for knot in rounded)
 
 
 def with_target_codes(

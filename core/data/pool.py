@@ -89,6 +89,7 @@ def fit_encoder(
     labelled: np.ndarray,
     ramps: int | None = None,
     top_columns: int | None = None,
+    thresholds: int | None = None,
     unselected: frozenset[str] | None = None,
 ) -> Encoder:
     """Inputs are fitted on the `trained` rows. A target has the labels of the `labelled` ones."""
@@ -97,6 +98,10 @@ def fit_encoder(
     if unselected is None:
         unselected = selector.left_out(trained, top_columns or 0)
     used = [column for column in used if column.name not in unselected]
+    thresholds = settings.thresholds if thresholds is None else thresholds
+    numbers = (it.name for it in used if (it.role, it.kind) == ("input", "number"))
+    free = [name for name in numbers if chosen[name].ramps is None]
+    gaps = selector.thresholds(free, trained, thresholds) if thresholds and free else {}
     regression = any(column.role == "target" and column.kind == "number" for column in used)
     margin = REGRESSION_MARGIN if regression else CLASSIFIER_MARGIN
     inputs: list[Column] = []
@@ -106,7 +111,9 @@ def fit_encoder(
         if kind == "number":
             count = (ramps if own.ramps is None else own.ramps) if role == "input" else 0
             values = cells.compact.take(trained)
-            number = fit_number(name, values, own, settings.scaling, margin, count or 0)
+            number = fit_number(
+                name, values, own, settings.scaling, margin, count or 0, gaps.get(name, ())
+            )
             if number.flag_codes and not settings.flag_codes:
                 number = structs.replace(number, flag_missing=True, flag_codes=False)
             if role == "input":

@@ -1,6 +1,6 @@
 """Which number columns tell most about the target, judged on the training rows alone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -8,9 +8,11 @@ import numpy as np
 from perceptui.core.data.correlation import MOST_ROWS, ranks, sample
 from perceptui.core.data.roles import ColumnRole
 from perceptui.core.data.table import Table
+from perceptui.core.data.thresholds import Gap, find_thresholds
 
 _BINS = 8
 _MOST_CELLS, _FEWEST_ROWS = 500_000, 500
+_MOST_SPLIT_CELLS = 120_000
 _MOST_PICKS, _MOST_OUTPUTS = 32, 16
 _MOST_PAIRED_COLUMNS, _MOST_PAIRED_OUTPUTS = 512, 4
 _SOME_SIGN = 2  # standard deviations
@@ -91,7 +93,10 @@ class Ranking:
 
 
 class Selector:
-    """Ranks the number inputs that the user has not asked for by name, once for any given rows."""
+    """Makes the choices about number inputs that go by the answers of some given rows.
+
+    It ranks the inputs that the user has not asked for by name, and finds thresholds.
+    """
 
     def __init__(self, table: Table, names: Sequence[str], targets: Sequence[ColumnRole]) -> None:
         self.names, self._table, self._targets = names, table, targets
@@ -113,13 +118,30 @@ class Selector:
             return frozenset()  # a fault detector, to which any column may matter
         return frozenset(self.names[at] for at in self.ranking(rows).order[kept:])
 
-    def _outputs(self, target: ColumnRole, rows: np.ndarray) -> np.ndarray:
+    def thresholds(self, names: Sequence[str], rows: np.ndarray, most: int) -> dict[str, list[Gap]]:
+        """Those of each of these number inputs, and `most` in all."""
+        rows = sample(rows, max(_MOST_SPLIT_CELLS // len(names), _FEWEST_ROWS))
+        values = np.array([self._table.columns[name].compact.take(rows) for name in names])
+        outputs = np.hstack([self._outputs(it, rows, _to_unit_range) for it in self._targets])
+        found = find_thresholds(values, outputs.T.astype(np.float32, order="C"), most)
+        return dict(zip(names, found, strict=True))
+
+    def _outputs(
+        self,
+        target: ColumnRole,
+        rows: np.ndarray,
+        scaled: Callable[[np.ndarray], np.ndarray] = ranks,
+    ) -> np.ndarray:
         cells = self._table.columns[target.name]
         if target.kind == "number":
-            return ranks(cells.numbers[rows])[:, None]
+            return scaled(cells.numbers[rows])[:, None]
         classes = np.unique(cells.labels.codes[rows], return_inverse=True)[1] % _MOST_OUTPUTS
         # Of two classes, one says it all.
         return classes[:, None] == np.arange(classes.max() + 1 if classes.max() > 1 else 1)
+
+
+def _to_unit_range(values: np.ndarray) -> np.ndarray:
+    return (values - values.min()) / (np.ptp(values) or 1)
 
 
 def _standardized(columns: np.ndarray) -> np.ndarray:

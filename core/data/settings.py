@@ -1,10 +1,11 @@
 """What the user has chosen about the data. `None` leaves a choice to us."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
 MAX_RAMPS, USUAL_RAMPS = 64, 8
+MAX_THRESHOLDS = (MAX_RAMPS - 1) // 2  # each has a ramp of its own, and one on either side
 
 Role = Literal["input", "target", "ignore"]
 Kind = Literal["number", "label"]
@@ -64,7 +65,19 @@ class DataSettings(Settings, frozen=True):
     scaling: Scaling = "z-score"
     encoding: Encoding = "one-hot"
     ramps: Ramps | None = None
+    thresholds: Annotated[int, Meta(ge=0, le=MAX_THRESHOLDS)] | None = None  # over all numbers
     top_columns: Annotated[int, Meta(ge=0)] | None = None  # number inputs to keep; 0 for all
     flag_codes: bool = True  # whether each code that we find gets an input; else all are missing
     columns: dict[str, ColumnSettings] = {}
     edits: tuple[TakeEdit, ...] = ()  # takes that are relabelled or left out
+
+
+class InputSettings(NamedTuple):
+    """The data's settings that a search may choose. None leaves one as it is."""
+
+    ramps: int | None = None
+    top_columns: int | None = None
+    thresholds: int | None = None
+
+    def given(self) -> dict[str, int]:
+        return {name: it for name, it in self._asdict().items() if it is not None}

@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from perceptui.core.data.settings import InputSettings
 from perceptui.core.model.config import Config
 from perceptui.core.wording import counted
 
@@ -19,27 +20,25 @@ class Picks(Struct, frozen=True, omit_defaults=True):
     weight_decay: float | None = None
     balance: bool | None = None
     top_columns: int | None = None
+    thresholds: int | None = None
 
     @property
-    def inputs(self) -> tuple[int | None, int | None]:
-        """As `Dataset.with_inputs` takes them."""
-        return self.ramps, self.top_columns
+    def inputs(self) -> InputSettings:
+        return InputSettings(self.ramps, self.top_columns, self.thresholds)
 
-    def inputs_for(self, config: Config) -> tuple[int | None, int | None]:
-        """The same, without those that `config` gives."""
+    def inputs_for(self, config: Config) -> InputSettings:
+        """The same, without those that `config` gives. Given ramps settle the thresholds too."""
         data = config.data
-        return (
+        return InputSettings(
             self.ramps if data.ramps is None else None,
             self.top_columns if data.top_columns is None else None,
+            self.thresholds if data.thresholds is None and data.ramps is None else None,
         )
 
     def fill(self, config: Config) -> Config:
         """`config` with these values wherever it has none, and they make sense."""
-        data, network, training = config.data, config.network, config.training
-        if data.ramps is None:
-            data = replace(data, ramps=self.ramps)
-        if data.top_columns is None:
-            data = replace(data, top_columns=self.top_columns)
+        network, training = config.network, config.training
+        data = replace(config.data, **self.inputs_for(config).given())
         if network.hidden is None and not network.weights:
             network = replace(network, hidden=self.hidden)
         if training.weight_decay is None and training.optimizer == "adamw":
@@ -55,6 +54,7 @@ class Picks(Struct, frozen=True, omit_defaults=True):
             words.append(f"hidden {widths}" if widths else "no hidden layer")
         words += [f"the top {counted(self.top_columns, 'column')}"] if self.top_columns else []
         words += [f"{self.ramps} ramps"] if self.ramps else []
+        words += [f"up to {self.thresholds} thresholds"] if self.thresholds else []
         words += [] if self.weight_decay is None else [f"decay {self.weight_decay:g}"]
         words += ["no balancing"] * (self.balance is False)
         return ", ".join(words)
@@ -81,7 +81,7 @@ class Choice(Struct, frozen=True, omit_defaults=True):
             return f"{self.picks} (for an earlier run, and kept where left open)"
         scores = [f"{shown(self.score)} in trials on training rows"]
         if self.linear is not None:
-            if self.picks.hidden or self.picks.ramps:
+            if self.picks.hidden or self.picks.ramps or self.picks.thresholds:
                 scores += [f"a linear model {shown(self.linear)}"]
             elif self.too_big is None:
                 enough = self.score >= _ENOUGH

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, get_args
 from perceptui.core.boards import BOARDS, Precision, board_key
 from perceptui.core.data.settings import (
     MAX_RAMPS,
+    MAX_THRESHOLDS,
     DataSettings,
     Encoding,
     Motion,
@@ -134,6 +135,9 @@ OPTIONS = {option.key: option for option in (
     Option("data.ramps", "ramps", "count", "8",
            "Inputs for each number, which rise from 0 to 1 in turn between its quantiles.",
            f"a whole number from 0 to {MAX_RAMPS}"),
+    Option("data.thresholds", "thresholds", "count", "16",
+           "Put a steep ramp at up to so many values where the target changes abruptly.",
+           f"a whole number from 0 to {MAX_THRESHOLDS}"),
     Option("data.top_columns", "top columns", "count", "8",
            "Use only so many number columns, those that tell most about the target; 0 for all.",
            "a whole number, 0 or more"),

@@ -55,5 +55,6 @@ def with_recipe(config: Config, name: str) -> Config:
         raise PerceptuiError(f"There is no recipe {name}. Choose from {', '.join(RECIPES)}.")
     fresh = Config()
     cleared = replace(config, network=fresh.network, training=fresh.training, changes=())
-    defaults = dict.fromkeys(("data.scaling", "data.encoding", "data.ramps", "data.top_columns"))
+    inputs = "scaling", "encoding", "ramps", "thresholds", "top_columns"
+    defaults = dict.fromkeys(f"data.{name}" for name in inputs)
     return with_settings(cleared, defaults | RECIPES[name.lower()])

@@ -18,6 +18,7 @@ from perceptui.core.training.trials import Fit, Size, size_on_board
 _TINY, SMALL, _MEDIUM, _WIDE, _WIDEST = (8,), (16,), (32, 32), (48, 48), (64, 64)
 _ROWS_FOR_LARGER = 300
 _ROWS_FOR_A_RAMP, _MOST_RAMPED_CELLS = 2, 16_000_000
+_THRESHOLDS, _ROWS_FOR_THRESHOLDS, _ROWS_A_NUMBER = 16, 100, 16
 _RAMPS_DECAY = 0.5  # ramps vary less than a z-score, so their weights have to be larger
 _LESS_DECAY, _MORE_DECAY = 0.25, 2.5
 _MANY_COLUMNS, _TOP_FOR_A_BOARD = 10, (64, 32)
@@ -103,12 +104,12 @@ class Candidates:
         yield from ramped
         if ample and not ramped:
             yield from self._first_fitting(winner, SMALL, ramps=USUAL_RAMPS // 2)
-        if ample and self._classifies:  # more ramps draw a sharper edge
-            yield from self._first_fitting(winner, (16, 16), ramps=2 * USUAL_RAMPS)
-        elif ample:
+        yield from (stepped := self._with_thresholds(winner))
+        if ample and not self._classifies:
             finer = self._first_fitting(winner, _MEDIUM, ramps=2 * USUAL_RAMPS)
             yield from finer or self._first_fitting(winner, _MEDIUM, ramps=USUAL_RAMPS)
-            yield from self._first_fitting(winner, (64,), ramps=USUAL_RAMPS)
+        elif ample and not stepped:  # more ramps draw a sharper edge
+            yield from self._first_fitting(winner, (16, 16), ramps=2 * USUAL_RAMPS)
 
     def selective(self) -> Iterator[Candidate]:
         """On the top columns alone: where most seem useless, or no network on them all fits."""
@@ -122,7 +123,8 @@ class Candidates:
             shapes = (SMALL,) if self._classifies else (_MEDIUM, SMALL)
             yield from self._first_fitting(None, *shapes, top=top)
             yield from self._first_fitting(None, SMALL, ramps=USUAL_RAMPS, top=top)
-            if dataset.train.rows >= _ROWS_FOR_LARGER:
+            yield from (stepped := self._with_thresholds(None, top))
+            if dataset.train.rows >= _ROWS_FOR_LARGER and not stepped:
                 yield from self._first_fitting(None, (16, 16), ramps=2 * USUAL_RAMPS, top=top)
         if self.none_fits:
             tops = (top for top in _TOP_FOR_A_BOARD if top < len(selector.names))
@@ -155,16 +157,28 @@ class Candidates:
         *shapes: tuple[int, ...],
         ramps: int | None = None,
         top: int | None = None,
+        thresholds: int | None = None,
     ) -> list[Candidate]:
         if ramps and not self._takes_ramps(ramps, top):
             return []
         # A classifier's decay follows from its size.
         decay = winner.picks.weight_decay if winner and not self._classifies else None
         factor = _RAMPS_DECAY if ramps and self._classifies else 1
-        made = (
-            self.make(Picks(hidden, ramps, decay, top_columns=top), factor) for hidden in shapes
-        )
+        picks = Picks(None, ramps, decay, top_columns=top, thresholds=thresholds)
+        made = (self.make(replace(picks, hidden=hidden), factor) for hidden in shapes)
         return next(([it] for it in made if self.fits(it)), [])
+
+    def _with_thresholds(self, winner: Candidate | None, top: int | None = None) -> list[Candidate]:
+        data, plain = self._config.data, self._dataset.with_inputs(None, top)
+        numbers, rows = len(plain.encoder.number_inputs), plain.train.rows
+        if (
+            (data.ramps, data.thresholds) != (None, None)
+            or rows < max(_ROWS_FOR_THRESHOLDS, _ROWS_A_NUMBER * numbers)
+            or rows * (numbers + 2 * _THRESHOLDS) > _MOST_RAMPED_CELLS
+            or self._dataset.with_inputs(None, top, _THRESHOLDS).encoder == plain.encoder
+        ):
+            return []
+        return self._first_fitting(winner, SMALL, top=top, thresholds=_THRESHOLDS)
 
     def _takes_ramps(self, ramps: int, top: int | None) -> bool:
         dataset = self._dataset.with_inputs(None, top)

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.part import Part
+from perceptui.core.data.settings import InputSettings
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.model.choice import Choice
 from perceptui.core.model.config import Config, with_settings
@@ -187,8 +188,8 @@ class Run:
         if not choice or choice.turns[turn : turn + 1] in ((), (choice.picks,)):
             return None
         config = choice.turns[turn].fill(self.config)
-        dataset = dataset.with_inputs(config.data.ramps or 0, config.data.top_columns or 0)
-        return Run(config, dataset, points=0)
+        inputs = (getattr(config.data, name) or 0 for name in InputSettings._fields)
+        return Run(config, dataset.with_inputs(*inputs), points=0)
 
     def model(self) -> Model:
         return self.outcome().model

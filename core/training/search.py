@@ -10,7 +10,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from perceptui.core.data.dataset import Dataset
-from perceptui.core.model.choice import Choice, Picks
+from perceptui.core.data.settings import InputSettings
+from perceptui.core.model.choice import Choice
 from perceptui.core.model.config import Config
 from perceptui.core.net.defaults import parameter_count
 from perceptui.core.net.trainer import repeats
@@ -79,7 +80,7 @@ def start_corrected_run(config: Config, dataset: Dataset, points: int, kept: Cho
     if kept and kept.picks.hidden == () and config.network.hidden is None:
         line = start_run(config, dataset, 0, kept, skip=skip).finish()
         if _taught(line) < _TAUGHT:
-            bent = Picks(SMALL, kept.picks.ramps, top_columns=kept.picks.top_columns)
+            bent = replace(kept.picks, hidden=SMALL, weight_decay=None, balance=None)
             kept = Choice(Candidates(config, dataset).make(bent).picks)
     return start_run(config, dataset, points, kept, skip=skip)
 
@@ -97,7 +98,7 @@ def _step_work(plan: Plan) -> int:
 
 
 class Search:
-    """Chooses the layers, ramps, top columns, decay and balancing that a config leaves open.
+    """Chooses the layers, `InputSettings`, decay and balancing that a config leaves open.
 
     Each of the `Candidates` has a short trial on each fold of a `Validation`. They come in three
     rounds, and each round starts from the winner so far. The winner is the smallest candidate that
@@ -111,6 +112,7 @@ class Search:
         self.candidates = Candidates(config, dataset)
         self._work = _WORK if self._classifies else _REGRESSION_WORK
         self._tried: dict[Candidate, _Result] = {}
+        self._folds: dict[InputSettings, list[Dataset]] = {}  # those of the last round
 
     @cached_property
     def validation(self) -> Validation:
@@ -151,7 +153,10 @@ class Search:
     def _try(self, candidates: Iterable[Candidate], stop: Event) -> Iterator[float]:
         """Try those that are new, giving the fraction done after each trial."""
         new = [it for it in dict.fromkeys(candidates) if it not in self._tried]
-        folds = {key: self.validation.datasets(*key) for key in {it.picks.inputs for it in new}}
+        folds = self._folds = {
+            inputs: self._folds.get(inputs) or self.validation.datasets(inputs)
+            for inputs in {it.picks.inputs for it in new}
+        }
         trials = {
             (candidate, number): partial(self._trial, candidate, fold, stop)
             for candidate in new
@@ -224,18 +229,20 @@ class Search:
             mean = (losses - best) @ weights
             return mean, float(np.linalg.norm(np.bincount(units, (losses - best - mean) * weights)))
 
-        def preferring(liked: list[Candidate]) -> list[Candidate]:
+        def preferring(liked: list[Candidate], worth_a_loss: bool = True) -> list[Candidate]:
             """Those alone, unless another is better beyond doubt."""
             if not liked:
                 return allowed
             behind, error = gap(best_of(liked), best := best_of(allowed))
             worth = _CLEARLY_BETTER if self._classifies else _MOST_CURVE_NOISE * best @ weights
-            return liked if behind <= max(worth, 2 * error) else allowed
+            return liked if behind <= max(worth * worth_a_loss, 2 * error) else allowed
 
         if self.candidates.none_fits:
             allowed = preferring([it for it in allowed if it.size.fit is not Fit.NO])
         # Leaving out columns changes what a program has to pass to the model.
         allowed = preferring([it for it in allowed if not it.picks.top_columns])
+        # Thresholds are put where the training rows want them, and a sensor may drift from there.
+        allowed = preferring([it for it in allowed if not it.picks.thresholds], worth_a_loss=False)
         pushable = [it for it in allowed if it.size.pushable]
         if self._classifies and self.candidates.usual in pushable:
             allowed = preferring(pushable)

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import structs
 
 from perceptui.core.data.dataset import Dataset
+from perceptui.core.data.settings import InputSettings
 from perceptui.core.data.split import NEVER
 
 _FOLDS = 4
@@ -59,17 +60,17 @@ class Validation:
         turns = self._dataset.folds[self._in_pool]
         return [turns[self.rows] == turn for turn in np.unique(turns[turns != NEVER])]
 
-    def datasets(self, ramps: int | None, top_columns: int | None) -> list[Dataset]:
+    def datasets(self, settings: InputSettings) -> list[Dataset]:
         """One for each fold. They share the dataset's encoder, which has seen no held-back row.
 
-        Top columns are picked by the answers, so each fold picks its own.
+        Top columns and thresholds are picked by the answers, so each fold picks its own.
         """
-        dataset = self._dataset.with_inputs(ramps, top_columns)
+        dataset = self._dataset.with_inputs(*settings)
         rows = np.append(self._used, np.arange(len(self._in_pool), dataset.train.rows))
 
         def fold(held: np.ndarray) -> Dataset:
             sides = rows[~np.isin(rows, held)], held
-            if not top_columns:
+            if not (settings.top_columns or settings.thresholds):
                 train, test = map(dataset.train.take_encoded, sides)
                 return replace(dataset, train=train, test=test)
             inputs = dataset.pool.fit(dataset.train.source_rows[sides[0]]).inputs

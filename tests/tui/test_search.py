@@ -10,7 +10,7 @@ async def test_what_was_chosen_is_shown_and_outlasts_an_edit(bench, monkeypatch)
         session = ui.session
         await ui.train()
         first = session.training.run
-        assert "ramps" in ui.text() and "a linear model" in ui.text()
+        assert "thresholds" in ui.text() and "in trials" in ui.text()
         assert session.network is first.network and not session.training.stale
         assert session.data.dataset.encoder == first.dataset.encoder
 
@@ -24,12 +24,12 @@ async def test_what_was_chosen_is_shown_and_outlasts_an_edit(bench, monkeypatch)
             first.network.widths,
             first.plan.training,
         )
-        assert session.training.repeatable_config.data.ramps == first.choice.picks.ramps
+        assert session.training.repeatable_config.data.thresholds == first.choice.picks.thresholds
         assert session.training.given_config == session.design.config  # as a project saves it
 
 
 async def test_the_top_columns_are_the_data_tabs_inputs(bench):
-    opened(stripes, columns=20)
+    opened(stripes, columns=40)
     async with bench("d.csv") as ui:
         await ui.train()
         inputs = [it.name for it in ui.session.data.dataset.columns if it.role == "input"]

@@ -56,8 +56,8 @@ class OpenData:
         self.loaded = Loaded(Config())
         self.loading: Loading | None = Loading(_OPENING)  # the app opens something at its start
         self.revision = 0  # rises when the same files turn out to hold other rows
-        # The ramps and top columns that a search chose, where the config leaves them open.
-        self.inputs: tuple[int | None, int | None] = (None, None)
+        # The `InputSettings` that a search chose, where the config leaves them open.
+        self.inputs: tuple[int | None, ...] = ()
         self._outdated = False  # whether the files are to be read again
         self._events, self._worker = events, Worker(events)
         self._waiting: list[Callable[[], object]] = []

@@ -9,6 +9,8 @@ from perceptui import core
 from perceptui.core.data.encoder import Encoder
 from perceptui.core.data.fitting import fit_number
 from perceptui.core.data.settings import ColumnSettings
+from perceptui.core.data.thresholds import Gap
+from perceptui.core.firmware.quantize import quantize
 
 
 def fitted(values, ramps=4, **chosen):
@@ -85,6 +87,38 @@ def test_a_column_overrules_the_whole_and_the_held_back_rows_have_no_say(tmp_pat
     assert core.train(frame, "y", all_rows=False, **settings).encoder.inputs == model.encoder.inputs
     model.save(tmp_path / "model.json")
     assert core.load_model(tmp_path / "model.json").encoder == model.encoder
+
+
+def with_thresholds(frame, most=16):
+    return core.train(frame, "y", thresholds=most, hidden=(), iterations=1, holdback=0).encoder
+
+
+def test_a_step_gets_a_steep_ramp_and_noise_gets_none():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.uniform(0, 100, (500, 4)), columns=[*"abcd"])
+    frame["y"] = 50 * (frame.a > 60) + 30 * ((frame.b > 30) & (frame.c < 50)) + random.random(500)
+    frame.loc[::50, "d"] = np.nan
+    *stepped, noise = with_thresholds(frame).inputs
+    for column, threshold in zip(stepped, (60, 30, 50), strict=True):
+        assert column.knots[1:-1] == pytest.approx([threshold] * 2, abs=1.5)
+    assert not noise.knots
+    assert [it.ramps for it in with_thresholds(frame, 1).inputs] == [3, 0, 0, 0]
+
+
+def test_a_threshold_that_is_too_sharp_for_a_board_is_widened():
+    values = np.append(np.arange(100.0), 50 + 1e-9)
+    column = fit_number("x", values, ColumnSettings(), "z-score", 0.5, 0, [Gap(50, 50 + 1e-9)])
+    _, below, above, _ = column.knots
+    assert below < 50 < above and 2**-14 < (above - below) / (column.high - column.low) < 2**-12
+
+
+def test_small_thresholds_of_either_sign_hold_on_a_board():
+    random = np.random.default_rng(0)
+    current = random.choice([-1, 1], 600) * 10 ** random.uniform(-4, 3, 600)
+    state = np.select([current < -0.01, current > 0.01], ["drain", "charge"], "sleep")
+    model = core.train(pd.DataFrame({"current": current, "y": state}), "y", thresholds=2, hidden=())
+    raw = np.float32([[-900], [-0.02], [-0.005], [0], [0.005], [0.02], [900]])
+    assert quantize(model, "int16").run(raw).top.tolist() == [1, 1, 2, 2, 2, 0, 0]
 
 
 def test_the_check_for_unknown_readings_is_the_same_with_ramps():

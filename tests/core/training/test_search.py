@@ -8,6 +8,7 @@ import pytest
 
 from perceptui import core
 from perceptui.core.boards import BOARDS
+from perceptui.core.data.settings import InputSettings
 from perceptui.core.firmware.estimate import estimate_shape
 from perceptui.core.firmware.quantize import quantize
 from perceptui.core.formats.sources import load_data, open_sources
@@ -46,7 +47,7 @@ def test_a_line_is_taken_where_it_is_enough_and_every_front_end_says_so(cli):
 def test_ramps_are_chosen_alike_on_any_cores_and_after_a_break(monkeypatch, cli):
     config, dataset = opened(stripes, columns=8)
     whole = start_run(config, dataset).finish()
-    assert whole.choice.picks.ramps and whole.choice.score > whole.choice.linear + 0.2
+    assert whole.choice.picks.thresholds and whole.choice.score > whole.choice.linear + 0.2
     model = whole.model()
     assert model.metrics.scores.top_label_accuracy > 0.85 and model.metrics.turns == 5
     assert estimate_shape(quantize(model).shape, BOARDS["uno"]).fits
@@ -72,11 +73,30 @@ def test_ramps_are_chosen_alike_on_any_cores_and_after_a_break(monkeypatch, cli)
     )
 
 
+def test_a_rare_class_beyond_thresholds_is_learned_and_exported(cli):
+    opened(lambda x: np.where((x[:, 0] > 2) | ((x[:, 1] > 1) & (x[:, 2] < -1)), "p", "q"), 1000, 6)
+    assert "thresholds" in cli("train", "d.csv", "--out", "m.json").out
+    model = core.load_model("m.json")
+    assert model.metrics.recall["p"] > 0.85 and model.metrics.scores.top_label_accuracy > 0.99
+    assert quantize(model).precision == "int16"
+
+
+def test_thresholds_are_found_without_the_rows_that_judge_them():
+    config, dataset = opened(stripes)
+    folds = Search(config, dataset).validation.datasets(InputSettings(thresholds=8))
+    assert len({fold.encoder.inputs[0].knots for fold in folds}) > 1
+
+
+def test_given_ramps_overrule_the_thresholds_that_were_chosen():
+    config = with_settings(opened(stripes)[0], {"data.ramps": 0})
+    assert Picks(thresholds=16).fill(config) == config
+
+
 def test_held_back_rows_have_no_say():
     config, dataset = opened(stripes, rows=200)
     search = Search(config, dataset)
     first = search.run(lambda _: None, Event())
-    for fold in search.validation.datasets(None, None):
+    for fold in search.validation.datasets(InputSettings()):
         seen = {*fold.train.source_rows}, {*fold.test.source_rows}, {*dataset.test.source_rows}
         assert sum(map(len, seen)) == len(set().union(*seen)) == 200
     frame = pd.read_csv("d.csv")
@@ -113,7 +133,7 @@ def test_useless_columns_are_left_out_and_the_model_still_takes_whole_rows(cli):
 def test_top_columns_are_picked_without_the_rows_that_judge_them():
     noise = np.random.default_rng(1).choice(["p", "q"], 80)
     config, dataset = opened(lambda x: noise, 80, 200, **{"data.columns.x7.role": "input"})
-    folds = Search(config, dataset).validation.datasets(None, 3)
+    folds = Search(config, dataset).validation.datasets(InputSettings(top_columns=3))
     chosen = [frozenset(fold.encoder.input_names()) for fold in folds]
     assert len(set(chosen)) > 1 and all(len(it) == 4 and "x7" in it for it in chosen)
     top = dataset.with_inputs(None, 3)
