@@ -67,6 +67,19 @@ class BoardHistory:
             for other in set(path.parent.glob("*.json")) - {self._path(it) for _, it in deployed}:
                 other.unlink()
 
+    def leave_on(self, url: str, model_hash: str | None, model: Model | None) -> None:
+        """Note what an emulated board was flashed with, since it ends with its command."""
+        others = tuple(it for it in recall(self.workspace).deployed if it[0] != url)
+        remember(self.workspace, deployed=others)
+        if model and model_hash:
+            self.record(url, model_hash, model)
+
+    def left_on(self, url: str) -> Model | None:
+        """The model that we last put on this port, if its copy is still there."""
+        with suppress(PerceptuiError):
+            return load_model(self._path(held)) if (held := self.last_on(url)) else None
+        return None
+
     def last_on(self, url: str) -> str | None:
         """The hash of the model that we last put on this port."""
         return next((it for port, it in recall(self.workspace).deployed if port == url), None)

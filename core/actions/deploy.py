@@ -143,13 +143,13 @@ class Verified(Deployed):
         noun, compared = "row", ""
         if self.samples:
             noun, compared = "window", ", in their timing, features and answers"
-        rows = f"these generated {noun}s" if self.generated else "them"
         replayed = counted(self.rows, noun)
-        replayed += f" in {counted(self.samples, 'sample')}" if self.samples else ""
+        rows = f"these {noun}s, generated to be like the data" if self.generated else "them"
+        replayed += f" in {counted(self.samples, 'reading')}" if self.samples else ""
         return (
             f"{replayed}, {self.mismatches:,} mismatches between the board and the PC{compared}."
             f"\nThe board answered unknown to {self.unknown:,} of {rows}."
-            f"\nAs {self.precision}, against the trained model: {self.distance}."
+            f"\nThe cost of rounding the model to {self.precision}: {self.distance}."
         )
 
     def __repr__(self) -> str:

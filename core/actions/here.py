@@ -240,6 +240,8 @@ class Here:
     ) -> "Deployed":
         """In a project, the sketch is the project's unless another is named."""
         from perceptui.core.actions import deploy
+        from perceptui.core.actions.wiring import with_wiring
+        from perceptui.core.model.config import hardware
 
         model, port = self.model_if_any(given, run), self.port(port, reporter)
         flash: Callable[..., Deployed] = partial(
@@ -247,7 +249,6 @@ class Here:
         )
         if self.project and (not sketch or real_path(sketch) == self.project.sketch):
             from perceptui.core.actions.project import flash_project
-            from perceptui.core.actions.wiring import with_wiring
 
             if model:
                 self._require_no_learning("Export the model, and flash it with --sketch DIR.")
@@ -261,6 +262,9 @@ class Here:
                 raise
         else:
             flashed = flash(model, port, reporter, sketch=sketch, wiring=wiring)
+        if not self._history_of(port):
+            held = model and model.with_hardware(hardware(with_wiring(model.config, wiring)))
+            self.history.leave_on(port, flashed.model, held)
         self.used(flashed.port, run=run)
         return flashed
 
@@ -332,5 +336,5 @@ class Here:
         return follow_wiring(self.project, self.config, model, reporter)
 
     def _history_of(self, port: str) -> "BoardHistory | None":
-        """An emulated board ends with its command. Only a project stands in for its memory."""
+        """Outside a project an emulated board is for trying things, so any model may go on it."""
         return self.history if self.project or not is_emulated(port) else None

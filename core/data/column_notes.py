@@ -11,7 +11,7 @@ from perceptui.core.data.motion.detection import axes_among
 from perceptui.core.data.outliers import find_outliers, means_missing
 from perceptui.core.data.reasons import Reason
 from perceptui.core.data.restatements import is_cut_from
-from perceptui.core.data.roles import ColumnRole
+from perceptui.core.data.roles import ColumnRole, leave_out
 from perceptui.core.data.settings import Kind
 from perceptui.core.data.table import Table
 from perceptui.core.wording import counted, listing
@@ -114,17 +114,17 @@ def cautions(table: Table, roles: Sequence[ColumnRole]) -> list[str]:
     if names := deciding_columns(table, roles):
         notes.append(
             f"One column decides {targets} by itself: {' or '.join(names[:3])}. If the board "
-            f"will not measure that, leave it out with --ignore {names[0]}."
+            f"will not measure that, {leave_out(names[0])}."
         )
     if names := _cut_with_target(table, roles, "label"):
         notes.append(
             f"One column gives away the range of {targets}: {' or '.join(names[:3])}. If it was "
-            f"worked out from {targets}, leave it out with --ignore {names[0]}."
+            f"worked out from {targets}, {leave_out(names[0])}."
         )
     if names := named(Reason.SWEPT):
         notes.append(
             f"Took {listing(names, 3)} to be swept, and so an input. If it is only a clock or a "
-            f"counter, the score means little: leave it out with --ignore {names[0]}."
+            f"counter, the score means little, so {leave_out(names[0])}."
         )
     if names := named(Reason.ONLY_INPUT):
         notes.append(
@@ -149,7 +149,18 @@ def cautions(table: Table, roles: Sequence[ColumnRole]) -> list[str]:
 def deciding_columns(table: Table, roles: Sequence[ColumnRole]) -> list[str]:
     """The inputs from which the target can be read: by a lookup, a straight line or a threshold."""
     found = [column.name for column in roles if column.reason is Reason.DECIDES]
-    return found + _cut_with_target(table, roles, "number")
+    found += _cut_with_target(table, roles, "number")
+    return [name for name in found if not _is_measured(table, name, roles)]
+
+
+def _is_measured(table: Table, name: str, roles: Sequence[ColumnRole]) -> bool:
+    """Whether it flickers in a timed recording while the class stays, as only a sensor does."""
+    cells, target = table.columns[name], next(it for it in roles if it.role == "target")
+    if table.times is None or not cells.numeric or target.kind != "label":
+        return False
+    same_class = np.diff(table.columns[target.name].labels.codes) == 0
+    moves = np.abs(np.diff(cells.numbers)) > 0
+    return bool(same_class.mean() > 0.9 and np.sum(moves & same_class) > 2 * cells.variety)
 
 
 def _cut_with_target(table: Table, roles: Sequence[ColumnRole], kind: Kind) -> list[str]:

@@ -38,6 +38,11 @@ def column_settings(table: Table, settings: DataSettings) -> dict[str, ColumnSet
     return dict.fromkeys(table.names, ColumnSettings()) | given
 
 
+def leave_out(name: str) -> str:
+    """How to, in the workbench and in a command."""
+    return f"drop it with d in the Data tab, or with --ignore {name}"
+
+
 def assign_roles(table: Table, settings: DataSettings) -> tuple[ColumnRole, ...]:
     """A role for every column: the user's choice, else the format's hint, else our guess."""
     chosen = column_settings(table, settings)
@@ -168,7 +173,7 @@ def _check_units(
         if isinstance(cells, TextCells) and cells.numeric and (units := cells.amounts.clashing):
             raise PerceptuiError(
                 f"Column '{name}' of {table.title} has values in {listing(units)}, which do not "
-                f"convert to one unit. Write them all in one, or leave it out with --ignore {name}."
+                f"convert to one unit. Write them all in one, or {leave_out(name)}."
             )
 
 

@@ -33,6 +33,7 @@ class Emulation:
         self.rig: Rig | None = None
         self.notes: tuple[str, ...] = ()  # on setting it up
         self.dataset: Dataset | None = None
+        self._labels: set[str] = set()  # of the last data
         self._url = ""
         self._port: EmulatedPort | None = None
         self._takes_known: Path | None = None
@@ -88,6 +89,10 @@ class Emulation:
 
     def use_data(self, dataset: "Dataset | None") -> None:
         self.dataset, self._takes_known = dataset, None
+        if dataset:
+            before, self._labels = self._labels, {*dataset.encoder.labels}
+            if self.rig:
+                self.rig.sensor.forget(before - self._labels)
         if self.rig and dataset and dataset.window:
             self.rig.sensor.know(typical_of_windows(self.rig.sensor.sensor, dataset))
         elif self.rig and dataset:

@@ -148,7 +148,7 @@ class Metrics(msgspec.Struct, frozen=True):
         cure = "Add more rows"
         if self.counted_in:
             cure = f"It rests on {self.counted_in}: record more, of other objects or at other times"
-        return f"This score is uncertain: its interval reaches down to guessing. {cure}."
+        return f"This score could be luck. {cure}."
 
     @property
     def _all_cautions(self) -> tuple[str, ...]:
@@ -232,7 +232,7 @@ class Metrics(msgspec.Struct, frozen=True):
             lines.append(("Missed", f"{self.missed:,} of the unknown did not fire the trigger"))
         if scores.unknown and scores.top_label_accuracy is not None:
             lines.append(
-                ("Top label", f"{percent(scores.top_label_accuracy)}, if none were refused")
+                ("Top label", f"{percent(scores.top_label_accuracy)}, if none were unknown")
             )
         elif scores.unknown:
             lines.append(("Unknown", f"{scores.unknown:,} of those rows; R2 counts them too"))
@@ -278,7 +278,11 @@ class Metrics(msgspec.Struct, frozen=True):
         if (other := self.other_split) and other.split in _OTHER_ORDERS:
             remarks.append(("Order", _OTHER_ORDERS[other.split].format(score_words(other.scores))))
         if self.final_rows:
-            final = f"It then learned from all {self.final_rows:,} {self._trained_noun}s"
+            # Windows are cut and varied anew, so their count says nothing beside the first one.
+            rows = f"the held-back {self._tested_noun}s too"
+            final = (
+                f"It then learned from {rows if self.motion else f'all {self.final_rows:,} rows'}"
+            )
             remarks.append(("Model", f"{final}; its score was measured before that."))
         return remarks
 

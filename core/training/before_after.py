@@ -49,7 +49,7 @@ class BeforeAfter:
     def __repr__(self) -> str:
         if not (self.before or self.after):
             return self.detail or "No rows were held back, so neither model has a score."
-        rows = "Each on its own held-back rows"
+        rows = "Each model's held-back score"
         if self.same_rows and self.after:
             rows = f"On the same {counted(self.after.rows, 'held-back row')}"
         before, after = (score_words(it) if it else "no score" for it in (self.before, self.after))

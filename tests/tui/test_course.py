@@ -42,7 +42,8 @@ CLAIMS = {
     ),
     ("overfitting", 2): lambda run, before: (
         run.dataset.train.rows == 80
-        and run.now.train.accuracy < before.now.train.accuracy
+        and run.dataset.test.rows == 120
+        and run.now.test.loss < before.now.test.loss
         and 0.7 < before.scores.accuracy < 0.8 < run.scores.accuracy
     ),
     ("runs", 2): lambda run, before: before.scores.accuracy < 0.85 < 0.95 < run.scores.accuracy,
@@ -106,8 +107,9 @@ def no_waiting(monkeypatch):
 async def test_the_whole_course_is_played_by_its_own_keys(bench):
     async with bench() as ui:
         await ui.sees("Press l for lessons")
+        await ui.press("l")
         for lesson in lessons():
-            await ui.press("l", "enter")
+            await ui.press("l" if lesson.number > 1 else "enter")
             await ui.sees(f"Lesson {lesson.number}/{len(lessons())}  {lesson.title}")
             for task in lesson.tasks:
                 assert lesson.name not in done_lessons()

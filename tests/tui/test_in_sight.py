@@ -33,7 +33,7 @@ async def test_a_caution_can_be_read_whole_and_goes_wherever_the_score_does(
         await ui.show("runs")
         await ui.sees("100.0% !")
         await ui.press("4")
-        await ui.sees("Caution: see 3, then i")
+        await ui.sees("! Doubt this score")
     assert caution in cli("runs").out
 
 

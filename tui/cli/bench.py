@@ -152,7 +152,12 @@ def capture(
 def _rig_for(port: str, here: "Here") -> "Rig | None":
     if not is_emulated(port):
         return None
-    bench = here.bench(port, Reporter(note))
+    flashed = None if here.project else here.history.left_on(port)
+    if flashed:
+        note(f"It starts with the model that was last flashed to {port}, in the stock sketch.")
+    elif not here.project and "?" not in port:
+        note(f"No model was flashed to {port} from this folder, so it reads a colour sensor.")
+    bench = here.bench(port, Reporter(note), flashed)
     model = bench.current.flashed if bench.current else None
     rig = bench.emulation.set_up_leniently(port, model, bench.config, bench.folder)
     for remark in bench.emulation.notes:

@@ -1,12 +1,15 @@
 """What the commands share: option types, and the two output streams."""
 
+import re
+import shutil
 import signal
 import sys
+import textwrap
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
 import msgspec
 import typer
@@ -73,7 +76,7 @@ _bar_shown = threading.Event()
 
 def show(text: str = "") -> None:
     """A result, on standard output."""
-    print(printable(text, keep="\n"), flush=True)
+    _print(text, sys.stdout)
 
 
 def show_json(result: Any) -> None:
@@ -85,7 +88,26 @@ def show_json(result: Any) -> None:
 def note(text: str) -> None:
     """A remark, on standard error."""
     _erase_bar()
-    print(printable(text, keep="\n"), file=sys.stderr, flush=True)
+    _print(text, sys.stderr)
+
+
+def _print(text: str, stream: TextIO) -> None:
+    text = printable(text, keep="\n")
+    if stream.isatty():
+        width = shutil.get_terminal_size().columns
+        text = "\n".join(_wrapped(line, width) for line in text.split("\n"))
+    print(text, file=stream, flush=True)
+
+
+def _wrapped(line: str, width: int) -> str:
+    """Between words, and indented past a heading. A command stays whole, to be copied."""
+    if len(line) <= width or "perceptui " in line:
+        return line
+    heading = re.match(r".{,14}?  +", line)
+    indent = " " * heading.end() if heading else ""
+    return textwrap.fill(
+        line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
 
 
 def _erase_bar() -> None:

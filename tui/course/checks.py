@@ -49,6 +49,11 @@ def phase(desk: Desk, names: list[str]) -> bool:
     return _view(desk, StepsView).phase in names
 
 
+def hidden_neuron(desk: Desk, _: bool) -> bool:
+    step = _view(desk, StepsView).step
+    return bool(step and step.unit and step.unit.level == 1)
+
+
 def seeds(desk: Desk, state: str) -> bool:
     tally = _view(desk, SeedsView).tally
     if tally is None:
@@ -125,7 +130,7 @@ def _restore_phase(desk: Desk, names: list[str]) -> None:
 CHECKS: dict[str, Callable[[Desk, Any], bool]] = {
     check.__name__: check
     for check in (
-        *(shows, trained, weights, neuron_right, perceptron, phase, seeds),
+        *(shows, trained, weights, neuron_right, perceptron, phase, hidden_neuron, seeds),
         *(marked, plotted, scene, answer, reports, typing, replied, only_taught),
     )
 }

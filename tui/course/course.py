@@ -44,11 +44,13 @@ class Course:
         return self.attempt if self.attempt and self.attempt.desk is self._host.desk else None
 
     def go_on(self) -> None:
-        """To the next task, or back to this one. With neither to do, to the list of lessons."""
+        """To the next task or lesson, or back to this task. With neither to do, to the list of lessons."""
         self.look()
         attempt = self.current
         if attempt and attempt.ticked and not attempt.finished:
             attempt.begin(attempt.position + 1)
+        elif attempt and attempt.finished and attempt.lesson != lessons()[-1]:
+            self._later(partial(self.start, numbered(attempt.lesson.number + 1)))
         elif attempt and attempt.astray():
             attempt.set_scene()
         elif attempt and attempt.moved_on and not attempt.finished:  # pressed out of habit

@@ -36,9 +36,11 @@ class LessonPanel(Canvas):
         if astray := attempt.astray():
             hint, body = "back", Text.assemble((astray, WARN), " Press ", key, " to go back.")
         elif attempt.ticked:
-            hint = "next lesson" if attempt.finished and lesson != lessons()[-1] else "next"
+            hint, then = "next lesson" if attempt.finished else "next", " to go on."
+            if attempt.finished and lesson == lessons()[-1]:
+                hint, then = "list or leave", " to leave."
             body = Text.assemble(("Done. ", f"bold {GOOD}"), styled(attempt.task.notice))
-            body.append_text(Text.assemble(" Press ", key, " to go on."))
+            body.append_text(Text.assemble(" Press ", key, then))
         else:
             hint, body = "list or leave", styled(attempt.instruction()) if attempt.ready else Text()
         shown = title, Text.assemble(key, f" {hint}"), body

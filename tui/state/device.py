@@ -155,6 +155,10 @@ class Device:
 
         self.submit(title, work, self._show_notes)
 
+    def keep_port(self) -> None:
+        """A port that takes come from is the usual one, though the user never chose it."""
+        remember_port(self._workspace.root, self.bench.url, self.bench.baud)
+
     def start(self, url: str | None) -> None:
         """Connect to this port, or else to the usual one, once it is known what is being opened."""
         self._port_given = url is not None

@@ -278,6 +278,7 @@ class Session:
             then = f"Run {record.number} is back." if record else f"{Key.TRAIN} trains without it."
             self.events.tell(f"Moved the correction to {from_here(moved)}. {then}")
             if record:
+                self.training.withdraw_model()
                 self._bring_back(record.number)
 
     def _bring_back(self, number: int) -> None:

@@ -48,6 +48,7 @@ class Training:
         self.run_config = self._model_config = design.config  # what each was made with
         self._run_revision = self._model_revision = data.revision  # and of which rows
         self._model_is_whole = True  # and not that of a pause
+        self._model_at: object = None  # its run and step
         self._events, self._workspace, self._data, self._design = events, workspace, data, design
         self._chosen_pace: Pace | None = None
         self._closing: list[LiveRun] = []  # ended, but perhaps still writing their checkpoints
@@ -210,6 +211,10 @@ class Training:
         self._workspace.delete(number)
         self._events.announce(Changed.RUN | Changed.STATUS)
 
+    def withdraw_model(self) -> None:
+        """The model was a mistake, so the next one is not to be compared with it."""
+        self.earlier_model, self._model_is_whole = None, False
+
     def reset(self, model: Model | None, config: Config) -> None:
         """Start over for newly opened data, with the model that came with it if one did."""
         self._end_run()
@@ -299,7 +304,9 @@ class Training:
 
     def _take_model(self, model: Model, is_whole: bool) -> None:
         """One of the current run's."""
-        if self._model_is_whole and self.model is not model:
+        # A run that is brought back gives its model twice: from its file, and from its weights.
+        before, self._model_at = self._model_at, (self.live, model.metrics and model.metrics.steps)
+        if self._model_is_whole and self.model is not model and before != self._model_at:
             self.earlier_model = self.model
         self.model, self._model_is_whole = model, is_whole
         self._model_config, self._model_revision = self.run_config, self._run_revision

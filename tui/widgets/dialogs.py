@@ -74,7 +74,7 @@ class Dialog(ModalScreen[None]):
         except PerceptuiError as error:
             self.complain(str(error))
         else:
-            self._finished = True
+            self._finished, self.query_one("#box").visible = True, False
             self.action_close()
 
     def on_screen_resume(self) -> None:

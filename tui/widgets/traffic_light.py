@@ -59,6 +59,7 @@ def _lamp(label: str, colour: str, lit: bool, width: int, rows: int) -> list[Tex
     lines = [Text("".join(cell(x, row) for x in range(width)), style) for row in range(rows)]
     name = Text(printable(label.upper() if lit else label), f"bold reverse {colour}" if lit else "")
     name = fit(name, min(name.cell_len, width))
-    middle, left = lines[rows // 2], (width - name.cell_len) // 2
+    middle = lines[rows // 2] if lit else Text(" " * width)  # dots would read as part of the name
+    left = (width - name.cell_len) // 2
     lines[rows // 2] = Text.assemble(middle[:left], name, middle[left + name.cell_len :])
     return lines

@@ -93,7 +93,7 @@ def test_a_score_whose_interval_reaches_guessing_has_a_caution():
     model = core.train(frame[["size0", "label"]], split="tail")
     metrics = model.metrics
     assert metrics.interval[0] < metrics.baseline and not metrics.problem
-    assert "reaches down to guessing" in metrics.doubt and metrics.doubt in model.notes
+    assert "could be luck" in metrics.doubt and metrics.doubt in model.notes
     assert ("Caution", metrics.doubt) in metrics.lines()
 
 

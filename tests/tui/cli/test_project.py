@@ -214,7 +214,7 @@ def test_before_and_after_are_held_back_scores_and_follow_the_reason(monkeypatch
     taught = core.correct("point", readings("point"))
     assert taught.change.before.accuracy == first.metrics.scores.accuracy < 0.9
     assert taught.change.after == taught.model.metrics.scores
-    assert str(taught.change).startswith("Each on its own held-back rows")
+    assert str(taught.change).startswith("Each model's held-back score")
     forgetful = core.compare(taught.model, first)
     assert forgetful.worse and str(forgetful).startswith("For the corrections it falls")
 

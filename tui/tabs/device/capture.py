@@ -269,6 +269,7 @@ class CaptureView(BenchView):
                 if hands_free
                 else collection.start(label, self._rows)
             )
+            self.device.keep_port()
         self.device.announce()
 
     def action_hands_free(self) -> None:

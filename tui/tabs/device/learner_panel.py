@@ -29,7 +29,7 @@ class _Class(NamedTuple):
 
 
 class ClassPanel(Canvas):
-    """A line for each class, with its key, its LED, its readings and its score."""
+    """A line for each class, with its key, its LED, its readings and its output."""
 
     _listed: Sequence[_Class] = ()
     _answer: Answer | None = None
@@ -68,7 +68,7 @@ class ClassPanel(Canvas):
         side = max((len(it.label) for it in classes), default=0)
         side, styles = max(min(side, width - 27), 5), label_styles([it.label for it in classes])
         room = max(width - side - 28, 0)
-        lines = [Text(f"teach {'':{side}} LED   readings{'score':>{room + 7}}", MUTED)]
+        lines = [Text(f"teach {'':{side}} LED   readings{'output now':>{room + 7}}", MUTED)]
         for at, (key, it) in enumerate(zip(BUTTONS, classes, strict=False)):
             is_chosen = bool(answer and answer.index == at)
             score = (

@@ -127,7 +127,7 @@ def _scenes(rig: Rig, arrows: str, width: int) -> Text:
         text.truncate(_LONGEST_SCENE, overflow="ellipsis")
         left, right = "[]" if at == chosen else "  "
         cells.append(Text.assemble((left, ACCENT), text, (right, ACCENT)))
-    keys, first = _key(arrows, f"{sensor.scene_word} "), 0
+    keys, first = _key(arrows, "replay " if sensor.recording else "show "), 0
     widths = [cell.cell_len for cell in cells[: (chosen or 0) + 1]]
     while first < len(widths) - 1 and keys.cell_len + sum(widths[first:]) >= width - 1:
         first += 1
@@ -169,8 +169,8 @@ def messages(session: Session, sensor_matters: bool, in_lesson: bool) -> Iterabl
         yield safe(f"{'Clearly worse. ' * change.worse}{change}", BAD if change.worse else "")
     metrics = model.metrics if model and not training.running else None
     if metrics and sensor_matters and not change and metrics.scores.rows:
-        caution = f" ! Caution: see {Key.TRAIN_TAB}, then {Key.INFO}." * bool(metrics.caution)
-        yield Text.assemble(safe(f"Score: {metrics.headline}.", MUTED), (caution, WARN))
+        caution = safe(f" ! {metrics.caution}" * bool(metrics.caution), WARN)
+        yield Text.assemble(safe(f"Score: {metrics.headline}.", MUTED), caution)
     if metrics and metrics.problem and not (change and change.detail == metrics.problem):
         yield safe(f"! {metrics.problem}", BAD)
     if bench.url == VIRTUAL and session.data.loaded.problem == NO_TAKES and not in_lesson:

@@ -43,8 +43,10 @@ class DeviceTab(Tab):
         bind(
             Key.INFO, "identify", about="Ask the board which sketch and model it runs", show=False
         ),
-        Binding("right", "sensor_scene(1)", "scene", False, tooltip="The sensor's next scene"),
-        Binding("left", "sensor_scene(-1)", "scene", False, tooltip="The sensor's scene before"),
+        Binding(
+            "right", "sensor_scene(1)", "show", False, tooltip="Show the sensor the next thing"
+        ),
+        Binding("left", "sensor_scene(-1)", "show", False, tooltip="Show it the thing before"),
         bind(Key.MORE, "sensor_strength(1)", "more", "A stronger pretend signal", show=False),
         bind(Key.LESS, "sensor_strength(-1)", "less", "A weaker pretend signal", show=False),
         bind(Key.NOISIER, "sensor_noise(1)", show=False),

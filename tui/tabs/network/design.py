@@ -23,6 +23,7 @@ from perceptui.tui.tabs.base import NetworkView, panel
 from perceptui.tui.tabs.empty import why_no_network
 from perceptui.tui.tabs.shape import Shape, costs
 from perceptui.tui.text import safe
+from perceptui.tui.widgets.abridged import Abridged
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.dialogs import Notice, ask_to_save
 from perceptui.tui.widgets.fields import UNIT_COUNTS, next_rung, setting_field
@@ -60,7 +61,7 @@ class DesignView(NetworkView):
     def compose(self) -> ComposeResult:
         self._form, self._shape = panel(Form(), "Settings"), panel(Shape(self.session), "Network")
         self._costs = panel(Lines(id="costs"), "The whole sketch, on the board")
-        self._command, self._form.help_lines = Lines(id="command"), 3
+        self._command, self._form.help_lines = Abridged(id="command"), 3
         yield Horizontal(self._form, Vertical(self._shape, self._costs))
         yield self._command
 

@@ -287,6 +287,6 @@ def _verdict(lesson: Lesson) -> Text:
             f"Steps {lesson.cycle.start + 1} to {lesson.cycle.stop} repeat for ever. ",
             f"bold {WARN}",
         ),
-        f"{firing} must fire and {silent} must not, yet both groups add up to the same inputs, "
-        "and so to the same sum. No line can part them: it takes a hidden layer.",
+        f"{firing} must fire and {silent} must not. Whatever the weights, the sums of the two "
+        "groups add up to the same total, so no line can part them: it takes a hidden layer.",
     )

@@ -163,7 +163,7 @@ class SeedsView(NetworkView, can_focus=True):
             if error in run.milestones:
                 result = Text(f"after {run.milestones[error]:,} steps", "bold")
             elif error < target:
-                result = Text(f"beyond the target error, {target:g}", MUTED)
+                result = Text(f"not reached: training stops at {target:g}", MUTED)
             lines.append(Text.assemble(f"error below {error:<7g}", result))
         return lines
 

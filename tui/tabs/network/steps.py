@@ -102,10 +102,14 @@ class StepsView(NetworkView, can_focus=True):
         yield self._workings
 
     @property
-    def phase(self) -> str | None:
-        """Of the working that is shown."""
+    def step(self) -> Step | None:
+        """The part of the working that is shown."""
         explanation = self._workings.explanation
-        return explanation.steps[self._workings.position].phase if explanation else None
+        return explanation.steps[self._workings.position] if explanation else None
+
+    @property
+    def phase(self) -> str | None:
+        return self.step.phase if self.step else None
 
     def update(self) -> None:
         session, workings = self.session, self._workings

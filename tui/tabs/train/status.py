@@ -87,7 +87,7 @@ class Status(Canvas):
         lines = [row(name, marked_score(scores, caution), style)]
         if height >= _ROWS_FOR_BIG_FIGURES and kind and not self.app.has_class("-ascii"):
             lines = [*self._big(score_text(scores), width, style), Text(name.center(width), MUTED)]
-        lines += [row(*pair) for pair in _figures(training, scores, held)]
+        lines += [row(*pair) for pair in _figures(training, scores, held, width)]
         if run:
             progress = Text.assemble((bar(run.fraction, width - 5), ACCENT), f"{run.fraction:5.0%}")
             target = run.target_error
@@ -124,24 +124,33 @@ def _state(training: Training, run: Frame) -> str:
     return "diverged" if run.diverged else "finished" if run.finished else "paused"
 
 
-def _figures(training: Training, scores: Scores, held: bool) -> Iterator[tuple[str, str]]:
+def _mistakes(scores: Scores, width: int) -> Iterator[tuple[str, str]]:
+    """Always with the rows that they are of, which may be more than were held back at first."""
+    both, rows = f"{scores.wrong:,} wrong, {scores.unknown or 0:,} unknown", f"of {scores.rows:,}"
+    if scores.unknown and len(f"{both} {rows}") <= width:
+        yield both, rows
+        return
+    yield "wrong", f"{scores.wrong:,} {rows}"
+    if scores.unknown:
+        yield "unknown", f"{scores.unknown:,} {rows}"
+
+
+def _figures(
+    training: Training, scores: Scores, held: bool, width: int
+) -> Iterator[tuple[str, str]]:
     """The most telling first: a small screen shows only two."""
     run, metrics = training.run, _metrics(training)
-    if scores.unknown is not None and scores.wrong is not None:
-        yield f"{scores.unknown:,} unknown", f"{scores.wrong:,} wrong"
-    elif scores.wrong is not None:
-        yield "wrong", f"{scores.wrong:,} of {scores.rows:,}"
+    if scores.wrong is not None:
+        yield from _mistakes(scores, width)
     if metrics and metrics.interval_words:
-        yield "95% within", metrics.interval_words
+        yield "likely range", metrics.interval_words
     guessing = run.baseline if run else metrics and metrics.baseline
     if isinstance(guessing, float):
         yield "always guessing", f"{guessing:.1%}"
     if scores.unknown and scores.wrong is None:
         yield "unknown", f"{scores.unknown:,} of {scores.rows:,}"
     if metrics and scores.unknown and scores.top_label_accuracy is not None:
-        yield "if none were refused", f"{scores.top_label_accuracy:.1%}"
-    if metrics and scores.wrong is not None:
-        yield "rows scored", f"{scores.rows:,}"
+        yield "if none were unknown", f"{scores.top_label_accuracy:.1%}"
     yield "mean error", number(scores.mean_abs_error or 0)
     if run:
         if held:
@@ -157,7 +166,7 @@ def _detector_figures(metrics: Metrics, faults: Faults, style: str) -> Iterator[
         rows = f"{metrics.scores.unknown:,} of {metrics.scores.rows:,}"
         yield "held-back rows" if metrics.test_rows else "training rows", rows
     if metrics.interval_words:
-        yield "95% within", metrics.interval_words
+        yield "likely range", metrics.interval_words
     yield "faults caught", f"{faults.caught:,} of {faults.rows:,}" if faults.rows else "not scored"
 
 
@@ -228,7 +237,7 @@ def _most_pressing(session: Session) -> Text:
         text += safe(f" {_origin(training)}".rstrip(), MUTED)
         if margin := run.plan.training.target_margin:
             aims = f"{margin:g} and {1 - margin:g}"
-            text.append(f" That is against targets of {aims}; the plot is against 0 and 1.", MUTED)
+            text.append(f" It aims at outputs of {aims}; the plot measures from 0 and 1.", MUTED)
         return text
     dataset = run.dataset if run else session.data.dataset
     if dataset is None:

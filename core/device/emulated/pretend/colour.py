@@ -31,7 +31,7 @@ _TOO_DARK = 100
 class ColourSensor(PretendSensor):
     """Its strength is the light. Below about 0.01 readings get coarse; above 2.7 they saturate."""
 
-    SCENE_WORD, STRENGTH_WORD = "card", "light"
+    STRENGTH_WORD = "light"
     STRENGTHS = (0.0, 0.01, 0.05, 0.25, 0.5, 1.0, 2.0, 3.0, 4.0, 8.0)
     FIRST_LABELS = _TRAFFIC_LIGHT[:3]
 

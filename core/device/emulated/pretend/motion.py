@@ -25,7 +25,7 @@ _MOST, _LEAST = 32767, -32768
 class MotionSensor(PretendSensor):
     """Its strength is how far it is tilted from flat, and how hard it is moved."""
 
-    SCENE_WORD, STRENGTH_WORD = "pose", "force"
+    STRENGTH_WORD = "force"
     STRENGTHS = (0.0, 0.25, 0.5, 0.75, 1.0, 1.5, 2.0, 4.0, 8.0)
     FIRST_LABELS = ("flat", "left", "right")
     FEWEST_REPLAYED = 3  # many recordings have no turn rates

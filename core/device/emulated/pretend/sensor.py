@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeGuard
 
 import numpy as np
@@ -56,7 +56,7 @@ class PretendSensor:
     The board's thread reads it, and any other may change what it is shown.
     """
 
-    SCENE_WORD, STRENGTH_WORD = "signal", "level"
+    STRENGTH_WORD = "level"
     STRENGTHS: tuple[float, ...] = (0.0, 0.25, 0.5, 0.75, 0.9, 1.0, 1.1, 1.25, 1.5, 2.0, 4.0)
     NOISES = (0.0, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
     FIRST_LABELS: tuple[str, ...] = ("low", "middle", "high")  # scenes that make a first data set
@@ -88,13 +88,6 @@ class PretendSensor:
         return self._classes | own
 
     @property
-    def scene_word(self) -> str:
-        if self.recording:
-            return "replay"
-        acts = any(isinstance(scene, Movement) for scene in self._classes.values())
-        return "motion" if acts else self.SCENE_WORD
-
-    @property
     def cycling(self) -> bool:
         """Whether it goes through its scenes by itself, or through the whole recording."""
         return self._shown is None
@@ -112,7 +105,7 @@ class PretendSensor:
         """Hold a scene by its name, or the values that are given."""
         if isinstance(scene, str) and scene not in self.scenes:
             raise PerceptuiError(
-                f"No {self.SCENE_WORD} is called {scene}. Choose from {listing([*self.scenes])}."
+                f"The sensor cannot be shown {scene}. Choose from {listing([*self.scenes])}."
             )
         if self.recording and scene != self._shown:
             self.recording.rewind()
@@ -161,6 +154,14 @@ class PretendSensor:
             if 0 < deviation < grains[at] / 2:
                 grains[at] = deviation
         self.grains = grains
+
+    def forget(self, labels: Collection[str]) -> None:
+        """Drop the scenes of classes that are gone. If it was shown one, it cycles."""
+        if self.recording:
+            return
+        if self._shown in labels and self._shown not in self._own:
+            self.cycle()
+        self._classes = {name: it for name, it in self._classes.items() if name not in labels}
 
     def present(self, label: str) -> None:
         """Show a class. One that has no scene yet gets its own, apart from the others."""
@@ -266,7 +267,10 @@ class PretendSensor:
         return actor.values(seconds)
 
     def _scene(self, shown: "str | Scene") -> Scene:
-        return (self._classes.get(shown) or self._own[shown]) if isinstance(shown, str) else shown
+        if not isinstance(shown, str):
+            return shown
+        # Another thread may have just forgotten it.
+        return self._classes.get(shown) or self._own.get(shown) or self._made_up(shown)
 
     def _move_on(self, seconds: float) -> None:
         """A still scene has its turn for a fixed time, and a movement until it has been made."""
