@@ -44,7 +44,7 @@ class Course:
         return self.attempt if self.attempt and self.attempt.desk is self._host.desk else None
 
     def go_on(self) -> None:
-        """To the next task or lesson, or back to this task. With neither to do, to the list of lessons."""
+        """To the next task or lesson, or back to this task. Otherwise to the list of lessons."""
         self.look()
         attempt = self.current
         if attempt and attempt.ticked and not attempt.finished:
