@@ -63,7 +63,7 @@ async def test_any_sensor_is_captured_trained_tested_and_corrected_by_keys(bench
             await ui.press("w")
         await ui.sees("board  open")
         assert ui.session.design.config.sensor == port.partition("=")[2]
-        assert "red" not in ui.text() and "looks" not in ui.text()
+        assert " red " not in ui.text() and "looks" not in ui.text()
 
         await ui.show("test")
         await ui.press("space")
