@@ -43,8 +43,8 @@ def find_thresholds(values: np.ndarray, outputs: np.ndarray, most: int) -> list[
         _add(gaps[column], Gap(*values[column, order[column, count - 1 : count + 1]].tolist()))
         is_below = np.zeros(values.shape[1], bool)
         is_below[order[column, :count]] = True
-        below = is_below[order]
-        nodes = [order[side].reshape(len(order), -1) for side in (below, ~below)]
+        below = is_below.take(order).ravel()
+        nodes = [order.compress(side).reshape(len(order), -1) for side in (below, ~below)]
     return list(map(sorted, gaps))
 
 
@@ -56,14 +56,14 @@ def _best_split(values: np.ndarray, outputs: np.ndarray, order: np.ndarray) -> _
     varied = np.ptp(own, axis=1) > 0
     if not varied.any():
         return None
-    gains = np.zeros((len(order), rows - 1), np.float32)
+    gains = np.zeros(order.shape, np.float32)
     for output in outputs[varied] - own[varied].mean(axis=1, keepdims=True):
-        sums = output.take(order).cumsum(axis=1)[:, :-1]
-        gains += sums * sums
+        sums = output.take(order).cumsum(axis=1)
+        gains += np.square(sums, out=sums)
     counts = np.arange(1, rows, dtype=np.float32)
     sides = np.minimum(counts, rows - counts)
-    gains *= (sides >= _FEWEST_ROWS) * rows / (counts * (rows - counts))
-    ordered = np.take_along_axis(values, order, axis=1)
+    gains = gains[:, :-1] * ((sides >= _FEWEST_ROWS) / (counts * (rows - counts)) * rows)
+    ordered = values.take(order + np.arange(0, values.size, values.shape[1])[:, None])
     gains *= ordered[:, 1:] > ordered[:, :-1]  # nor is a blank split off, which has its own flag
     column, place = divmod(int(gains.argmax()), rows - 1)
     gain, error = float(gains[column, place]), float(own.var(axis=1).sum()) * rows

@@ -10,6 +10,7 @@ from perceptui.core.model.config import Config
 from perceptui.core.wording import counted
 
 _ENOUGH = 0.9  # an accuracy or an R²
+_MOST_LEFT = 0.2  # of the errors that guessing makes
 
 
 class Picks(Struct, frozen=True, omit_defaults=True):
@@ -70,6 +71,7 @@ class Choice(Struct, frozen=True, omit_defaults=True):
     too_big: float | None = None  # a clearly better score, of one that does not fit the board
     turns: tuple[Picks, ...] = ()  # for each further turn of the test, chosen without its rows
     kept: bool = False  # it was made for an earlier run
+    guessing: float = 0.0  # the score of always giving the commonest class
 
     def line(self, classifies: bool) -> str:
         def shown(score: float) -> str:
@@ -84,7 +86,7 @@ class Choice(Struct, frozen=True, omit_defaults=True):
             if self.picks.hidden or self.picks.ramps or self.picks.thresholds:
                 scores += [f"a linear model {shown(self.linear)}"]
             elif self.too_big is None:
-                enough = self.score >= _ENOUGH
+                enough = self.score >= max(_ENOUGH, 1 - _MOST_LEFT * (1 - self.guessing))
                 scores += [
                     "a linear model is enough" if enough else "none tried did clearly better"
                 ]

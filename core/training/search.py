@@ -40,6 +40,7 @@ _MOST_CURVE_NOISE = 0.05  # as a share of the best error
 _RARE_WEIGHT = 1 / 3  # of the extra weight that balancing gives a rare class in training
 _CLOSE_CALLS = 0.1  # an error rate
 _LOST_RECALL = 0.2
+_MORE_ERRORS, _LIKE_GUESSING = 1.3, 0.9  # times the fewest errors, and those of guessing
 _CLEARLY_BETTER = 0.01  # in accuracy or R²
 _TAUGHT = 0.95  # the share of the corrections that has to be learned
 
@@ -203,6 +204,10 @@ class Search:
     def _guessing_loss(self) -> float:
         return float(self._dataset.train.targets[self.validation.rows].var(axis=0).sum() / 2) or 1.0
 
+    def _guessing_accuracy(self, counted: np.ndarray | slice = slice(None)) -> float:
+        classes, rows = class_indices(self._dataset.train), self.validation.rows[counted]
+        return 0.0 if classes is None else float(np.bincount(classes[rows]).max() / len(rows))
+
     @cached_property
     def _weights(self) -> np.ndarray:
         """Of the validation rows. A rare class counts for more, as it does in training."""
@@ -220,6 +225,7 @@ class Search:
         units = self._dataset.train.units[self.validation.rows]
         fitting = self._fitting()
         allowed = [it for it in fitting if not self._is_negligent(it, counted)] or fitting
+        allowed = self._without_alarmists(allowed, counted)
 
         def best_of(candidates: list[Candidate]) -> np.ndarray:
             return min((self._tried[it].losses for it in candidates), key=lambda it: it @ weights)
@@ -287,6 +293,21 @@ class Search:
         lost = (2 * missed <= rows) & (own_missed - missed > np.maximum(_LOST_RECALL * rows, 1))
         return bool(lost.any() or own.taught.mean() < _TAUGHT * usual.taught.mean())
 
+    def _without_alarmists(
+        self, candidates: list[Candidate], counted: np.ndarray
+    ) -> list[Candidate]:
+        """Those that are wrong about as often as guessing give way to one that is clearly less so.
+
+        A rare class counts for more, so the losses hardly show their false alarms.
+        """
+        if not np.ptp(self._weights):
+            return candidates
+        errors = {it: self._tried[it].errors[counted].mean() for it in candidates}
+        least = min((errors[it] for it in candidates if it.plan.training.balance), default=1)
+        guessing = 1 - self._guessing_accuracy(counted)
+        most = max(_MORE_ERRORS * least + _NOTHING_TO_GAIN, _LIKE_GUESSING * guessing)
+        return [it for it in candidates if errors[it] <= most]
+
     def _choice(self) -> Choice:
         winner = self._winner()
         scores = {it: 1 - float(result.errors.mean()) for it, result in self._tried.items()}
@@ -297,6 +318,7 @@ class Search:
             winner.picks,
             tried=len(scores),
             score=score,
+            guessing=self._guessing_accuracy(),
             linear=score if winner.picks.hidden == () else max(linear, default=None),
             too_big=max((it for it in too_big if it > score + _CLEARLY_BETTER), default=None),
             # A turn of the test must not be scored on rows that had a say in its network.

@@ -143,6 +143,7 @@ def test_top_columns_are_picked_without_the_rows_that_judge_them():
 
 def test_a_poor_line_is_not_called_enough():
     assert "enough" not in Choice(Picks(hidden=()), 5, 0.3, 0.3).line(False)
+    assert "enough" not in Choice(Picks(hidden=()), 5, 0.965, 0.965, guessing=0.96).line(True)
 
 
 def test_train_says_when_a_model_does_not_fit_its_board(cli):

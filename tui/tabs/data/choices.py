@@ -105,11 +105,9 @@ def column_fields(app: App, design: Design, sheet: Sheet) -> list[Field]:
         about = "How its values are brought to the size that a network needs."
         fields.append(choice("normalized by", "scaling", about, _named(Scaling), fitted.scaling))
         if entry.role == "input" and len(sheet.table_of(entry).columns[entry.name].distinct) > 2:
-            about = "Ramps are inputs that rise from 0 to 1 in turn, between its quantiles."
+            about = "Ramps are inputs that rise from 0 to 1 in turn, as its value grows."
             own = setting(config, key(entry, "ramps"))
-            count = (
-                own if own is not None else config.data.ramps or USUAL_RAMPS * bool(fitted.knots)
-            )
+            count = own if own is not None else config.data.ramps or fitted.ramps
             counts = sorted({0, 4, USUAL_RAMPS, 16, count})
             among = {f"{it} ramps" if it > 1 else "one input": it for it in counts}
             fields.append(choice("encoding", "ramps", about, among, count))
