@@ -38,6 +38,7 @@ def _number_pattern(decimal: str, group: str) -> re.Pattern[str]:
 
 _NUMBERS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 # Most numbers are written in one of these ways, which need none of the above.
+_DIGITS = re.compile(r"-?[0-9]{1,30}(?P<fraction>\.[0-9]{1,30})?")
 _EITHER = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")  # 1.234 might be a thousand
 _PLAIN = re.compile(rf"(?!{_EITHER.pattern}$)-?[0-9]{{1,30}}\.[0-9]{{1,30}}")
 _TO_PYTHON = {
@@ -80,8 +81,9 @@ def _match(text: str, decimal: str) -> re.Match[str] | None:
 
 
 def is_number(text: str, decimals: str = ".,") -> bool:
-    plain = text.isascii() and text.isdecimal() and len(text) < 100
-    return plain or any(_match(text, decimal) for decimal in decimals)
+    if (plain := _DIGITS.fullmatch(text)) and ("." in decimals or not plain["fraction"]):
+        return True
+    return any(_match(text, decimal) for decimal in decimals)
 
 
 def is_moment(text: str) -> bool:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import isclose
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -311,7 +312,7 @@ def _sums_the_rest(columns: list[Cells], row: int) -> bool:
         above = cells.numbers[:row][np.abs(cells.numbers[:row]) > 0]
         # With values of both signs, or with only a few, the last could be their sum by chance.
         telling = len(above) >= 5 and (above > 0).all()
-        return bool(telling and np.isclose(above.sum(), cells.numbers[row], rtol=1e-9, atol=0))
+        return bool(telling and isclose(above.sum(), cells.numbers[row], rel_tol=1e-9))
 
     return all(is_sum(cells) for cells in columns if not cells.blank[row])
 

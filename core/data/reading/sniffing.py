@@ -156,9 +156,9 @@ def _split(lines: Sequence[str], separator: str) -> list[Row]:
     reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True)
     rows, line = [], 1
     for cells in reader:
-        row = Row(line, reader.line_num, [cell.strip() for cell in cells])
-        if row.filled and not RULE.fullmatch("".join(row.cells)):
-            rows.append(row)
+        cells = list(map(str.strip, cells))
+        if (text := "".join(cells)) and not RULE.fullmatch(text):
+            rows.append(Row(line, reader.line_num, cells))
         line = reader.line_num + 1
     return rows
 
@@ -283,8 +283,8 @@ def _unique(row: Row, below: Sequence[Row]) -> list[str]:
     judged = [*enumerate(row.cells)]
     return [
         cell
-        for position, cell in judged[:_JUDGED_CELLS] + judged[_JUDGED_CELLS:][-1:]
-        if cell and not any(other[position : position + 1] == [cell] for other in others)
+        for at, cell in judged[:_JUDGED_CELLS] + judged[_JUDGED_CELLS:][-1:]
+        if cell and cell not in [other[at] for other in others if at < len(other)]
     ]
 
 

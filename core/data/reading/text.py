@@ -96,13 +96,13 @@ def _without_cut_ends(content: bytes) -> tuple[bytes, list[str]]:
 
 def _is_cut(lines: list[bytes], pattern: bytes) -> bool:
     """Whether a value is shorter in the first line than in all the others, and far from them."""
-    found = list(map(re.compile(pattern).fullmatch, lines))
-    if len(found) < _FEWEST_PEERS or not found[0]:
+    fits = re.compile(pattern).fullmatch
+    if len(lines) < _FEWEST_PEERS or not (first := fits(lines[0])):
         return False
-    own, *others = (match[1] for match in found if match)
+    own, *others = (match[1] for match in map(fits, lines) if match)
     if len(others) < _FEWEST_PEERS or len(own) >= min(map(len, others)):
         return False
-    if found[0].end(1) == len(lines[0]):
+    if first.end(1) == len(lines[0]):
         return True  # with no line end, that is enough
     values = list(map(float, others))  # a clock or a signal that starts from 0 is short too
     return min(values) - float(own) > (max(values) - min(values)) / 2
