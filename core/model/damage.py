@@ -40,7 +40,7 @@ def _number_fault(column: NumberColumn) -> str | None:
     if column.scale <= 0 or not np.isfinite(ends).all():
         return "the normalization does not fit the range from low to high"
     if column.signed_log and not (column.scaling == "log" and column.knots):
-        return "signed_log is only for ramps with log scaling"
+        return "signed_log is only for ramps that are normalized by log"
     means = column.ramp_means
     if means and (len(means) != column.ramps or np.abs(means).max() > 2):
         return "the ramp_means do not fit the ramps"
