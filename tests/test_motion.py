@@ -49,7 +49,7 @@ def test_train_says_what_it_chose_and_counts_each_take_once(cli, gestures):
     figures = json.loads(result.out)
     assert (figures["motion"], figures["test_rows"], figures["missed"]) == ("gesture", 24, 0)
     assert figures["inputs"] == ["ch0", "ch1", "ch2"] and figures["accuracy"] > 0.9
-    assert f"gestures, in windows of {figures['window']} samples" in result.err
+    assert f"gestures, in windows of {figures['window']} readings" in result.err
     by_row = json.loads(cli("train", gestures, "--json", "--window", "none").out)
     assert by_row["window"] is by_row["motion"] is None and by_row["accuracy"] < 0.7
     options = ("--motion", "continuous", "--window", "0.64s", "--rate", "25")

@@ -14,6 +14,8 @@ OTHER_NAMES = {
     "normalized": r"(un|re)?scaled|scaling",
     "pretend": r"(virtual|emulated) (boards?|Arduino|Uno)",
     "neuron": r"(hidden|\d+|two|three|four|six|eight) units?",
+    "reading": r"(\d+|of) samples",
+    "unknown": r"(none|rows?|readings?) (is|are|were) refused",
     "take": r"(held-back|training|several|\d+) recordings",
 }
 # Code, links, flags and settings' keys keep their released names.

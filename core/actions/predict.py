@@ -127,4 +127,4 @@ def _unanswered(window: Window, table: Table, samples: Samples, cuts: Cuts) -> l
     where = table.where(np.flatnonzero(silent.repeat(np.diff(firsts, append=table.rows))))
     if window.trigger:
         return [f"Nothing moves enough to fire the trigger in {where}."]
-    return [f"Too short for a window of {window.length:,} samples: {where}."]
+    return [f"Too short for a window of {window.length:,} readings: {where}."]

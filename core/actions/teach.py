@@ -64,10 +64,10 @@ class Taught:
     def summary(self) -> str:
         window = self.model.window
         unit = "reading" if not window else "gesture" if window.trigger else "window"
-        return (
-            f"Taught {self.label} in {self.seconds:.1f} s: the model now gets {self.right} of its "
-            f"{counted(self.readings, unit)} right."
-        )
+        gets = f"{self.right} of its {counted(self.readings, unit)} right"
+        if self.readings == 1:
+            gets = f"that {unit} {'right' if self.right else 'wrong'}"
+        return f"Taught {self.label} in {self.seconds:.1f} s: the model now gets {gets}."
 
     def __repr__(self) -> str:
         # The push has said the same, if the board held the model that was corrected.

@@ -129,7 +129,7 @@ def _feed(client: BoardClient, recording: Recording, sent: Callable[[int], None]
         end = min(at + _VALUES_IN_A_LINE // readings.shape[1], ends[ends.searchsorted(at, "right")])
         fed = client.feed(readings[at:end].ravel().tolist())
         if not at < fed.samples <= end or (fed.samples < end and not fed.answer):
-            raise PerceptuiError("The board lost count of the samples. Check the cable.")
+            raise PerceptuiError("The board lost count of the readings. Check the cable.")
         if fed.answer:
             given[fed.samples] = fed
         at = fed.samples

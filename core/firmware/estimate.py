@@ -55,7 +55,7 @@ class Estimate(NamedTuple):
     def text(self, board: Board) -> str:
         times = self.milliseconds, self.check_milliseconds, self.sample_milliseconds
         milliseconds, checking, sampling = (float(f"{time:.2g}") for time in times)
-        samples = f", with {sampling:,g} ms for each sample" if sampling else ""
+        samples = f", with {sampling:,g} ms for each reading" if sampling else ""
         time, check = "", f" Telling unknown readings adds {self.check_flash:,} bytes"
         if is_timed(board):
             time = f" and {milliseconds:,g} ms for each answer{samples}"

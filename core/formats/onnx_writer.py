@@ -56,7 +56,7 @@ def onnx_content(model: Model) -> bytes:
     if model.window:
         raise PerceptuiError(
             "A model of motion cannot be written as ONNX: its network reads features of a window, "
-            "which filters and a trigger work out sample by sample, and not a row of readings. "
+            "which filters and a trigger work out reading by reading, and not a row of readings. "
             "Export it as a sketch, whose model.h has them."
         )
     if model.encoder.detects:

@@ -87,9 +87,7 @@ class Choice(Struct, frozen=True, omit_defaults=True):
                 scores += [f"a linear model {shown(self.linear)}"]
             elif self.too_big is None:
                 enough = self.score >= max(_ENOUGH, 1 - _MOST_LEFT * (1 - self.guessing))
-                scores += [
-                    "a linear model is enough" if enough else "none tried did clearly better"
-                ]
+                scores += ["a linear model is enough" if enough else "none clearly beat it"]
         if self.too_big is not None:
             scores += [f"one too big for the board {shown(self.too_big)}"]
         return f"{self.picks} ({'; '.join(scores)})"

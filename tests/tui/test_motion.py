@@ -79,13 +79,13 @@ async def test_the_data_tab_draws_each_class_with_its_window_and_lists_the_featu
 async def test_the_window_the_motion_and_the_rate_are_overruled_in_the_data_tab(bench):
     async with bench("gestures") as ui:
         await ui.press("c", "down", "down", "enter", *"1.6s", "enter", "escape")
-        await ui.sees("Gestures, in windows of 80 samples (1.6 s at 50 Hz)")
+        await ui.sees("Gestures, in windows of 80 readings (1.6 s at 50 Hz)")
         await ui.set("background", "twist")
         await ui.set("sample rate", "25")
-        await ui.sees("windows of 40 samples (1.6 s at 25 Hz)")
+        await ui.sees("windows of 40 readings (1.6 s at 25 Hz)")
         assert ui.session.data.dataset.pool.windowing.background == ("twist",)
         await ui.set("window", "16")
-        await ui.sees("windows of 16 samples")
+        await ui.sees("windows of 16 readings")
         await ui.set("motion", "continuous")
         await ui.sees("Continuous motion, in windows of 16")
         await ui.set("window", "none")
@@ -167,7 +167,7 @@ async def test_a_project_is_recorded_hands_free_trained_and_corrected(bench, mon
         await ui.press("x")
         await ui.sees("Which gesture was the last one?")
         await ui.press("end", "enter", *"twist", "enter")
-        await ui.sees("now gets 1 of its 1 gesture right")
+        await ui.sees("now gets that gesture right")
         [correction] = Path("corrections").glob("twist*.csv")
         assert np.loadtxt(correction, delimiter=",", skiprows=1, usecols=3).max() > 150
 

@@ -30,10 +30,10 @@ def at_model_rate(
     """
     samples = samples_of(readings, np.arange(table.rows), breaks_in(table))
     if rate is not None and not 0 < rate < np.inf:
-        raise PerceptuiError("The rate must be a number of samples a second, above 0.")
+        raise PerceptuiError("The rate must be a number of readings a second, above 0.")
     rates = np.full(len(samples.sizes), rate) if rate else rates_of(samples, table.times)
     if window.rate is None:
-        unsure = "The model does not know its own rate, so the samples are taken as they are."
+        unsure = "The model does not know its own rate, so the readings are taken as they are."
         return samples, [] if np.isnan(rates).all() else [f"{unsure} Train it with --rate HZ."]
     ours = f"the model's {window.rate:.4g} Hz"
     if np.isnan(rates).all():

@@ -103,7 +103,7 @@ class Window(Struct, frozen=True, omit_defaults=True):
         """Such as "gestures, in windows of 120 samples (1.01 s at 119 Hz)"."""
         kind = "gestures" if self.trigger else "continuous motion"
         time = f" ({self.seconds:.3g} s at {self.rate:.4g} Hz)" if self.rate else ""
-        return f"{kind}, in windows of {self.length:,} samples{time}"
+        return f"{kind}, in windows of {self.length:,} readings{time}"
 
     def check(self, inputs: int) -> None:
         """Refuse one that does not give a model its `inputs`, as in a damaged file."""

@@ -18,7 +18,7 @@ def test_a_project_s_gestures_are_captured_trained_and_corrected(cli, monkeypatc
         assert result.out == f"Wrote 3 gestures of {label} to takes.\n"
         assert f"Saved {label}_2.csv" in result.err and "100 Hz, no gaps" in result.err
     assert "gestures, in windows" in cli("train").out
-    assert "gets 1 of its 1 gesture right" in cli("correct", "--label", "circle").out
+    assert "gets that gesture right" in cli("correct", "--label", "circle").out
 
     random = np.random.RandomState(0)
     Path("twists").mkdir()

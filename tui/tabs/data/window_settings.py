@@ -9,10 +9,10 @@ from perceptui.tui.state.design import Design
 from perceptui.tui.widgets.form import Field
 
 _HELP = {
-    "window": "A number of samples, seconds such as 1.5s, auto, or none for one row at a time.",
+    "window": "A number of readings, seconds such as 1.5s, auto, or none for one row at a time.",
     "motion": "A gesture is answered once. Continuous motion is answered again and again.",
     "background": "The classes that are no gesture, with commas between them; none, or auto.",
-    "rate": "Samples a second, or auto. Data that has a clock is resampled to this.",
+    "rate": "Readings a second, or auto. Data that has a clock is resampled to this.",
 }
 
 
@@ -32,7 +32,7 @@ def window_fields(design: Design, window: Window | None) -> list[Field]:
 
     results = {"window": "one row at a time", "motion": "", "rate": ""}
     if window:
-        results = {"window": f"{window.length} samples", "motion": window.motion}
+        results = {"window": f"{window.length} readings", "motion": window.motion}
         results |= {"background": ""} if window.trigger else {}
         results |= {"rate": f"{window.rate:.4g} Hz" if window.rate else "not known"}
     return [

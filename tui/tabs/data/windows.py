@@ -18,8 +18,8 @@ _MOST_OVERLAID = {"gesture": 10, "continuous": 2}
 
 _MEANINGS = {
     "mean": "the mean level, which shows the pose",
-    "high": "how far the highest sample is above the mean",
-    "low": "how far the lowest sample is below the mean",
+    "high": "how far the highest reading is above the mean",
+    "low": "how far the lowest reading is below the mean",
     "band": "the movement in one of 7 bands; 1 is the fastest",
     "drift": "how far it moves from each eighth of the window to the next",
     "sway": "how far the eighths of the window are from its mean",
