@@ -12,13 +12,13 @@ from perceptui.core.cores import core_count
 from perceptui.core.data.calibration import numbered_classes, untested_range
 from perceptui.core.data.column_notes import cautions, ignored_notes, target_notes, value_notes
 from perceptui.core.data.correlation import sample
-from perceptui.core.data.encoder import UNSEEN, Encoder, NumberColumn
+from perceptui.core.data.encoder import UNSEEN, Encoder
 from perceptui.core.data.extra import kept_apart, read_corrections, read_more
 from perceptui.core.data.fitting import (
     fit_number,
     with_target_codes,
 )
-from perceptui.core.data.groups import group_rows
+from perceptui.core.data.groups import MOST_CLUMPED_ROWS, group_rows, repeating_identifier
 from perceptui.core.data.motion.choices import (
     choose_windowing,
     motion_notes,
@@ -44,13 +44,10 @@ from perceptui.core.data.split import (
     overruled,
     tested_units,
 )
-from perceptui.core.data.subjects import find_clumps
 from perceptui.core.data.table import Table, join_tables
 from perceptui.core.data.take_edits import EditedTakes
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.wording import counted, listing
-
-_MOST_CLUMPED_ROWS, _MOST_CLUMPED_COLUMNS = 4000, 16
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -183,18 +180,11 @@ class Dataset:
         return ways
 
     def _by_clumps(self, seed: int) -> "Dataset | None":
-        names = [it.name for it in self.encoder.inputs if isinstance(it, NumberColumn)]
-        if 2 * len(names) <= len(self.encoder.inputs) or self.split.kind == "files":
+        clumps = self.pool.groups.clumps
+        if clumps is None or self.split.kind == "files" or self.split.by_subject:
             return None
-        pool = self.pool.take(some := sample(np.arange(len(self.folds)), _MOST_CLUMPED_ROWS))
-        if pool.groups.subjects is not None and pool.groups.subject_name:
-            clumps = np.unique(pool.groups.subjects, return_inverse=True)[1]
-        else:
-            names = names[:: len(names) // _MOST_CLUMPED_COLUMNS + 1]
-            values = np.array([self.table.columns[name].numbers[pool.rows] for name in names])
-            if (found := find_clumps(values)) is None:
-                return None
-            clumps = found
+        pool = self.pool.take(some := sample(np.flatnonzero(clumps >= 0), MOST_CLUMPED_ROWS))
+        clumps = np.unique(clumps[some], return_inverse=True)[1]
         held = self.folds[some] == 0
         if 2 * np.isin(clumps[held], clumps[~held]).sum() <= held.sum():
             return None  # they were held back whole already
@@ -228,7 +218,10 @@ def _prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
     used = [column for column in roles if column.role != "ignore"]
     corrections, unfit = read_corrections(settings.corrections, table, used)
     tests = [settings.test] if settings.test else []
-    given = [read_more(path, table, used, settings.header, settings.takes) for path in tests]
+    subject = repeating_identifier(table, roles)
+    given = [
+        read_more(path, table, used, settings.header, settings.takes, subject) for path in tests
+    ]
     recorded = (
         join_tables([table, *corrections, *given], table.names) if corrections or given else table
     )
@@ -295,6 +288,11 @@ def _prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
     if len(added):
         files = listing([extra.title for extra in corrections], 4)
         notes.append(f"Also trains on {counted(len(added), 'corrected row')}: {files}.")
+    if split.by_subject and not groups.subject_name:
+        notes.append(
+            "The rows look like repeated measurements of objects, so the score is for new ones. "
+            "If the board will meet only these, give --split rows."
+        )
     if isinstance(train, WindowedPart):
         notes += motion_notes(train, own, settings)
     notes += [*numbered_classes(table, roles, chosen, groups), *unused]

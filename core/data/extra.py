@@ -25,8 +25,12 @@ def read_more(
     used: Sequence[ColumnRole],
     header: bool | None = None,
     takes: bool = True,
+    subject: str = "",
 ) -> Table:
-    """Read a test file or a file of corrections, and give its columns the main table's names."""
+    """Read a test file or a file of corrections, and give its columns the main table's names.
+
+    It keeps the `used` ones, and the one that names each row's `subject` if it has that.
+    """
     extra = read_table([Path(path)], header=header, takes=takes)
     names = [column.name for column in used]
     targets = [column.name for column in used if column.role == "target"]
@@ -51,6 +55,8 @@ def read_more(
     inputs = [name for name in names if name not in targets]
     found = zip(inputs + targets, extra.locate(inputs) + extra.locate(targets), strict=True)
     columns = {name: extra.columns[theirs] for name, theirs in found}
+    if subject and (theirs_too := match_names([subject], extra.names)[0]) is not None:
+        columns[subject] = extra.columns[theirs_too]
     return replace(extra, columns=columns, notes=[f"{extra.title}: {n}" for n in extra.notes])
 
 

@@ -7,16 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from perceptui.core.data.cells import Cells
+from perceptui.core.data.clumps import find_clumps
+from perceptui.core.data.correlation import sample
 from perceptui.core.data.order import Order, join_sittings, measure_order
 from perceptui.core.data.reasons import Reason
 from perceptui.core.data.roles import ColumnRole
 from perceptui.core.data.screening import runs_in_order
-from perceptui.core.data.subjects import find_runs
+from perceptui.core.data.subjects import are_specimens, find_rounds, find_runs, have_one_answer
 from perceptui.core.data.table import Table
 
-FEWEST_SUBJECTS = 5
+_FEWEST_SUBJECTS = 5
 _MOST_TRUTH_INPUTS = 12
 _MOST_MEASURED_COLUMNS = 16
+MOST_CLUMPED_ROWS, _MOST_CLUMPED_LOG_ROWS = 4000, 1000
+_LEAST_LOG_CLUMP = 5  # rows, on average
 
 
 class RowGroups(NamedTuple):
@@ -36,7 +40,8 @@ class RowGroups(NamedTuple):
     memory: float  # about how many consecutive rows tell as much as one independent row
     truth_table: bool
     subjects: np.ndarray | None  # equal for the rows of one patient, say, who was measured again
-    subject_name: str  # the column that holds their id; empty where runs of like rows tell them
+    subject_name: str  # the column that holds their id; empty where like rows tell them
+    clumps: np.ndarray | None  # near-copies that may be subjects; -1 for a row that was not judged
     levels: np.ndarray | None  # the target, where each take has one number, as in a calibration
 
     @property
@@ -79,13 +84,20 @@ def group_rows(table: Table, roles: Sequence[ColumnRole], rows: np.ndarray) -> R
     recordings = sittings = _recordings(table, roles)[rows]
     if several := bool(np.ptp(recordings)):
         sittings = join_sittings(numbers(inputs + targets), numbers(clocks), recordings, classes)
-    subject = _repeating_identifier(table, roles)
-    subjects = _subjects(table.columns[subject])[rows] if subject else None
-    # Runs are found in numbers, which say too little of a row that is mostly labels.
-    unnamed = not subject and 2 * sum(c.kind == "number" for c in inputs) > len(inputs)
-    if several or clocks or table.is_log:
-        order = Order.TIME
-    elif unnamed and (subjects := find_runs(numbers(inputs), classes)) is not None:
+    subject = repeating_identifier(table, roles)
+    subjects = _subjects(table.columns[subject], rows) if subject else None
+    answer = classes if classified else answers.numbers[rows]
+    levels = levels_of(answer, recordings) if several and not classified else None
+    timed, clumps = bool(several or clocks or table.is_log), subjects
+    # Like rows are found in numbers, which say too little of a row that is mostly labels.
+    if subjects is None and 2 * sum(c.kind == "number" for c in inputs) > len(inputs):
+        subject = ""
+        subjects, clumps = _like_rows(numbers(inputs), classes, answer, order, timed)
+    if timed:
+        repeats = subjects is not None and levels is None and _recur(subjects, recordings, answer)
+        order = Order.REPEATS if repeats else Order.TIME
+        subjects = subjects if repeats or subject else None
+    elif subjects is not None and not subject:
         order = Order.NONE
     elif order is Order.LIKELY and (subject or any(c.reason is Reason.SWEPT for c in inputs)):
         order = Order.PERHAPS  # that may be all that makes neighbours alike
@@ -100,8 +112,37 @@ def group_rows(table: Table, roles: Sequence[ColumnRole], rows: np.ndarray) -> R
         _is_truth_table([table.columns[column.name] for column in inputs], hashes, strata),
         subjects,
         subject,
-        levels_of(answers.numbers[rows], recordings) if several and not classified else None,
+        clumps,
+        levels,
     )
+
+
+def _like_rows(
+    columns: list[np.ndarray], classes: np.ndarray, answers: np.ndarray, order: Order, timed: bool
+) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """The subjects, where no column names them; and the clumps, which may or may not be some."""
+    if not timed and (runs := find_runs(columns, classes)) is not None:
+        return runs, runs
+    # A long log is full of small clumps, where it lingers or passes again.
+    is_log = order is Order.LIKELY or (timed and order is Order.PERHAPS)
+    some = sample(np.arange(len(classes)), _MOST_CLUMPED_LOG_ROWS if is_log else MOST_CLUMPED_ROWS)
+    judged = [column[some] for column in columns], classes[some]
+    clumps = find_rounds(columns, classes)
+    found = find_clumps(*judged) if clumps is None else clumps[some]
+    if found is None or not have_one_answer(found, answers[some]):
+        return None, None
+    if is_log and len(found) < _LEAST_LOG_CLUMP * len(np.unique(found)):
+        return None, None
+    if clumps is None:
+        clumps = np.full(len(classes), -1, np.int32)
+        clumps[some] = found
+    return clumps if clumps.min() >= 0 and are_specimens(*judged, found) else None, clumps
+
+
+def _recur(subjects: np.ndarray, recordings: np.ndarray, answers: np.ndarray) -> bool:
+    """Whether later rows or other takes would only ask again about the same subjects."""
+    visits = 1 + int(np.count_nonzero(np.diff(subjects) | np.diff(recordings)))
+    return visits >= 1.5 * len(np.unique(subjects)) and have_one_answer(subjects, answers)
 
 
 def row_hashes(columns: Sequence[np.ndarray]) -> np.ndarray:
@@ -149,17 +190,24 @@ def _recordings(table: Table, roles: Sequence[ColumnRole]) -> np.ndarray:
     return np.unique(names, return_inverse=True)[1] if shuffled else stretches
 
 
-def _repeating_identifier(table: Table, roles: Sequence[ColumnRole]) -> str:
+def repeating_identifier(table: Table, roles: Sequence[ColumnRole]) -> str:
     """The identifier with the fewest values that are still enough to split by, if any."""
     named = [c.name for c in roles if c.reason in (Reason.IDENTIFIER, Reason.SUBJECT)]
     varieties = {name: table.columns[name].variety for name in named}
-    fit = [name for name, count in varieties.items() if FEWEST_SUBJECTS <= count < table.rows]
+    fit = [name for name, count in varieties.items() if _FEWEST_SUBJECTS <= count < table.rows]
     return min(fit, key=varieties.__getitem__, default="")
 
 
-def _subjects(cells: Cells) -> np.ndarray:
+def _subjects(cells: Cells, rows: np.ndarray) -> np.ndarray | None:
+    """None if these rows have no ids, or one id has too many of the rows to be held back."""
+    if cells.blank[rows].all() or 3 * np.bincount(cells.labels.codes[~cells.blank]).max() > len(
+        cells
+    ):
+        return None
     # A row with no id shares it with no other.
-    return np.where(cells.blank, -1 - np.arange(len(cells)), cells.labels.codes)
+    return np.where(
+        cells.blank, cells.labels.codes.max() + np.arange(1, len(cells) + 1), cells.labels.codes
+    )[rows]
 
 
 def _is_truth_table(inputs: Sequence[Cells], hashes: np.ndarray, strata: np.ndarray) -> bool:

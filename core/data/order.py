@@ -22,6 +22,7 @@ class Order(Enum):
     PERHAPS = auto()  # taken for a table, though neighbouring rows are alike
     LIKELY = auto()  # taken for a log, though it has no clock
     TIME = auto()  # a log by its clock or its format, or several recordings
+    REPEATS = auto()  # the same, but it comes back to the same objects, and is split as a table
 
 
 class Likeness(NamedTuple):

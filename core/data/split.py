@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from perceptui.core.data.groups import FEWEST_SUBJECTS, RowGroups
+from perceptui.core.data.groups import RowGroups
 from perceptui.core.data.numbering import factorize
 from perceptui.core.data.order import Order
 from perceptui.core.data.settings import SplitChoice
@@ -37,6 +37,7 @@ class Split(NamedTuple):
 
     kind: SplitKind
     description: str
+    by_subject: bool = False
 
 
 def overruled(rows: RowGroups, choice: SplitChoice) -> RowGroups:
@@ -52,15 +53,16 @@ def overruled(rows: RowGroups, choice: SplitChoice) -> RowGroups:
         sittings=rows.recordings if choice == "files" else np.zeros_like(rows.recordings),
         truth_table=False,
         levels=None,
+        subjects=rows.subjects if rows.subject_name else None,
     )
 
 
 def deal(
-    rows: RowGroups, percent: float | None, seed: int, plateaus: bool = True
+    rows: RowGroups, percent: float | None, seed: int, as_format_1: bool = False
 ) -> tuple[np.ndarray, Split]:
     """Each row's fold, and how they were chosen. A `percent` asks for fold 0 alone.
 
-    Without `plateaus`, identical rows stay together however many they are.
+    `as_format_1` keeps identical rows together however many, and rounds each stratum on its own.
     """
     if percent == 0:
         return no_split(rows, "its share is set to 0%")
@@ -75,14 +77,15 @@ def deal(
     elif rows.in_time_order:
         folds, split = _by_recording(rows, share, random, rotate)
     else:
-        copies = _copies(rows) if plateaus else _numbered(rows.hashes)
+        copies = _numbered(rows.hashes) if as_format_1 else _copies(rows)
         if percent is None and copies.max() + 1 < _FEWEST_ROWS:
             return no_split(rows, "too few different rows")
-        by_subject = _by_subject(rows, copies, share, random, rotate)
+        by_subject = _by_subject(rows, copies, share, random, rotate, not as_format_1)
         folds = _by_row(rows, copies, share, random, rotate) if by_subject is None else by_subject
-        alike = f"those of one {rows.subject_name}" if rows.subject_name else "runs of like rows"
+        alike = f"those of one {rows.subject_name}" if rows.subject_name else "near-copies"
         also = "" if by_subject is None else f" and {alike}"
-        split = Split("rows", f"{share * 100:g}% of the rows at random, copies{also} together")
+        description = f"{share * 100:g}% of the rows at random, copies{also} together"
+        split = Split("rows", description, by_subject is not None)
     return (folds, split) if (folds == 0).any() else no_split(rows, "too few rows")
 
 
@@ -117,8 +120,7 @@ def tested_units(rows: RowGroups, whole: np.ndarray) -> np.ndarray:
 
 
 def _table_units(rows: RowGroups) -> np.ndarray:
-    subjects = None if rows.subjects is None else _numbered(rows.subjects)
-    return subjects if subjects is not None and _enough_subjects(subjects) else _copies(rows)
+    return _copies(rows) if rows.subjects is None else _numbered(rows.subjects)
 
 
 def _blocks(rows: RowGroups, cut: np.ndarray, streams: np.ndarray, fewest: int) -> np.ndarray:
@@ -153,18 +155,20 @@ def _copies(rows: RowGroups) -> np.ndarray:
     return _numbered(np.where(plateau, -1 - np.arange(len(same)), same)) if plateau.any() else same
 
 
-def _enough_subjects(subjects: np.ndarray) -> bool:
-    sizes = np.bincount(subjects)
-    return len(sizes) >= FEWEST_SUBJECTS and 3 * sizes.max() <= len(subjects)
-
-
 def _by_subject(
-    rows: RowGroups, copies: np.ndarray, share: float, random: np.random.Generator, rotate: bool
+    rows: RowGroups,
+    copies: np.ndarray,
+    share: float,
+    random: np.random.Generator,
+    rotate: bool,
+    carry: bool = True,
 ) -> np.ndarray | None:
     """Deal all the rows of a subject together. None where that cannot make a fair test."""
-    if rows.subjects is None or not _enough_subjects(subjects := _numbered(rows.subjects)):
+    if rows.subjects is None:
         return None
-    folds = _by_row(rows, subjects, share, random, rotate)
+    subjects = _numbered(rows.subjects)
+    usual_size = len(subjects) / (subjects.max() + 1) if carry else 1
+    folds = _by_row(rows, subjects, share, random, rotate, usual_size)
     held = np.count_nonzero(folds == 0)
     # A row that is identical to another subject's training row joins it, and gives nothing away.
     for fold in range(folds.max() + 1):
@@ -174,7 +178,12 @@ def _by_subject(
 
 
 def _by_row(
-    rows: RowGroups, units: np.ndarray, share: float, random: np.random.Generator, rotate: bool
+    rows: RowGroups,
+    units: np.ndarray,
+    share: float,
+    random: np.random.Generator,
+    rotate: bool,
+    usual_size: float = 1,
 ) -> np.ndarray:
     """Deal whole units at random: fold 0 gets about `share` of the rows of each stratum."""
     sizes = np.bincount(units)
@@ -194,7 +203,9 @@ def _by_row(
             (np.cumsum(sizes[candidates]) - sizes[candidates] / 2)[:-1] <= owed
         )
         folds[candidates[:count]] = 0
-        owed = float(np.clip(owed - sizes[candidates[:count]].sum(), -0.5, 0.5))
+        owed = float(
+            np.clip(owed - sizes[candidates[:count]].sum(), -usual_size / 2, usual_size / 2)
+        )
         others.append(candidates[count:])
     rare = rows.classified and any(
         np.count_nonzero(folds[strata == it] == 0) < _AMPLE_IN_A_CLASS for it in np.unique(strata)

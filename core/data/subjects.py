@@ -1,21 +1,24 @@
-"""Repeated measurements of a few objects: told by a column that numbers them, by runs or by clumps.
+"""Repeated measurements of a few objects: told by a column, or by runs, rounds or clumps of rows.
 
 A test on more rows of the same objects shows only that the network can recognise those objects.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from perceptui.core.data.correlation import MOST_ROWS, class_means, ranks, sample
+from perceptui.core.data.numbering import factorize
 from perceptui.core.data.settings import Kind
 from perceptui.core.data.table import Table
 
 _FEWEST = 8  # objects
 _MOST_OTHERS = 8  # columns that one is judged against
-_PROBES, _MOST_CLUMPS = 24, 1000
-_APART = 2  # the step from a row's last neighbour in its clump to the first one outside it
-_JUMP = 7  # from one object's run to the next, in small steps between neighbouring rows
+_MANY, _MANY_IN_A_CLASS = 12, 4  # objects: fewer may be all that there are, such as cards or keys
+_MOST_REPEATS = 50  # rows of one object: with more, it may be a state that a log comes back to
+_ALIKE = 0.25  # the least correlation between rows that are a round apart
+_STEADY = 1.15  # the variance within runs, over what the steps between their rows account for
+_TIGHT = 0.05  # a share of the variance: with so little within them, runs need not be steady
 
 
 def names_subjects(
@@ -78,6 +81,13 @@ def _share_between(values: np.ndarray, groups: np.ndarray) -> float:
     return float(1 - np.square(values - class_means(values, groups)).sum() / spare / values.var())
 
 
+def have_one_answer(subjects: np.ndarray, answers: np.ndarray) -> bool:
+    """Whether the rows of each subject agree. The answers are numbers, or the classes' indices."""
+    some = sample(np.arange(len(subjects)))
+    numbered = np.unique(subjects[some], return_inverse=True)[1]
+    return _share_between(ranks(answers[some].astype(float)), numbered) > 0.7
+
+
 def find_runs(columns: Sequence[np.ndarray], classes: np.ndarray) -> np.ndarray | None:
     """Each row's run of near-copies, if the table is of objects measured one after another.
 
@@ -85,65 +95,120 @@ def find_runs(columns: Sequence[np.ndarray], classes: np.ndarray) -> np.ndarray 
     """
     if not columns:
         return None
-    # Exact copies are no evidence: a logger may outrun its sensor.
-    values = np.array([column[:MOST_ROWS] for column in columns])
-    rows = np.flatnonzero(np.append(True, (values[:, 1:] != values[:, :-1]).any(axis=0)))
-    first, own = list(values[:, rows]), classes[rows]
-    runs = _between_jumps(first, own)
+
+    def runs_of(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        # Exact copies are no evidence: a logger may outrun its sensor.
+        values = np.array([column[:count] for column in columns])
+        new = np.append(True, (values[:, 1:] != values[:, :-1]).any(axis=0))
+        own = classes[:count][new]
+        readings = _readings(values[:, new], own)
+        return _between_jumps(readings, own), readings, own, new
+
+    runs, readings, own, new = runs_of(MOST_ROWS)
     if not max(_FEWEST, 2 * len(np.unique(own))) <= runs[-1] + 1 <= 0.6 * len(runs):
         return None
-    starts = np.flatnonzero(np.diff(runs, prepend=-1))
-    by_class = np.argsort(own[starts], kind="stable")
-    objects = 0
-    for readings in map(ranks, first):
-        readings -= class_means(readings, own)
-        if _share_between(readings, runs) > 0.8:
-            means = class_means(readings, runs)[starts]
-            # With no order, the mean square step is twice the variance.
-            step = min(np.mean(np.diff(it) ** 2) for it in (means, means[by_class]))
-            objects += step > 1.2 * means.var()
-    return _between_jumps(columns, classes) if 2 * objects >= len(columns) else None
-
-
-def _between_jumps(columns: Sequence[np.ndarray], classes: np.ndarray) -> np.ndarray:
-    """Number the stretches of rows in which neither the class changes nor the readings jump."""
-    squares = np.zeros(len(classes) - 1)
-    for column in columns:
-        steps = np.abs(np.diff(np.where(np.isfinite(column), column, np.nan)))
-        # Under half, since with two rows of each object every other step is a jump.
-        if len(moves := np.sort(steps[steps > 0])):
-            squares += np.nan_to_num(steps / moves[len(moves) * 2 // 5]).clip(max=1e6) ** 2
-    return np.append(0, np.cumsum((squares > _JUMP**2 * len(columns)) | (np.diff(classes) != 0)))
-
-
-def find_clumps(values: np.ndarray) -> np.ndarray | None:
-    """Each row's clump of near-copies, if most rows lie in one. `values` is [column, row]."""
-    points = np.nan_to_num(values, posinf=0, neginf=0).astype(np.float64)
-    points /= points.std(axis=1, keepdims=True) + 1e-300
-    if not (radius := _clump_radius(points)):
+    # A log that wanders can be cut into runs too, but it goes on wandering within them.
+    inside = np.diff(runs) == 0
+    spread = np.array([np.square(it - class_means(it, runs)).sum() for it in readings])
+    steady = spread <= _STEADY * np.square(np.diff(readings)[:, inside]).sum(axis=1) / 2
+    tight = spread <= _TIGHT * np.square(readings).sum(axis=1)
+    if not _are_unrelated(readings, runs, own, steady | tight):
         return None
-    clumps, left = np.arange(points.shape[1]), np.arange(points.shape[1])
-    for _ in range(_MOST_CLUMPS):
-        near = _distances(points[:, left], points[:, left[0]]) <= radius
-        clumps[left[near]] = left[0]
-        if not len(left := left[~near]):
+    if len(classes) > MOST_ROWS:
+        runs, _, _, new = runs_of(len(classes))
+    return runs[np.cumsum(new) - 1]
+
+
+def _between_jumps(readings: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Number the stretches of rows in which neither the class changes nor the readings jump.
+
+    Neighbouring stretches are joined, the likest first, while noise can explain their difference.
+    """
+    # Under half, since with two rows of each object every other step is a jump.
+    moves = [np.sort(steps[steps > 0]) for steps in np.abs(np.diff(readings))]
+    noise = np.array([[it[len(it) * 2 // 5] / 0.74 if len(it) else 1] for it in moves])
+    limit = len(readings) + 4 * np.sqrt(2 * len(readings)) + 4  # far out in χ²
+    starts, sums = np.arange(len(classes)), readings / noise
+    while len(starts) > 1:
+        sizes = np.diff(starts, append=len(classes))
+        costs = np.square(np.diff(sums / sizes)).sum(axis=0) / (1 / sizes[1:] + 1 / sizes[:-1])
+        costs /= np.sqrt((sizes[1:] + sizes[:-1]) / 2)  # one odd row must not cut a long run
+        costs += np.arange(len(costs)) % 2 * 1e-9  # or ties would be joined one at a time
+        costs[np.diff(classes[starts]) != 0] = np.inf
+        beside = np.minimum(np.append(np.inf, costs[:-1]), np.append(costs[1:], np.inf))
+        if not (joined := (costs < limit) & (costs <= beside)).any():
             break
-    clumps = np.unique(clumps, return_inverse=True)[1]
-    return clumps if clumps.max() + 1 >= _FEWEST else None
+        kept = np.flatnonzero(np.append(True, ~joined))
+        starts, sums = starts[kept], np.add.reduceat(sums, kept, axis=1)
+    return np.repeat(np.arange(len(starts)), np.diff(starts, append=len(classes)))
 
 
-def _clump_radius(points: np.ndarray) -> float:
-    """The middle of the empty space around a usual row's clump; 0 if there is none."""
-    probes = points[:, np.random.default_rng(0).choice(points.shape[1], _PROBES)]
-    # On a line, the nearest neighbour is often much nearer than the next by chance.
-    first, radii = 1 if len(points) > 1 else 3, []
-    for probe in probes.T:
-        around = np.unique(_distances(points, probe))[first : points.shape[1] // 4]
-        if len(around) > 1 and (steps := around[1:] / around[:-1]).max() >= _APART:
-            radii.append(np.sqrt(steps.max()) * around[steps.argmax()])
-    return float(np.median(radii)) if 2 * len(radii) > _PROBES else 0.0
+def find_rounds(columns: Sequence[np.ndarray], classes: np.ndarray) -> np.ndarray | None:
+    """Each row's place in its round, if the same objects were measured in turn again and again."""
+    own = classes[:MOST_ROWS]
+    if len(own) < 2 * _FEWEST:
+        return None
+    readings = _readings([column[:MOST_ROWS] for column in columns], own)
+    power = np.square(np.abs(np.fft.rfft(readings, 2 * len(own)))).sum(axis=0)
+    likeness = np.fft.irfft(power)[: len(own) // 2 + 1]  # of rows so many apart
+    length = 1 + int(np.argmax(likeness[1:] >= 0.9 * likeness[1:].max()))  # and no multiple of it
+    if length < _FEWEST or likeness[length] <= _ALIKE * likeness[0]:
+        return None
+    if np.mean(own[length:] != own[:-length]) > 0.02:
+        return None
+    # A row that is missing further on would put the rest out of step.
+    places, some = np.arange(len(classes)) % length, sample(np.arange(len(classes)))
+    numbered = np.unique(places[some], return_inverse=True)[1]
+    readings = _readings([column[some] for column in columns], classes[some])
+    return places if _are_unrelated(readings, numbered, classes[some]) else None
 
 
-def _distances(points: np.ndarray, point: np.ndarray) -> np.ndarray:
-    offsets = points - point[:, None]
-    return np.sqrt(np.einsum("cr,cr->r", offsets, offsets))
+def are_specimens(columns: Sequence[np.ndarray], classes: np.ndarray, clumps: np.ndarray) -> bool:
+    """Whether the clumps are a sample of many objects, so that the board will meet others.
+
+    A few clumps, the points of a grid and the states of a long log may be all that there are.
+    """
+    clumps = factorize(clumps)[0]
+    count = clumps.max() + 1
+    fewest = max(_MANY, _MANY_IN_A_CLASS * len(np.unique(classes)), len(clumps) / _MOST_REPEATS)
+    if count < fewest or len(columns) < 2:
+        return False
+    if 2 * sum(_has_levels(column, clumps) for column in columns) > len(columns):
+        return False
+    return _are_unrelated(_readings(columns, classes), clumps, classes)
+
+
+def _has_levels(column: np.ndarray, clumps: np.ndarray) -> bool:
+    """Whether the clumps share a few values of this column, as those of a grid do."""
+    column = np.nan_to_num(column, posinf=0, neginf=0)
+    centres = class_means(column, clumps)
+    noise = float((column - centres).std())
+    means = np.sort(centres[np.unique(clumps, return_index=True)[1]])
+    levels = np.append(0, np.cumsum(np.diff(means) > 3 * noise))
+    return bool(
+        0 < levels[-1] < len(means) / 2 and (means - class_means(means, levels)).std() <= noise
+    )
+
+
+def _readings(columns: Iterable[np.ndarray], classes: np.ndarray) -> np.ndarray:
+    """[column, row]: ranks, less the mean of their class."""
+    return np.array([it - class_means(it, classes) for it in map(ranks, columns)])
+
+
+def _are_unrelated(
+    readings: np.ndarray, groups: np.ndarray, classes: np.ndarray, sound: np.ndarray | bool = True
+) -> bool:
+    """Whether each group has readings of its own, which do not take after the group before it.
+
+    That must hold in half of the columns, and only the `sound` ones can count.
+    """
+    firsts = np.unique(groups, return_index=True)[1]
+    by_class = np.argsort(classes[firsts], kind="stable")
+
+    def holds(column: np.ndarray) -> bool:
+        means = class_means(column, groups)[firsts]
+        # With no order, the mean square step is twice the variance.
+        step = min(np.mean(np.diff(it) ** 2) for it in (means, means[by_class]))
+        return _share_between(column, groups) > 0.5 and bool(step > 1.2 * means.var())
+
+    return bool(np.mean(np.array(list(map(holds, readings))) & sound) >= 0.5)

@@ -48,7 +48,7 @@ class FollowUp:
     Each is the same run again, mid-run changes included, on another division of the rows. The
     checks only add to the score: the turns of a rotation, and the splits for other meanings of
     the rows. They are not checkpointed. `final` learns from every row and gives the saved
-    weights, where whole recordings or a tail were held back.
+    weights, where whole recordings, subjects or a tail were held back.
     """
 
     def __init__(self, run: Training) -> None:
@@ -58,7 +58,8 @@ class FollowUp:
         self._other_ways = dataset.other_ways(run.config.seed) if sound else {}
         self._tested: dict[Dataset, Tested] = {}
         self.final: Training | None = None
-        if sound and run.config.training.all_rows and dataset.split.kind in ("files", "tail"):
+        lacks_some = dataset.split.kind in ("files", "tail") or dataset.split.by_subject
+        if sound and run.config.training.all_rows and lacks_some:
             self.final = self._again(dataset.all_rows)
 
     @property

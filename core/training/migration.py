@@ -36,27 +36,30 @@ def checkpoint_from_format_1(
 
 def split_arrays(folds: np.ndarray, split: Split) -> dict[str, np.ndarray]:
     """How a checkpoint stores its split, so that a run keeps it whatever we would choose later."""
-    return {"folds": folds.astype(np.int8), "split": np.array(split)}
+    words = [split.kind, split.description] + ["by subject"] * split.by_subject
+    return {"folds": folds.astype(np.int8), "split": np.array(words)}
 
 
 def split_of_format_1(dataset: Dataset, config: Config) -> dict[str, np.ndarray]:
-    """Format 1 stored no split. It knew no sittings, plateaus, levels or unclocked order."""
+    """Format 1 stored no split, and knew only of copies, identifiers, takes and clocks."""
     if config.data.test:
         return split_arrays(dataset.folds, dataset.split)
     groups = dataset.pool.groups
-    order = Order.TIME if groups.order is Order.TIME else Order.NONE
-    groups = groups._replace(order=order, sittings=groups.recordings, levels=None)
-    folds, split = deal(groups, config.data.holdback, config.seed, plateaus=False)
+    named = groups.subjects if groups.subject_name else None
+    order = Order.TIME if groups.order in (Order.TIME, Order.REPEATS) else Order.NONE
+    groups = groups._replace(order=order, sittings=groups.recordings, levels=None, subjects=named)
+    folds, split = deal(groups, config.data.holdback, config.seed, as_format_1=True)
     return split_arrays(np.where(folds == 0, 0, NEVER), split)
 
 
 def with_stored_split(dataset: Dataset, state: Mapping[str, np.ndarray]) -> Dataset:
-    folds, split = state["folds"], Split(*state["split"].tolist())
+    kind, description, *by_subject = state["split"].tolist()
+    folds, split = state["folds"], Split(kind, description, bool(by_subject))
     if folds.shape != dataset.folds.shape:
         raise ValueError("the split is of other rows")
     if np.array_equal(folds == 0, dataset.folds == 0):
         return dataset
-    groups = overruled(dataset.pool.groups, "rows" if split.kind == "rows" else "auto")
+    groups = overruled(dataset.pool.groups, "rows" if kind == "rows" and not by_subject else "auto")
     return dataset.divided(folds, split, replace(dataset.pool, groups=groups))
 
 

@@ -17,10 +17,10 @@ _FEWEST_ROWS, _AMPLE_ROWS, _MOST_ROWS = 20, 2_000, 20_000
 class Validation:
     """A dataset's training rows, of which some folds are each set aside in turn.
 
-    The folds are dealt as the held-back rows were: whole takes, copies together, or stretches of
-    a log from its end backwards. There are only as many as it takes to validate on ample rows,
-    `most_folds` at most, and none where the rows are too few. Rows are numbered as in the
-    training part.
+    The folds are dealt as the held-back rows were: whole takes or subjects, copies together, or
+    stretches of a log from its end backwards. There are only as many as it takes to validate on
+    ample rows, `most_folds` at most, and none where the rows are too few. Rows are numbered as in
+    the training part.
     """
 
     def __init__(self, dataset: Dataset, seed: int, most_folds: int) -> None:
@@ -37,8 +37,10 @@ class Validation:
         if len(left) < _FEWEST_ROWS or pool.groups.truth_table:
             return folds
         for to_come in range(_FOLDS, 1, -1):
-            dealt, _ = pool.take(self._in_pool[left]).deal(100 / to_come, self._seed + to_come)
-            if not (held := dealt == 0).any():
+            dealt, split = pool.take(self._in_pool[left]).deal(100 / to_come, self._seed + to_come)
+            # Where too few subjects are left to deal, rows at random would flatter a large network.
+            leaks = self._dataset.split.by_subject and not split.by_subject
+            if leaks or not (held := dealt == 0).any():
                 return folds
             folds.append(left[held])
             left = left[~held]

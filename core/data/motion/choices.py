@@ -65,7 +65,9 @@ def choose_windowing(
     by_take = target.kind == "label" or groups.levels is not None
     if not asked and (not by_take or len(inputs) > 2 * MAX_CHANNELS):
         return None
-    dividers = [c.name for c in roles if c.reason is Reason.RECORDING and groups.in_time_order]
+    is_log = groups.order in (Order.TIME, Order.REPEATS)
+    in_order = is_log or groups.in_time_order
+    dividers = [c.name for c in roles if c.reason is Reason.RECORDING and in_order]
     dividers += [c.name for c in roles if c.role == "target" and c.kind == "label"]
     breaks = breaks_in(table, dividers)
     if not asked and MIN_LENGTH * np.count_nonzero(breaks[trained]) > len(trained):
@@ -85,7 +87,7 @@ def choose_windowing(
     clock = usual_rate(rates, samples.sizes)
     by_clock = bool(clock and 1 / _MISREAD < (settings.rate or clock) / clock < _MISREAD)
     own_rate = clock if by_clock else settings.rate
-    if not (asked or is_motion(samples, classes, names, own_rate, groups.order is Order.TIME)):
+    if not (asked or is_motion(samples, classes, names, own_rate, is_log)):
         return None
 
     rate = settings.rate or clock

@@ -93,7 +93,7 @@ def test_one_file_with_a_running_clock_is_a_recording(dataset):
 def test_a_column_can_name_the_recordings(dataset):
     takes = np.arange(120) // 20 % 3
     prepared = dataset({"take": takes, "x": PLAIN["x"][:120], "label": ["a"] * 60 + ["b"] * 60})
-    assert prepared.split == ("files", "2 of the 6 takes, whole")
+    assert prepared.split[:2] == ("files", "2 of the 6 takes, whole")
     assert len(set(prepared.test.source_rows // 20)) == 2 and prepared.encoder.input_width == 1
 
 
@@ -204,6 +204,8 @@ def test_the_public_data_opens_with_no_settings(public_data, source, rows, targe
     assert prepared.train.rows + prepared.test.rows == rows
     assert [column.name for column in prepared.encoder.targets] == [target]
     assert (len(prepared.encoder.inputs), prepared.split.kind) == (inputs, split)
+    # The mushrooms' three numbers come in runs, one for each species, but the labels tell more.
+    assert prepared.pool.groups.subjects is None and prepared.pool.groups.clumps is None
 
 
 def test_few_rows_are_each_held_back_once_and_never_beside_a_copy(dataset):

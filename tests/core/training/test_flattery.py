@@ -41,13 +41,27 @@ def test_a_setting_that_the_readings_follow_names_no_object():
 
 
 @pytest.mark.parametrize("clock", [False, True])
-def test_clumps_get_both_scores_and_an_interval_over_both(clock):
+def test_many_objects_with_no_name_are_scored_as_new_ones(clock):
     frame = apples().drop(columns="apple")
     model = core.train(frame.assign(millis=frame.index * 100) if clock else frame)
+    metrics, (low, high) = model.metrics, model.metrics.interval
+    assert low <= fresh_accuracy(model, apples(400, 2)) <= high < 0.9
+    assert metrics.counted_in == "30 groups of like rows" and metrics.final_rows == 300
+    assert "give --split rows" in model.summary()
+
+
+@pytest.mark.parametrize(("count", "split"), [(10, "auto"), (30, "rows")])
+def test_clumps_that_may_be_all_there_are_get_both_scores(count, split):
+    model = core.train(apples(count).drop(columns="apple"), split=split)
     metrics, fresh = model.metrics, fresh_accuracy(model, apples(400, 2))
     assert metrics.other_split.split == "clumps" and metrics.remarks()[0][0] == "Caution"
     assert metrics.doubt.startswith("On new objects it gets only")
     assert metrics.interval[0] <= fresh < 0.6 and metrics.scores.accuracy > 0.9
+
+
+def test_the_interval_counts_objects_however_few_a_turn_holds_back():
+    metrics = core.train(apples(12), iterations=200).metrics
+    assert metrics.counted_in == "12 groups by apple" and np.ptp(metrics.interval) > 0.3
 
 
 def test_clumps_that_a_class_explains_get_one_score():
@@ -68,7 +82,7 @@ def pots(count, repeats, columns=3, seed=0):
 @pytest.mark.parametrize("shape", [(20, 10), (60, 2), (30, 5, 1), (12, 30, 6)])
 def test_runs_of_like_rows_are_held_back_whole_and_in_turns(shape):
     metrics = core.train(pots(*shape)).metrics
-    assert "runs of like rows together" in metrics.split_description
+    assert "near-copies together" in metrics.split_description
     assert metrics.scores.rows > 0.8 * shape[0] * shape[1] and metrics.interval[0] < 0.5
     assert metrics.problem or metrics.doubt
 

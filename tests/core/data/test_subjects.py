@@ -1,0 +1,120 @@
+"""Repeated measurements of objects, and tables that only look so. The data is generated."""
+
+import numpy as np
+import pytest
+
+from perceptui import core
+from perceptui.core.data.settings import DataSettings
+from perceptui.core.formats.sources import load_data
+from perceptui.core.training.validation import Validation
+
+
+def table(readings, answers):
+    return {f"ch{at}": it.round(3) for at, it in enumerate(readings.T)} | {"label": answers}
+
+
+def measured(count, repeats, noise, order, seed=0):
+    """The columns, and each row's object."""
+    random, which = np.random.default_rng(seed), np.arange(count).repeat(repeats)
+    if order != "runs":
+        which = np.tile(np.arange(count), repeats)
+    if order == "shuffled":
+        which = random.permutation(which)
+    readings = random.normal(random.normal(size=(count, 5))[which], noise)
+    return table(readings, np.array(["raw", "ripe"])[random.permutation(count) % 2][which]), which
+
+
+def leak(prepared, which):
+    """The share of the held-back rows whose object is also trained on, over all divisions."""
+    turns = [prepared, *prepared.rotation(), prepared.validation(0)]
+    sides = [(turn.test.source_rows, turn.train.source_rows) for turn in turns]
+    trained = prepared.train.source_rows
+    sides += [(trained[it], np.delete(trained, it)) for it in Validation(prepared, 0, 4).folds]
+    return np.concatenate([np.isin(which[held], which[others]) for held, others in sides]).mean()
+
+
+@pytest.mark.parametrize("count", [6, 8, 12, 20])
+@pytest.mark.parametrize("form", ["classes", "number", "clock"])
+def test_named_subjects_are_whole_in_every_division_and_are_the_units(dataset, count, form):
+    columns, which = measured(count, 12, 0.2, "rounds")
+    if form == "number":
+        columns["label"] = np.random.default_rng(0).normal(size=count).round(3)[which]
+    clock = {"millis": 5000 * np.arange(len(which))} if form == "clock" else {}
+    prepared = dataset(clock | {"subject": which + 1} | columns)
+    assert prepared.split.by_subject and leak(prepared, which) == 0
+    assert prepared.test.units.max() + 1 == len(set(which[prepared.test.source_rows]))
+
+
+def test_a_test_file_of_two_subjects_has_two_units(dataset, write):
+    columns, which = measured(12, 12, 0.2, "runs")
+    rows = [",".join(map(str, it)) for it in zip(which + 1, *columns.values(), strict=True)]
+    header = ",".join(["subject", *columns])
+    test = write("\n".join([header, *rows[-24:]]), "new.csv")
+    prepared = dataset("\n".join([header, *rows[:-24]]), test=str(test))
+    assert prepared.test.rows == 24 and prepared.test.units.max() == 1
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(
+    ("order", "noise", "form"),
+    [
+        ("runs", 0.45, "plain"),
+        ("rounds", 0.45, "plain"),
+        ("rounds", 0.15, "clock"),
+        ("shuffled", 0.15, "plain"),
+        ("shuffled", 0.15, "clock"),
+        ("shuffled", 0.15, "number"),
+        ("shuffled", 0.1, "a noise column"),
+        ("shuffled", 0.1, "skewed"),
+    ],
+)
+def test_objects_with_no_name_are_found(dataset, order, noise, form, seed):
+    columns, which = measured(40, 8, noise, order, seed)
+    random = np.random.default_rng(9)
+    if form == "clock":
+        columns = {"millis": 5000 * np.arange(len(which))} | columns
+    elif form == "number":
+        columns["label"] = random.normal(size=40).round(3)[which]
+    elif form == "a noise column":
+        columns["ch0"] = random.normal(size=len(which)).round(3)
+    elif form == "skewed":
+        columns |= {f"ch{at}": np.exp(columns[f"ch{at}"] + 3).round(3) for at in range(5)}
+    prepared = dataset(columns)
+    assert prepared.split.by_subject and leak(prepared, which) < 0.1
+
+
+def look_alike(kind):
+    random = np.random.default_rng(0)
+    if kind == "cards":  # each is a class
+        which = np.tile(np.arange(16), 20)
+        return table(random.normal(random.normal(size=(16, 3))[which], 0.03), which + 1)
+    if kind == "grid":
+        bits = random.integers(0, 2, (480, 5))
+        return table(random.normal(bits, 0.05), np.array(["even", "odd"])[bits.sum(axis=1) % 2])
+    if kind == "coarse":
+        readings = random.integers(0, 6, (400, 3)) + random.normal(size=(400, 3)) * [0, 0, 1]
+    elif kind == "states":  # that a long log comes back to
+        which = random.integers(0, 20, 150).repeat(20)
+        readings = random.normal(random.normal(size=(20, 3))[which], 0.03)
+        return {"millis": 5000 * np.arange(3000)} | table(readings, which % 2)
+    elif kind == "wandering":
+        readings = random.normal(size=(600, 3)).cumsum(axis=0)
+    else:
+        readings = random.standard_t(1, (400, 3))
+    return table(readings, np.array(["low", "high"])[(readings[:, 0] > readings[:, 1]) * 1])
+
+
+@pytest.mark.parametrize("kind", ["cards", "grid", "coarse", "states", "wandering", "outliers"])
+def test_rows_that_the_board_will_meet_again_are_no_objects(dataset, kind):
+    assert dataset(look_alike(kind)).pool.groups.subjects is None
+
+
+@pytest.mark.parametrize("name", ["robot.csv", "concrete.csv", "sonar.csv"])
+def test_real_tables_have_no_objects(public_data, name):
+    groups = load_data(DataSettings(sources=(str(public_data / "tables" / name),)), 0).pool.groups
+    assert groups.subjects is None and groups.clumps is None
+
+
+def test_the_traffic_lights_rounds_are_its_classes():
+    metrics = core.train("traffic-light", iterations=1).metrics
+    assert metrics.split_description.endswith("at random, copies together")
