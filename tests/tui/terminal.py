@@ -1,5 +1,6 @@
 """The real workbench in a real process, behind a pty and a terminal emulator."""
 
+import asyncio
 import fcntl
 import os
 import pty
@@ -9,6 +10,7 @@ import subprocess
 import sys
 import termios
 import time
+from contextlib import asynccontextmanager
 
 import pyte
 
@@ -81,6 +83,15 @@ class Terminal:
         self.output += chunk
         return chunk
 
+    @asynccontextmanager
+    async def reading(self):
+        """While a test is busy elsewhere. A full pty would look like a stalled link."""
+        asyncio.get_running_loop().add_reader(self._near, self.read, 0)
+        try:
+            yield
+        finally:
+            asyncio.get_running_loop().remove_reader(self._near)
+
     def text(self):
         # The emulator knows nothing of the keyboard protocol's sequences.
         fresh = self.output[self._shown :].replace(b"\x1b[>25u", b"").replace(b"\x1b[<u", b"")
@@ -100,4 +111,6 @@ class Terminal:
 
     def exit_status(self):
         self.until(lambda: self.process.poll() is not None, "the exit")
+        while self.read(0):  # its last words
+            pass
         return self.process.returncode

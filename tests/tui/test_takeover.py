@@ -48,7 +48,7 @@ def test_over_sshd_a_blocked_workbench_hands_its_run_over(tmp_path_factory, cli)
     with sshd(tmp_path_factory.mktemp("sshd")) as log_in, log_in(WATCHED, "circles") as old:
         old.sees("circles")
         old.send("3<<<t")  # at a crawl
-        old.until(lambda: held(run=1))
+        old.until(lambda: held(run=1) and any(it.step for it in workspace.records()))
         # The laptop sleeps. Stopping the output stands for buffers that have filled meanwhile.
         far_end = os.open(Path("terminal").read_text(), os.O_RDWR | os.O_NOCTTY)
         termios.tcflow(far_end, termios.TCOOFF)
@@ -92,21 +92,20 @@ def project(cli, monkeypatch):
 async def test_a_projects_run_is_taken_over_only_with_consent(bench, project):
     with Terminal() as old:
         old.send("3<<<t")
-        old.until(lambda: held(run=1) and Workspace().record(1).step)
-        async with bench() as ui:
+        old.until(lambda: held(run=1) and any(it.step for it in Workspace().records()))
+        async with old.reading(), bench() as ui:
             await ui.sees("take over")
             await ui.press("enter", "n")
             assert old.process.poll() is None and Workspace().in_use(1)
             ui.session.open_run(Workspace().record(1))
             await ui.sees("take over")
-        async with bench() as ui:
+        async with old.reading(), bench() as ui:
             await ui.sees("take over")
             await ui.press("y")
             await ui.sees("Run 1 · paused")
             await ui.train()
             resumed = ui.session.training.run
         assert old.exit_status() == 128 + signal.SIGHUP
-        old.read(0)
         assert old.output.endswith(
             b"\x1b[?1049l\x1b[?25hAnother perceptui has taken this work over.\r\n"
         )
