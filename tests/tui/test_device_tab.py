@@ -293,6 +293,7 @@ async def test_a_correction_that_int16_would_spoil_is_kept_but_not_pushed(
     bench, model_file, monkeypatch
 ):
     with CabledBoard() as board:
+        board.sensor.show("red")  # or the card might change just before the correction
         async with bench(model_file, port=board.url) as ui:
             await connected(ui)
             await ui.press("w")
