@@ -21,6 +21,7 @@ _MOST_CURVE_NOISE = 0.05  # as a share of the best error
 _RARE_WEIGHT = 1 / 3  # of the extra weight that balancing gives a rare class in training
 _CLOSE_CALLS = 0.1  # an error rate
 _LOST_RECALL = 0.2
+_LEFT_BY_THRESHOLDS = 0.9  # at most, of the least loss without them
 _MORE_ERRORS, _LIKE_GUESSING = 1.3, 0.9  # times the fewest errors, and those of guessing
 _CLEARLY_BETTER = 0.01  # in accuracy or R²
 TAUGHT = 0.95  # the share of the corrections that has to be learned
@@ -84,20 +85,22 @@ class Standings:
             mean = (losses - best) @ weights
             return mean, float(np.linalg.norm(np.bincount(units, (losses - best - mean) * weights)))
 
-        def preferring(liked: list[Candidate], worth_a_loss: bool = True) -> list[Candidate]:
+        def preferring(liked: list[Candidate]) -> list[Candidate]:
             """Those alone, unless another is better beyond doubt."""
             if not liked:
                 return allowed
             behind, error = gap(best_of(liked), best := best_of(allowed))
             worth = _CLEARLY_BETTER if self._classifies else _MOST_CURVE_NOISE * best @ weights
-            return liked if behind <= max(worth * worth_a_loss, 2 * error) else allowed
+            return liked if behind <= max(worth, 2 * error) else allowed
 
         if self._candidates.none_fits:
             allowed = preferring([it for it in allowed if it.size.fit is not Fit.NO])
         # Leaving out columns changes what a program has to pass to the model.
         allowed = preferring([it for it in allowed if not it.picks.top_columns])
         # Thresholds are put where the training rows want them, and a sensor may drift from there.
-        allowed = preferring([it for it in allowed if not it.picks.thresholds], worth_a_loss=False)
+        plain = [it for it in allowed if not it.picks.thresholds]
+        if plain and best_of(allowed) @ weights > _LEFT_BY_THRESHOLDS * best_of(plain) @ weights:
+            allowed = plain
         pushable = [it for it in allowed if it.size.pushable]
         if self._classifies and self._candidates.usual in pushable:
             allowed = preferring(pushable)
