@@ -14,7 +14,7 @@ OTHER_NAMES = {
     "normalized": r"(un|re)?scaled|scaling",
     "pretend": r"(virtual|emulated) (boards?|Arduino|Uno)",
     "neuron": r"(hidden|\d+|two|three|four|six|eight) units?",
-    "reading": r"(\d+|of) samples",
+    "reading": r"(\d+|of) samples|samples a second",
     "unknown": r"(none|rows?|readings?) (is|are|were) refused",
     "take": r"(held-back|training|several|\d+) recordings",
 }

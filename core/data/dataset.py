@@ -276,7 +276,7 @@ def _prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
     if windowing and split.kind != "none" and not test.rows:
         raise PerceptuiError(
             f"What is held back ({split.description}) is shorter than a window of "
-            f"{windowing.length} samples. Give a shorter --window or a larger --holdback, or "
+            f"{windowing.length} readings. Give a shorter --window or a larger --holdback, or "
             "record for longer."
         )
 

@@ -94,7 +94,7 @@ def choose_windowing(
     if by_clock and rate and rate > _MOST_UPSAMPLING * (slowest := np.nanmin(rates)):
         if settings.rate:
             raise PerceptuiError(
-                f"By its clock, {table.title} has as few as {slowest:.4g} samples a second, which "
+                f"By its clock, {table.title} has as few as {slowest:.4g} readings a second, which "
                 f"cannot be made into {rate:g}. Give a lower --rate."
             )
         by_clock = False  # the clock is at fault
@@ -118,7 +118,7 @@ def choose_windowing(
             if not asked:
                 return None
             raise PerceptuiError(
-                f"A window of {length:,} samples is longer than any training take"
+                f"A window of {length:,} readings is longer than any training take"
                 f"{f' of {codes.texts[label]}' if codes else ''}, which has at most {longest:,}. "
                 f"Give a shorter --window, record for longer, or {_NO_WINDOW}."
             )
@@ -151,7 +151,7 @@ def motion_notes(train: WindowedPart, rows: np.ndarray, settings: DataSettings) 
     window, windowing, table = train.window, train.windowing, train.table
     notes = [f"The readings are taken as {window.describe()}."]
     if settings.window in (None, "auto") and settings.motion is None:
-        notes[0] += " To overrule that, give --motion, or --window (none for one row at a time)."
+        notes[0] += " The settings motion and window overrule that; a window of none is one row."
     if window.rate is None:
         notes.append(
             "The data has no clock. Give --rate HZ, so that the board can sample as it did."
@@ -206,12 +206,12 @@ def _length(setting: int | str | None, rate: float | None) -> int | None:
         if rate is None:
             raise PerceptuiError(
                 f"A window of {text} needs the sample rate, and the data has no clock. "
-                "Give --rate HZ, or the window in samples."
+                "Give --rate HZ, or the window in readings."
             )
         samples *= rate / (1000 if text.endswith("ms") else 1)
     if not MIN_LENGTH <= samples <= MAX_LENGTH:
         raise PerceptuiError(
-            f"A window has {MIN_LENGTH} to {MAX_LENGTH:,} samples, and {text} is {samples:,.0f}."
+            f"A window has {MIN_LENGTH} to {MAX_LENGTH:,} readings, and {text} is {samples:,.0f}."
         )
     return fitting.whole_length(samples)
 

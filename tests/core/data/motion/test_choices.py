@@ -91,7 +91,7 @@ def test_settings_overrule():
     ("data", "settings", "complaint"),
     [
         ({"clock": False}, {"window": "1s"}, "needs the sample rate"),
-        ({}, {"window": 3}, "8 to 4,096 samples"),
+        ({}, {"window": 3}, "8 to 4,096 readings"),
         ({}, {"window": 2000}, "longer than any training take"),
         ({}, {"window": 200}, "shorter than a window"),
         ({}, {"window": 64, "split": "rows"}, "cannot be split by rows"),
