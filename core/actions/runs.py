@@ -42,7 +42,7 @@ class Runs(Sequence[dict[str, Any]]):
             "run": record.number,
             "name": record.name,
             "saved": time.strftime("%Y-%m-%d %H:%M", time.localtime(record.saved)),
-            "layers": record.widths,
+            "layers": () if record.detects else record.widths,
             "accuracy": scores and scores.accuracy,
             "r2": scores and scores.r2,
             "data": record.fingerprint[:8],
@@ -68,7 +68,7 @@ class Runs(Sequence[dict[str, Any]]):
             rows.append(
                 [
                     *(str(record.number), run["saved"], record.name),
-                    "-".join(map(str, record.widths)),
+                    "-".join(map(str, run["layers"])) or "detector",
                     score_words(record.scores) if record.scores else "",
                     *(run["data"], str(run["corrections"])),
                     ", ".join(name for name, is_set in flags.items() if is_set),

@@ -67,6 +67,7 @@ class RunRecord(msgspec.Struct, frozen=True):
     problem: str | None = None  # why its model is no success
     caution: str | None = None  # why its score may mislead
     choice: Choice | None = None  # of the search
+    detects: bool = False  # a fault detector, whose network nothing runs
 
 
 class Draft(msgspec.Struct, frozen=True):
@@ -147,6 +148,7 @@ class Workspace:
             choice=run.choice,
             fingerprint=run.dataset.table.fingerprint,
             widths=trainer.network().widths,
+            detects=run.dataset.encoder.detects,
             step=trainer.step,
             total_steps=trainer.total_steps,
             finished=run.concluded,

@@ -1,5 +1,7 @@
 """A fault detector in the workbench."""
 
+import re
+
 from tests.test_fault_detector import motor
 from tests.tui.test_device_tab import CURRENT, hold_until, show_card
 
@@ -17,6 +19,8 @@ async def test_with_the_target_taken_away_every_tab_follows(bench):
         for key, text in (("tab", "none scored"), ("tab", "The worst rows"), ("v", "above 1")):
             await ui.press(key)
             await ui.sees(text)
+        await ui.show("runs")
+        await ui.until(lambda: re.search(r"1 +motor +detector", ui.text()), "the listed run")
         await ui.press("1", "g")
         await ui.until(lambda: not ui.session.data.dataset.encoder.detects)
         await ui.press("2")

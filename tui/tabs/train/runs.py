@@ -145,7 +145,7 @@ class RunsView(View):
             Text("●" if record.number in self.marked else " ", series_style(record.number)),
             Text(str(record.number), ACCENT if run and run.number == record.number else ""),
             record.name,
-            shape(record.widths),
+            "detector" if record.detects else shape(record.widths),
             score,
             ", ".join(distinctions(record, selected) or ["the data's rows"] * other_rows),
         )
