@@ -98,7 +98,7 @@ def find_runs(columns: Sequence[np.ndarray], classes: np.ndarray) -> np.ndarray 
 
     def runs_of(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         # Exact copies are no evidence: a logger may outrun its sensor.
-        values = np.array([column[:count] for column in columns])
+        values = np.array([_held_over_gaps(column[:count]) for column in columns])
         new = np.append(True, (values[:, 1:] != values[:, :-1]).any(axis=0))
         own = classes[:count][new]
         readings = _readings(values[:, new], own)
@@ -119,6 +119,11 @@ def find_runs(columns: Sequence[np.ndarray], classes: np.ndarray) -> np.ndarray 
     return runs[np.cumsum(new) - 1]
 
 
+def _held_over_gaps(column: np.ndarray) -> np.ndarray:
+    """With each missing value replaced by the last one before it."""
+    return column[np.maximum.accumulate(np.isfinite(column) * np.arange(len(column)))]
+
+
 def _between_jumps(readings: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Number the stretches of rows in which neither the class changes nor the readings jump.
 
@@ -131,7 +136,14 @@ def _between_jumps(readings: np.ndarray, classes: np.ndarray) -> np.ndarray:
     starts, sums = np.arange(len(classes)), readings / noise
     while len(starts) > 1:
         sizes = np.diff(starts, append=len(classes))
-        costs = np.square(np.diff(sums / sizes)).sum(axis=0) / (1 / sizes[1:] + 1 / sizes[:-1])
+        costs = np.square(np.diff(sums / sizes)) / (1 / sizes[1:] + 1 / sizes[:-1])
+        if len(readings) > 2:  # a glitch in one column of one row is no jump
+            np.minimum(
+                costs,
+                np.where(np.minimum(sizes[1:], sizes[:-1]) > 1, np.inf, 0.6 * limit),
+                out=costs,
+            )
+        costs = costs.sum(axis=0)
         costs /= np.sqrt((sizes[1:] + sizes[:-1]) / 2)  # one odd row must not cut a long run
         costs += np.arange(len(costs)) % 2 * 1e-9  # or ties would be joined one at a time
         costs[np.diff(classes[starts]) != 0] = np.inf
@@ -180,7 +192,7 @@ def are_specimens(columns: Sequence[np.ndarray], classes: np.ndarray, clumps: np
 
 def _has_levels(column: np.ndarray, clumps: np.ndarray) -> bool:
     """Whether the clumps share a few values of this column, as those of a grid do."""
-    column = np.nan_to_num(column, posinf=0, neginf=0)
+    column = np.nan_to_num(column, posinf=0, neginf=0).clip(-1e38, 1e38)
     centres = class_means(column, clumps)
     noise = float((column - centres).std())
     means = np.sort(centres[np.unique(clumps, return_index=True)[1]])
@@ -192,7 +204,13 @@ def _has_levels(column: np.ndarray, clumps: np.ndarray) -> bool:
 
 def _readings(columns: Iterable[np.ndarray], classes: np.ndarray) -> np.ndarray:
     """[column, row]: ranks, less the mean of their class."""
-    return np.array([it - class_means(it, classes) for it in map(ranks, columns)])
+
+    def ranked(column: np.ndarray) -> np.ndarray:
+        if len(column) <= 10 * MOST_ROWS:
+            return ranks(column)
+        return np.searchsorted(np.sort(sample(column)), column) * 2 / MOST_ROWS  # far quicker
+
+    return np.array([it - class_means(it, classes) for it in map(ranked, columns)])
 
 
 def _are_unrelated(

@@ -204,7 +204,6 @@ def test_the_public_data_opens_with_no_settings(public_data, source, rows, targe
     assert prepared.train.rows + prepared.test.rows == rows
     assert [column.name for column in prepared.encoder.targets] == [target]
     assert (len(prepared.encoder.inputs), prepared.split.kind) == (inputs, split)
-    # The mushrooms' three numbers come in runs, one for each species, but the labels tell more.
     assert prepared.pool.groups.subjects is None and prepared.pool.groups.clumps is None
 
 

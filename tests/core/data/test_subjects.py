@@ -59,6 +59,7 @@ def test_a_test_file_of_two_subjects_has_two_units(dataset, write):
     ("order", "noise", "form"),
     [
         ("runs", 0.45, "plain"),
+        ("runs", 0.15, "glitches"),
         ("rounds", 0.45, "plain"),
         ("rounds", 0.15, "clock"),
         ("shuffled", 0.15, "plain"),
@@ -77,6 +78,8 @@ def test_objects_with_no_name_are_found(dataset, order, noise, form, seed):
         columns["label"] = random.normal(size=40).round(3)[which]
     elif form == "a noise column":
         columns["ch0"] = random.normal(size=len(which)).round(3)
+    elif form == "glitches":
+        columns["ch0"][::13], columns["ch1"][5::17] = np.nan, 99
     elif form == "skewed":
         columns |= {f"ch{at}": np.exp(columns[f"ch{at}"] + 3).round(3) for at in range(5)}
     prepared = dataset(columns)
@@ -113,6 +116,13 @@ def test_rows_that_the_board_will_meet_again_are_no_objects(dataset, kind):
 def test_real_tables_have_no_objects(public_data, name):
     groups = load_data(DataSettings(sources=(str(public_data / "tables" / name),)), 0).pool.groups
     assert groups.subjects is None and groups.clumps is None
+
+
+def test_runs_in_the_few_numbers_of_a_table_of_labels_are_no_objects(public_data, dataset):
+    text = (public_data / "mushrooms" / "secondary_data_generated.csv").read_text()
+    header, *lines = text.splitlines()
+    prepared = dataset("\n".join([header, *lines[::20]]))  # each species' sizes make a run
+    assert prepared.split.description.endswith("at random, copies together")
 
 
 def test_the_traffic_lights_rounds_are_its_classes():
