@@ -7,6 +7,9 @@ import pandas as pd
 import pytest
 
 from perceptui import core
+from perceptui.core.model.metrics import Metrics
+from perceptui.core.net.metrics import Scores
+from perceptui.tui.cli.common import show
 from tests.projects import POSES, glove
 
 
@@ -64,3 +67,20 @@ async def test_a_correction_that_is_taken_back_leaves_no_trace(bench, monkeypatc
         ui.app.clear_notifications()
         await ui.sees("Score: ")
         assert "right before" not in ui.text()
+
+
+def test_a_terminal_gets_whole_words_and_whole_commands(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "24")
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    show("Split  the last rows of each class\nRun: perceptui push --run 2 --force")
+    assert capsys.readouterr().out.splitlines() == [
+        "Split  the last rows of",
+        "       each class",
+        "Run: perceptui push --run 2 --force",
+    ]
+
+
+def test_windows_are_not_counted_again_once_it_has_learned_from_all():
+    figures = "files", "", 1040, 20, 0, 0.0, Scores(20, 0.0), None
+    (said,) = Metrics(*figures, final_rows=1008, motion="gesture").remarks()
+    assert "held-back takes too" in said[1] and "1,008" not in said[1]
