@@ -108,7 +108,7 @@ OPTIONS = {option.key: option for option in (
     _switch("training.balance", "balance classes",
             "Gives rare classes more weight, so that they get learned."),
     _switch("training.all_rows", "learn all rows",
-            "Once scored, train again with the held-back takes or the held-back tail."),
+            "Once scored, train again with the held-back takes, objects or tail."),
     _switch("training.search", "try networks",
             "Where layers, ramps or decay are on auto, try a few and take the smallest good one."),
     _choice("data.split", "split", get_args(SplitChoice)[1:],  # the first is auto
