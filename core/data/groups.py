@@ -141,8 +141,10 @@ def _like_rows(
 
 def _recur(subjects: np.ndarray, recordings: np.ndarray, answers: np.ndarray) -> bool:
     """Whether later rows or other takes would only ask again about the same subjects."""
-    visits = 1 + int(np.count_nonzero(np.diff(subjects) | np.diff(recordings)))
-    return visits >= 1.5 * len(np.unique(subjects)) and have_one_answer(subjects, answers)
+    _, firsts, sizes = np.unique(subjects, return_index=True, return_counts=True)
+    lasts = len(subjects) - 1 - np.unique(subjects[::-1], return_index=True)[1]
+    come_back = (lasts - firsts >= 3 * sizes) | (recordings[firsts] != recordings[lasts])
+    return bool(come_back.mean() > 0.5) and have_one_answer(subjects, answers)
 
 
 def row_hashes(columns: Sequence[np.ndarray]) -> np.ndarray:

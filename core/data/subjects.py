@@ -112,7 +112,11 @@ def find_runs(columns: Sequence[np.ndarray], classes: np.ndarray) -> np.ndarray 
     spread = np.array([np.square(it - class_means(it, runs)).sum() for it in readings])
     steady = spread <= _STEADY * np.square(np.diff(readings)[:, inside]).sum(axis=1) / 2
     tight = spread <= _TIGHT * np.square(readings).sum(axis=1)
-    if not _are_unrelated(readings, runs, own, steady | tight):
+    shared = np.bincount(runs)[runs] > 1  # an odd row alone shows nothing
+    others = np.unique(runs[shared], return_inverse=True)[1]
+    if not (
+        others.any() and _are_unrelated(readings[:, shared], others, own[shared], steady | tight)
+    ):
         return None
     if len(classes) > MOST_ROWS:
         runs, _, _, new = runs_of(len(classes))

@@ -7,6 +7,7 @@ from perceptui import core
 from perceptui.core.data.settings import DataSettings
 from perceptui.core.formats.sources import load_data
 from perceptui.core.training.validation import Validation
+from tests.core.training.sensors import Sensor
 
 
 def table(readings, answers):
@@ -123,6 +124,11 @@ def test_runs_in_the_few_numbers_of_a_table_of_labels_are_no_objects(public_data
     header, *lines = text.splitlines()
     prepared = dataset("\n".join([header, *lines[::20]]))  # each species' sizes make a run
     assert prepared.split.description.endswith("at random, copies together")
+
+
+@pytest.mark.parametrize("seed", [5013, 5060])  # takes that lie apart; a sensor at its limits
+def test_a_sensors_own_clumps_and_runs_are_no_objects(seed):
+    assert not load_data(DataSettings(sources=(str(Sensor(seed).record()),)), 0).split.by_subject
 
 
 def test_the_traffic_lights_rounds_are_its_classes():
