@@ -57,7 +57,7 @@ async def test_the_views_of_a_classifier(bench):
     async with bench("traffic-light") as ui:
         await ui.train()
         wrong = ui.session.training.model.metrics.scores.wrong
-        await ui.sees(f"{wrong} wrong")
+        await ui.sees(f" {wrong} of 360 ")
         await ui.press("c", "+", "down", "+", "escape")
         await ui.sees("─ Absolute error ─")
         assert all(name in ui.text() for name in (" mean", " max", " min"))

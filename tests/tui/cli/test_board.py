@@ -106,13 +106,13 @@ def test_push_says_where_int16_changes_answers_and_verify_then_agrees(cli, monke
     model.save("fine.json")
     board = ports.open_port("virtual://", model=quantize(model))
     monkeypatch.setattr(ports, "open_port", lambda url, rig: nullcontext(board))
-    assert "As float" in cli("verify", "fine.json", "--port", "COM3").out
+    assert "model to float" in cli("verify", "fine.json", "--port", "COM3").out
     refused = cli("push", "fine.json", "--port", "COM3")
     assert refused.code == 1 and "always int16, which changes" in refused.err
-    assert "As float" in cli("verify", "fine.json", "--port", "COM3").out
+    assert "model to float" in cli("verify", "fine.json", "--port", "COM3").out
     assert cli("push", "fine.json", "--port", "COM3", "--force").code == 0
     result = cli("verify", "fine.json", "--port", "COM3")
-    assert result.code == 0 and "0 mismatches" in result.out and "As int16" in result.out
+    assert result.code == 0 and "0 mismatches" in result.out and "model to int16" in result.out
 
 
 @needs_simulator
