@@ -51,7 +51,7 @@ async def test_a_newcomer_presses_t_then_4_and_sees_the_network_run(bench):
         await ui.press("t", "4")
         await ui.sees(CURRENT)
         assert "pretend board" in ui.text()
-        await ui.sees("board  amber", "AMBER", "·red·")
+        await ui.sees("board  amber", "AMBER", "│     red      │")
 
 
 @needs_simulator
