@@ -1,10 +1,12 @@
 """A run's error curves, and what they say about it."""
 
 from collections.abc import Sequence
+from math import exp, sqrt
 
 from msgspec import Struct
 
 from perceptui.core.net.metrics import Scores
+from perceptui.core.training.interval import wilson
 
 _FEWEST_POINTS = 8
 _NEGLIGIBLE = 1e-6  # an error this small may grow by rounding alone
@@ -33,9 +35,9 @@ def diagnose(history: Sequence[Point], fraction: float, explained: bool = False)
         return None
 
     held = [point.test.loss or 0.0 for point in history if point.test]
-    if held and now.test and now.train.quality - now.test.quality > 0.08:
+    if now.test and (gap := now.train.quality - _at_best(now.test)) > 0.08:
         rising = min(held[-3:]) > 1.15 * min(held)
-        if rising or now.train.quality - now.test.quality > 0.2:
+        if rising or gap > 0.2:
             return (
                 "Overfitting: the held-back rows do much worse than the training rows. "
                 "Add more varied data, raise the weight decay or use fewer neurons."
@@ -49,6 +51,14 @@ def diagnose(history: Sequence[Point], fraction: float, explained: bool = False)
             "Try more neurons, another learning rate or another seed."
         )
     return None
+
+
+def _at_best(scores: Scores) -> float:
+    """The top of the 95% range of their quality, since a few rows can do badly by chance."""
+    if scores.accuracy is not None:
+        return wilson(scores.accuracy, scores.rows)[1]
+    # log(1 − R²) has a standard error of about 2 / √rows.
+    return 1 - (1 - scores.quality) / exp(4 / sqrt(scores.rows))
 
 
 def history_csv(history: Sequence[Point]) -> str:

@@ -15,7 +15,7 @@ async def test_an_imported_model_opens_explains_exports_and_verifies(bench):
         session, model = ui.session, ui.session.training.model
         assert session.network is model.network and not session.training.stale
         await ui.press("3")
-        await ui.sees("on the given rows")
+        await ui.sees("on the given rows", "Only for a new network")
         await ui.sees("cannot know")
         await ui.press("s", "ctrl+u")
         await ui.type("out.onnx")
@@ -23,6 +23,7 @@ async def test_an_imported_model_opens_explains_exports_and_verifies(bench):
         await ui.sees("Saved out.onnx")
         assert_agree(run_onnx("out.onnx", X)[0], scores(model))
         await ui.press("2")
+        await ui.sees("Only for a new network")
         for _ in range(6):
             if "i1 (warmth) =" not in ui.text():
                 await ui.press("v")

@@ -50,6 +50,11 @@ async def test_the_target_and_the_rows_that_are_scored_show_on_opening(bench):
         assert re.search(r"│ ↑ \w +input", ui.text()) and not re.search(r"↓ \w +input", ui.text())
 
 
+async def test_the_first_lesson_shows_all_its_weights(bench):
+    async with bench(lesson=numbered(1)) as ui:
+        await ui.sees("▸ a         0", "  constant  0")
+
+
 async def test_the_lesson_key_is_harmless_after_a_task_that_went_on_by_itself(bench):
     async with bench(lesson=numbered(11)) as ui:
         await do_task(ui)
@@ -58,6 +63,15 @@ async def test_the_lesson_key_is_harmless_after_a_task_that_went_on_by_itself(be
         assert "chooses your board" not in ui.text()
         await ui.press("l")
         await ui.sees("Go on with lesson 11")
+
+
+async def test_a_toast_is_whole_and_leaves_the_sensors_row_in_sight(bench):
+    async with bench("gestures") as ui:
+        await ui.press("4")
+        await ui.sees("← → show")
+        ui.app.notify(f"{'a' * 34} {'b' * 34}\n" * 3 + "The end.")  # only just fits on a line
+        whole = re.compile(r"│ The end\..*\n.*╰─+╯.*\n ← → show")
+        await ui.until(lambda: whole.search(ui.text()), "the toast")
 
 
 async def test_the_palette_lists_quit_once_and_says_when_nothing_matches(bench):

@@ -55,7 +55,7 @@ async def test_learning_that_is_typed_is_plotted_and_counted(bench):
         for line in ("stream off", "teach off 0 0", "teach on 0 1", "learn"):
             await ui.press(*line, "enter")
         await ui.sees("ok learn")
-        await ui.sees("The board's error")
+        await ui.sees("─╮╭─ The board's error")  # beside the text, where it has the height
         await ui.press("escape", "v")
         await ui.sees("2 of 2 classes taught")
         await ui.find("forget")

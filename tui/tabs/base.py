@@ -72,6 +72,12 @@ class SessionWidget(Widget):
         self.app.push_screen(SettingsDialog(title, fields, self.session.events.listeners))
 
     @property
+    def settings_title(self) -> str:
+        """Over the settings of training, which did not make an imported model."""
+        run, model = self.session.training.run, self.session.training.model
+        return "Only for a new network" if model and model.imported and not run else "Settings"
+
+    @property
     def large(self) -> bool:
         """Whether the screen has room for several views at once."""
         return self.screen.has_class("-wide", "-tall")

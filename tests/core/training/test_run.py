@@ -8,7 +8,8 @@ import pytest
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.formats.sources import load_data, open_sources
 from perceptui.core.model.config import with_settings
-from perceptui.core.training.history import history_csv
+from perceptui.core.net.metrics import Scores
+from perceptui.core.training.history import Point, diagnose, history_csv
 from perceptui.core.training.run import Run
 from perceptui.core.training.search import start_run
 from perceptui.core.training.workspace import Draft, Workspace
@@ -108,6 +109,17 @@ def test_the_decay_of_a_regression_is_chosen_without_the_test_rows():
         chosen.append((run.resolved.training.weight_decay, weights(run)))
     assert chosen[0] == chosen[1]
     assert chosen[0][0] == 3  # pure noise is best not learned
+
+
+@pytest.mark.parametrize(("measure", "held_back"), [("accuracy", 0.9), ("r2", 0.85)])
+def test_a_gap_that_few_rows_give_by_chance_is_not_overfitting(measure, held_back):
+    def diagnosis(rows):
+        train = Scores(120, 0.01, **{measure: 1.0})
+        rising = [Scores(rows, 0.1 * step, **{measure: held_back}) for step in range(1, 10)]
+        return diagnose([Point(at, at, train, test) for at, test in enumerate(rising)], 1)
+
+    assert diagnosis(30) is None
+    assert diagnosis(3000).startswith("Overfitting")
 
 
 def test_a_run_says_in_words_what_is_wrong():

@@ -14,6 +14,8 @@ from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED, WARN, label_styles
 from perceptui.tui.text import fit, gauge, number, safe
 from perceptui.tui.widgets.canvas import Canvas
 
+_NARROWEST_BAR = 6
+
 
 class AnswerPanel(Canvas):
     """Both answers, and under them a bar for each label or a value for each output."""
@@ -111,10 +113,12 @@ def _score_table(
     cell = 6 if by_label else 9
     shares = columns[0] if by_label else list(map(_share, _ranges(encoder), shown.scores))
     side = min(max(map(len, [*names, UNKNOWN_LABEL * by_label])), width // 3)
+    titles = ["board", "PC"][-len(columns) :]
+    if by_label and width - side - 3 - 2 * cell < _NARROWEST_BAR:  # the PC's answer stands above
+        columns, titles = columns[:1], titles[:1]
     bar_width = max(width - side - 3 - cell * len(columns), 0)
     spaced = height >= 2 * len(names) + 3
-    titles = "".join(title.rjust(cell) for title in ("board", "PC")[-len(columns) :])
-    lines = [Text(titles.rjust(width), MUTED)]
+    lines = [Text("".join(title.rjust(cell) for title in titles).rjust(width), MUTED)]
     # Where there is no room for every label, the likeliest are shown.
     likeliest = sorted(range(len(names)), key=lambda at: -columns[0][at] * by_label)
     for at in sorted(likeliest[: max(height - 2, 1)]):

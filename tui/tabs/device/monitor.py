@@ -39,6 +39,7 @@ class MonitorView(BenchView, can_focus=True):
     DEFAULT_CSS = """
     MonitorView > Container { height: 1fr; }
     .-wide.-short MonitorView > Container { layout: horizontal; }
+    .-short MonitorView.-learning > Container { layout: horizontal; }
     MonitorView SendLine.-textual-compact { padding: 0 1; }
     MonitorView.-sparse { height: 15; }
     MonitorView Traces { padding: 0 1; }
@@ -87,6 +88,7 @@ class MonitorView(BenchView, can_focus=True):
         # Once a board learns while the monitor is open, its error takes the readings' place.
         learning, (console.display, plots) = bench.listener.learning, self._parts
         self._learning.display = plots and bool(learning) and learning is not self._learned_before
+        self.set_class(self._learning.display, "-learning")
         has_plot = not (super().sparse() and console.display)  # or the text takes its room
         self._traces.display = plots and has_plot and not self._learning.display
         self._learning.follow(bench)

@@ -59,7 +59,7 @@ class DesignView(NetworkView):
     ]
 
     def compose(self) -> ComposeResult:
-        self._form, self._shape = panel(Form(), "Settings"), panel(Shape(self.session), "Network")
+        self._form, self._shape = Form(classes="panel"), panel(Shape(self.session), "Network")
         self._costs = panel(Lines(id="costs"), "The whole sketch, on the board")
         self._command, self._form.help_lines = Abridged(id="command"), 3
         yield Horizontal(self._form, Vertical(self._shape, self._costs))
@@ -74,6 +74,7 @@ class DesignView(NetworkView):
         elif form.cursor:
             form.cursor -= 1
         form.show(fields, why_no_network(self.session))
+        form.border_title = self.settings_title
         self._shape.redraw()
         self._costs.show(costs(session))
         command = [Text("$ ", MUTED) + safe(self._command_line())] if session.data.table else []

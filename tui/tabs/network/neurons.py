@@ -116,7 +116,7 @@ class ThresholdView(_GateView):
 
     def compose(self) -> ComposeResult:
         self._form = Form(classes="panel lower")
-        self._form.border_title, self._form.help_lines = "Weights", 1
+        self._form.border_title, self._form.help_lines = "Weights", 0
         yield from self.upper_parts("McCulloch-Pitts neuron")
         yield self._form
 

@@ -86,7 +86,7 @@ class TrainTab(Tab):
         super().__init__(
             self._curves, InsideView(), ScoreView(), TrialView(), RunsView(), SweepView()
         )
-        self._status, self._form = Status(classes="panel"), panel(Form(), "Settings")
+        self._status, self._form = Status(classes="panel"), Form(classes="panel")
         self._earlier = panel(Lines(id="earlier"), "Earlier runs")
 
     def compose(self) -> ComposeResult:
@@ -117,6 +117,7 @@ class TrainTab(Tab):
         if changed != Changed.RUN:
             self._form.show(self.settings())
             training = self.session.training
+            self._form.border_title = self.settings_title
             self._earlier.show(
                 earlier_runs(training), _NO_EARLIER_RUNS if training.run else "None."
             )
