@@ -202,14 +202,11 @@ def repeating_identifier(table: Table, roles: Sequence[ColumnRole]) -> str:
 
 def _subjects(cells: Cells, rows: np.ndarray) -> np.ndarray | None:
     """None if these rows have no ids, or one id has too many of the rows to be held back."""
-    if cells.blank[rows].all() or 3 * np.bincount(cells.labels.codes[~cells.blank]).max() > len(
-        cells
-    ):
+    codes, blank = cells.labels.codes, cells.blank
+    if blank[rows].all() or 3 * np.bincount(codes[~blank]).max() > len(cells):
         return None
     # A row with no id shares it with no other.
-    return np.where(
-        cells.blank, cells.labels.codes.max() + np.arange(1, len(cells) + 1), cells.labels.codes
-    )[rows]
+    return np.where(blank, codes.max() + np.arange(1, len(cells) + 1), codes)[rows]
 
 
 def _is_truth_table(inputs: Sequence[Cells], hashes: np.ndarray, strata: np.ndarray) -> bool:

@@ -203,9 +203,8 @@ def _by_row(
             (np.cumsum(sizes[candidates]) - sizes[candidates] / 2)[:-1] <= owed
         )
         folds[candidates[:count]] = 0
-        owed = float(
-            np.clip(owed - sizes[candidates[:count]].sum(), -usual_size / 2, usual_size / 2)
-        )
+        owed -= sizes[candidates[:count]].sum()
+        owed = float(np.clip(owed, -usual_size / 2, usual_size / 2))
         others.append(candidates[count:])
     rare = rows.classified and any(
         np.count_nonzero(folds[strata == it] == 0) < _AMPLE_IN_A_CLASS for it in np.unique(strata)

@@ -279,11 +279,11 @@ class Metrics(msgspec.Struct, frozen=True):
             remarks.append(("Order", _OTHER_ORDERS[other.split].format(score_words(other.scores))))
         if self.final_rows:
             # Windows are cut and varied anew, so their count says nothing beside the first one.
-            rows = f"the held-back {self._tested_noun}s too"
-            final = (
-                f"It then learned from {rows if self.motion else f'all {self.final_rows:,} rows'}"
-            )
-            remarks.append(("Model", f"{final}; its score was measured before that."))
+            rows = f"all {self.final_rows:,} rows"
+            if self.motion:
+                rows = f"the held-back {self._tested_noun}s too"
+            final = f"It then learned from {rows}; its score was measured before that."
+            remarks.append(("Model", final))
         return remarks
 
     @property
