@@ -34,5 +34,5 @@ def untested_range(groups: RowGroups) -> list[str]:
         return []
     return [
         f"The only values are {values[0]:g} and {values[1]:g}, so the score says nothing of those "
-        "in between. Record a take of one."
+        "in between. Record one of them too."
     ]

@@ -13,6 +13,7 @@ from perceptui.core.data.order import Order, join_sittings, measure_order
 from perceptui.core.data.reasons import Reason
 from perceptui.core.data.roles import ColumnRole
 from perceptui.core.data.screening import runs_in_order
+from perceptui.core.data.set_points import are_set_points
 from perceptui.core.data.subjects import are_specimens, find_rounds, find_runs, have_one_answer
 from perceptui.core.data.table import Table
 
@@ -42,7 +43,9 @@ class RowGroups(NamedTuple):
     subjects: np.ndarray | None  # equal for the rows of one patient, say, who was measured again
     subject_name: str  # the column that holds their id; empty where like rows tell them
     clumps: np.ndarray | None  # near-copies that may be subjects; -1 for a row that was not judged
-    levels: np.ndarray | None  # the target, where each take has one number, as in a calibration
+    levels: (
+        np.ndarray | None
+    )  # the target of a calibration: one number for each take, or set points
 
     @property
     def classes(self) -> np.ndarray:
@@ -90,7 +93,15 @@ def group_rows(table: Table, roles: Sequence[ColumnRole], rows: np.ndarray) -> R
     levels = levels_of(answer, recordings) if several and not classified else None
     timed, clumps = bool(several or clocks or table.is_log), subjects
     # Like rows are found in numbers, which say too little of a row that is mostly labels.
-    if subjects is None and 2 * sum(c.kind == "number" for c in inputs) > len(inputs):
+    measured = 2 * sum(c.kind == "number" for c in inputs) > len(inputs)
+    # Where subjects were read at several values, it is they that must be held back.
+    may_be_set = not (several or classified) and (
+        subjects is None or levels_of(answer, subjects) is not None
+    )
+    if measured and may_be_set and are_set_points(numbers(inputs), answer):
+        levels, sittings = answer, np.unique(answer, return_inverse=True)[1]
+        subjects = subjects if subjects is not None else sittings
+    elif measured and subjects is None:
         subject = ""
         subjects, clumps = _like_rows(numbers(inputs), classes, answer, order, timed)
     if timed:

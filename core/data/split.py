@@ -1,7 +1,7 @@
 """Which rows to hold back, so that their score is the one that new data will get.
 
 Rows are held back in *units*, within which they may be near-copies of each other: a recording, a
-stretch of a log, a subject, the takes of one value in a calibration, or some identical rows. Each
+stretch of a log, a subject, the rows of one value in a calibration, or some identical rows. Each
 unit is dealt to a *fold*. Fold 0 is held back. Where it is small, the other folds are then held
 back in turn.
 """
@@ -276,7 +276,7 @@ def _by_recording(
 def _by_level(
     rows: RowGroups, levels: np.ndarray, share: float, random: np.random.Generator, rotate: bool
 ) -> tuple[np.ndarray, Split]:
-    """Deal all the takes of a value together, since a calibration is for the values in between.
+    """Deal all the rows of a value together, since a calibration is for the values in between.
 
     It is not for values beyond its range, so the lowest and the highest are always learned. They
     are tested on one of their takes, or else on their last rows.
@@ -300,7 +300,8 @@ def _by_level(
     if not between:
         return folds, Split("files", f"a part of {ends}; no value between them is held back")
     held = f"{values[1 + first[0]]:g}" if count == 1 else f"{count:,} of the {len(values):,} values"
-    return folds, Split("files", f"every take of {held}, and a part of the ends, {ends}")
+    noun = "take" if np.ptp(rows.recordings) else "row"
+    return folds, Split("files", f"every {noun} of {held}, and a part of the ends, {ends}")
 
 
 def _before_tail(recordings: np.ndarray, share: float) -> int:

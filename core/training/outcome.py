@@ -162,6 +162,8 @@ def _counted_in(dataset: Dataset, tested: Tested) -> str:
     recordings = pool.groups.recordings[np.isin(pool.rows, tested.source_rows)]
     if dataset.split.kind == "files" and len(np.unique(recordings)) == units:
         return counted(units, "take")
+    if pool.groups.levels is not None and not np.ptp(recordings):
+        return counted(units, "value")
     if dataset.split.by_subject and pool.groups.subject_name:
         return f"{counted(units, 'group')} by {pool.groups.subject_name}"
     return f"{counted(units, 'group')} of like {'windows' if dataset.window else 'rows'}"

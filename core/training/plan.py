@@ -50,7 +50,7 @@ def candidate_plans(config: Config, dataset: Dataset) -> list[Plan]:
 
 
 def is_calibration(dataset: Dataset) -> bool:
-    """Whether its number takes only a few values, each with takes of its own."""
+    """Whether its number takes only a few values, each with readings of its own."""
     levels = dataset.pool.groups.levels
     return levels is not None and len(np.unique(levels)) <= _FEW_LEVELS
 

@@ -1,4 +1,4 @@
-"""Takes that are labelled with numbers, learned as a number."""
+"""A number that was set to a few values, in takes or in one table."""
 
 from pathlib import Path
 
@@ -65,3 +65,36 @@ def test_numbered_classes_come_with_a_note_and_two_values_with_a_caution():
     record([20])
     assert any("label.kind=number" in note for note in core.inspect("takes").notes)
     assert not any("kind=number" in note for note in core.inspect("takes", **AS_NUMBER).notes)
+
+
+def table(grams, random):
+    """A load cell that drifts with the temperature."""
+    degrees = random.uniform(15, 30, len(grams))
+    reading = 200 + 1.5 * grams + 2 * degrees + random.normal(0, 2, len(grams))
+    return pd.DataFrame({"A0": reading, "degrees": degrees, "grams": grams})
+
+
+@pytest.mark.parametrize("order", ["shuffled", "sorted", "logged"])
+@pytest.mark.parametrize("points", [4, 15])
+def test_set_points_in_one_table_are_a_calibration_too(points, order):
+    random = np.random.default_rng(points)
+    grams = np.linspace(0.5, 400.5, points).repeat(30)
+    rows = table(random.permutation(grams) if order == "shuffled" else grams, random)
+    if order == "logged":
+        rows.insert(0, "time_ms", 100 * rows.index)
+    model = core.train(rows, "grams")
+    fresh = table(random.uniform(0.5, 400.5, 500), random)
+    error = np.abs(core.predict(model, fresh).prediction - fresh.grams).mean()
+    assert "every row of" in model.metrics.split_description
+    assert error < 3  # the noise alone gives 1.1
+    assert model.metrics.scores.mean_abs_error > error / 2
+
+
+def test_a_rounded_number_and_unrelated_specimens_are_no_calibration():
+    random = np.random.default_rng(0)
+    rounded = table(random.uniform(0, 400, 300), random)
+    rounded["grams"] = rounded.grams // 80 + 0.5
+    specimens = pd.DataFrame(random.normal(size=(30, 4)).repeat(10, axis=0)).add_prefix("x")
+    specimens.iloc[:, :3] += random.normal(0, 0.02, (300, 3))
+    assert core.inspect(rounded, "grams").split == "rows"
+    assert core.inspect(specimens, "x3").split == "rows"
