@@ -140,4 +140,4 @@ async def test_ascii_names_the_arrow_keys(bench):
         await ui.press("4")
         await ui.sees("left/right")
         await ui.press("?")
-        await ui.until(lambda: re.search(r" right +The sensor's next", ui.text()))
+        await ui.until(lambda: re.search(r" right +Show the sensor the next", ui.text()))
