@@ -63,6 +63,14 @@ def test_earlier_takes_give_a_custom_sensor_its_classes_its_units_and_its_noise(
         assert least < distances.min() and distances.max() < most
 
 
+@pytest.mark.parametrize("kinds", [1, 2])
+def test_a_recorded_class_is_shown_at_the_middle_of_one_of_its_kinds(kinds):
+    rows = np.random.default_rng(0).uniform(-1, 1, (20, 6)) + 50 * (np.arange(20) % kinds)[:, None]
+    np.savetxt("still_1.csv", rows, "%g," * 6 + "still", header="a,b,c,d,e,f,label", comments="")
+    scene = typical_of_takes(sensor_for("custom:a,b,c,d,e,f").sensor, Path()).scenes["still"]
+    assert min(np.abs(rows[it::kinds].mean(0) - scene).max() for it in range(kinds)) < 0.15
+
+
 def test_a_class_keeps_the_scene_that_was_chosen_for_its_take():
     sensor = sensor_for("mpu6050")
     sensor.present("asleep")

@@ -119,7 +119,12 @@ def _of_classes(groups: dict[str, np.ndarray]) -> Typical:
 
 
 def _typical(rows: np.ndarray) -> Values:
-    """The row nearest to the median. A mean may lie between two kinds of one class."""
+    """The mean of the rows that only noise parts from the most central one.
+
+    That of all may lie between two kinds of one class. One row has noise, which the sensor adds.
+    """
     spread = rows.std(axis=0)
     distances = np.abs(rows - np.median(rows, axis=0)) / np.where(spread > 0, spread, 1)
-    return tuple(rows[distances.sum(axis=1).argmin()].tolist())
+    offsets = np.abs(rows - rows[distances.sum(axis=1).argmin()])
+    near = (offsets <= 10 * np.quantile(offsets, 0.35, axis=0)).all(axis=1)
+    return tuple(rows[near].mean(axis=0).tolist())
