@@ -102,6 +102,18 @@ async def test_stepping_shows_the_formulas_and_learning_keeps_the_update(bench, 
         assert ui.session.network.weights[0].tolist() == after["layers"][0]["new_weights"]
 
 
+async def test_keys_typed_ahead_of_the_working_are_not_lost(bench):
+    async def weights(*bursts):
+        async with bench("mazur") as ui:
+            await show(ui, "steps")
+            for keys in bursts:
+                await ui.sees("i2 = 0.1")
+                await ui.press(*keys)
+            return ui.session.network.weights[0].tolist()
+
+    assert await weights(["enter"] * 6) == await weights(*[["enter"]] * 6)
+
+
 async def test_another_gate_is_chosen_without_leaving_the_view(bench):
     async with bench("nand") as ui:
         await show(ui, "perceptron")

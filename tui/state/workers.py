@@ -117,8 +117,10 @@ class Cached(Generic[Result]):
         self._key: object = None
         self._result: Result | None = None
 
-    def get(self, key: object, compute: Callable[[], Result]) -> Result | None:
-        """The result for `key`; None while it is being computed, or if that failed."""
+    def get(self, key: object, compute: Callable[[], Result], wait: bool = False) -> Result | None:
+        """The result for `key`; None if that failed or, without `wait`, is being computed."""
+        if wait and key != self._key:
+            self._key, self._result = key, compute()
         if key == self._key:
             return self._result
 

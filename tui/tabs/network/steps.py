@@ -111,19 +111,20 @@ class StepsView(NetworkView, can_focus=True):
     def phase(self) -> str | None:
         return self.step.phase if self.step else None
 
-    def update(self) -> None:
+    def update(self, wait: bool = False) -> None:
+        """With `wait`, the working is there on return, so that a key typed ahead is not lost."""
         session, workings = self.session, self._workings
         self._diagram.show(session.network, self.dataset)
         workings.empty = self._diagram.empty = why_no_network(session)
         if session.training.running:
             workings.explanation, workings.empty = None, f"Press {Key.TRAIN} to pause first."
         elif session.network and self.dataset and session.design.plan:
-            self._explain(session.network, self.dataset, session.design.plan)
+            self._explain(session.network, self.dataset, session.design.plan, wait)
         else:
             workings.explanation = None
         self._go_to(workings.position)
 
-    def _explain(self, network: Network, dataset: Dataset, plan: Plan) -> None:
+    def _explain(self, network: Network, dataset: Dataset, plan: Plan, wait: bool) -> None:
         question = network, dataset, plan.training, plan.network.learn_biases, self._diagram.row
 
         def explain() -> Explanation | str:
@@ -132,7 +133,7 @@ class StepsView(NetworkView, can_focus=True):
             except PerceptuiError as error:
                 return str(error)
 
-        result = self._explanation.get(question, explain)
+        result = self._explanation.get(question, explain, wait)
         if isinstance(result, Explanation):
             self._workings.explanation = result
         else:
@@ -161,6 +162,7 @@ class StepsView(NetworkView, can_focus=True):
         self.update()
 
     def action_phase(self, phases: int) -> None:
+        self.update(wait=True)
         if explanation := self._workings.explanation:
             order = [_PHASES.index(step.phase) for step in explanation.steps]
             wanted = min(max(order[self._workings.position] + phases, 0), order[-1])
@@ -175,6 +177,7 @@ class StepsView(NetworkView, can_focus=True):
         self.update()
 
     def action_learn(self) -> None:
+        self.update(wait=True)
         if explanation := self._workings.explanation:
             self._diagram.action_row(1)
             self.session.design.set_network(explanation.trace.after)
