@@ -44,6 +44,7 @@ from perceptui.core.data.split import (
     overruled,
     tested_units,
 )
+from perceptui.core.data.subjects import have_one_answer
 from perceptui.core.data.table import Table, join_tables
 from perceptui.core.data.take_edits import EditedTakes
 from perceptui.core.errors import PerceptuiError
@@ -105,6 +106,13 @@ class Dataset:
     def tested(self) -> Part:
         """The held-back rows; the training rows where there are none."""
         return self.test if self.test.rows else self.train
+
+    @cached_property
+    def has_objects(self) -> bool:
+        """Whether whole objects are held back, each of which is of one class."""
+        if not (self.split.by_subject and self.encoder.classifies):
+            return False
+        return have_one_answer(self.train.units, self.train.answers[:, 0])
 
     def divided(self, folds: np.ndarray, split: Split, pool: Pool | None = None) -> "Dataset":
         """With fold 0 held back."""

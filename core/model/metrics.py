@@ -69,6 +69,7 @@ class Metrics(msgspec.Struct, frozen=True):
     motion: Motion | None = None  # with it, the rows above are windows, and a gesture has one
     missed: int = 0  # gestures that did not fire the trigger, which are among the unknown
     choice: Choice | None = None  # of the settings that were left open
+    taught: float | None = None  # the accuracy on `final_rows`, where the score is for new objects
 
     @property
     def rows_kind(self) -> str:
@@ -111,6 +112,7 @@ class Metrics(msgspec.Struct, frozen=True):
             return self._detector_problem(self.faults)
         if self._like_guessing():
             gets = f"it gets {score_words(self.scores)}"
+            gets += "" if self.taught is None else " on new objects"
             if self.scores.accuracy is None:
                 return f"This model is little or no better than guessing the mean: {gets}."
             return (
@@ -283,6 +285,11 @@ class Metrics(msgspec.Struct, frozen=True):
             if self.motion:
                 rows = f"the held-back {self._tested_noun}s too"
             final = f"It then learned from {rows}; its score was measured before that."
+            if self.taught is not None:
+                final = (
+                    f"It then learned from {rows}, and gets {percent(self.taught)} of those right; "
+                    "its score is for new objects, and was measured before that."
+                )
             remarks.append(("Model", final))
         return remarks
 

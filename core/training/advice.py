@@ -162,6 +162,11 @@ def _general(dataset: Dataset, metrics: Metrics, trained: Scores) -> str:
             "Even the training rows are not learned. Check that the inputs can tell the answer; "
             "if so, try more neurons, another learning rate or another seed."
         )
+    if dataset.has_objects:
+        return (
+            "It recognises the objects that it was taught, which is enough if the board will meet "
+            "only these. For new ones, measure more objects, or something that follows the answer."
+        )
     if dataset.split.kind in ("tail", "files"):
         return (
             "It fits the training rows but not the held-back ones, so it has most likely learned "

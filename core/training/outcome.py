@@ -111,6 +111,8 @@ def outcome(
     )
     if encoder.labels and not encoder.detects:
         metrics = _with_classes(metrics, tested, model, learned.train)
+        if final and dataset.has_objects:
+            metrics = structs.replace(metrics, taught=_quality(model.network, learned.train))
     for kind, other in (other_ways or {}).items():
         metrics = _with_other_split(metrics, kind, other, encoder)
     if scores.rows and not trainer.diverged:

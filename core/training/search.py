@@ -9,6 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from perceptui.core.data.dataset import Dataset
+from perceptui.core.data.part import Part
 from perceptui.core.data.settings import InputSettings
 from perceptui.core.model.choice import Choice
 from perceptui.core.model.config import Config
@@ -29,6 +30,7 @@ _LONGEST_RUN = 20_000  # steps: a longer run gets no longer trials
 _ROW_WORK = 1_200
 _WORK, _REGRESSION_WORK = 1e9, 1.6e9  # for each candidate: some hundredths of a second
 _MOST_STEPS = 6_000  # in all of a classifier's trials, since the numpy engine pays by the step
+_OWN_ROWS = 1_000
 _AMPLE_EPOCHS = 5  # in a shorter trial, a large network cannot show what it is good for
 
 
@@ -167,15 +169,21 @@ class Search:
         run = Run(self._config, fold, 0, plan).finish(stop=stop)
         if not run.finished:
             return None
-        answers = try_network(run.trainer.network(), fold.test).answers
-        taught = np.array([_taught(run)])
+        own_loss = 0.0
+        if self.standings.has_few_objects:
+            own_loss = self._judged(run, fold.train.sample(_OWN_ROWS))[1].mean()
+        return Result(*self._judged(run, fold.test), np.array([_taught(run)]), np.array([own_loss]))
+
+    def _judged(self, run: Run, part: Part) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's error and loss, as a `Result` has them."""
+        answers = try_network(run.trainer.network(), part).answers
         if not self._classifies:
             errors = answers.losses / self._guessing_loss
-            return Result(errors, np.sqrt(errors), taught)  # or a few far rows would decide
-        wrong = ~answers.top_label_right(fold.encoder)
+            return errors, np.sqrt(errors)  # or a few far rows would decide
+        wrong = ~answers.top_label_right(part.encoder)
         # Wrong answers are what counts, but with few rows the Brier score tells more.
-        brier = answers.losses * (2 if network.widths[-1] == 1 else 1)
-        return Result(wrong, (wrong + brier) / 2, taught)
+        brier = answers.losses * (2 if part.encoder.output_width == 1 else 1)
+        return wrong, (wrong + brier) / 2
 
     @cached_property
     def _guessing_loss(self) -> float:

@@ -24,6 +24,7 @@ _LOST_RECALL = 0.2
 _LEFT_BY_THRESHOLDS = 0.9  # at most, of the least loss without them
 _MORE_ERRORS, _LIKE_GUESSING = 1.3, 0.9  # times the fewest errors, and those of guessing
 _CLEARLY_BETTER = 0.01  # in accuracy or R²
+_FEW_OBJECTS = 32  # in the training rows: so few may be all the cards or keys that there are
 TAUGHT = 0.95  # the share of the corrections that has to be learned
 
 
@@ -33,6 +34,7 @@ class Result(NamedTuple):
     errors: np.ndarray  # 1 for a wrong class; for numbers, the squared error over their variance
     losses: np.ndarray  # what candidates are compared by
     taught: np.ndarray  # for each fold, the share of the corrections that it learned
+    own_losses: np.ndarray  # for each fold, on the rows that it trained on, if objects are few
 
 
 class Standings:
@@ -49,6 +51,11 @@ class Standings:
     @property
     def has_rare_class(self) -> bool:
         return bool(np.ptp(self._weights))
+
+    @cached_property
+    def has_few_objects(self) -> bool:
+        """Then the board may meet the same ones again, and the saved model has to know them."""
+        return self._dataset.has_objects and self._dataset.train.units.max() < _FEW_OBJECTS
 
     def may_gain(self, winner: Candidate) -> bool:
         error = np.average(self.tried[winner].errors, weights=self._weights)
@@ -95,6 +102,13 @@ class Standings:
 
         if self._candidates.none_fits:
             allowed = preferring([it for it in allowed if it.size.fit is not Fit.NO])
+        if self.has_few_objects and (knowing := self._knowing_their_objects(allowed, counted)):
+            # By errors, since the losses would count it against them that they are sure.
+            errors = [self.tried[it].errors.astype(float) for it in (*knowing, *allowed)]
+            fewest = (min(it, key=weights.dot) for it in (errors[: len(knowing)], errors))
+            behind, error = gap(*fewest)
+            if behind <= max(_CLEARLY_BETTER, 2 * error):
+                allowed = knowing
         # Leaving out columns changes what a program has to pass to the model.
         allowed = preferring([it for it in allowed if not it.picks.top_columns])
         # Thresholds are put where the training rows want them, and a sensor may drift from there.
@@ -130,6 +144,23 @@ class Standings:
         if not any(it.plan.network.hidden for it in sure):
             return fitting
         return [it for it in fitting if it in sure or self.tried[it].errors.mean() < _CLOSE_CALLS]
+
+    def _knowing_their_objects(
+        self, candidates: list[Candidate], counted: np.ndarray
+    ) -> list[Candidate]:
+        """Those that learn the objects that they are taught, where any can.
+
+        The saved model is taught more of them than a trial is. A line may part a few objects by
+        luck, so it has to be right about the others too.
+        """
+        losses = {it: self.tried[it].own_losses.mean() for it in candidates}
+        most = min(min(losses.values()) + _MOST_NOISE, _CLOSE_CALLS)
+        return [
+            it
+            for it in candidates
+            if losses[it] <= most
+            and (it.plan.network.hidden or self.tried[it].errors[counted].mean() <= 1 - TAUGHT)
+        ]
 
     def _is_negligent(self, candidate: Candidate, counted: np.ndarray) -> bool:
         """Whether it misses corrections, or much of a class, that the usual network learns.

@@ -59,6 +59,30 @@ def test_clumps_that_may_be_all_there_are_get_both_scores(count, split):
     assert metrics.interval[0] <= fresh < 0.6 and metrics.scores.accuracy > 0.9
 
 
+def cards(count, classes, seed):
+    """30 readings of each colour card in turn, and then the same again."""
+    random, which = np.random.default_rng(seed), np.arange(count).repeat(30)
+    own = random.uniform(20, 235, (count, 3))[which]
+    frames = (pd.DataFrame(random.normal(own, 4).round(1), columns=list("RGB")) for _ in "ab")
+    return [it.assign(label=np.array(list("uvwxyz"))[which % classes]) for it in frames]
+
+
+@pytest.mark.parametrize(("count", "classes"), [(12, 3), (18, 3), (20, 4), (24, 2), (24, 6)])
+def test_the_saved_model_knows_its_few_objects_and_the_score_is_for_new_ones(count, classes):
+    taught, again = cards(count, classes, seed=count)
+    model = core.train(taught)
+    metrics = model.metrics
+    assert fresh_accuracy(model, again) > 0.95 and metrics.taught > 0.95
+    assert metrics.scores.accuracy < 0.7 and metrics.interval[0] < 1 / classes
+    assert "its score is for new objects" in model.summary()
+
+
+def test_a_line_is_kept_where_it_is_right_about_new_objects():
+    frame = pots(20, 10)
+    frame["size0"] += 500 * (frame["label"] == "x")
+    assert core.train(frame).metrics.choice.picks.hidden == ()
+
+
 def test_the_interval_counts_objects_however_few_a_turn_holds_back():
     metrics = core.train(apples(12), iterations=200).metrics
     assert metrics.counted_in == "12 groups by apple" and np.ptp(metrics.interval) > 0.3
