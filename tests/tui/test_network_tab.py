@@ -1,6 +1,7 @@
 import json
 import re
 import shlex
+import time
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 
 from perceptui.core.formats.sources import load_model
 from perceptui.core.model.config import load_config
+from perceptui.tui.tabs.network import steps
 from perceptui.tui.widgets.form import Form
 
 
@@ -102,16 +104,12 @@ async def test_stepping_shows_the_formulas_and_learning_keeps_the_update(bench, 
         assert ui.session.network.weights[0].tolist() == after["layers"][0]["new_weights"]
 
 
-async def test_keys_typed_ahead_of_the_working_are_not_lost(bench):
-    async def weights(*bursts):
-        async with bench("mazur") as ui:
-            await show(ui, "steps")
-            for keys in bursts:
-                await ui.sees("i2 = 0.1")
-                await ui.press(*keys)
-            return ui.session.network.weights[0].tolist()
-
-    assert await weights(["enter"] * 6) == await weights(*[["enter"]] * 6)
+async def test_keys_typed_ahead_of_the_working_are_not_lost(bench, monkeypatch):
+    explain = steps.explain_row
+    monkeypatch.setattr(steps, "explain_row", lambda *args: time.sleep(0.2) or explain(*args))
+    async with bench("mazur") as ui:
+        await ui.press("2", "v", "v", "enter", "down", "down", "down")
+        await ui.sees("= 0.3589165 - 0.5 *")
 
 
 async def test_another_gate_is_chosen_without_leaving_the_view(bench):

@@ -22,10 +22,12 @@ def pins_on(ui):
 
 
 async def choose(ui, scene):
-    for _ in device(ui).sensor.scenes:
-        if f"[{scene}]" not in ui.text():
+    await ui.until(lambda: device(ui).sensor and scene in device(ui).sensor.scenes)
+    sensor = device(ui).sensor
+    for _ in sensor.scenes:
+        if sensor.cycling or sensor.showing != scene:
             await ui.press("right")
-    assert f"[{scene}]" in ui.text()
+    await ui.sees(f"[{scene}]")
 
 
 def glove(outputs="fist = 2\nopen = 4"):
