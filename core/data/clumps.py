@@ -12,15 +12,22 @@ from perceptui.core.data.correlation import class_means
 
 _FEWEST_CLUMPS = 8
 _FEWEST_ROWS = 24
+_FEWEST_NUMBERS = 3  # in a row that has blanks
 _PROBES, _TRIED_ROWS = 48, 150
 _THINNING = 1.4  # how much faster distances grow at a clump's edge than beyond it
 _WIDE = 20  # the largest value over the least
+_FAR = 2  # from a column's middle, in spans of its middle 90%
+_DONORS = 6  # rows that are asked for a blank's value; if none has it, their object may lack it
 _BETWEEN = 0.2  # the share of rows that may lie between clumps; with no gaps it is about half
 
 
 def find_clumps(columns: Sequence[np.ndarray], classes: np.ndarray) -> np.ndarray | None:
     """Each row's clump, if most rows lie in one. The rows of a clump have one class."""
-    values, random = np.array([_filled(column) for column in columns]), np.random.default_rng(0)
+    values, random = without_glitches(columns), np.random.default_rng(0)
+    known = np.isfinite(values)
+    if not (kept := 2 * known.sum(axis=1) > len(classes)).any():
+        return None
+    values, known = np.array([_filled(column) for column in values[kept]]), known[kept]
     # Exact copies are no evidence, and nor are the gaps between a column's steps: a coarse sensor
     # has both. So copies count once, and each value is spread over its step.
     keys = random.random(len(values)) @ _standardized(values, classes) + classes
@@ -36,15 +43,48 @@ def find_clumps(columns: Sequence[np.ndarray], classes: np.ndarray) -> np.ndarra
     if (wide := (lowest > 0) & (values.max(axis=1, keepdims=True) > _WIDE * lowest)).any():
         forms.append(np.where(wide, np.log(values.clip(1e-300)), values))
     rows = distinct[shuffled]
-    found = [_clumps(_standardized(it, classes).T[rows], classes[rows]) for it in forms]
+    points = (_standardized(it, classes).T[rows] for it in forms)
+    found = [_clumps_despite_blanks(it, known.T[rows], classes[rows]) for it in points]
     _, clumps = min(filter(None, found), key=lambda it: it[0], default=(1.0, None))
     return None if clumps is None else clumps[np.argsort(shuffled)][copies]
 
 
+def without_glitches(columns: Sequence[np.ndarray]) -> np.ndarray:
+    """[column, row], with NaN for a value that is far outside its column, alone in its row."""
+    values = np.array(columns, np.float64)
+    values[~np.isfinite(values)] = np.nan
+    far = np.zeros(values.shape, bool)
+    for flags, column in zip(far, values, strict=True):
+        if len(ordered := np.sort(column[~np.isnan(column)])):
+            low, high = ordered[len(ordered) // 20], ordered[-1 - len(ordered) // 20]
+            if low < high:
+                flags[:] = np.abs(column / 2 - low / 4 - high / 4) > _FAR * (high / 2 - low / 2)
+    return np.where(far & (far.sum(axis=0) == 1), np.nan, values)
+
+
+def _clumps_despite_blanks(
+    points: np.ndarray, known: np.ndarray, classes: np.ndarray
+) -> tuple[float, np.ndarray] | None:
+    """As `_clumps`. A row with few numbers is near some other by luck, and so is no evidence."""
+    telling = known.sum(axis=1) >= min(_FEWEST_NUMBERS, known.shape[1])
+    telling |= ~np.isin(classes, classes[telling])  # it has no clump to join
+    some, own = points[telling], classes[telling]
+    if len(some) < _FEWEST_ROWS or not _thins_out(some := _steadied(some, own), own):
+        return None
+    if not known[telling].all():
+        some = _steadied(_completed(some, known[telling], own), own)
+        if not _thins_out(some, own):
+            return None
+    if (found := _clumps(some, own)) is None:
+        return None
+    clumps, rest = np.empty(len(points), np.intp), np.flatnonzero(~telling)
+    squares = _distances_where_known(points[rest], known[rest], classes[rest], points[telling], own)
+    clumps[telling], clumps[rest] = found[1], found[1][squares.argmin(axis=1)]
+    return found[0], clumps
+
+
 def _clumps(points: np.ndarray, classes: np.ndarray) -> tuple[float, np.ndarray] | None:
     """The share of the points that lie between clumps, and each one's clump. They are shuffled."""
-    if not _thins_out(points := _steadied(points, classes), classes):
-        return None
     tried = min(len(points) // 4, _TRIED_ROWS)
     fitted, own = points[tried:], classes[tried:]
     firsts, clusters = np.unique(_cluster(fitted, own), return_inverse=True)
@@ -65,6 +105,25 @@ def _clumps(points: np.ndarray, classes: np.ndarray) -> tuple[float, np.ndarray]
 def _filled(column: np.ndarray) -> np.ndarray:
     known = np.isfinite(column)
     return np.where(known, column, column[known].mean() if known.any() else 0).astype(np.float64)
+
+
+def _completed(points: np.ndarray, known: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """With each blank filled from the rows that are nearest in the other columns.
+
+    Left at its column's mean, it would take the row out of its clump.
+    """
+    completed, lacking = points.copy(), np.flatnonzero(~known.all(axis=1))
+    for rows in np.array_split(lacking, len(lacking) // 256 + 1):
+        squares = _distances_where_known(points[rows], known[rows], classes[rows], points, classes)
+        places, blank = np.arange(len(rows)), ~known[rows]
+        squares[places, rows] = np.inf
+        for _ in range(_DONORS):
+            nearest = squares.argmin(axis=1)
+            given = blank & known[nearest] & np.isfinite(squares[places, nearest, None])
+            completed[rows] = np.where(given, points[nearest], completed[rows])
+            blank &= ~given
+            squares[places, nearest] = np.inf
+    return completed
 
 
 def _step(column: np.ndarray) -> float:
@@ -100,6 +159,19 @@ def _squared_distances(
     squares += np.square(others).sum(axis=1)
     squares[classes[:, None] != kinds] = np.inf
     return squares.clip(1e-12, out=squares)
+
+
+def _distances_where_known(
+    points: np.ndarray,
+    known: np.ndarray,
+    classes: np.ndarray,
+    others: np.ndarray,
+    kinds: np.ndarray,
+) -> np.ndarray:
+    """As `_squared_distances` in the columns that each point has, less its own squared length."""
+    squares = known @ np.square(others).T - 2 * (known * points) @ others.T
+    squares[classes[:, None] != kinds] = np.inf
+    return squares
 
 
 def _thins_out(points: np.ndarray, classes: np.ndarray) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from perceptui.core.data.clumps import without_glitches
 from perceptui.core.data.correlation import MOST_ROWS, class_means, ranks, sample
 from perceptui.core.data.numbering import factorize
 from perceptui.core.data.settings import Kind
@@ -96,15 +97,15 @@ def find_runs(columns: Sequence[np.ndarray], classes: np.ndarray) -> np.ndarray 
     if not columns:
         return None
 
-    def runs_of(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    def runs_of(count: int) -> tuple[np.ndarray, ...]:
         # Exact copies are no evidence: a logger may outrun its sensor.
-        values = np.array([_held_over_gaps(column[:count]) for column in columns])
+        values = _held_over_gaps(given := without_glitches([it[:count] for it in columns]))
         new = np.append(True, (values[:, 1:] != values[:, :-1]).any(axis=0))
         own = classes[:count][new]
         readings = _readings(values[:, new], own)
-        return _between_jumps(readings, own), readings, own, new
+        return _between_jumps(readings, own), readings, given[:, new], own, new
 
-    runs, readings, own, new = runs_of(MOST_ROWS)
+    runs, readings, given, own, new = runs_of(MOST_ROWS)
     if not max(_FEWEST, 2 * len(np.unique(own))) <= runs[-1] + 1 <= 0.6 * len(runs):
         return None
     # A log that wanders can be cut into runs too, but it goes on wandering within them.
@@ -114,18 +115,30 @@ def find_runs(columns: Sequence[np.ndarray], classes: np.ndarray) -> np.ndarray 
     tight = spread <= _TIGHT * np.square(readings).sum(axis=1)
     shared = np.bincount(runs)[runs] > 1  # an odd row alone shows nothing
     others = np.unique(runs[shared], return_inverse=True)[1]
+    readings = _readings(given, own)  # a value that was held over is no evidence
     if not (
         others.any() and _are_unrelated(readings[:, shared], others, own[shared], steady | tight)
     ):
         return None
     if len(classes) > MOST_ROWS:
-        runs, _, _, new = runs_of(len(classes))
+        runs, *_, new = runs_of(len(classes))
     return runs[np.cumsum(new) - 1]
 
 
-def _held_over_gaps(column: np.ndarray) -> np.ndarray:
-    """With each missing value replaced by the last one before it."""
-    return column[np.maximum.accumulate(np.isfinite(column) * np.arange(len(column)))]
+def _held_over_gaps(values: np.ndarray) -> np.ndarray:
+    """[column, row], with each missing value taken from the side that is more like its row."""
+    if (known := np.isfinite(values)).all():
+        return values
+    places = np.arange(values.shape[1])
+    last = np.maximum.accumulate(np.where(known, places, 0), axis=1)
+    coming = np.minimum.accumulate(np.where(known, places, places[-1])[:, ::-1], axis=1)[:, ::-1]
+    before, after = (np.take_along_axis(values, it, axis=1) for it in (last, coming))
+    ranked = _readings(values, np.zeros_like(places))
+    back, ahead = (
+        np.square(ranked - np.take_along_axis(ranked, it, axis=1)).sum(axis=0, where=known)
+        for it in (np.roll(last, 1, axis=1), np.roll(coming, -1, axis=1))
+    )
+    return np.where(np.isnan(before) | ((ahead < back) & ~np.isnan(after)), after, before)
 
 
 def _between_jumps(readings: np.ndarray, classes: np.ndarray) -> np.ndarray:
@@ -189,14 +202,16 @@ def are_specimens(columns: Sequence[np.ndarray], classes: np.ndarray, clumps: np
     fewest = max(_MANY, _MANY_IN_A_CLASS * len(np.unique(classes)), len(clumps) / _MOST_REPEATS)
     if count < fewest or len(columns) < 2:
         return False
-    if 2 * sum(_has_levels(column, clumps) for column in columns) > len(columns):
+    if 2 * sum(_has_levels(it, clumps) for it in without_glitches(columns)) > len(columns):
         return False
     return _are_unrelated(_readings(columns, classes), clumps, classes)
 
 
 def _has_levels(column: np.ndarray, clumps: np.ndarray) -> bool:
     """Whether the clumps share a few values of this column, as those of a grid do."""
-    column = np.nan_to_num(column, posinf=0, neginf=0).clip(-1e38, 1e38)
+    if not (known := np.isfinite(column)).any():
+        return False
+    column, clumps = column[known].clip(-1e38, 1e38), clumps[known]
     centres = class_means(column, clumps)
     noise = float((column - centres).std())
     means = np.sort(centres[np.unique(clumps, return_index=True)[1]])

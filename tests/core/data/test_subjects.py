@@ -87,6 +87,32 @@ def test_objects_with_no_name_are_found(dataset, order, noise, form, seed):
     assert prepared.split.by_subject and leak(prepared, which) < 0.1
 
 
+def with_blanks(columns, share, glitches=0.0):
+    random = np.random.default_rng(3)
+    for name in sorted(columns.keys() - {"label"}):
+        draws = random.random(len(columns[name]))
+        columns[name][draws < share], columns[name][draws > 1 - glitches] = np.nan, 1023
+    return columns
+
+
+@pytest.mark.parametrize("order", ["runs", "rounds", "shuffled"])
+@pytest.mark.parametrize(("share", "glitches"), [(0.05, 0), (0.15, 0), (0.1, 0.005), (0, 0.01)])
+def test_blanks_and_glitches_do_not_take_rows_from_their_objects(dataset, order, share, glitches):
+    columns, which = measured(30, 20, 0.05, order)
+    subjects = dataset(with_blanks(columns, share, glitches)).pool.groups.subjects
+    together = sum(np.bincount(subjects[which == it]).max() for it in range(30))
+    assert together > 0.97 * len(which) and len(set(subjects)) > 20
+
+
+@pytest.mark.parametrize("width", [2, 3, 5])
+@pytest.mark.parametrize("share", [0.1, 0.3])
+def test_blanks_make_no_objects_of_a_plain_table(dataset, width, share):
+    for seed in range(3):
+        readings = np.random.default_rng(seed).normal(size=(300, width))
+        columns = table(readings, np.array(["low", "high"])[(readings[:, 0] > readings[:, 1]) * 1])
+        assert dataset(with_blanks(columns, share)).pool.groups.clumps is None
+
+
 def look_alike(kind):
     random = np.random.default_rng(0)
     if kind == "cards":  # each is a class
