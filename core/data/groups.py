@@ -14,10 +14,16 @@ from perceptui.core.data.reasons import Reason
 from perceptui.core.data.roles import ColumnRole
 from perceptui.core.data.screening import runs_in_order
 from perceptui.core.data.set_points import are_set_points
-from perceptui.core.data.subjects import are_specimens, find_rounds, find_runs, have_one_answer
+from perceptui.core.data.subjects import (
+    are_specimens,
+    find_rounds,
+    find_runs,
+    have_one_answer,
+    names_people,
+)
 from perceptui.core.data.table import Table
 
-_FEWEST_SUBJECTS = 5
+FEWEST_SUBJECTS = 5  # unless they are people
 _MOST_TRUTH_INPUTS = 12
 _MOST_MEASURED_COLUMNS = 16
 MOST_CLUMPED_ROWS, _MOST_CLUMPED_LOG_ROWS = 4000, 1000
@@ -207,14 +213,16 @@ def repeating_identifier(table: Table, roles: Sequence[ColumnRole]) -> str:
     """The identifier with the fewest values that are still enough to split by, if any."""
     named = [c.name for c in roles if c.reason in (Reason.IDENTIFIER, Reason.SUBJECT)]
     varieties = {name: table.columns[name].variety for name in named}
-    fit = [name for name, count in varieties.items() if _FEWEST_SUBJECTS <= count < table.rows]
+    fit = [it for it in named if FEWEST_SUBJECTS <= varieties[it] < table.rows]
+    fit = fit or [it for it in named if names_people(table, it)]
     return min(fit, key=varieties.__getitem__, default="")
 
 
 def _subjects(cells: Cells, rows: np.ndarray) -> np.ndarray | None:
     """None if these rows have no ids, or one id has too many of the rows to be held back."""
     codes, blank = cells.labels.codes, cells.blank
-    if blank[rows].all() or 3 * np.bincount(codes[~blank]).max() > len(cells):
+    parts = 3 if cells.variety >= FEWEST_SUBJECTS else 2
+    if blank[rows].all() or parts * np.bincount(codes[~blank]).max() > len(cells):
         return None
     # A row with no id shares it with no other.
     return np.where(blank, codes.max() + np.arange(1, len(cells) + 1), codes)[rows]

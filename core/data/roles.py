@@ -12,7 +12,7 @@ from perceptui.core.data.reasons import Reason
 from perceptui.core.data.restatements import Matcher
 from perceptui.core.data.screening import reason_to_ignore, runs_in_order, unnamed_identifier
 from perceptui.core.data.settings import ColumnSettings, DataSettings, Kind, Role
-from perceptui.core.data.subjects import names_subjects
+from perceptui.core.data.subjects import names_people, names_subjects
 from perceptui.core.data.sweeps import find_ramp
 from perceptui.core.data.table import Table
 from perceptui.core.data.targets import is_classes, suggest_targets
@@ -81,7 +81,9 @@ def assign_roles(table: Table, settings: DataSettings) -> tuple[ColumnRole, ...]
         if name in remarks:
             continue
         at_an_end = name in inputs[:3] or name in inputs[-3:]
-        if at_an_end and names_subjects(table, name, answers, inputs, name in ramps):
+        if names_people(table, name) or (
+            at_an_end and names_subjects(table, name, answers, inputs, name in ramps)
+        ):
             unsuitable[name] = Reason.SUBJECT
             continue
         if name in ramps:

@@ -167,6 +167,8 @@ def _by_subject(
     if rows.subjects is None:
         return None
     subjects = _numbered(rows.subjects)
+    if carry:  # or with very few subjects, the one that is drawn may be too large to hold back
+        share = max(share, 0.51 * np.bincount(subjects).max() / len(subjects))
     usual_size = len(subjects) / (subjects.max() + 1) if carry else 1
     folds = _by_row(rows, subjects, share, random, rotate, usual_size)
     held = np.count_nonzero(folds == 0)

@@ -9,17 +9,36 @@ import numpy as np
 
 from perceptui.core.data.clumps import without_glitches
 from perceptui.core.data.correlation import MOST_ROWS, class_means, ranks, sample
+from perceptui.core.data.names import words_in
 from perceptui.core.data.numbering import factorize
 from perceptui.core.data.settings import Kind
 from perceptui.core.data.table import Table
 
 _FEWEST = 8  # objects
+_FEWEST_PEOPLE = 3
+_PEOPLE = {"person", "participant", "volunteer", "wearer"}
+_PERHAPS_PEOPLE = {"subject", "patient", "user"}
+_NAMING_WORDS = {"id", "name", "no", "nr", "number"}
 _MOST_OTHERS = 8  # columns that one is judged against
 _MANY, _MANY_IN_A_CLASS = 12, 4  # objects: fewer may be all that there are, such as cards or keys
 _MOST_REPEATS = 50  # rows of one object: with more, it may be a state that a log comes back to
 _ALIKE = 0.25  # the least correlation between rows that are a round apart
 _STEADY = 1.15  # the variance within runs, over what the steps between their rows account for
 _TIGHT = 0.05  # a share of the variance: with so little within them, runs need not be steady
+
+
+def names_people(table: Table, name: str) -> bool:
+    """Whether a column's heading says that it tells who was measured, however few they were."""
+    cells, words = table.columns[name], words_in(name)
+    words = words[:-1] if words[1:] and words[-1] in _NAMING_WORDS else words
+    if words[-1] not in _PEOPLE | _PERHAPS_PEOPLE or "per" in words:
+        return False
+    if not _FEWEST_PEOPLE <= cells.variety <= table.rows / 2:
+        return False
+    if cells.numeric:
+        return cells.whole
+    # A subject may be maths, and a user an admin; but not S1.
+    return words[-1] in _PEOPLE or all(it[-1:].isdigit() for it in cells.labels.texts if it)
 
 
 def names_subjects(

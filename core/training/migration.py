@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from perceptui.core.data.dataset import Dataset
+from perceptui.core.data.groups import FEWEST_SUBJECTS
 from perceptui.core.data.order import Order
 from perceptui.core.data.split import NEVER, Split, deal, overruled
 from perceptui.core.model.config import Config
@@ -45,7 +46,9 @@ def split_of_format_1(dataset: Dataset, config: Config) -> dict[str, np.ndarray]
     if config.data.test:
         return split_arrays(dataset.folds, dataset.split)
     groups = dataset.pool.groups
-    named = groups.subjects if groups.subject_name else None
+    name = groups.subject_name
+    enough = name and dataset.table.columns[name].variety >= FEWEST_SUBJECTS
+    named = groups.subjects if enough else None
     order = Order.TIME if groups.order in (Order.TIME, Order.REPEATS) else Order.NONE
     groups = groups._replace(order=order, sittings=groups.recordings, levels=None, subjects=named)
     folds, split = deal(groups, config.data.holdback, config.seed, as_format_1=True)

@@ -5,6 +5,7 @@ import pytest
 
 from perceptui import core
 from perceptui.core.data.settings import DataSettings
+from perceptui.core.data.split import deal
 from perceptui.core.formats.sources import load_data
 from perceptui.core.training.validation import Validation
 from tests.core.training.sensors import Sensor
@@ -44,6 +45,47 @@ def test_named_subjects_are_whole_in_every_division_and_are_the_units(dataset, c
     prepared = dataset(clock | {"subject": which + 1} | columns)
     assert prepared.split.by_subject and leak(prepared, which) == 0
     assert prepared.test.units.max() + 1 == len(set(which[prepared.test.source_rows]))
+
+
+def activities(count, name, values):
+    """Each person does all three. The columns, and each row's person."""
+    random = np.random.default_rng(count)
+    which, doing = random.integers(0, count, 300), random.integers(0, 3, 300)
+    readings = random.normal(random.normal(size=(count, 3, 4))[which, doing], 0.6)
+    labels = np.array(["sit", "walk", "run"])[doing]
+    return {name: np.array(values)[which]} | table(readings, labels), which
+
+
+@pytest.mark.parametrize("count", [3, 4, 5, 7])
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("person", range(1, 8)),
+        ("person", ["ann", "bob", "cy", "di", "ed", "flo", "gus"]),
+        ("subject", [f"S{it}" for it in range(7)]),
+        ("subject_id", range(1, 8)),
+    ],
+)
+def test_a_few_people_are_held_back_whole(dataset, count, name, values):
+    columns, which = activities(count, name, values)
+    prepared = dataset(columns)
+    assert name not in [it.name for it in prepared.encoder.inputs]
+    for turn in (prepared, *prepared.rotation()):
+        assert not np.isin(which[turn.test.source_rows], which[turn.train.source_rows]).any()
+
+
+def test_one_of_three_people_is_held_back_however_many_their_rows(dataset):
+    columns, _ = activities(7, "person", [1, 1, 1, 2, 2, 3, 3])
+    groups = dataset(columns).pool.groups
+    assert all(deal(groups, 10, seed)[1].by_subject for seed in range(8))
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("subject", ["maths", "art", "music"]), ("rooms_per_person", [1, 2, 3])]
+)
+def test_a_heading_that_only_mentions_people_stays_an_input(dataset, name, values):
+    prepared = dataset(activities(3, name, values)[0])
+    assert name in [it.name for it in prepared.encoder.inputs] and not prepared.split.by_subject
 
 
 def test_a_test_file_of_two_subjects_has_two_units(dataset, write):
