@@ -107,7 +107,7 @@ class Standings:
             errors = [self.tried[it].errors.astype(float) for it in (*knowing, *allowed)]
             fewest = (min(it, key=weights.dot) for it in (errors[: len(knowing)], errors))
             behind, error = gap(*fewest)
-            if behind <= max(_CLEARLY_BETTER, 2 * error):
+            if behind <= max(_CLEARLY_BETTER, 3 * error):  # with so few, one is often lucky
                 allowed = knowing
         # Leaving out columns changes what a program has to pass to the model.
         allowed = preferring([it for it in allowed if not it.picks.top_columns])
