@@ -108,7 +108,7 @@ async def test_keys_typed_ahead_of_the_working_are_not_lost(bench, monkeypatch):
     explain = steps.explain_row
     monkeypatch.setattr(steps, "explain_row", lambda *args: time.sleep(0.2) or explain(*args))
     async with bench("mazur") as ui:
-        await ui.press("2", "v", "v", "enter", "down", "down", "down")
+        await ui.press("2", "v", "v", "enter", *["down"] * 4)
         await ui.sees("= 0.3589165 - 0.5 *")
 
 
