@@ -54,16 +54,17 @@ def is_log(form: Format, lines: Sequence[str], layout: Layout) -> bool:
     aligned = layout.header and [*missed] == [1] and not re.search(r"\d", lines[0])
     aligned = aligned and not any(wrapped)
     headed = (_has_own_header(layout) or aligned) and layout.start < reader.lines[0]
+    amid = [text for line, text in missed.items() if line > reader.lines[0] and text[0] != "#"]
+    cells = sum(bool(cell) and not is_moment(cell) for cell in rows[-1])
     if form.plain:  # the table's reader knows more of tables, but nothing of a sketch's messages
-        amid = [text for line, text in missed.items() if line > reader.lines[0] and text[0] != "#"]
         misled = bool(form.header) != bool(layout.header)
         chatter = reader.left_out[ODD] or (amid and layout.separator == SPACES) or layout.width == 1
         upset = form.doubt or misled or any(map(RESTART.search, amid)) or (chatter and not headed)
-        cells = sum(bool(cell) and not is_moment(cell) for cell in rows[-1])
         return ((miscut or cells != len(form.columns)) and not headed) or (not gaps and bool(upset))
     if headed and not form.header and (aligned or len(rows[-1]) <= layout.width):
         return wrapped[0] and (form.keyed or wrapped[-1])
     untabular = form.header or form.patterns[1:] or layout.separator in (SPACES, "\t")
+    untabular = untabular or (amid and not gaps) or cells < len(form.columns)
     untabular = untabular or any(
         field.kind in ("hex", "checksum", "remark") for field in form.columns
     )

@@ -115,6 +115,8 @@ def test_a_comma_in_a_value_marks_decimals_unless_the_log_shows_pairs(read, save
                 8100618,
                 8100927,
                 9200708,
+                91000485,
+                91000892,
             ],
         ),
         (lambda text: from_port(text, 7), range(150, 200)),
