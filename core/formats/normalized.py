@@ -39,7 +39,8 @@ def prepare_all(
         )
         if keep_columns and role == "ignore" and own.role is None and cells.variety:
             columns[name], role = replace(own, role="input"), "input"
-        if role == "input" and kind == "number" and own.missing != "drop-row" and cells.blank.any():
+        fills = role == "input" and kind == "number" and own.missing != "drop-row"
+        if fills and np.isnan(cells.numbers).any():
             filled.append(name)
     dataset = prepare(
         table, replace(settings, columns=columns, holdback=0, test=None, window="none"), seed=0

@@ -76,6 +76,13 @@ def test_normalize_options(cli, table, options, first_line, lines):
     assert (" ".join(rows[0]), len(rows)) == (first_line, lines)
 
 
+@pytest.mark.parametrize("cell", ["", "inf", "#DIV/0!"])
+def test_normalize_says_that_it_filled_in_a_cell_with_no_number(cli, cell):
+    rows = "".join(f"{size * 7 % 31},{'ab'[size % 2]}\n" for size in range(30))
+    Path("data.csv").write_text(f"size,kind\n{rows}{cell},a\n")
+    assert "missing numbers of size" in cli("normalize", "data.csv", "--out", "out.tsv").err
+
+
 def test_normalize_with_and_without_a_header(cli):
     Path("data.csv").write_text("410,435\n1,2.5\n3,4.5\n")
     assert normalized(cli, "data.csv", "--header") == [["410", "435"], ["0", "0"], ["1", "1"]]
