@@ -185,7 +185,7 @@ def _frame(usual: list[_Tokens], following: str, key: str | None) -> tuple[_Toke
     # So is the `red` of `dark red` and `light red`, unless a name runs on from it.
     first = len(head) + (key is not None)  # a key's value is never empty
     tail = _shared([own[first:][::-1] for own in usual])[::-1]
-    while tail and re.match(rf"[\w .-]*\w{_CLOSED}", "".join(tail) + following):
+    while tail and re.match(rf"\t?[\w .-]*\w{_CLOSED}", "".join(tail) + following):
         tail = tail[1:]
     return head, tail
 

@@ -48,7 +48,7 @@ def is_log(form: Format, lines: Sequence[str], layout: Layout) -> bool:
         return True  # to be refused
     rows = [row.cells for row in layout.body if row.line not in missed] or [[]]
     wrapped = [_is_wrapped(cells) for cells in zip(*rows, strict=False)] or [True]
-    miscut = any(wrapped) or len(rows[-1]) != layout.width
+    miscut = any(wrapped) or any(len(cells) != layout.width for cells in rows)
     # A table may have blank cells and odd words, which no format allows.
     gaps = sum(_is_row(row.cells, rows[-1]) for row in layout.body if row.line in missed)
     aligned = layout.header and [*missed] == [1] and not re.search(r"\d", lines[0])
@@ -85,7 +85,8 @@ def _is_row(cells: list[str], usual: list[str]) -> bool:
     pairs = zip(cells, usual, strict=False)
     values = [cell in NO_NUMBER or _is_value(cell) for cell, own in pairs if _is_value(own)]
     alike = len(cells) == len(usual) and 2 * sum(values) >= len(values) > 0
-    message = alike and not values[0] and not all(values[1:])  # such as `Retry 3 of 5`
+    # Such as `Retry 3 of 5`, or `Gain: 4`.
+    message = alike and not values[0] and (not all(values[1:]) or cells[0].endswith((":", "=")))
     return alike and not message and (all(values) or not RESTART.search(cells[-1]))
 
 
