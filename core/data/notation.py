@@ -31,8 +31,8 @@ def _number_pattern(decimal: str, group: str) -> re.Pattern[str]:
     digits = rf"(?:(?:{whole})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
     # Accountants write a negative number in brackets, or with its sign at the end.
     return re.compile(
-        rf"'?(?P<open>\()?[{_CURRENCY}]?(?:\+|(?P<minus>[-−–]))?[{_CURRENCY}]?\s*(?P<digits>{digits})"
-        rf"(?(open)\)|(?P<late>-)?)\s?(?P<unit>{_UNIT})?"
+        rf"'?(?P<open>\()?(?:[{_CURRENCY}]\s*+)?(?:\+|(?P<minus>[-−–]))?[{_CURRENCY}]?\s*"
+        rf"(?P<digits>{digits})(?(open)\)|(?P<late>-)?)\s?(?P<unit>{_UNIT})?"
     )
 
 

@@ -52,7 +52,7 @@ def is_log(form: Format, lines: Sequence[str], layout: Layout) -> bool:
     # A table may have blank cells and odd words, which no format allows.
     gaps = sum(_is_row(row.cells, rows[-1]) for row in layout.body if row.line in missed)
     aligned = layout.header and [*missed] == [1] and not re.search(r"\d", lines[0])
-    aligned = aligned and not any(wrapped)
+    aligned = aligned and not any(wrapped) and not (miscut and form.patterns[1:])
     headed = (_has_own_header(layout) or aligned) and layout.start < reader.lines[0]
     amid = [text for line, text in missed.items() if line > reader.lines[0] and text[0] != "#"]
     cells = sum(bool(cell) and not is_moment(cell) for cell in rows[-1])

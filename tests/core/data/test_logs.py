@@ -120,6 +120,8 @@ def test_a_comma_in_a_value_marks_decimals_unless_the_log_shows_pairs(read, save
                 92000480,
                 92003901,
                 92006840,
+                93006294,
+                93009649,
             ],
         ),
         (lambda text: from_port(text, 7), range(150, 200)),
