@@ -118,7 +118,7 @@ def inspect(config: Config, reporter: Reporter, table: Table | None = None) -> I
             for c, summary in summaries
         ),
         split=dataset.split.kind,
-        split_description=dataset.split.description,
+        split_description=dataset.split.description + dataset.split.spared,
         train_rows=dataset.train.rows,
         test_rows=dataset.test.rows,
         baseline_accuracy=None if dataset.encoder.detects else guessing.accuracy,

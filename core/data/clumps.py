@@ -27,6 +27,7 @@ def find_clumps(columns: Sequence[np.ndarray], classes: np.ndarray) -> np.ndarra
     known = np.isfinite(values)
     if not (kept := 2 * known.sum(axis=1) > len(classes)).any():
         return None
+    steps = np.array([[_step(it[own])] for it, own in zip(values[kept], known[kept], strict=True)])
     values, known = np.array([_filled(column) for column in values[kept]]), known[kept]
     # Exact copies are no evidence, and nor are the gaps between a column's steps: a coarse sensor
     # has both. So copies count once, and each value is spread over its step.
@@ -34,7 +35,6 @@ def find_clumps(columns: Sequence[np.ndarray], classes: np.ndarray) -> np.ndarra
     _, distinct, copies = np.unique(keys, return_index=True, return_inverse=True)
     if len(distinct) < _FEWEST_ROWS:
         return None
-    steps = np.array([[_step(column)] for column in values])
     values += random.random(values.shape) * steps
     shuffled = random.permutation(len(distinct))
     forms = [values]

@@ -38,6 +38,7 @@ class Split(NamedTuple):
     kind: SplitKind
     description: str
     by_subject: bool = False
+    spared: str = ""  # for users too: why some rows are in no turn's score
 
 
 def overruled(rows: RowGroups, choice: SplitChoice) -> RowGroups:
@@ -85,8 +86,27 @@ def deal(
         alike = f"those of one {rows.subject_name}" if rows.subject_name else "near-copies"
         also = "" if by_subject is None else f" and {alike}"
         description = f"{share * 100:g}% of the rows at random, copies{also} together"
-        split = Split("rows", description, by_subject is not None)
+        spared = _spared(rows, copies, folds, by_subject is not None)
+        split = Split("rows", description, by_subject is not None, spared)
     return (folds, split) if (folds == 0).any() else no_split(rows, "too few rows")
+
+
+def _spared(rows: RowGroups, copies: np.ndarray, folds: np.ndarray, by_subject: bool) -> str:
+    """A clause on the rows that cannot be held back, if there are any."""
+    never, causes = folds == NEVER, []
+    if by_subject and rows.subjects is not None:
+        owners = np.zeros(copies.max() + 1, rows.subjects.dtype)
+        owners[copies] = rows.subjects
+        shared = never & (np.bincount(copies, owners[copies] != rows.subjects) > 0)[copies]
+        if count := np.count_nonzero(shared):
+            other = rows.subject_name or "object"
+            causes.append(f"{counted(count, 'row')} with the same inputs as another {other}")
+        never &= ~shared
+    if (folds > 0).any() and (count := np.count_nonzero(never)):
+        causes.append(
+            f"{counted(count, 'row')} that {'their' if count > 1 else 'its'} class cannot spare"
+        )
+    return f"; never held back: {', and '.join(causes)}" if causes else ""
 
 
 def no_split(rows: RowGroups, reason: str) -> tuple[np.ndarray, Split]:

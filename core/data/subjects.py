@@ -127,6 +127,10 @@ def find_runs(columns: Sequence[np.ndarray], classes: np.ndarray) -> np.ndarray 
     runs, readings, given, own, new = runs_of(MOST_ROWS)
     if not max(_FEWEST, 2 * len(np.unique(own))) <= runs[-1] + 1 <= 0.6 * len(runs):
         return None
+    # Any coarse column has runs by chance, but then neighbours are no more alike than other rows.
+    by_chance = min(_ALIKE, 4 / np.sqrt(readings.size)) * np.square(readings).sum()
+    if np.sum(readings[:, 1:] * readings[:, :-1]) <= by_chance:
+        return None
     # A log that wanders can be cut into runs too, but it goes on wandering within them.
     inside = np.diff(runs) == 0
     spread = np.array([np.square(it - class_means(it, runs)).sum() for it in readings])

@@ -91,7 +91,7 @@ def outcome(
         interval = interval[0], 1 - (1 - interval[1]) * train.rows / learned.train.rows
     metrics = Metrics(
         split=dataset.split.kind,
-        split_description=description,
+        split_description=description + dataset.split.spared,
         train_rows=train.rows,
         test_rows=scores.rows if held else 0,
         samples=trainer.samples,

@@ -202,3 +202,33 @@ def test_a_sensors_own_clumps_and_runs_are_no_objects(seed):
 def test_the_traffic_lights_rounds_are_its_classes():
     metrics = core.train("traffic-light", iterations=1).metrics
     assert metrics.split_description.endswith("at random, copies together")
+
+
+def coarse_table(seed):
+    """Independent rows of a few switches and coarse numbers, with up to 40% of them blank."""
+    random = np.random.default_rng(seed)
+    switches = random.integers(0, 2, (200, 2))
+    readings = np.column_stack([switches, random.normal(20, 4, 200).round(seed % 2)])
+    readings = readings[:, seed % 3 // 2 :]
+    sums = (readings / readings.std(axis=0)) @ random.normal(size=readings.shape[1])
+    readings[random.random(readings.shape) < random.choice([0.05, 0.1, 0.2, 0.4])] = np.nan
+    return table(readings, np.array(["low", "high"])[(sums > np.median(sums)) * 1])
+
+
+def test_switches_with_blanks_make_no_objects(dataset):
+    groups = [dataset(coarse_table(seed)).pool.groups for seed in range(70)]
+    assert all(it.clumps is None and it.subjects is None for it in groups)
+
+
+def test_rows_that_no_turn_scores_are_accounted_for(dataset, write):
+    columns, which = measured(20, 10, 0.3, "runs")
+    for name in sorted(columns.keys() - {"label"}):
+        columns[name][[5, 15, 25, 35, 45, 55]] = 0.5
+    columns["label"][-10:] = "rare"
+    prepared = dataset({"subject": which + 1} | columns)
+    metrics = core.train("data.csv", iterations=20).metrics
+    assert metrics.test_rows == 200 - 16 and metrics.split_description.endswith(
+        "turns; never held back: 6 rows with the same inputs as another subject, "
+        "and 10 rows that their class cannot spare"
+    )
+    assert prepared.split.spared in metrics.split_description

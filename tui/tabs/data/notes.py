@@ -64,7 +64,9 @@ def _guessed_target(dataset: Dataset) -> list[str]:
 def split_sentence(dataset: Dataset, session: Session) -> str:
     rows = counted(dataset.train.rows, "window" if dataset.window else "row")
     if dataset.test.rows:
-        turns = "; then the others in turns, to score them all" * _has_turns(dataset)
+        spared = dataset.split.spared
+        turns = f"; then the others in turns{', to score them all' * (not spared)}"
+        turns = turns * _has_turns(dataset) + spared
         held = f"holding back {dataset.test.rows:,}: {dataset.split.description}{turns}"
         return f"Training on {rows}, {held}."
     if (model := session.training.model) and model.imported:
