@@ -1,6 +1,8 @@
-"""Counts, lists, shares and tables, as a message says them."""
+"""Counts, lists, shares, tables and commands, as a message says them."""
 
+import os
 import re
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,12 +16,12 @@ def printable(text: str, keep: str = "") -> str:
     return _UNPRINTABLE.sub(lambda match: stand_ins.get(match[0], "?"), text)
 
 
-def listing(items: Sequence[object], most: int = 12) -> str:
+def listing(items: Sequence[object], most: int = 12, last: str = "and") -> str:
     """ "a, b and c", cut short for a message."""
     shown = [text if len(text := str(item)) <= 40 else f"{text[:37]}..." for item in items[:most]]
     if len(items) > most:
         shown.append(f"{len(items) - most:,} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    return f" {last} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def counted(count: int, noun: str) -> str:
@@ -35,6 +37,19 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
     """Rows of cells as lines, in aligned columns."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def as_typed(*words: str | Path) -> str:
+    """A command, or a part of one, that can be pasted into a shell whatever its words hold."""
+    texts = [
+        f"./{word}" if isinstance(word, Path) and str(word).startswith("-") else str(word)
+        for word in words
+    ]
+    if os.name == "nt":
+        from subprocess import list2cmdline
+
+        return list2cmdline(texts)
+    return shlex.join(texts)
 
 
 def from_here(path: Path) -> Path:

@@ -1,9 +1,6 @@
 """The command line that repeats a config headless."""
 
 import json
-import os
-import shlex
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -16,7 +13,7 @@ from perceptui.core.model.config import COLUMNS, Config, differences, load_confi
 from perceptui.core.model.examples import EXAMPLES, FOLDER
 from perceptui.core.model.options import OPTIONS, format_setting
 from perceptui.core.project import find_project, project_named
-from perceptui.core.wording import from_here
+from perceptui.core.wording import as_typed, from_here
 
 # The settings that `train` has an option for. The rest go through --set.
 FLAGS = {
@@ -57,7 +54,7 @@ def train_command(name: str, config: Config) -> str:
         else:
             text = format_setting(value) if key in OPTIONS or value is None else _toml(value)
             words += ["--set", f"{key}={text}"]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    return as_typed(*words)
 
 
 def _starting_point(name: str, config: Config) -> tuple[Sequence[str], Config]:

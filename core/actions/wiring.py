@@ -18,7 +18,7 @@ from perceptui.core.model.config import Config, sensor_of, with_settings
 from perceptui.core.model.options import parse_setting
 from perceptui.core.pins import parse_outputs
 from perceptui.core.sensors import Sensor
-from perceptui.core.wording import listing
+from perceptui.core.wording import as_typed, listing
 
 Wiring = Mapping[str, Any]  # `sensor`, `rate`, `outputs` and `buttons`, as values or as typed
 
@@ -86,7 +86,8 @@ def require_nothing_lost(port: str | Bench, config: Config, model: BoardModel | 
         folder = identity and identity.folder
         raise NeedsConsent(
             f"The board runs your own sketch{f' from {folder}' if folder else ''}, which this would"
-            f" replace with the stock one. To keep it, use push, or --sketch {folder or 'FOLDER'}."
+            " replace with the stock one. To keep it, use push, or"
+            f" --sketch {as_typed(Path(folder or 'FOLDER'))}."
         )
     if config.sensor or not identity or identity.sensor in (None, "custom"):
         return

@@ -6,7 +6,7 @@ import numpy as np
 
 from perceptui.core.data.groups import RowGroups, levels_of
 from perceptui.core.data.roles import ColumnRole
-from perceptui.core.data.settings import ColumnSettings
+from perceptui.core.data.settings import ColumnSettings, column_option
 from perceptui.core.data.table import Table
 
 
@@ -25,7 +25,7 @@ def numbered_classes(
         return []
     return [
         "The takes are labelled with numbers. To get the values in between too, learn them as a "
-        f"number: --set data.columns.{name}.kind=number, or k in the Data tab."
+        f"number: {column_option(name, 'kind', 'number')}, or k in the Data tab."
     ]
 
 

@@ -10,13 +10,14 @@ from perceptui.core.data.matching import words_as_missing
 from perceptui.core.data.motion.detection import axes_among
 from perceptui.core.data.outliers import find_outliers, means_missing
 from perceptui.core.data.reasons import Reason
-from perceptui.core.data.restatements import is_cut_from
+from perceptui.core.data.restatements import Matcher, is_cut_from
 from perceptui.core.data.roles import ColumnRole, leave_out
-from perceptui.core.data.settings import Kind
+from perceptui.core.data.settings import Kind, column_option
 from perceptui.core.data.table import Table
 from perceptui.core.wording import counted, listing
 
 _MOST_VALUE_NOTES = 8
+_TOLD_ELSEWHERE = (Reason.CHOSEN, Reason.BLANKS_LEAK)  # by the user, and by a caution
 _FEWEST_LEVELS = 200  # that a float32 must leave of a column's range
 
 
@@ -44,7 +45,7 @@ def ignored_notes(roles: Sequence[ColumnRole]) -> list[str]:
     """The columns that we left out, with one note for each reason."""
     ignored: dict[str, list[str]] = {}
     for column in roles:
-        if column.role == "ignore" and column.reason is not Reason.CHOSEN:
+        if column.role == "ignore" and column.reason not in _TOLD_ELSEWHERE:
             ignored.setdefault(column.reason, []).append(column.name)
     return [f"Not using {listing(names, 6)}: {why}." for why, names in ignored.items()]
 
@@ -103,23 +104,49 @@ def special_values(column: NumberColumn, cells: Cells) -> list[float]:
     return [code for code in column.flagged_codes if not means_missing(code, cells.distinct)]
 
 
-def cautions(table: Table, roles: Sequence[ColumnRole]) -> list[str]:
-    """What a reader of the score should know about the columns behind it."""
-
-    def named(reason: Reason) -> list[str]:
-        return [column.name for column in roles if column.reason is reason]
-
+def giveaways(table: Table, roles: Sequence[ColumnRole]) -> dict[str, str]:
+    """Inputs that may make the score too good, with a caution for the first of each kind."""
     targets = listing([column.name for column in roles if column.role == "target"], 3)
-    notes = []
+    notes = {}
     if names := deciding_columns(table, roles):
-        notes.append(
+        notes[names[0]] = (
             f"One column decides {targets} by itself: {' or '.join(names[:3])}. If the board "
             f"will not measure that, {leave_out(names[0])}."
         )
     if names := _cut_with_target(table, roles, "label"):
-        notes.append(
+        notes[names[0]] = (
             f"One column gives away the range of {targets}: {' or '.join(names[:3])}. If it was "
             f"worked out from {targets}, {leave_out(names[0])}."
+        )
+    if names := [column.name for column in roles if column.reason is Reason.BLANKS_TELL]:
+        notes[names[0]] = (
+            f"Kept {_telling_blanks(table, roles, names)}. That is fair if the board will miss "
+            f"the same readings; if not, {leave_out(names[0])}."
+        )
+    return notes
+
+
+def _telling_blanks(table: Table, roles: Sequence[ColumnRole], names: Sequence[str]) -> str:
+    """The columns, and the rule that the first one's blanks follow."""
+    matchers = (Matcher(table, it.name, it.kind) for it in roles if it.role == "target")
+    # There may be none, where takes were relabelled after the roles were given.
+    found = next(filter(None, (matcher.blanks(names[0]) for matcher in matchers)), None)
+    rule = f": {names[0] if names[1:] else 'it'} {found.rule}" if found else ""
+    return f"{listing(names, 3)}, whose blanks give the answer away{rule}"
+
+
+def cautions(table: Table, roles: Sequence[ColumnRole]) -> list[str]:
+    """What else a reader of the score should know about the columns behind it."""
+
+    def named(reason: Reason) -> list[str]:
+        return [column.name for column in roles if column.reason is reason]
+
+    notes = []
+    if names := named(Reason.BLANKS_LEAK):
+        notes.append(
+            f"Left out {_telling_blanks(table, roles, names)}. If the board will measure it, and "
+            f"miss the same readings, use it: {column_option(names[0], 'role', 'input')}, or d in "
+            "the Data tab."
         )
     if names := named(Reason.SWEPT):
         notes.append(

@@ -10,7 +10,13 @@ from msgspec import structs
 
 from perceptui.core.cores import core_count
 from perceptui.core.data.calibration import numbered_classes, untested_range
-from perceptui.core.data.column_notes import cautions, ignored_notes, target_notes, value_notes
+from perceptui.core.data.column_notes import (
+    cautions,
+    giveaways,
+    ignored_notes,
+    target_notes,
+    value_notes,
+)
 from perceptui.core.data.correlation import sample
 from perceptui.core.data.encoder import UNSEEN, Encoder
 from perceptui.core.data.extra import kept_apart, read_corrections, read_more
@@ -74,6 +80,7 @@ class Dataset:
     notes: list[str]  # what was chosen, and what was left out
     left_out: list[str]  # those notes that tell of rows, columns or cells that are not used
     cautions: list[str]  # those notes that belong beside a score
+    giveaways: dict[str, str]  # those cautions that say an input tells the answer, by its name
     pool: Pool
     folds: np.ndarray  # of the pool's rows
     takes: EditedTakes  # `table` is the one that it has `used`
@@ -290,7 +297,8 @@ def _prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
 
     unused = [*takes.warnings(), *ignored_notes(roles), *unfit, *dropped]
     unused += value_notes(whole, _of_samples(train))
-    doubts = [*cautions(table, roles), *untested_range(groups)]
+    telling = giveaways(table, roles)
+    doubts = [*telling.values(), *cautions(table, roles), *untested_range(groups)]
     unused += doubts
     notes = [*table.shape_note, *whole.notes, *takes.notes(), *target_notes(roles, encoder)]
     if len(added):
@@ -316,7 +324,19 @@ def _prepare(table: Table, settings: DataSettings, seed: int) -> Dataset:
         )
     left_out = [*whole.notes, *unused]
     return Dataset(
-        whole, encoder, train, test, split, roles, notes, left_out, doubts, pool, folds, takes
+        whole,
+        encoder,
+        train,
+        test,
+        split,
+        roles,
+        notes,
+        left_out,
+        doubts,
+        telling,
+        pool,
+        folds,
+        takes,
     )
 
 

@@ -19,6 +19,7 @@ class Reason(StrEnum):
 
     # Why an input needs a word beside the score.
     DECIDES = "decides the target alone"
+    BLANKS_TELL = "its blanks tell the target, as a sensor's may"
     SWEPT = "swept through its range"
     ONLY_INPUT = "keeps step with the rows, but there is nothing else"
     ONLY_DRIFT = "drifts on from one class into the next, but there is nothing else"
@@ -32,6 +33,7 @@ class Reason(StrEnum):
     SETTING = "the same throughout each take, so no part of the motion"
     TIME = "a date or time"
     DRIFTS = "drifts on from one class into the next, so it tells only when each was recorded"
+    BLANKS_LEAK = "its blanks give the target away"
     SUBJECT = "names the object that was measured"
     IDENTIFIER = "an identifier"
     ROW_NUMBER = "a row number"

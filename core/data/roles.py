@@ -11,13 +11,13 @@ from perceptui.core.data.names import find_column, position_in
 from perceptui.core.data.reasons import Reason
 from perceptui.core.data.restatements import Matcher
 from perceptui.core.data.screening import reason_to_ignore, runs_in_order, unnamed_identifier
-from perceptui.core.data.settings import ColumnSettings, DataSettings, Kind, Role
+from perceptui.core.data.settings import ColumnSettings, DataSettings, Kind, Role, column_option
 from perceptui.core.data.subjects import names_people, names_subjects
 from perceptui.core.data.sweeps import find_ramp
 from perceptui.core.data.table import Table
 from perceptui.core.data.targets import is_classes, suggest_targets
 from perceptui.core.errors import PerceptuiError
-from perceptui.core.wording import counted, listing
+from perceptui.core.wording import as_typed, counted, listing
 
 _CLOCKS = (Reason.TIME, Reason.ROW_NUMBER)
 _INPUT_NAME = re.compile(r"(x|in|input)[0-9]*", re.I)
@@ -40,7 +40,7 @@ def column_settings(table: Table, settings: DataSettings) -> dict[str, ColumnSet
 
 def leave_out(name: str) -> str:
     """How to, in the workbench and in a command."""
-    return f"drop it with d in the Data tab, or with --ignore {name}"
+    return f"drop it with d in the Data tab, or with --ignore {as_typed(name)}"
 
 
 def assign_roles(table: Table, settings: DataSettings) -> tuple[ColumnRole, ...]:
@@ -98,9 +98,18 @@ def assign_roles(table: Table, settings: DataSettings) -> tuple[ColumnRole, ...]
             continue
         elif reason := unnamed_identifier(table, name, answers):
             unsuitable[name] = reason
+        elif inputs[1:] and (found := [it for each in matchers if (it := each.blanks(name))]):
+            leaks = any(it.leak for it in found)
+            remarks[name] = Reason.BLANKS_LEAK if leaks else Reason.BLANKS_TELL
         elif inputs[1:] and matchers and all(matcher.decides(name) for matcher in matchers):
             remarks[name] = Reason.DECIDES
     inputs = [name for name in inputs if name not in unsuitable]
+    leaking = [name for name in inputs if remarks.get(name) is Reason.BLANKS_LEAK]
+    if len(leaking) < len(inputs):
+        unsuitable |= dict.fromkeys(leaking, Reason.BLANKS_LEAK)
+        inputs = [name for name in inputs if name not in unsuitable]
+    else:  # with nothing else to learn from, they are what was measured
+        remarks |= dict.fromkeys(leaking, Reason.BLANKS_TELL)
     drifting = [name for name in drifting_inputs(table, inputs, answers) if name not in remarks]
     if len(drifting) < len(inputs):
         unsuitable |= dict.fromkeys(drifting, Reason.DRIFTS)
@@ -200,7 +209,7 @@ def _check(table: Table, roles: Sequence[ColumnRole]) -> None:
         timed = [c.name for c in roles if c.reason in _CLOCKS and c.kind == "number"]
         overrule = (
             f" If a sensor or a setting gives {timed[0]}, use it with "
-            f"--set data.columns.{timed[0]}.role=input, or d in the Data tab."
+            f"{column_option(timed[0], 'role', 'input')}, or d in the Data tab."
             if timed
             else ""
         )

@@ -4,6 +4,8 @@ from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
+from perceptui.core.wording import as_typed
+
 MAX_RAMPS, USUAL_RAMPS = 64, 8
 MAX_THRESHOLDS = (MAX_RAMPS - 1) // 2  # each has a ramp of its own, and one on either side
 
@@ -81,3 +83,8 @@ class InputSettings(NamedTuple):
 
     def given(self) -> dict[str, int]:
         return {name: it for name, it in self._asdict().items() if it is not None}
+
+
+def column_option(name: str, setting: str, value: str) -> str:
+    """The option that gives a column this setting, for a message."""
+    return as_typed("--set", f"data.columns.{name}.{setting}={value}")

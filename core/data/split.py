@@ -98,11 +98,11 @@ def _spared(rows: RowGroups, copies: np.ndarray, folds: np.ndarray, by_subject: 
         owners = np.zeros(copies.max() + 1, rows.subjects.dtype)
         owners[copies] = rows.subjects
         shared = never & (np.bincount(copies, owners[copies] != rows.subjects) > 0)[copies]
-        if count := np.count_nonzero(shared):
+        if count := int(shared.sum()):
             other = rows.subject_name or "object"
             causes.append(f"{counted(count, 'row')} with the same inputs as another {other}")
         never &= ~shared
-    if (folds > 0).any() and (count := np.count_nonzero(never)):
+    if (folds > 0).any() and (count := int(never.sum())):
         causes.append(
             f"{counted(count, 'row')} that {'their' if count > 1 else 'its'} class cannot spare"
         )

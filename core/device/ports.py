@@ -14,6 +14,7 @@ from perceptui.core.device.emulated.address import is_emulated as is_emulated
 from perceptui.core.device.protocol import BAUD
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.holders import holder_of_port
+from perceptui.core.wording import as_typed
 
 if TYPE_CHECKING:
     from perceptui.core.device.emulated.rig import Rig
@@ -153,7 +154,8 @@ def _cure(url: str, baud: int, error: BaseException) -> str:
     if cure := _CURES.get(getattr(error, "errno", 0)) or next(by_text, None):
         if cure == _BUSY and (holder := holder_of_port(url)):
             return (
-                f"{url} is in use by {holder}. Close that, or run `perceptui --port {url}`, which "
+                f"{url} is in use by {holder}. Close that, or run "
+                f"`perceptui --port {as_typed(url)}`, which "
                 "offers to take the port over."
             )
         return cure.format(url=url)

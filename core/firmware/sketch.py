@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from msgspec.structs import replace
 
 from perceptui.core.boards import PUSH_PRECISION, Board
+from perceptui.core.data.settings import column_option
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.files import real_path
 from perceptui.core.firmware.circuit import Circuit, circuit_for, require_pins
@@ -177,7 +178,7 @@ def _model_facts(model: "BoardModel", circuit: Circuit, rename: bool) -> dict[st
         column = next(column for column in model.encoder.inputs if hasattr(column, "labels"))
         raise PerceptuiError(
             f"The sensor gives numbers, but this model takes {column.name} as labels. Train it"
-            f" again with --set data.columns.{column.name}.kind=number."
+            f" again with {column_option(column.name, 'kind', 'number')}."
         )
     names = [*model.labels, *value_names(model)]
     return {

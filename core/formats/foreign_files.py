@@ -5,6 +5,7 @@ from pathlib import Path
 from types import ModuleType
 
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.wording import as_typed
 
 # What each is, its suffixes, how its content starts, and the line that converts it.
 _KINDS = (
@@ -42,11 +43,9 @@ def is_onnx(path: Path) -> bool:
 
 def refuse_unconverted(path: Path, content: bytes = b"") -> None:
     """If its suffix or its content shows another program's model, say how to convert it."""
-    from shlex import quote
-
     for kind, suffixes, start, line in _KINDS:
         if re.match(start, content, re.S) or (path.suffix.lower() in suffixes and path.is_file()):
-            line = line.format(name=str(path), quoted=quote(str(path)))
+            line = line.format(name=str(path), quoted=as_typed(path))
             raise PerceptuiError(
                 f"{path} is {kind}. Convert it to ONNX where it was trained, and import that:\n"
                 f"  {line}\n  perceptui import net.onnx --data ROWS --out model.json"

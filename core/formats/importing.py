@@ -36,7 +36,7 @@ from perceptui.core.net.metrics import baseline
 from perceptui.core.net.network import Network
 from perceptui.core.net.settings import NetworkSettings
 from perceptui.core.training.scoring import try_on
-from perceptui.core.wording import counted, listing
+from perceptui.core.wording import as_typed, counted, listing
 
 MAY_HAVE_TRAINED = (
     "We cannot know whether the network was trained on these rows. If it was, it will do worse on "
@@ -226,9 +226,10 @@ def _score(model: Model, part: Part, columns: Columns, order_guessed: bool) -> M
         actual = answers.actual[:, 0]
         order = better_order(actual, answers.given[:, 0], len(labels)) if order_guessed else None
         if order is not None:
+            fitting = as_typed(",".join(labels[at] for at in order))
             raise PerceptuiError(
                 f"{model.origin} does not name its classes, and its answers do not fit their "
-                f"sorted order. They fit --labels {','.join(labels[at] for at in order)}: give "
+                f"sorted order. They fit --labels {fitting}: give "
                 "that, if it is the order that it was trained with."
             )
         if strange := int(np.sum(actual == UNSEEN)):

@@ -28,6 +28,7 @@ from perceptui.core.model.config import Config, data_paths, load_config
 from perceptui.core.model.examples import EXAMPLES, FOLDER, fetch_if_needed
 from perceptui.core.model.model import Model, model_from_json
 from perceptui.core.project import Project, project_named
+from perceptui.core.wording import as_typed
 
 # Opening a model must not wait for the code that reads tables, so that is imported late.
 if TYPE_CHECKING:
@@ -177,7 +178,7 @@ def _open_onnx(path: Path, others: list[Path], workspace: Path | None) -> Opened
 def _needs_rows(path: Path) -> PerceptuiError:
     return PerceptuiError(
         f"{path} is an ONNX network, which needs some rows of its data to become a model. "
-        f"Run: perceptui import {path} --data ROWS --out model.json"
+        f"Run: perceptui import {as_typed(path)} --data ROWS --out model.json"
     )
 
 

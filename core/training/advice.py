@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 
 import numpy as np
+from msgspec import structs
 
 from perceptui.core.data.column_notes import blurred_columns
 from perceptui.core.data.dataset import Dataset
 from perceptui.core.data.groups import row_hashes
 from perceptui.core.data.reasons import Reason
+from perceptui.core.data.roles import leave_out
 from perceptui.core.data.screening import reason_to_ignore
+from perceptui.core.data.settings import column_option
 from perceptui.core.model.metrics import Metrics
 from perceptui.core.net.metrics import Scores
 from perceptui.core.training.scoring import Tested
@@ -19,13 +22,19 @@ _MANY_UNKNOWN = 0.1
 _FEWEST_ROWS = 5
 _BINS, _MOST_ROWS, _MOST_COLUMNS = 8, 5000, 50
 # These give the answer away without measuring anything, so they are never the cure.
-_NO_INPUTS = (Reason.SUBJECT, Reason.RECORDING, Reason.FILE_NAMES, Reason.EARLIER_SPLIT)
+_NO_INPUTS = (
+    Reason.SUBJECT,
+    Reason.RECORDING,
+    Reason.FILE_NAMES,
+    Reason.EARLIER_SPLIT,
+    Reason.BLANKS_LEAK,
+)
 _IN_STEP = (Reason.TIME, Reason.ROW_NUMBER, Reason.DRIFTS)
 
 
 def advise(dataset: Dataset, tested: Tested, metrics: Metrics, trained: Scores) -> tuple[str, ...]:
     """`trained` is the network's score on its own training rows."""
-    causes = [*_same_readings(dataset, metrics)]
+    causes = [*_same_readings(dataset, metrics), *_unlearned_giveaway(dataset, metrics)]
     # A network can learn a few rows by heart, so a poor test counts too.
     quality = min(trained.quality, metrics.scores.top_label_accuracy or 1)
     if quality < GOOD or metrics.problem:
@@ -35,6 +44,27 @@ def advise(dataset: Dataset, tested: Tested, metrics: Metrics, trained: Scores) 
     if metrics.problem and not causes and not blurred_columns(dataset.table, dataset.columns):
         causes.append(_general(dataset, metrics, trained))
     return tuple(causes)
+
+
+def borne_out(dataset: Dataset, metrics: Metrics) -> tuple[str, ...]:
+    """The cautions, less those on a score that is too good, where it turned out like guessing."""
+    moot = [*dataset.giveaways.values()] if _is_like_guessing(metrics) else []
+    return tuple(caution for caution in metrics.cautions if caution not in moot)
+
+
+def _is_like_guessing(metrics: Metrics) -> bool:
+    """Not where it has only lost a class, since it may owe the others to a leak."""
+    return structs.replace(metrics, lost=()).problem is not None
+
+
+def _unlearned_giveaway(dataset: Dataset, metrics: Metrics) -> Iterator[str]:
+    if dataset.giveaways and _is_like_guessing(metrics):
+        name, target = next(iter(dataset.giveaways)), dataset.encoder.targets[0].name
+        yield (
+            f"The column {name} follows {target} in these rows, but the network did not learn "
+            "that. If the board will measure it, add rows or train for longer; if not, "
+            f"{leave_out(name)}."
+        )
 
 
 def _same_readings(dataset: Dataset, metrics: Metrics) -> Iterator[str]:
@@ -87,7 +117,7 @@ def _left_out_column(dataset: Dataset, quality: float) -> Iterator[str]:
         yield (
             f"The column {column.name} was left out ({column.reason}), yet it tells much of the "
             f"answer. If {real}, use it: "
-            f"--set data.columns.{column.name}.role=input, or d in the Data tab."
+            f"{column_option(column.name, 'role', 'input')}, or d in the Data tab."
         )
 
 

@@ -18,7 +18,7 @@ from perceptui.core.model.profile import profile_of, sample_rows
 from perceptui.core.net.metrics import baseline
 from perceptui.core.net.network import Network
 from perceptui.core.net.trainer import Trainer
-from perceptui.core.training.advice import advise
+from perceptui.core.training.advice import advise, borne_out
 from perceptui.core.training.interval import wilson
 from perceptui.core.training.scoring import (
     Tested,
@@ -116,7 +116,8 @@ def outcome(
     for kind, other in (other_ways or {}).items():
         metrics = _with_other_split(metrics, kind, other, encoder)
     if scores.rows and not trainer.diverged:
-        metrics = structs.replace(metrics, advice=advise(dataset, tested, metrics, trained))
+        advice = advise(dataset, tested, metrics, trained)
+        metrics = structs.replace(metrics, advice=advice, cautions=borne_out(dataset, metrics))
     sample = sample_rows(learned.train.raw, config.seed)
     notes = (*(note for note in dataset.notes if note not in dataset.cautions), *metrics.notes)
     profile = profile_of(model.encoder, model.network, sample)

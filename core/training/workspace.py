@@ -323,8 +323,9 @@ def _as_format_1_read_it(record: RunRecord) -> tuple[RunRecord, Dataset]:
         left_out = dict.fromkeys(doubtful, ColumnSettings(role="ignore"))
         data = replace(data, columns=data.columns | left_out)
         dataset = prepare(table, data, record.config.seed)
-    elif dataset.encoder.input_width < record.widths[0]:  # it learned from a drift, or a name
-        doubtful = [c.name for c in dataset.columns if c.reason in (Reason.DRIFTS, Reason.SUBJECT)]
+    elif dataset.encoder.input_width < record.widths[0]:  # it learned from a drift, name or blank
+        reasons = (Reason.DRIFTS, Reason.SUBJECT, Reason.BLANKS_LEAK)
+        doubtful = [c.name for c in dataset.columns if c.reason in reasons]
         kept = dict.fromkeys(doubtful, ColumnSettings(role="input"))
         data = replace(data, columns=data.columns | kept)
         dataset = prepare(table, data, record.config.seed)

@@ -51,6 +51,17 @@ async def test_it_shows_columns_rows_the_split_and_what_was_left_out(bench, frui
         assert "Left out 1 row (no fruit): line 15" in ui.text()
 
 
+async def test_a_caution_comes_before_the_notes_that_fill_a_small_screen(bench):
+    rows = [(n * 37 % 23, n * 53 % 89 + 0.5, n * n % 7 < 2) for n in range(100)]
+    lines = [
+        f"{age},{cost if bad else ''},{'broken' if bad else 'fine'}" for age, cost, bad in rows
+    ]
+    Path("machines.csv").write_text("\n".join(["age,cost,state", *lines]))
+    async with bench("machines.csv", size=(80, 24)) as ui:
+        await ui.sees("! Left out cost")
+        assert "more line" in ui.text()
+
+
 async def test_each_choice_changes_the_preview_and_is_saved_in_the_config(bench, fruit):
     async with bench(fruit) as ui:
         await press(ui, "down")

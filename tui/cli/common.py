@@ -70,6 +70,7 @@ WorkspaceFolder = Annotated[
     ),
 ]
 
+_OPTION = re.compile(r"--[a-z-]+ (?:'[^']*'|\"[^\"]*\"|[^ ])+")  # with its value, quoted or not
 _BAR_WIDTH = 24
 _bar_shown = threading.Event()
 
@@ -100,14 +101,15 @@ def _print(text: str, stream: TextIO) -> None:
 
 
 def _wrapped(line: str, width: int) -> str:
-    """Between words, and indented past a heading. A command stays whole, to be copied."""
+    """Between words, and indented past a heading. A command or option stays whole, to be copied."""
     if len(line) <= width or "perceptui " in line:
         return line
     heading = re.match(r".{,14}?  +", line)
     indent = " " * heading.end() if heading else ""
+    line = _OPTION.sub(lambda option: option[0].replace(" ", "\0"), line)
     return textwrap.fill(
         line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
-    )
+    ).replace("\0", " ")
 
 
 def _erase_bar() -> None:

@@ -1,6 +1,5 @@
 """The commands for a project as a whole: `new`, `runs` and `correct`."""
 
-import shlex
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +8,7 @@ import typer
 
 from perceptui.core.errors import PerceptuiError
 from perceptui.core.sensors import FORMS
-from perceptui.core.wording import aligned, from_here
+from perceptui.core.wording import aligned, as_typed, from_here
 from perceptui.tui.cli.board import BoardName, Outputs, Rate
 from perceptui.tui.cli.common import Json, Port, WorkspaceFolder, note, reporting, show, show_json
 
@@ -45,7 +44,7 @@ def new(
     if started.circuit.buttons:
         steps = [("perceptui flash --port PORT", "then show it something, and press its button")]
     if started.folder != Path.cwd():
-        steps.insert(0, (f"cd {shlex.quote(str(from_here(started.folder)))}", ""))
+        steps.insert(0, (as_typed("cd", from_here(started.folder)), ""))
     note("Next:\n" + aligned([(f"  {step}", what) for step, what in steps]))
 
 
@@ -107,7 +106,7 @@ def correct(
         return
     note(f"Saved the correction as {from_here(taught.file)}; delete that to take it back.")
     if isinstance(refusal := taught.not_pushed, NeedsConsent):
-        again = shlex.join(["perceptui", "push", "--force", *(["--port", port] if port else [])])
+        again = as_typed("perceptui", "push", "--force", *(["--port", port] if port else []))
         raise PerceptuiError(f"Not pushed. {refusal.risk} To push it anyway: {again}")
     if refusal:
         raise PerceptuiError(f"Not pushed. {refusal}")

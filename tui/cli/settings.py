@@ -1,5 +1,6 @@
 """From a command's sources and options to a config and its data."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -7,12 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.wording import as_typed
 from perceptui.tui.cli.common import reporting
 
 if TYPE_CHECKING:
     from perceptui.core.data.dataset import Dataset
     from perceptui.core.formats.sources import Opened
     from perceptui.core.model.config import Config
+
+_SETTING = re.compile(r"(data\.columns\..+?\.\w+|[^=]*)=(.*)", re.S)  # a column's name may hold =
 
 
 def _setting(metavar: str, help: str) -> Any:
@@ -61,10 +65,11 @@ def configure(
     given = {**typed, "targets": targets or None, "test": test}
     settings = {name: value for name, value in given.items() if value is not None}
     for other in others or ():
-        name, equals, text = other.partition("=")
-        if not equals:
-            raise PerceptuiError(f"--set {other} needs a value, as in --set momentum=0.8.")
-        settings[name] = text
+        if not (parts := _SETTING.fullmatch(other)):
+            raise PerceptuiError(
+                f"--set {as_typed(other)} needs a value, as in --set momentum=0.8."
+            )
+        settings[parts[1]] = parts[2]
     here = Here(workspace, sources)
     with reporting() as reporter:
         return inputs.configure(here.sources(), settings, recipe, reporter, here.root)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from perceptui.core.errors import PerceptuiError
+from perceptui.core.wording import as_typed
 from perceptui.tui.cli.common import (
     Force,
     Json,
@@ -50,7 +51,7 @@ def takes(
         name, equals, labels[name] = pair.rpartition("=")
         if not equals:
             raise PerceptuiError(
-                f"--relabel {pair} needs a label, as in --relabel red_2.csv=amber."
+                f"--relabel {as_typed(pair)} needs a label, as in --relabel red_2.csv=amber."
             )
     changes = action.Changes(labels, leave_out or (), use or (), delete or ())
     opened = configure(sources, {}, targets=target, others=others, workspace=workspace)

@@ -39,10 +39,13 @@ class Notes(Lines):
         if dataset:
             guessing, found = self._study.get(dataset, lambda: _study(dataset)) or ("", [])
             guessed = _guessed_target(dataset)
+            # Cautions first, since a small screen shows only a few lines.
+            notes += [safe(f"! {caution}", WARN) for caution in dataset.cautions]
             notes += [*about, *(safe(f"{it} {_OTHER_TARGET}") for it in guessed)]
             notes.append(safe(f"{split_sentence(dataset, session)} {guessing}"))
             notes += [safe(f"! {finding}", WARN) for finding in found]
-            notes += [safe(note, MUTED) for note in dataset.notes if note not in found + guessed]
+            told = dataset.cautions + guessed
+            notes += [safe(note, MUTED) for note in dataset.notes if note not in told]
         elif session.data.table:
             notes += [safe(note, MUTED) for note in session.data.table.notes]
         self.paragraphs = notes
@@ -79,7 +82,7 @@ def _has_turns(dataset: Dataset) -> bool:
 
 
 def _study(dataset: Dataset) -> tuple[str, list[str]]:
-    return guessing_sentence(dataset), [*dataset.cautions, *findings(dataset)]
+    return guessing_sentence(dataset), findings(dataset)
 
 
 def guessing_sentence(dataset: Dataset) -> str:
