@@ -75,7 +75,7 @@ class Workbench(TerminalApp):
         bind(Key.UNDO, "undo"),
         *(bind(Key[f"{name.upper()}_TAB"], f"show_tab({name!r})", show=False) for name in TABS),
         Binding("ctrl+n", "new_project", "new project", show=False, tooltip="Start a project"),
-        Binding("ctrl+p", "palette", "more", tooltip="Find any view, setting or action"),
+        Binding("ctrl+p", "palette", "more", tooltip="Find any view, setting, action or lesson"),
         Binding(
             "ctrl+t",
             "theme",
@@ -256,6 +256,11 @@ class Workbench(TerminalApp):
 
     def action_list_lessons(self) -> None:
         self.course.list_lessons()
+
+    async def action_start_lesson(self, number: int) -> None:
+        from perceptui.tui.course.lessons import numbered
+
+        await self.course.start(numbered(number))
 
     async def action_leave_lesson(self) -> None:
         await self.course.leave()

@@ -1,11 +1,12 @@
-"""ctrl+p: finds any view, setting or action by its words, goes there and does it.
+"""ctrl+p: finds any view, setting, action or lesson by its words, goes there and does it.
 
-There is no list of commands. They are read from the tabs' views, from each part's `settings`, and
-from the bindings that have a tooltip.
+There is no list of commands. They are read from the tabs' views, from each part's `settings`, from
+the bindings that have a tooltip, and from the course.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple, cast
 
 from rich.text import Text
@@ -17,6 +18,7 @@ from textual.widgets import Input
 
 from perceptui.core.errors import PerceptuiError
 from perceptui.tui.bindings import declared, key_name
+from perceptui.tui.course.lessons import lessons, pieces
 from perceptui.tui.style import KEY, MUTED, WARN
 from perceptui.tui.tabs.base import Host, Tab, View
 from perceptui.tui.text import safe
@@ -27,6 +29,19 @@ from perceptui.tui.widgets.settings import SettingsDialog
 
 _SECONDS_TO_FILL = 0.3  # for a view that reads its rows when it is first shown
 _NO_MATCH = "Nothing has those words. Try fewer, or none to list everything."
+_STEM = 6  # letters, by which "overfitting" finds "overfits"
+# What people call a thing elsewhere, by the words that its title has here.
+_OTHER_NAMES = {
+    "curves": "graph chart plot loss",
+    "drop": "remove ignore exclude",
+    "held back": "test split cross validation",
+    "lesson": "tutorial course",
+    "open data": "import load onnx csv",
+    "plot": "graph chart",
+    "save the model": "onnx",
+    "theme": "mode colours colors",
+    "try view": "predict infer",
+}
 
 
 class Place(NamedTuple):
@@ -64,10 +79,9 @@ def commands(app: App, tabs: Mapping[str, Tab]) -> list[Command]:
     """What is in sight comes first. Of several with one title, only the first is kept."""
     found = list(_actions(app, app, Place()))
     for name, tab in tabs.items():
-        found += [
-            Command(f"{view} view", Place(tab, name, view), more=title)
-            for view, title in tab.names().items()
-        ]
+        for view in tab.names().values():
+            about = f"{view.TITLE} {view.HELP or ''}"
+            found.append(Command(f"{view.NAME} view", Place(tab, name, view.NAME), more=about))
         for part in tab.walk_children(Widget, with_self=True):
             if part.has_class("-companion"):
                 continue
@@ -77,24 +91,45 @@ def commands(app: App, tabs: Mapping[str, Tab]) -> list[Command]:
     unique: dict[object, Command] = {}
     for command in found:
         unique.setdefault(command.title if command.then else command.place, command)
-    return list(unique.values())
+    return [*unique.values(), *_lessons(app)]
 
 
 def matching(among: Iterable[Command], query: str) -> list[Command]:
-    """Those that have every word: first by their name, then by title, place and help."""
-    words = query.lower().split()
+    """Those in which each word begins one of theirs: first by name, then by place, then by help."""
+    asked = _words(query)
+    words = [f" {word}" for word in asked.split()]
+    stems = [word[: 1 + _STEM] for word in words]
 
     def rank(command: Command) -> int | None:
-        title = command.title.lower()
-        texts = title, f"{title} {command.place}".lower(), f"{title} {command.more}".lower()
-        if words and title.removesuffix(" view").split() == words:
+        title = _words(command.title)
+        if title.removesuffix(" view") == asked:
             return 0
-        if title.startswith(" ".join(words)):
+        if title.startswith(asked):
             return 1
-        return next((at for at, text in enumerate(texts, 2) if all(w in text for w in words)), None)
+        others = "".join(f" {it}" for ours, it in _OTHER_NAMES.items() if f" {ours}" in title)
+        placed = title + others + _words(str(command.place))
+        whole = placed + _words(command.more)
+        tries = (words, others), (words, title), (words, placed), (words, whole), (stems, whole)
+        found = (all(word in text for word in wanted) for wanted, text in tries)
+        return next((at for at, is_found in enumerate(found, 2) if is_found), None)
 
     ranked = [(at, command) for command in among if (at := rank(command)) is not None]
     return [command for _, command in sorted(ranked, key=lambda pair: pair[0])]
+
+
+@lru_cache(1024)
+def _words(text: str) -> str:
+    """In lower case with no punctuation, each after a space."""
+    return "".join(f" {word}" for word in re.findall(r"[^\W_]+", text.lower()))
+
+
+def _lessons(app: App) -> Iterator[Command]:
+    """Each is also found by the words that it defines."""
+    for number, lesson in enumerate(lessons(), 1):
+        text = " ".join(f"{task.say} {task.notice}" for task in lesson.tasks)
+        terms = " ".join(piece.text for piece in pieces(text) if piece.kind == "term")
+        start = partial(app.run_action, f"start_lesson({number})")
+        yield Command(f"Lesson {number}: {lesson.title}", Place(), start, more=terms)
 
 
 def _view_of(part: Widget, tab: Tab) -> str:
@@ -139,7 +174,7 @@ def _settings(app: App, part: Widget, place: Place) -> Iterator[Command]:
         title = field.label.strip()
         if field.section and field.label != title:  # an indented label means little by itself
             title = f"{field.section.lower()}: {title}"
-        more = f"{field.help} {field.section} setting"
+        more = f"{field.help} {field.section} {' '.join(field.choices)} setting"
         point = partial(_point_at, app, part, field.label)
         yield Command(title, place, point, more=more, value=field.value)
 
@@ -176,7 +211,7 @@ class Palette(Dialog):
     ]
 
     def __init__(self, commands: list[Command]) -> None:
-        super().__init__("Find a view, a setting or an action")
+        super().__init__("Find a view, a setting, an action or a lesson")
         self._commands = self._found = commands
         self._listing = Listing()
         self._listing.can_focus = False

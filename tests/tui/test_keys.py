@@ -97,6 +97,32 @@ async def test_every_view_setting_and_action_is_found_from_the_first_screen(benc
                         assert isinstance(owner, Form) or is_found(binding.tooltip), binding
 
 
+async def test_a_newcomers_words_find_the_thing(bench):
+    first = {
+        "compare": "runs view",
+        "predict": "try view",
+        "remove column": "Drop this column",
+        "ignore column": "Drop this column",
+        "test split": "held back",
+        "cross validation": "held back",
+        "cross-entropy": "loss",
+        "mega": "board",
+        "dark mode": "Change the theme",
+        "overfitting": "Lesson 8",
+        "tutorial": "lessons",
+        "onnx": "Open data",
+    }
+    also = {"onnx": "Save the model", "overfitting": "weight decay", "graph": "curves view"}
+    async with bench("xor") as ui:
+        listed = commands(ui.app, ui.app.tabs)
+        for words, title in first.items():
+            assert title in matching(listed, words)[0].title, words
+        for words, title in also.items():
+            assert any(title in it.title for it in matching(listed, words)[:4]), words
+        await ui.find("local minimum")
+        await ui.sees("Lesson 7/11")
+
+
 async def test_the_palette_goes_there_and_does_it_or_says_why_not(bench):
     async with bench("xor") as ui:
         await ui.find("export")

@@ -228,9 +228,9 @@ class Tab(SessionWidget):
         self.can_focus = not inside  # a tab's keys work only while the focus is in it
         self.screen.set_focus(inside[0] if inside else self)
 
-    def names(self) -> dict[str, str]:
-        """The name and title of each view and part, whether or not it applies now."""
-        return {it.NAME: it.TITLE for view in self.views for it in (view, *view.parts)}
+    def names(self) -> dict[str, View]:
+        """Each view and part by its name, whether or not it applies now."""
+        return {it.NAME: it for view in self.views for it in (view, *view.parts)}
 
     def shows(self, name: str) -> bool:
         return name in (self.view.NAME, self.view.part.NAME)

@@ -37,8 +37,8 @@ _NO_RUNS = (
 class RunsView(View):
     NAME, TITLE = "runs", "Runs"
     HELP = (
-        "Every run is kept. The plot shows the held-back error of the marked runs and of the one "
-        "under the cursor, and the last column how each differs from that one."
+        "Every run is kept, to compare. The plot shows the held-back error of the marked runs and "
+        "of the one under the cursor, and the last column how each differs from that one."
     )
     WIDE = takes_focus = True
     DEFAULT_CSS = """
