@@ -117,7 +117,10 @@ async def test_runs_are_compared_named_brought_back_and_deleted(bench):
         await ui.sees("Run 2 · finished")
         await ui.press("V", "V")
         await ui.sees("against run 2")
-        await ui.press("space", "down")
+        assert ui.text().lower().count("against run") == 1
+        await ui.press("i")
+        await ui.sees("Run 1 against run 2: hidden neurons")
+        await ui.press("escape", "space", "down")
         await ui.sees("hidden neurons 3")
         assert "run 1" in ui.text() and "run 2" in ui.text()
         await ui.find("name the run")

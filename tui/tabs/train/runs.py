@@ -28,6 +28,7 @@ from perceptui.tui.widgets.listing import Cell, Listing
 from perceptui.tui.widgets.plot import Plot
 
 _LONGEST_NAME = 60
+_NEIGHBOURS = 20  # on each side of the cursor: all that the table can show
 _NO_RUNS = (
     f"No runs are kept here yet. Press {Key.TRAIN} to train.\n\n"
     "Each run will be listed here with its curve, its score and what sets it apart from the others."
@@ -133,11 +134,10 @@ class RunsView(View):
         header = ("", "run", "name", "network", "score", against)
         self._listing.styles.height = len(records) + 1
         self._listing.show(header, _Rows(records, self._row), right=(1, 4))
-        self._detail.show(_description(*records[self._listing.cursor :][:2]) if records else [])
+        self._detail.show(_description(self._selected) if records else [])
 
     def _row(self, record: RunRecord) -> Sequence[Cell]:
-        run, selected = self.session.training.run, self._selected
-        other_rows = record.fingerprint != selected.fingerprint
+        run = self.session.training.run
         style = BAD if record.problem else WARN if record.caution else ""
         score = Text(marked_score(record.scores, record.caution), style)
         score = Text("diverged", BAD) if record.diverged else score
@@ -147,11 +147,24 @@ class RunsView(View):
             record.name,
             "detector" if record.detects else shape(record.widths),
             score,
-            ", ".join(distinctions(record, selected) or ["the data's rows"] * other_rows),
+            self._difference(record),
         )
 
+    def _difference(self, record: RunRecord) -> str:
+        """From the run under the cursor, which is this view's one baseline."""
+        other_rows = record.fingerprint != self._selected.fingerprint
+        return ", ".join(distinctions(record, self._selected) or ["the data's rows"] * other_rows)
+
     def action_info(self) -> None:
-        self.app.push_screen(Notice(f"Run {self._selected.number}", self._detail.whole))
+        """With the last column in full, which the table may have to cut short."""
+        number, cursor = self._selected.number, self._listing.cursor
+        near = self._records[max(cursor - _NEIGHBOURS, 0) : cursor + _NEIGHBOURS + 1]
+        lines = [
+            safe(f"Run {record.number} against run {number}: {difference}.")
+            for record in near
+            if (difference := self._difference(record))
+        ]
+        self.app.push_screen(Notice(f"Run {number}", Text("\n").join([self._detail.whole, *lines])))
 
     def action_mark(self) -> None:
         self.marked ^= {self._selected.number}
@@ -199,14 +212,12 @@ class _Rows(Sequence[Sequence[Cell]]):
         return self._row(self._records[index])
 
 
-def _description(record: RunRecord, before: RunRecord | None = None) -> list[Text]:
-    """With its story in full, which the table may have to cut short."""
+def _description(record: RunRecord) -> list[Text]:
     when = time.strftime("%d %b %H:%M", time.localtime(record.saved))
     steps = counted(record.step if record.finished else record.total_steps, "step")
     steps = steps if record.finished else f"{record.step:,} of {steps}"
     facts = f"{when}  {steps}  seed {record.config.seed}  data {record.fingerprint[:8]}"
-    story = ", ".join(distinctions(record, before) if before else told(record))
-    lead = f"Against run {before.number}" if before else "Changed"
-    lines = [safe(facts, MUTED), *[safe(f"{lead}: {story}.")] * bool(story)]
+    story = ", ".join(told(record))
+    lines = [safe(facts, MUTED), *[safe(f"Changed: {story}.")] * bool(story)]
     doubts = (record.problem, BAD), (record.caution, WARN)
     return lines + [safe(f"{CAUTION_MARK} {said}", style) for said, style in doubts if said]
