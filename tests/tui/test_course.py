@@ -1,5 +1,6 @@
 """The course, played by the keys that its instructions name."""
 
+import re
 import runpy
 from pathlib import Path
 
@@ -112,6 +113,7 @@ async def test_the_whole_course_is_played_by_its_own_keys(bench):
             await ui.press("l" if lesson.number > 1 else "enter")
             await ui.sees(f"Lesson {lesson.number}/{len(lessons())}  {lesson.title}")
             for task in lesson.tasks:
+                assert re.search(r"[·✓]   +(esc then )?l ", ui.text().splitlines()[0])
                 assert lesson.name not in done_lessons()
                 await do_task(ui)
                 if task.notice and task is not lesson.tasks[-1]:
@@ -119,9 +121,9 @@ async def test_the_whole_course_is_played_by_its_own_keys(bench):
             assert done_lessons()[-1] == lesson.name
         assert "0 of 2 classes" not in ui.text()
         await ui.press("escape", "l")
-        assert ui.text().count(" done ") == len(lessons())
-        await ui.press("enter")
         await ui.sees("Press l for lessons")
+        await ui.press("l")
+        assert ui.text().count(" done ") == len(lessons())
     assert not Path("perceptui-runs").exists()
 
 
@@ -149,6 +151,27 @@ async def test_whoever_wanders_off_is_brought_back(bench):
             await reads(ui, numbered(6).tasks[0].say)
         await do_task(ui)
         assert not any(it in ui.app.screen.focus_chain for it in ui.app.query(LessonPanel))
+
+
+async def test_an_extra_run_does_not_pass_for_the_one_to_compare(bench):
+    async with bench(lesson=numbered(9)) as ui:
+        attempt = ui.app.course.attempt
+        await do_task(ui)
+        await ui.press("l", "+")
+        await ui.train()  # with 5 neurons, on the way to 16
+        for go_on in ("", "l", "l"):
+            await do_task(ui)
+            await ui.press(*go_on)
+        await ui.sees("2-5-1")
+        await ui.press("down", "space")
+        assert attempt.position == 4
+        await ui.press("space", "up")
+        await do_task(ui)
+        await ui.press("down")
+        await ui.sees("against run 2")
+        assert not attempt.ticked
+        await ui.press("down")
+        assert attempt.finished
 
 
 async def test_the_users_own_work_is_left_as_it_was(bench, cli):

@@ -1,12 +1,15 @@
 """What a task can wait for. Each check looks at the state of the lesson's desk, never at keys."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import permutations
 from typing import Any, TypeVar
 
 from textual.widgets import Input
 
 from perceptui.core.device.transcript import RECEIVED, SENT
+from perceptui.core.training.workspace import RunRecord
 from perceptui.tui.desk import Desk
+from perceptui.tui.state.comparison import edits
 from perceptui.tui.tabs.base import View
 from perceptui.tui.tabs.network.neurons import PerceptronView, ThresholdView
 from perceptui.tui.tabs.network.seeds import SEEDS, SeedsView
@@ -63,12 +66,23 @@ def seeds(desk: Desk, state: str) -> bool:
     )
 
 
-def marked(desk: Desk, _: bool) -> bool:
-    return bool(_view(desk, RunsView).marked)
+def marked(desk: Desk, hidden: list[int]) -> bool:
+    """Whether a run with these hidden layers is kept on the plot."""
+    view = _view(desk, RunsView)
+    return any(run.number in view.marked and _hidden(run) == hidden for run in view.plotted)
 
 
-def plotted(desk: Desk, networks: int) -> bool:
-    return len({run.widths for run in _view(desk, RunsView).plotted}) >= networks
+def plotted(desk: Desk, pair: list[list[int]]) -> bool:
+    """Whether the plot has two runs with these hidden layers, which differ in nothing else."""
+    return any(
+        [_hidden(one), _hidden(other)] == pair
+        and edits(one.config, other.config) == ["network.hidden"]
+        for one, other in permutations(_view(desk, RunsView).plotted, 2)
+    )
+
+
+def _hidden(run: RunRecord) -> list[int]:
+    return list(run.widths[1:-1])
 
 
 def scene(desk: Desk, name: str) -> bool:
@@ -141,6 +155,7 @@ RESTORERS: dict[str, Callable[[Desk, Any], None]] = {
 }
 ADVICE = {
     "typing": "Press {enter} to start typing again.",
+    "marked": "Move the cursor to the run with 16 neurons, and press {START} to show it again.",
     "only_taught": "The board now has other rows than the lesson's. Start it again from the list.",
 }
 

@@ -44,16 +44,18 @@ class Course:
         return self.attempt if self.attempt and self.attempt.desk is self._host.desk else None
 
     def go_on(self) -> None:
-        """To the next task or lesson, or back to this task. Otherwise to the list of lessons."""
+        """To the next task or lesson, back to this task, or out at the end. Else to the list."""
         self.look()
         attempt = self.current
         if attempt and attempt.ticked and not attempt.finished:
             attempt.begin(attempt.position + 1)
-        elif attempt and attempt.finished and attempt.lesson != lessons()[-1]:
+        elif attempt and attempt.finished and attempt.lesson == lessons()[-1]:
+            self._later(self.leave)
+        elif attempt and attempt.finished:
             self._later(partial(self.start, numbered(attempt.lesson.number + 1)))
         elif attempt and attempt.astray():
             attempt.set_scene()
-        elif attempt and attempt.moved_on and not attempt.finished:  # pressed out of habit
+        elif attempt and attempt.moved_on:  # pressed out of habit
             attempt.moved_on = False
             self._app.notify(
                 f"The next task is already above. {Key.LESSON} again lists the lessons."

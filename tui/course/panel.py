@@ -38,7 +38,7 @@ class LessonPanel(Canvas):
         elif attempt.ticked:
             hint, then = "next lesson" if attempt.finished else "next", " to go on."
             if attempt.finished and lesson == lessons()[-1]:
-                hint, then = "list or leave", " to leave."
+                hint, then = "leave", " to leave."
             body = Text.assemble(("Done. ", f"bold {GOOD}"), styled(attempt.task.notice))
             body.append_text(Text.assemble(" Press ", key, then))
         else:

@@ -25,7 +25,7 @@ from perceptui.tui.bindings import bind
 from perceptui.tui.keys import Key
 from perceptui.tui.style import ACCENT, BAD, GOOD, MUTED, WARN
 from perceptui.tui.tabs.base import View, panel
-from perceptui.tui.text import fit, safe
+from perceptui.tui.text import fit
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.dialogs import Choose
 from perceptui.tui.widgets.form import Field, Form
@@ -129,9 +129,9 @@ class ThresholdView(_GateView):
         verdict = Text(f"{right} of {len(table)} rows right.", WARN)
         self.all_right = right == len(table)
         if self.all_right:
-            verdict = safe(
-                f"Every row is right: this neuron is {self.session.data.name}.", f"bold {GOOD}"
-            )
+            name = self.session.data.name
+            gate = f": it is the {name.upper()} gate" * (name in GATES)
+            verdict = Text(f"Every row is right{gate}.", f"bold {GOOD}")
         lines = _drawing([*names, "1"], self.weights, "sum >= 0") + _rows(table, names, unit)
         # The line is drawn between the sums -1 and 0.
         self.show_neuron([*lines, verdict], unit.weights, unit.constant + 0.5)
