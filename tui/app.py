@@ -34,6 +34,7 @@ from perceptui.tui.text import paragraphs
 from perceptui.tui.widgets.dialogs import Confirm
 from perceptui.tui.widgets.footer import KeyBar
 from perceptui.tui.widgets.header import Header, TabName
+from perceptui.tui.widgets.message import MessageBar
 
 if TYPE_CHECKING:
     from perceptui.tui.course.course import Course
@@ -136,6 +137,7 @@ class Workbench(TerminalApp):
     def compose(self) -> ComposeResult:
         yield self._header
         yield self.desk.make_tab(self.current)
+        yield MessageBar()
         yield KeyBar()
 
     def on_mount(self) -> None:
@@ -292,6 +294,7 @@ class Workbench(TerminalApp):
     def action_palette(self) -> None:
         from perceptui.tui.palette import Palette, commands
 
+        self.clear_notifications()
         self.push_screen(Palette(commands(self, self.tabs)))
 
     def action_theme(self) -> None:
@@ -336,10 +339,17 @@ class Workbench(TerminalApp):
                 self._course.look()  # a key that is held down must not run past a task
 
     def notify(self, message: str, **options: Any) -> None:
-        """One message at a time, and never read as markup."""
-        self.clear_notifications()
-        options["markup"] = False
-        super().notify(paragraphs(message).plain, **options)
+        """In place of Textual's toasts. A dialog dims the workbench, so it has a bar of its own."""
+        seconds = options.get("timeout") or self.NOTIFICATION_TIMEOUT
+        for bar in self._message_bars():
+            bar.say(message, options.get("severity", "information"), seconds)
+
+    def clear_notifications(self) -> None:
+        for bar in self._message_bars():
+            bar.clear()
+
+    def _message_bars(self) -> list[MessageBar]:
+        return [bar for screen in self.screen_stack for bar in screen.query_children(MessageBar)]
 
     def _report(self, problem: str) -> None:
         self.notify(problem, severity="error", timeout=_SECONDS_TO_READ)

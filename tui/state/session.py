@@ -157,8 +157,8 @@ class Session:
             self._switch_to(opened.name, loaded, opened.model)
             self.drafts.on_disk, self._opened = [opened.config], opened
             self.drafts.wanted |= opened.model is not None
-            if opened.model and is_onnx(opened.definition or Path()):  # they tell of our guesses
-                self.events.tell("\n".join(opened.model.notes))
+            if opened.model and is_onnx(opened.definition or Path()):
+                self.events.tell("Imported. The notes in the Data tab say what had to be guessed.")
 
         self.data.open(read, install)
 

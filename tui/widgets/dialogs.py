@@ -22,6 +22,7 @@ from perceptui.tui.text import paragraphs, printable, safe
 from perceptui.tui.widgets.canvas import Lines
 from perceptui.tui.widgets.footer import KeyBar
 from perceptui.tui.widgets.listing import Listing
+from perceptui.tui.widgets.message import MessageBar
 
 _SECONDS_TO_READ_A_PATH = 12
 
@@ -38,6 +39,7 @@ class Dialog(ModalScreen[None]):
     Dialog Lines { height: auto; }
     Dialog VerticalScroll { height: auto; max-height: 100%; }
     Dialog VerticalScroll > Lines { padding-right: 1; }
+    Dialog > MessageBar { dock: bottom; margin-bottom: 1; }
     Dialog KeyBar { dock: bottom; height: 2; background: $background; padding: 1 0 0 0; }
     """
     BINDINGS = [Binding("escape", "close", "close")]
@@ -54,6 +56,7 @@ class Dialog(ModalScreen[None]):
             yield from self.compose_body()
             yield self._error
             yield KeyBar()
+        yield MessageBar()
 
     def compose_body(self) -> Iterable[Widget]:
         return ()

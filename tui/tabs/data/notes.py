@@ -36,6 +36,8 @@ class Notes(Lines):
             if session.design.config.about
             else []
         )
+        if (model := session.training.model) and model.imported:
+            about += map(safe, model.notes)
         if dataset:
             guessing, found = self._study.get(dataset, lambda: _study(dataset)) or ("", [])
             guessed = _guessed_target(dataset)

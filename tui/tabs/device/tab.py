@@ -3,7 +3,6 @@
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.widget import Widget
 
 from perceptui.core.device.hands_free import HandsFree
 from perceptui.tui.bindings import bind
@@ -92,7 +91,6 @@ class DeviceTab(Tab):
 
     def hidden(self) -> None:
         self._timer.pause()
-        self._lift_toasts(None)
         self._stop_hands_free()
         self.device.rest(True)
 
@@ -101,7 +99,6 @@ class DeviceTab(Tab):
 
     def _tick(self) -> None:
         """Draws only what has news, so that a quiet board costs nothing."""
-        self._lift_toasts(self._sensor_bar if self._sensor_bar.display else self._messages)
         bench = self.device.bench
         news = (
             bench.transcript.count,
@@ -113,12 +110,6 @@ class DeviceTab(Tab):
         if news != self._drawn or self.view.animated():
             self._drawn = news
             self._draw()
-
-    def _lift_toasts(self, above: Widget | None) -> None:
-        """The lines at the foot of this tab stay in sight."""
-        rows = above and above.region.y and self.screen.size.height - above.region.y
-        for rack in self.screen.query_children("ToastRack"):
-            rack.styles.margin = (0, 0, rows, 0) if rows else None
 
     def _draw(self) -> None:
         self.workbench.update_header()  # a push or a flash changes whether this tab is stale
