@@ -1,13 +1,17 @@
 """What a newcomer needs is on a small screen, or the screen says where it is."""
 
 import re
+from collections import namedtuple
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from textual._xterm_parser import XTermParser
 
 from perceptui.tui.course.lessons import numbered
+from perceptui.tui.tabs.device.motion_traces import _marks
+from perceptui.tui.tabs.train.status import in_full
 from perceptui.tui.terminal.typeahead import keep_escape_apart
 from tests.tui.test_course import do_task
 
@@ -65,13 +69,56 @@ async def test_the_lesson_key_is_harmless_after_a_task_that_went_on_by_itself(be
         await ui.sees("Go on with lesson 11")
 
 
-async def test_a_toast_is_whole_and_leaves_the_sensors_row_in_sight(bench):
+async def test_a_message_is_whole_and_covers_nothing(bench):
     async with bench("gestures") as ui:
         await ui.press("4")
+        await ui.show("test")
+        await ui.sees("← → show", "answered")
+        ui.app.notify(f"{'a' * 39} {'b' * 39} [b]The end.")
+        whole = re.compile(r"╰─+╯\n ← → show.*\n(.*\n)+ a{39} *\n b{39} \[b\]The end\. *\n t train")
+        await ui.until(lambda: whole.search(ui.text()), "the message")
+        assert all(f" {name} " in ui.text().split("← →")[0] for name in ("circle", "wave"))
+        await ui.press("escape")
+        assert "The end" not in ui.text()
+        await ui.press("?")
+        ui.app.notify("News that comes while a dialog is open.")
+        await ui.sees("News that comes while a dialog is open.", "esc close")
+
+
+async def test_names_are_whole_and_apart(bench):
+    async with bench("vibration") as ui:
+        await ui.sees("unbalanced")
+        assert re.search(r"normal  +off  +rattling  +unbalanced", ui.text())
+    async with bench("gestures") as ui:
+        await ui.press("3")
+        assert re.search(r"│ ↓ hidden neurons +\d+ auto", ui.text())
+        await ui.press("4")
         await ui.sees("← → show")
-        ui.app.notify(f"{'a' * 34} {'b' * 34}\n" * 3 + "The end.")  # only just fits on a line
-        whole = re.compile(r"│ The end\..*\n.*╰─+╯.*\n ← → show")
-        await ui.until(lambda: whole.search(ui.text()), "the toast")
+        scenes = {"←", "→", "show", "…", "cycle", *ui.session.device.bench.sensor.scenes}
+        for _ in scenes:
+            row = next(line for line in ui.text().splitlines() if "← → show" in line)
+            assert "[" in row and {*re.findall(r"[^ \[\]]+", row)} <= scenes
+            await ui.press("right")
+
+
+def test_a_mark_that_scrolls_out_loses_its_label_whole():
+    answer = SimpleNamespace(index=0, label="circle")
+    events = SimpleNamespace(
+        model=SimpleNamespace(encoder=SimpleNamespace(labels=["circle"])),
+        window=SimpleNamespace(trigger=True),
+        recent=lambda: [namedtuple("Event", "first last answer")(100, 109, answer)],
+    )
+    marks = {_marks(events, end, 1, 30).plain.strip("┌─┐ ") for end in range(100, 145)}
+    assert marks == {"", "circle"}
+
+
+async def test_the_score_in_full_says_each_thing_once(bench):
+    async with bench("citrus") as ui:
+        await ui.set("hidden neurons", "auto")
+        await ui.set("try networks", "yes")
+        await ui.train()
+        chosen = ui.session.training.run.choice.line(True)
+        assert in_full(ui.session).plain.count(chosen) == 1
 
 
 async def test_the_palette_lists_quit_once_and_says_when_nothing_matches(bench):

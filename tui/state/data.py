@@ -22,7 +22,7 @@ Progress = Callable[[float], None]
 
 STILL_LOADING = "The data is still on its way. Try again in a moment."
 NO_TAKES = (
-    f"This project has no takes yet. Press {Key.DEVICE_TAB}, then {Key.VIEW}, to record some."
+    f"This project has no takes yet. Press {Key.DEVICE_TAB} to record some, in the capture view."
 )
 _OPENING, _PREPARING, _ALTERING = "Opening", "Preparing", "Changing the files"
 _SECONDS_BETWEEN_REPORTS = 0.25  # reading waits while the screen is drawn

@@ -108,7 +108,7 @@ class Deployment:
         return usual if holds_sketch(usual) else None
 
     def flash(self, ask: Ask, sketch: Path | None = None) -> None:
-        """`sketch` is a user's folder, to upload in place of the stock sketch."""
+        """`sketch` is a user's folder, to upload in place of ours."""
         model = self.device.require_model() if self.device.has_model else None
         config, project = self._design.config, self._project.open
         flash = partial(deploy.flash, board=self.device.board.key, history=self.device.history)
@@ -120,7 +120,7 @@ class Deployment:
             work = partial(flash, model, self.bench, sketch=sketch and str(sketch), wiring=wiring)
             if sketch:
                 self._remember_sketch(self._data.name, sketch)
-        # `f` never puts the stock sketch over a user's own, so there is nothing to ask about that.
+        # `f` never puts our sketch over a user's own, so there is nothing to ask about that.
         asks = bool(project or sketch) or not self.bench.runs_users_sketch
         self._deploy("Compiling and flashing", work, ask if asks else None)
 

@@ -181,15 +181,13 @@ class Form(CursorList):
         labels = min(max(safe(field.label).cell_len for field in self.fields), width // 2)
         lines = []
         for at in shown:
-            entry, arrow = entries[at], self._arrows.get(at, "")
-            left = width - len(arrow)
-            line = safe(entry, "bold") if isinstance(entry, str) else self._row(entry, labels, left)
-            lines.append(fit(line, left) + Text(arrow, MUTED))
+            if isinstance(entry := entries[at], str):  # a heading has no margin for the arrow
+                line = Text.assemble(safe(entry, "bold"), " ", (self._arrows.get(at, ""), MUTED))
+            else:
+                line = Text.assemble(self.pointer(entry, at), self._row(entry, labels, width))
+            lines.append(fit(line, width))
         notes = notes[: height - len(lines)]
         return lines + [Text()] * (height - len(lines) - len(notes)) + notes
-
-    def arrow(self, index: int) -> str:
-        return ""  # they stand at the right, since headings have no margin
 
     def _row(self, index: int, label_width: int, width: int) -> Text:
         field, current = self.fields[index], index == self.cursor and self.has_focus
@@ -203,7 +201,7 @@ class Form(CursorList):
                 value.append(" auto", MUTED)
         label = fit(safe(field.label, "bold" if current else ""), label_width)
         value.truncate(max(room, 1), overflow="ellipsis")
-        return Text.assemble(self.pointer(index), label, "  ", value)
+        return Text.assemble(label, "  ", value)
 
 
 class ArrowForm(Form, inherit_bindings=False):

@@ -76,15 +76,12 @@ class CursorList(Canvas, can_focus=True):
         self._arrows |= {shown.stop - 1: "↓"} if shown.stop < lines else {}
         return shown
 
-    def arrow(self, index: int) -> str:
-        return self._arrows.get(index, "")
-
-    def pointer(self, index: int) -> Text:
+    def pointer(self, index: int, line: int | None = None) -> Text:
+        """The margin of an item. `line` is its place, where headings stand among the items."""
         if index != self.cursor or (not self.can_focus and not self.always_points):
             style = MUTED if self.app.has_class("-ascii") else KEY  # where it looks like the key v
-            return (
-                Text.assemble((arrow, style), " ") if (arrow := self.arrow(index)) else Text("  ")
-            )
+            arrow = self._arrows.get(index if line is None else line)
+            return Text.assemble((arrow, style), " ") if arrow else Text("  ")
         return Text("▸ ", KEY if self.has_focus else MUTED)
 
 

@@ -27,7 +27,7 @@ Settings = dict[str, Any]  # dotted keys, as `Design.change` takes them
 
 _KINDS = {"number": "number", "label": "label"}
 _ROLES = {"input": "input", "unused": "ignore", "target": "target", "one of the targets": "another"}
-_ORDER_HELP = "The order decides which output is which label, and each label's value when spread."
+_ORDER_HELP = "The order decides which output is which label, or the labels' places from 0 to 1."
 _MISSING_NUMBER = {
     "the median, flagged if training rows lack it": None,
     "the median, and a second input that flags it": "flag",
@@ -112,7 +112,7 @@ def column_fields(app: App, design: Design, sheet: Sheet) -> list[Field]:
             among = {f"{it} ramps" if it > 1 else "one input": it for it in counts}
             fields.append(choice("encoding", "ramps", about, among, count))
     elif isinstance(fitted, LabelColumn):
-        about = "One-hot gives each label a number of its own. Spread puts all on one scale."
+        about = "One-hot has a number for each label. Spread has one for all, in steps from 0 to 1."
         fields.append(choice("encoding", "encoding", about, _named(Encoding), entry.method))
     if entry.role == "input" and not sheet.windows:
         policies = _MISSING_NUMBER if entry.kind == "number" else _MISSING_LABEL

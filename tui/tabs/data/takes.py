@@ -60,6 +60,9 @@ class TakesView(View):
         super().__init__()
         self._list, self._about = TakeList(), Lines(classes="panel")
         self._plot = Plot(classes="panel")
+        self._plot.border_subtitle = Text.assemble(
+            (Key.DROP.typed, KEY), " only leaves it out; ", ("del", KEY), " deletes it"
+        )
         self._dataset: Dataset | None = None
         self._judged: object = None  # the data and the design that the verdicts are for
         self._plotted: Take | None = None

@@ -62,9 +62,10 @@ class TracesView(Canvas, View, can_focus=True):
         self._first = min(max(self._first, 0), len(overlays) - count)
         shown, cells = slice(self._first, self._first + count), (width - side) // count - 1
         styles = label_styles([overlay.label for overlay in overlays])
+        titles = _headings(windows, styles, cells)[shown]
         columns = [
-            self._column(windows, overlay, ranges, cells, lane, style)
-            for overlay, style in zip(overlays[shown], styles[shown], strict=True)
+            [title, *self._column(overlay, ranges, cells, lane, style)]
+            for title, overlay, style in zip(titles, overlays[shown], styles[shown], strict=True)
         ]
         left = [Text(), *(text for margin in margins for text in margin), Text()]
         self._title(windows, len(overlays) - count)
@@ -74,23 +75,11 @@ class TracesView(Canvas, View, can_focus=True):
         ]
 
     def _column(
-        self,
-        windows: Windows,
-        overlay: Overlay,
-        ranges: Sequence[Range],
-        width: int,
-        lane: int,
-        style: str,
+        self, overlay: Overlay, ranges: Sequence[Range], width: int, lane: int, style: str
     ) -> list[Text]:
         whole = BEFORE + 1 + AFTER
         first, end = round(width * BEFORE / whole), round(width * (BEFORE + 1) / whole)
-        about = counted(overlay.windows, "take" if windows.window.trigger else "window")
-        title = Text.assemble(safe(overlay.label, f"bold {style}"))
-        if overlay.missed:
-            title += Text(f" {overlay.missed} of {overlay.windows} missed", WARN)
-        elif title.cell_len + len(about) < width:
-            title += Text(f" {about}", MUTED)
-        lines = [fit(title, width)]
+        lines = []
         for channel, ends in enumerate(ranges):
             dots = Dots(width, lane)
             for trace in overlay.traces[:, :, channel]:
@@ -106,6 +95,22 @@ class TracesView(Canvas, View, can_focus=True):
         if hidden:
             keys = Text.assemble((sideways_keys(self), KEY), f" {hidden:,} more  ", keys)
         self.border_subtitle = keys
+
+
+def _headings(windows: Windows, styles: Sequence[str], width: int) -> list[Text]:
+    """Every class has its count or none has, so that a count is never read as a neighbour's."""
+    noun = "take" if windows.window.trigger else "window"
+    counts = [Text(f" {counted(it.windows, noun)}", MUTED) for it in windows.overlays]
+    names = [safe(it.label, f"bold {s}") for it, s in zip(windows.overlays, styles, strict=True)]
+    roomy = all(a.cell_len + b.cell_len < width for a, b in zip(names, counts, strict=True))
+    headings = []
+    for overlay, name, about in zip(windows.overlays, names, counts, strict=True):
+        if overlay.missed:
+            about = Text(f" {overlay.missed} of {overlay.windows} missed", WARN)
+        elif not roomy:
+            about = Text()
+        headings.append(fit(Text.assemble(name, about), width))
+    return headings
 
 
 def _range(overlays: Sequence[Overlay], channel: int) -> Range:

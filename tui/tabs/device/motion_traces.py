@@ -142,11 +142,14 @@ def _marks(events: Events | None, end: int, step: int, cells: int) -> Text:
         else:
             runs.append((runs[-1][1] if runs else first, last + 1, answer.index, label))
     for first, stop, index, label in runs:
+        # A stub of a label says nothing. Only a whole gesture has no more room to wait for.
+        whole = events.window.trigger and first >= line.cell_len and stop <= cells
         first, stop = max(first, line.cell_len), min(stop, cells)
         if (room := stop - first - 2) >= 0:
             text = safe(label, "bold")
+            if text.cell_len > room < (1 if whole else _WINDOW_CELLS):
+                text = Text()
             text.truncate(max(room, 1), overflow="ellipsis")
-            text = text if room else Text()
             left, right = (room - text.cell_len) // 2, (room - text.cell_len + 1) // 2
             mark = Text.assemble(f"┌{'─' * left}", text, f"{'─' * right}┐")
             line += Text(" " * (first - line.cell_len))

@@ -20,7 +20,7 @@ from perceptui.tui.widgets.dialogs import Choose, Confirm, Prompt, typed_path
 
 _PORT_HINT = "Such as /dev/ttyACM0, COM3, socket://localhost:7000 or rfc2217://localhost:7000"
 _OWN_SKETCH_HINT = (
-    "The board runs your own sketch, and the stock one will not take its place. Name a folder"
+    "The board runs your own sketch, and perceptui's will not take its place. Name a folder"
     f" that export wrote, or go back and press {Key.EXPORT} to write one."
 )
 
@@ -79,7 +79,7 @@ def ask_export(app: App, deployment: Deployment, begun: Callable[[], object]) ->
 def ask_flash(app: App, deployment: Deployment) -> None:
     """Only a real board is asked about, since the sketch on it is lost.
 
-    Where that is the user's own, only a folder of theirs is offered, never the stock sketch.
+    Where that is the user's own, only a folder of theirs is offered, never ours.
     """
     device, bench = deployment.device, deployment.bench
     ask = _asking(app, "Flash anyway?")
@@ -90,7 +90,7 @@ def ask_flash(app: App, deployment: Deployment) -> None:
         return
 
     def confirm(sketch: Path | None) -> None:
-        what = f"your sketch in {sketch}" if sketch else "the stock sketch"
+        what = f"your sketch in {sketch}" if sketch else "perceptui's sketch"
         does = "learns by itself" if device.wants_learner else "streams readings"
         what += " and the model" if device.has_model else f", which {does}"
         question = f"Replace what the {device.board.title} on {bench.url} runs with {what}?"

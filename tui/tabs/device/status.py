@@ -117,7 +117,7 @@ class SensorBar(Canvas):
 
 
 def _scenes(rig: Rig, arrows: str, width: int) -> Text:
-    """As many as fit around the one that is chosen. While they cycle, one is underlined."""
+    """As many as fit whole around the one that is chosen. While they cycle, one is underlined."""
     sensor = rig.sensor
     names, showing = ["all" if sensor.recording else "cycle", *sensor.scenes], sensor.showing
     now = 1 + list(sensor.scenes).index(showing) if showing in sensor.scenes else None
@@ -127,11 +127,19 @@ def _scenes(rig: Rig, arrows: str, width: int) -> Text:
         text.truncate(_LONGEST_SCENE, overflow="ellipsis")
         left, right = "[]" if at == chosen else "  "
         cells.append(Text.assemble((left, ACCENT), text, (right, ACCENT)))
-    keys, first = _key(arrows, "replay " if sensor.recording else "show "), 0
-    widths = [cell.cell_len for cell in cells[: (chosen or 0) + 1]]
-    while first < len(widths) - 1 and keys.cell_len + sum(widths[first:]) >= width - 1:
+    keys, more = _key(arrows, "replay " if sensor.recording else "show "), Text("…", MUTED)
+
+    def row(first: int, end: int) -> Text:
+        return Text.assemble(
+            keys, *[more] * bool(first), *cells[first:end], *[more] * (end < len(cells))
+        )
+
+    first, end = 0, (chosen or 0) + 1
+    while first < end - 1 and row(first, end).cell_len > width:
         first += 1
-    return fit(Text.assemble(keys, ("…" * bool(first), MUTED), *cells[first:]), width)
+    while end < len(cells) and row(first, end + 1).cell_len <= width:
+        end += 1
+    return fit(row(first, end), width)
 
 
 def _about(rig: Rig) -> str:

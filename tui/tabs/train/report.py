@@ -16,7 +16,12 @@ _STYLES = {"Problem": BAD, "Advice": WARN} | dict.fromkeys(CAUTIONS, WARN)
 
 class ReportView(Listing, View):
     NAME, TITLE = "report", "The score in full"
-    HELP = "What `train` prints: how the model was scored, how sure the score is, and what to try."
+    HELP = (
+        "What `train` prints: how the model was scored, how sure the score is, and what to try. "
+        "The interval is the range in which the score on endless new rows would likely lie. "
+        "Top label is the accuracy if the class with the highest output were always given, "
+        "even where the model answers unknown."
+    )
     WIDE = takes_focus = True
 
     def __init__(self) -> None:

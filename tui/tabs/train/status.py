@@ -143,7 +143,7 @@ def _figures(
     if scores.wrong is not None:
         yield from _mistakes(scores, width)
     if metrics and metrics.interval_words:
-        yield "likely range", metrics.interval_words
+        yield "interval", metrics.interval_words
     guessing = run.baseline if run else metrics and metrics.baseline
     if isinstance(guessing, float):
         yield "always guessing", f"{guessing:.1%}"
@@ -166,7 +166,7 @@ def _detector_figures(metrics: Metrics, faults: Faults, style: str) -> Iterator[
         rows = f"{metrics.scores.unknown:,} of {metrics.scores.rows:,}"
         yield "held-back rows" if metrics.test_rows else "training rows", rows
     if metrics.interval_words:
-        yield "likely range", metrics.interval_words
+        yield "interval", metrics.interval_words
     yield "faults caught", f"{faults.caught:,} of {faults.rows:,}" if faults.rows else "not scored"
 
 
@@ -197,8 +197,12 @@ def in_full(session: Session) -> Text:
     """The remark, and all that is said of the score: its cautions first."""
     said, metrics = _most_pressing(session), _metrics(session.training)
     remarks = metrics.remarks() if metrics else []
-    parts = [said, *(safe(it, WARN) for _, it in remarks if it not in said.plain)]
     figures = [line for line in metrics.lines() if line not in remarks] if metrics else []
+    below = [it for name, it in figures if name in ("Chosen", "Split")]
+    said = Text("\n").join(
+        line for line in said.split("\n") if not any(it in line.plain for it in below)
+    )
+    parts = [said, *(safe(it, WARN) for _, it in remarks if it not in said.plain)]
     parts.append(
         Text("\n").join(Text.assemble((f"{name}: ", MUTED), safe(it)) for name, it in figures)
     )

@@ -254,7 +254,7 @@ def _verdict(standings: Standings, going: bool) -> Text:
             f"Nothing within {standings.points:g} points of the best fits the {board}.", BAD
         )
     rows = standings.validation_rows
-    ranked = f"{rows:,} validation rows" if rows else "the training rows"
+    ranked = f"{rows:,} training rows that were set aside" if rows else "the training rows"
     best = f"Best: {standings.ranking[0].label}. " if standings.reason else ""
     how = f" Ranked on {ranked}. Press enter to adopt the marked one."
     return Text.assemble((best, GOOD), standings.reason, (how, MUTED))
