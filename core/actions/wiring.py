@@ -74,7 +74,7 @@ def config_to_build(
 
 
 def require_nothing_lost(port: str | Bench, config: Config, model: BoardModel | None) -> None:
-    """Raise `NeedsConsent` if the stock sketch is seen to replace a user's own, or a driver."""
+    """Raise `NeedsConsent` if our sketch is seen to replace a user's own, or a driver."""
     from perceptui.core.device.flashing import greeting_on
 
     if isinstance(port, Bench):
@@ -86,7 +86,7 @@ def require_nothing_lost(port: str | Bench, config: Config, model: BoardModel | 
         folder = identity and identity.folder
         raise NeedsConsent(
             f"The board runs your own sketch{f' from {folder}' if folder else ''}, which this would"
-            " replace with the stock one. To keep it, use push, or"
+            " replace with ours. To keep it, use push, or"
             f" --sketch {as_typed(Path(folder or 'FOLDER'))}."
         )
     if config.sensor or not identity or identity.sensor in (None, "custom"):

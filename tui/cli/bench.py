@@ -154,7 +154,7 @@ def _rig_for(port: str, here: "Here") -> "Rig | None":
         return None
     flashed = None if here.project else here.history.left_on(port)
     if flashed:
-        note(f"It starts with the model that was last flashed to {port}, in the stock sketch.")
+        note(f"It starts with the model that was last flashed to {port}, in our own sketch.")
     elif not here.project and "?" not in port:
         note(f"No model was flashed to {port} from this folder, so it reads a colour sensor.")
     bench = here.bench(port, Reporter(note), flashed)

@@ -87,7 +87,7 @@ def test_random_blanks_are_not_accused(dataset, rows, classes):
 
 
 def test_blanks_that_only_lean_to_a_class_are_not_accused(dataset):
-    prepared = dataset(machines(DRAWS < np.where(TWO == "fine", 0.6, 0.2)))
+    prepared = dataset(machines(np.where(TWO == "fine", 0.6, 0.2) > DRAWS))
     assert role(prepared) == ("input", Reason.NONE) and not prepared.cautions
 
 
