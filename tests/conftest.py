@@ -3,6 +3,7 @@ import os
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -42,6 +43,16 @@ def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", f"{tmp_path}-config")
     monkeypatch.setenv("XDG_STATE_HOME", f"{tmp_path}-state")
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def same_draws(request):
+    """Rewind a module's generators, or a test's data would depend on which tests ran before it."""
+    shared = [it for it in vars(request.module).values() if isinstance(it, np.random.Generator)]
+    states = [it.bit_generator.state for it in shared]
+    yield
+    for generator, state in zip(shared, states, strict=True):
+        generator.bit_generator.state = state
 
 
 @pytest.fixture

@@ -43,12 +43,12 @@ async def test_a_caution_can_be_read_whole_and_goes_wherever_the_score_does(
 
 async def test_the_target_and_the_rows_that_are_scored_show_on_opening(bench):
     rows = np.random.default_rng(0).random((100, 6)).round(3)
-    lines = [",".join([*map(str, row), "AB"[int(row[0] > 0.7)]]) for row in rows]
+    lines = [",".join([*map(str, row), "AB"[int(row[0] + row[1] > 1.3)]]) for row in rows]
     Path("wide.csv").write_text("\n".join(["a,b,c,d,e,f,house", *lines]))
     async with bench("wide.csv") as ui:
         await ui.sees("target: house")
         assert "The target is house" in ui.text() and re.search(r"│ ↓ \w +input", ui.text())
-        share = np.mean(rows[:, 0] <= 0.7)
+        share = np.mean(rows[:, 0] + rows[:, 1] <= 1.3)
         await ui.until(lambda: f"guessing scores {share:.1%} on all 100" in words(ui))
         await ui.press("end")
         assert re.search(r"│ ↑ \w +input", ui.text()) and not re.search(r"↓ \w +input", ui.text())

@@ -15,12 +15,12 @@ from perceptui.core.errors import PerceptuiError
 from perceptui.tui.cli.common import _wrapped
 
 NAMES = ["Water given ml", "it's $HOME; `x` (a|b) *", "a=b.c", "-5 & up"]
-random = np.random.default_rng(0)
-WET = random.random(100) < 0.4
+WET = np.random.default_rng(0).random(100) < 0.4
+LIGHT = np.random.default_rng(1).normal(size=100).round(2)
 
 
 def plants(name, values):
-    columns = {"light": random.normal(size=100).round(2), name: values}
+    columns = {"light": LIGHT, name: values}
     pd.DataFrame(columns | {"label": np.where(WET, "wet", "dry")}).to_csv("plants.csv", index=False)
 
 
