@@ -20,10 +20,15 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# As the program does when it starts. Otherwise idle BLAS threads spin on the other workers' cores,
-# and a quarter of a workbench test goes on collecting garbage.
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-gc.set_threshold(50_000)
+
+def pytest_configure():
+    """As the program does when it starts. Not on import, since the benchmarks import this file.
+
+    Otherwise idle BLAS threads spin on the other workers' cores, and a quarter of a workbench test
+    goes on collecting garbage.
+    """
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)
 
 
 def pytest_collection_finish():
