@@ -4,6 +4,7 @@ import compileall
 import os
 import subprocess
 import sys
+import sysconfig
 from importlib import import_module
 from pathlib import Path
 
@@ -44,9 +45,10 @@ def main(names):
     # The peers' BLAS is free to pick its best kernels.
     for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(variable, None)
-    # As pip does for an ordinary install, and has done for the peers.
-    for folder in ("core", "tui"):
-        compileall.compile_dir(Path(__file__).parents[2] / folder, quiet=1)
+    # As pip does for an ordinary install. Otherwise a script compiles its libraries each time.
+    ours = (Path(__file__).parents[2] / folder for folder in ("core", "tui"))
+    for folder in (*ours, sysconfig.get_path("purelib")):
+        compileall.compile_dir(folder, quiet=2, workers=0)
     if len(names) == 1:
         return print_section(names[0])
     # A process each, so that one section's imports and memory do not weigh on the next.
